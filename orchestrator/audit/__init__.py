@@ -1,0 +1,1 @@
+"""Rules that judge binaries against a target."""

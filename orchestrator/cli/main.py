@@ -1,0 +1,63 @@
+"""The `crossarm` command: global options, and errors turned into exit statuses."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator.cli import output
+from orchestrator.host.errors import CrossarmError, InputError
+
+app = typer.Typer(
+    help="Build an inference stack for an Arm board, and know that it will load and run there.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        output.result(f"crossarm {version('crossarm')}")
+        raise typer.Exit
+
+
+@app.callback()
+def global_options(
+    directory: Annotated[
+        Path | None, typer.Option("-C", metavar="DIR", help="Act as if started in DIR.")
+    ] = None,
+    _version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    if directory is not None:
+        try:
+            os.chdir(directory)
+        except OSError as error:
+            raise InputError(
+                f"cannot enter {directory}: {error.strerror}", "give -C an existing folder"
+            ) from error
+
+
+def main() -> None:
+    # Unwinding, unlike dying, stops the compilers that we started and releases our locks.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _frame: sys.exit(128 + received))
+    try:
+        app(prog_name="crossarm")
+    except CrossarmError as error:
+        output.failure(error)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        hint = "check the path, its permissions and the free disk space"
+        output.failure(CrossarmError(f"{where}{error.strerror or error}", hint))
+        sys.exit(1)

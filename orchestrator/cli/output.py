@@ -1,0 +1,30 @@
+"""Writing to the terminal: results on stdout, everything else on stderr."""
+
+import re
+import sys
+
+from orchestrator.host.errors import CrossarmError
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Text from files with its control characters made visible, so it cannot drive a terminal."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def result(text: str) -> None:
+    sys.stdout.write(printable(text) + "\n")
+    sys.stdout.flush()
+
+
+def message(text: str) -> None:
+    sys.stderr.write(printable(text) + "\n")
+    sys.stderr.flush()
+
+
+def failure(error: CrossarmError) -> None:
+    labelled = error.message.startswith("error[")
+    message(error.message if labelled else f"error: {error.message}")
+    if error.hint:
+        message(f"  fix: {error.hint}")

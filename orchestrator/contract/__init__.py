@@ -1,0 +1,1 @@
+"""Targets, the contract and its flags. Pure: no I/O."""

@@ -1,0 +1,1 @@
+"""This machine: processes, downloads, the cache and settings."""

@@ -1,0 +1,39 @@
+"""The errors that reach users. Anything else that escapes is a bug in crossarm."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CrossarmError(Exception):
+    """What went wrong, and apart from it, what to do next."""
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+
+class InputError(CrossarmError):
+    """Bad usage or bad input."""
+
+
+class WorkError(CrossarmError):
+    """The input was understood, but the work failed."""
+
+
+def nearest(name: str, valid: Iterable[str], cutoff: float = 0.4) -> str | None:
+    by_folded = {choice.casefold(): choice for choice in valid}
+    matches = get_close_matches(name.casefold(), by_folded, n=1, cutoff=cutoff)
+    return by_folded[matches[0]] if matches else None
+
+
+def suggest(name: str, valid: Iterable[str]) -> str:
+    """A hint that offers the nearest valid name, and all of them when they are few."""
+    valid = sorted(valid)
+    if not valid:
+        return "remove it: nothing is valid here"
+    listing = "choose from: " + ", ".join(valid)
+    if (near := nearest(name, valid)) is None:
+        return listing
+    guess = f'did you mean "{near}"?'
+    return f"{guess} ({listing})" if 1 < len(valid) <= 12 else guess

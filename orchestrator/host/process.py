@@ -1,0 +1,122 @@
+"""The one module that starts processes: argument lists, an explicit environment, no shell."""
+
+import os
+import shlex
+import signal
+import subprocess
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from orchestrator.host.errors import WorkError
+
+Argv = Sequence[str | Path]
+Environment = Mapping[str, str]
+
+_GRACE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    """The exit status, or minus the signal that ended the process."""
+    stdout: str
+    stderr: str
+    timed_out: bool = False
+
+
+def quote(argv: Argv) -> str:
+    return shlex.join(str(word) for word in argv)
+
+
+def capture(
+    argv: Argv, *, env: Environment, cwd: Path | None = None, timeout: float | None = None
+) -> Finished:
+    """Run to the end and keep the output."""
+    with _started(argv, env, cwd, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+        try:
+            stdout, stderr = child.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            _signal_group(child, signal.SIGKILL)
+            stdout, stderr = child.communicate()
+            return Finished(child.returncode, _text(stdout), _text(stderr), timed_out=True)
+        return Finished(child.returncode, _text(stdout), _text(stderr))
+
+
+def stream(
+    argv: Argv,
+    on_line: Callable[[str], None],
+    *,
+    env: Environment,
+    cwd: Path | None = None,
+    stdout: IO[bytes] | None = None,
+) -> int:
+    """Run to the end, handing over each line of output. Standard output can go to a file."""
+    streams = (
+        {"stdout": stdout, "stderr": subprocess.PIPE}
+        if stdout
+        else {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    )
+    with _started(argv, env, cwd, **streams) as child:
+        for line in (child.stderr if stdout else child.stdout) or ():
+            on_line(_text(line).rstrip("\r\n"))
+        return child.wait()
+
+
+def attach(
+    argv: Argv,
+    *,
+    env: Environment,
+    cwd: Path | None = None,
+    on_stderr: Callable[[bytes], None] | None = None,
+) -> int:
+    """Run a user's program on our own terminal. Ctrl-C is the program's to handle."""
+    child = _spawn(argv, env, cwd, stderr=subprocess.PIPE if on_stderr else None)
+    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        while on_stderr and child.stderr and (chunk := os.read(child.stderr.fileno(), 1 << 16)):
+            on_stderr(chunk)
+        return child.wait()
+    finally:
+        signal.signal(signal.SIGINT, previous)
+        if child.poll() is None:
+            child.terminate()
+
+
+@contextmanager
+def _started(
+    argv: Argv, env: Environment, cwd: Path | None, **streams: Any
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """A child in a process group of its own, so that an interruption stops its children too."""
+    with _spawn(argv, env, cwd, stdin=subprocess.DEVNULL, process_group=0, **streams) as child:
+        try:
+            yield child
+        except BaseException:
+            _signal_group(child, signal.SIGTERM)
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(_GRACE_SECONDS)
+            _signal_group(child, signal.SIGKILL)
+            raise
+
+
+def _spawn(
+    argv: Argv, env: Environment, cwd: Path | None, **options: Any
+) -> "subprocess.Popen[bytes]":
+    try:
+        return subprocess.Popen([str(word) for word in argv], env=dict(env), cwd=cwd, **options)
+    except OSError as error:
+        raise WorkError(
+            f"cannot start {argv[0]}: {error.strerror}",
+            "check that it exists, and that its file system allows running programs",
+        ) from error
+
+
+def _signal_group(child: "subprocess.Popen[bytes]", number: int) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(child.pid, number)
+
+
+def _text(output: bytes) -> str:
+    return output.decode(errors="replace")

@@ -1,0 +1,1 @@
+"""Conan, recipes' sources and prebuilt libraries."""

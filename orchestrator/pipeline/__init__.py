@@ -1,0 +1,1 @@
+"""Sequencing of resolve, build, stage, audit and run. Progress leaves by callback."""

@@ -1,0 +1,1 @@
+"""The files that users and crossarm's data folders hold, read into typed records."""

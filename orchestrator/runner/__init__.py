@@ -1,0 +1,1 @@
+"""Running staged programs, natively or under QEMU."""

@@ -1,0 +1,1 @@
+"""Pinned compilers and sysroots, and the files rendered for build systems."""

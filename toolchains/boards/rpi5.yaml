@@ -1,0 +1,9 @@
+format: 1
+description: Raspberry Pi 5
+arch: aarch64
+core: cortex-a76
+features: [fp, asimd, evtstrm, aes, pmull, sha1, sha2, crc32, atomics, fphp, asimdhp, cpuid,
+  asimdrdm, lrcpc, dcpop, asimddp]
+page_size: 16384
+qemu_cpu: cortex-a76
+system: debian12

@@ -1,0 +1,5 @@
+format: 1
+description: Debian 11 (bullseye)
+glibc: 2.31
+glibcxx: 3.4.28
+cxxabi: 1.3.12
