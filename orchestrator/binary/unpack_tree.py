@@ -1,0 +1,137 @@
+"""The folder that a container is unpacked into: it keeps every entry inside, and within limits.
+
+Symlinks are followed in memory and made last, so no write can ever pass through one.
+"""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, NoReturn
+
+from orchestrator.host.errors import InputError
+
+Parts = tuple[str, ...]
+
+_MOST_HOPS = 40  # the kernel's own limit on a chain of symlinks
+_DEEPEST = 200
+_UNTRUSTED = "get it again from a source that you trust, or repack it without that entry"
+
+
+class RefusedError(InputError):
+    """Why a container is not unpacked. The caller adds which container."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    size: int
+    entries: int
+
+
+class Tree:
+    def __init__(self, root: Path, limits: Limits) -> None:
+        root.mkdir(parents=True, exist_ok=True)
+        self._root = root
+        self._limits = limits
+        self._size = 0
+        self._entries = 0
+        self._symlinks: dict[Parts, str] = {}
+
+    def require_room(self, size: int, entries: int) -> None:
+        hint = "unpack the part that you need yourself, and name that folder"
+        if self._size + size > self._limits.size:
+            raise RefusedError(f"it unpacks past the limit of {self._limits.size:,} bytes", hint)
+        if self._entries + entries > self._limits.entries:
+            raise RefusedError(
+                f"it holds more than the limit of {self._limits.entries:,} entries", hint
+            )
+
+    def spend(self, size: int, entries: int = 1) -> None:
+        self.require_room(size, entries)
+        self._size += max(size, 0)
+        self._entries += entries
+
+    def add_folder(self, name: str) -> None:
+        self.spend(0)
+        self._root.joinpath(*self._locate(name)).mkdir(parents=True, exist_ok=True)
+
+    def add_file(self, name: str, content: IO[bytes], size: int, mode: int) -> None:
+        self.spend(size)
+        path = self._root.joinpath(*self._vacate(name))
+        with path.open("xb") as file:
+            shutil.copyfileobj(content, file, 1 << 20)
+        path.chmod(0o755 if mode & 0o111 else 0o644)
+
+    def add_symlink(self, name: str, target: str, *, reroot: bool) -> None:
+        self.spend(0)
+        parts = self._vacate(name)
+        if target.startswith("/"):
+            if not reroot:
+                raise _escape(name)
+            target = "../" * (len(parts) - 1) + target.lstrip("/") or "."
+        self._symlinks[parts] = target
+
+    def add_hard_link(self, name: str, target: str) -> None:
+        self.spend(0)
+        original = self._root.joinpath(*self._locate(target))
+        if not original.is_file():
+            raise RefusedError(f"{name!r} is a hard link to {target!r}, which it lacks", _UNTRUSTED)
+        if original != self._root.joinpath(*self._locate(name)):
+            os.link(original, self._root.joinpath(*self._vacate(name)))
+
+    def refuse_special(self, name: str) -> NoReturn:
+        raise RefusedError(f"{name!r} is a device or another special file", _UNTRUSTED)
+
+    def finish(self) -> None:
+        # Judged only now, because a later link can change where an earlier one leads.
+        for parts in self._symlinks:
+            self._follow("/".join(parts))
+        for parts, target in self._symlinks.items():
+            self._root.joinpath(*parts).symlink_to(target)
+
+    def _vacate(self, name: str) -> Parts:
+        """Make way for an entry, which replaces any earlier one of its name."""
+        folder, slash, last = name.rstrip("/").rpartition("/")
+        if last in ("", ".", ".."):
+            raise _escape(name)
+        parts = (*self._locate(folder + slash, entry=name), last)
+        path = self._root.joinpath(*parts)
+        if path.is_dir():
+            raise RefusedError(f"{name!r} is both a folder and a file", _UNTRUSTED)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)
+        self._symlinks.pop(parts, None)
+        return parts
+
+    def _locate(self, path: str, entry: str = "") -> Parts:
+        parts = self._follow(path, entry)
+        if parts is None:
+            raise RefusedError(f"{entry or path!r} lies behind a loop of symlinks", _UNTRUSTED)
+        return parts
+
+    def _follow(self, path: str, entry: str = "") -> Parts | None:
+        """Where a path leads from the root, or None for a loop."""
+        if path.startswith("/"):
+            raise _escape(entry or path)
+        pending = path.split("/")[::-1]
+        here: Parts = ()
+        hops = 0
+        while pending:
+            if len(here) > _DEEPEST:
+                raise RefusedError(f"a path is more than {_DEEPEST} folders deep", _UNTRUSTED)
+            step = pending.pop()
+            if step == "..":
+                if not here:
+                    raise _escape(entry or path)
+                here = here[:-1]
+            elif (target := self._symlinks.get((*here, step))) is not None:
+                if (hops := hops + 1) > _MOST_HOPS:
+                    return None
+                pending += target.split("/")[::-1]
+            elif step not in ("", "."):
+                here = (*here, step)
+        return here
+
+
+def _escape(name: str) -> RefusedError:
+    return RefusedError(f"{name!r} leads out of the folder that it is unpacked into", _UNTRUSTED)
