@@ -1,0 +1,131 @@
+"""The records of an ELF file, and the constants that give them meaning."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from orchestrator.host.errors import InputError
+
+EM_ARM, EM_X86_64, EM_AARCH64 = 40, 62, 183
+
+PT_LOAD, PT_DYNAMIC, PT_INTERP, PT_NOTE, PT_TLS = 1, 2, 3, 4, 7
+PT_GNU_EH_FRAME, PT_GNU_STACK, PT_GNU_RELRO = 0x6474E550, 0x6474E551, 0x6474E552
+PF_X, PF_W, PF_R = 1, 2, 4
+
+SHT_SYMTAB, SHT_RELA, SHT_DYNAMIC, SHT_NOTE, SHT_NOBITS, SHT_REL = 2, 4, 6, 7, 8, 9
+SHT_DYNSYM, SHT_INIT_ARRAY, SHT_GROUP, SHT_SYMTAB_SHNDX = 11, 14, 17, 18
+SHT_ARM_ATTRIBUTES = 0x70000003
+SHF_WRITE, SHF_ALLOC, SHF_EXECINSTR, SHF_GROUP, SHF_TLS, SHF_COMPRESSED = 1, 2, 4, 512, 1024, 2048
+
+STB_LOCAL, STB_GLOBAL, STB_WEAK, STB_GNU_UNIQUE = 0, 1, 2, 10
+STT_NOTYPE, STT_OBJECT, STT_FUNC, STT_SECTION, STT_FILE, STT_TLS = 0, 1, 2, 3, 4, 6
+STT_GNU_IFUNC = 10
+STV_DEFAULT, STV_INTERNAL, STV_HIDDEN, STV_PROTECTED = 0, 1, 2, 3
+# Negative, unlike in the file, so that they cannot be mistaken for one of 65,000 real sections.
+SHN_UNDEF, SHN_ABS, SHN_COMMON = 0, -15, -14
+
+DT_NEEDED, DT_PLTRELSZ, DT_HASH, DT_STRTAB, DT_SYMTAB, DT_RELA, DT_RELASZ = 1, 2, 4, 5, 6, 7, 8
+DT_STRSZ, DT_INIT, DT_FINI, DT_SONAME, DT_RPATH, DT_SYMBOLIC = 10, 12, 13, 14, 15, 16
+DT_REL, DT_RELSZ, DT_PLTREL, DT_DEBUG, DT_TEXTREL, DT_JMPREL = 17, 18, 20, 21, 22, 23
+DT_BIND_NOW, DT_INIT_ARRAY, DT_FINI_ARRAY, DT_INIT_ARRAYSZ, DT_FINI_ARRAYSZ = 24, 25, 26, 27, 28
+DT_RUNPATH, DT_FLAGS, DT_PREINIT_ARRAY, DT_PREINIT_ARRAYSZ = 29, 30, 32, 33
+DT_GNU_HASH, DT_VERSYM, DT_FLAGS_1 = 0x6FFFFEF5, 0x6FFFFFF0, 0x6FFFFFFB
+DT_VERDEF, DT_VERNEED = 0x6FFFFFFC, 0x6FFFFFFE
+DF_SYMBOLIC, DF_TEXTREL, DF_BIND_NOW = 2, 4, 8
+DF_1_NOW, DF_1_NODEFLIB, DF_1_PIE = 1, 0x800, 0x8000000
+
+
+class DamagedFileError(InputError):
+    """A file begins as a binary does, and then breaks its format."""
+
+    def __init__(self, name: str, problem: str) -> None:
+        super().__init__(
+            f"{name} is truncated or corrupt: {problem}", "copy, download or build it again"
+        )
+        self.name = name
+        self.problem = problem
+
+
+class Kind(StrEnum):
+    EXECUTABLE = "executable"
+    SHARED = "shared"
+    OBJECT = "object"
+    OTHER = "other"
+    """A core dump, or debug information kept apart from its program."""
+
+
+@dataclass(frozen=True)
+class Segment:
+    type: int
+    flags: int
+    offset: int
+    address: int
+    file_size: int
+    memory_size: int
+    alignment: int
+
+
+class Section(NamedTuple):
+    number: int
+    name: str
+    type: int
+    flags: int
+    address: int
+    offset: int
+    size: int
+    link: int
+    info: int
+
+
+class Symbol(NamedTuple):
+    """A tuple, because libraries have them by the hundred thousand."""
+
+    name: str
+    value: int
+    size: int
+    type: int
+    binding: int
+    visibility: int
+    section: int
+    version: str = ""
+    is_default_version: bool = True
+    """False for `name@VERSION`, which only a reference to that very version binds to."""
+
+    @property
+    def is_defined(self) -> bool:
+        return self.section != SHN_UNDEF
+
+    @property
+    def is_weak(self) -> bool:
+        return self.binding == STB_WEAK
+
+
+@dataclass(frozen=True)
+class VersionNeed:
+    library: str
+    version: str
+    is_weak: bool
+
+
+@dataclass(frozen=True)
+class Note:
+    owner: str
+    type: int
+    data: bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Relocations:
+    """Parallel arrays. Where the format keeps addends in place (REL), they are zero here."""
+
+    offsets: NDArray[np.uint64]
+    types: NDArray[np.int64]
+    symbols: NDArray[np.int64]
+    """Indexes into `dynamic_symbols` for dynamic relocations, else into `symbols`."""
+    addends: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.offsets)
