@@ -1,0 +1,4 @@
+name: driver
+targets: [rpi4, rpi5, native]
+requires:
+  kernels: {}
