@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli import output
+from orchestrator.cli import build, init, output, render, run, targets
 from orchestrator.host.errors import CrossarmError, InputError
 
 app = typer.Typer(
@@ -18,6 +18,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(init.init)
+app.command()(build.build)
+app.command()(run.run)
+app.command()(render.render)
+app.command()(targets.targets)
 
 
 def _show_version(wanted: bool) -> None:

@@ -2,9 +2,12 @@
 
 import re
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 
 from orchestrator.host.errors import CrossarmError
 
+_STARTED_IN = Path.cwd()
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -28,3 +31,13 @@ def failure(error: CrossarmError) -> None:
     message(error.message if labelled else f"error: {error.message}")
     if error.hint:
         message(f"  fix: {error.hint}")
+
+
+def shown(path: Path) -> str:
+    """A path as the user can type it, which after -C is not from the current folder."""
+    return str(path.relative_to(_STARTED_IN) if path.is_relative_to(_STARTED_IN) else path)
+
+
+def table(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]

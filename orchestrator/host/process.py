@@ -45,6 +45,14 @@ def capture(
         return Finished(child.returncode, _text(stdout), _text(stderr))
 
 
+def check(argv: Argv, *, env: Environment, hint: str) -> str:
+    """Run a short command that must succeed, and return its output."""
+    finished = capture(argv, env=env)
+    if finished.status != 0:
+        raise WorkError(f"{quote(argv)} failed: {finished.stderr.strip()}", hint)
+    return finished.stdout
+
+
 def stream(
     argv: Argv,
     on_line: Callable[[str], None],

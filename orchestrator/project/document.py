@@ -75,6 +75,13 @@ class Node:
             raise self.error(f'{self.label} cannot be "{self.value}"', "write true or false")
         return flag
 
+    def switch(self) -> bool | None:
+        """A boolean, or None for `auto`."""
+        if self.text().casefold() in _BOOLEANS:
+            return self.boolean()
+        self.choice(("auto", "true", "false"))
+        return None
+
     def integer(self) -> int:
         if not re.fullmatch(r"[0-9]{1,18}", self.text()):
             raise self.error(f'{self.label} cannot be "{self.value}"', "write a whole number")
@@ -100,6 +107,17 @@ class Node:
         if self.value is None:
             return ()
         return self.value if isinstance(self.value, tuple) else (self,)
+
+    def texts(self) -> tuple[str, ...]:
+        return tuple(item.text() for item in self.items())
+
+    def words(self) -> tuple["Node", ...]:
+        """A list of names, which may also be written without brackets: `a, b`."""
+        return tuple(
+            replace(item, value=word)
+            for item in self.items()
+            for word in re.findall(r"[^,\s]+", item.text())
+        )
 
     def entries(self) -> dict[str, "Node"]:
         """A mapping whose keys are the writer's own."""

@@ -1,0 +1,60 @@
+"""crossarm build"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from orchestrator.cli import options, output
+
+if TYPE_CHECKING:
+    from orchestrator.pipeline.plan import Plan
+
+
+def build(
+    target: options.Targets = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the contract and the plan; compile nothing.")
+    ] = False,
+    build_type: options.BuildType = None,
+    verbose: options.Verbose = False,
+) -> None:
+    """Build the project on its dependencies, stage it and audit the stage.
+
+    Example: crossarm build --target rpi4
+    """
+    from orchestrator.cli import session
+    from orchestrator.cli.progress import ConsoleProgress
+
+    progress = ConsoleProgress(verbose)
+    for plan in session.plans_for(session.open_project(build_type), target, progress):
+        if dry_run:
+            output.result(_described(plan))
+        else:
+            outcome = session.built(plan, progress)
+            output.result(
+                f"{plan.target.name}: audit passed, staged in {output.shown(outcome.folder)}"
+            )
+
+
+def _described(plan: "Plan") -> str:
+    steps = [
+        (
+            f"{each.name} {each.version}",
+            "from source, for the " + ("baseline" if each.recipe.dispatches else "exact") + " CPU",
+            " ".join(f"{name}={value}" for name, value in each.options.items()),
+        )
+        for each in plan.requirements
+    ]
+    steps += [
+        (each.name, "prebuilt", " ".join(library.shown for library in each.loaded))
+        for each in plan.prebuilts
+    ]
+    steps.append((plan.manifest.name, plan.manifest.build.type, f"to {output.shown(plan.stage)}"))
+    return "\n".join(
+        [
+            f"{plan.target.name}: contract",
+            *output.table(plan.contract.explained(), indent="  "),
+            f"{plan.target.name}: plan",
+            *output.table(steps, indent="  "),
+        ]
+    )

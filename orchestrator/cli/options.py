@@ -1,0 +1,27 @@
+"""Options that mean the same in every command."""
+
+from typing import Annotated
+
+import typer
+
+_TARGET_HELP = "BOARD or BOARD/SYSTEM, such as rpi4 or rpi4/debian11."
+
+Targets = Annotated[
+    list[str] | None,
+    typer.Option("--target", "-t", metavar="T", help=f"{_TARGET_HELP} Default: the manifest's."),
+]
+OneTarget = Annotated[
+    str | None,
+    typer.Option(
+        "--target", "-t", metavar="T", help=f"{_TARGET_HELP} Default: the manifest's first."
+    ),
+]
+BuildType = Annotated[
+    str | None,
+    typer.Option(
+        "--build-type",
+        metavar="TYPE",
+        help="Release, Debug, RelWithDebInfo or MinSizeRel. Default: the manifest's build.type.",
+    ),
+]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show the build tools' output.")]

@@ -1,0 +1,49 @@
+"""crossarm render"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator.cli import options, output
+from orchestrator.host.errors import InputError
+
+
+def render(
+    directory: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="Where to write the files.")
+    ],
+    target: options.OneTarget = None,
+    dependencies: Annotated[
+        bool, typer.Option(help="In a project, build its libraries so that the files find them.")
+    ] = True,
+    build_type: options.BuildType = None,
+    verbose: options.Verbose = False,
+) -> None:
+    """Write toolchain files for CMake, SCons, Conan and the shell, for use without crossarm.
+
+    In a project they carry its contract; elsewhere, the target's default one.
+
+    Example: crossarm render --target rpi5 --output toolchain
+    """
+    from orchestrator.cli import session
+    from orchestrator.cli.progress import ConsoleProgress
+    from orchestrator.pipeline import plan, prepare
+    from orchestrator.project.manifest import Manifest, find_manifest
+    from orchestrator.project.targets import find_target
+
+    if find_manifest(Path.cwd()):
+        manifest = session.open_project(build_type)
+    elif target:
+        manifest = session.with_build_type(Manifest(Path.cwd(), "", ()), build_type)
+    else:
+        raise InputError("there is no project here to take a target from", "add --target T")
+    if directory.exists() and not directory.is_dir():
+        raise InputError(f"{directory} is a file", "give --output a folder")
+    progress = ConsoleProgress(verbose)
+    planned = plan.plan(manifest, find_target(target) if target else manifest.targets[0], progress)
+    if not dependencies:
+        planned = plan.without_libraries(planned)
+    for name in sorted(prepare.export_toolchain(planned, directory.resolve(), progress)):
+        if "-linux-gnu-" not in name or (name.startswith("bin/") and name.endswith(("-gcc", "-g++"))):
+            output.result(str(directory / name))

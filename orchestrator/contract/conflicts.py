@@ -1,0 +1,254 @@
+"""Where prebuilt libraries disagree with the project, the board or each other."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from orchestrator.contract.inputs import Demands, OnMismatch, Seen, Wishes
+from orchestrator.contract.model import Allocator, Compiler, CxxRuntime, Defines, Sanitizer
+from orchestrator.contract.target import Target
+from orchestrator.host.errors import WorkError
+
+
+class RefusalError(WorkError):
+    """A mismatch, found before anything was compiled."""
+
+    def __init__(self, rule: str, summary: str, lines: Sequence[str], fix: str) -> None:
+        super().__init__("\n  ".join([f"error[{rule}]: {summary}", *lines]), fix)
+        self.rule = rule
+
+
+@dataclass(frozen=True)
+class Field:
+    """A field of the contract that can follow a prebuilt library."""
+
+    name: str
+    rule: str
+    subject: str
+    default: object
+    show: Callable[[Any], str]
+    consequence: str
+
+    def seen(self, prebuilt: Demands) -> Seen[Any] | None:
+        seen: Seen[Any] | None = getattr(prebuilt, self.name)
+        return seen
+
+    def wish(self, wishes: Wishes) -> object:
+        wish = getattr(wishes, self.name)
+        return None if wish == () else wish
+
+
+def _show_defines(defines: Defines) -> str:
+    return " ".join(f"{name}={value}" for name, value in defines) or "no defines"
+
+
+FIELDS = (
+    Field(
+        "cxx11_abi",
+        "cxx-string-abi",
+        "the layout of std::string",
+        True,
+        lambda new: "new ABI" if new else "old ABI",
+        'This would link, then die with "free(): invalid pointer".',
+    ),
+    Field(
+        "debug_containers",
+        "debug-containers",
+        "the layout of standard containers",
+        False,
+        lambda debug: "debug containers" if debug else "normal containers",
+        "This would link, then read containers at the wrong offsets.",
+    ),
+    Field(
+        "defines",
+        "abi-stamp",
+        "defines that change layouts",
+        (),
+        _show_defines,
+        "This would link, then read shared types at the wrong offsets.",
+    ),
+    Field(
+        "sanitizer",
+        "sanitizer",
+        "the sanitizer",
+        Sanitizer.NONE,
+        lambda sanitizer: f"sanitizer {sanitizer}",
+        "A sanitizer's runtime must be the first library in the process.",
+    ),
+    Field(
+        "allocator",
+        "allocator",
+        "the allocator",
+        Allocator.SYSTEM,
+        lambda allocator: f"{allocator} allocator",
+        "With two allocators, one may be handed the other's memory to free.",
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Settlement:
+    wishes: Wishes
+    """The manifest's wishes, with the fields that follow a prebuilt library filled in."""
+    reasons: dict[str, str]
+    kept: tuple[Demands, ...]
+    rebuilt: dict[str, str]
+    """For each prebuilt that gives way to its recipe, why."""
+
+
+def settle(
+    target: Target, compiler: Compiler, wishes: Wishes, prebuilts: Sequence[Demands]
+) -> Settlement:
+    """Follow `match` prebuilts, set aside `rebuild` ones that differ, and refuse the rest."""
+    firm = [each for each in prebuilts if each.on_mismatch is not OnMismatch.REBUILD]
+    _raise_first(_among(firm))
+    settled, reasons = wishes, {}
+    for field in FIELDS:
+        for prebuilt in firm:
+            seen = field.seen(prebuilt)
+            if (
+                seen
+                and prebuilt.on_mismatch is OnMismatch.MATCH
+                and _can_follow(field, seen, wishes)
+            ):
+                settled = replace(settled, **{field.name: seen.value})
+                reasons[field.name] = (
+                    f"matches prebuilt {prebuilt.name}: {seen.file} {seen.evidence}"
+                )
+    for prebuilt in firm:
+        _raise_first(_against_build(prebuilt, target, compiler, settled))
+    kept, rebuilt = list(firm), {}
+    for prebuilt in prebuilts:
+        if prebuilt.on_mismatch is OnMismatch.REBUILD:
+            conflicts = [
+                *_against_build(prebuilt, target, compiler, settled),
+                *_among([*kept, prebuilt]),
+            ]
+            if not conflicts:
+                kept.append(prebuilt)
+            elif prebuilt.recipe is None:
+                raise conflicts[0]
+            else:
+                rebuilt[prebuilt.name] = conflicts[0].message.splitlines()[0].partition(": ")[2]
+    return Settlement(settled, reasons, tuple(kept), rebuilt)
+
+
+def _can_follow(field: Field, seen: Seen[Any], wishes: Wishes) -> bool:
+    return field.wish(wishes) is None and _on_offer(field, seen)
+
+
+def _on_offer(field: Field, seen: Seen[Any]) -> bool:
+    return field.name != "allocator" or isinstance(seen.value, Allocator)
+
+
+def _raise_first(conflicts: Iterator[RefusalError]) -> None:
+    for conflict in conflicts:
+        raise conflict
+
+
+def _among(prebuilts: Sequence[Demands]) -> Iterator[RefusalError]:
+    openmp = Field(
+        "openmp",
+        "two-openmp",
+        "the OpenMP runtime",
+        None,
+        str,
+        "Two OpenMP runtimes in one process oversubscribe the cores, or abort.",
+    )
+    for field in (*FIELDS, openmp):
+        sides = [(each, seen) for each in prebuilts if (seen := field.seen(each))]
+        if len({seen.value for _, seen in sides}) > 1:
+            names = " and ".join(each.name for each, _ in sides)
+            yield RefusalError(
+                field.rule,
+                f"prebuilts {names} disagree on {field.subject}",
+                [*_table([_side(field, seen) for _, seen in sides]), field.consequence],
+                "no one build can match them all: "
+                + "; or ".join(_replace(each) for each, _ in sides),
+            )
+
+
+def _against_build(
+    prebuilt: Demands, target: Target, compiler: Compiler, wishes: Wishes
+) -> Iterator[RefusalError]:
+    yield from _unmatchable(prebuilt, target, compiler, wishes)
+    for field in FIELDS:
+        seen, wish = field.seen(prebuilt), field.wish(wishes)
+        ours = field.default if wish is None else wish
+        if seen is None or seen.value == ours:
+            continue
+        origin = "the default" if wish is None else f"abi.{field.name} in crossarm.yaml"
+        match = f'"match" (your code with {_the(field.show(seen.value))})'
+        if wish is not None:
+            match += f" and remove abi.{field.name}"
+        fix = _replace(prebuilt)
+        if _on_offer(field, seen):
+            fix = (
+                f"{fix} or {match}"
+                if prebuilt.recipe
+                else f'set prebuilt.{prebuilt.name}.on_mismatch to {match}; "rebuild" would '
+                "build it from source, but there is no recipe for it"
+            )
+        yield RefusalError(
+            field.rule,
+            f"prebuilt {prebuilt.name} and your code disagree on {field.subject}",
+            [
+                *_table([_side(field, seen), ("your code", field.show(ours), origin)]),
+                field.consequence,
+            ],
+            fix,
+        )
+
+
+def _unmatchable(
+    prebuilt: Demands, target: Target, compiler: Compiler, wishes: Wishes
+) -> Iterator[RefusalError]:
+    def refusal(rule: str, seen: Seen[object], summary: str, other_fix: str = "") -> RefusalError:
+        return RefusalError(
+            rule,
+            f"prebuilt {prebuilt.name} {summary}",
+            [f"{seen.file} {seen.evidence}", "Building your code differently cannot mend this."][
+                : 1 if other_fix else 2
+            ],
+            _replace(prebuilt) + (f"; or {other_fix}" if other_fix else ""),
+        )
+
+    system = target.system
+    if foreign := prebuilt.foreign_runtime:
+        summary = f"was built for {foreign.value}, but {target.name} uses glibc and libstdc++"
+        yield refusal("foreign-runtime", foreign, summary)
+    if (glibc := prebuilt.glibc) and glibc.value > system.glibc:
+        summary = f"needs glibc {glibc.value}, but {target.name} has {system.glibc}"
+        yield refusal("symbol-version", glibc, summary, "put a newer system on the board")
+    if glibcxx := prebuilt.glibcxx:
+        needs = f"needs GLIBCXX_{glibcxx.value}"
+        if wishes.cxx_runtime is CxxRuntime.STATIC:
+            summary = "needs the shared libstdc++, which would be a second C++ runtime"
+            yield refusal("two-cxx-runtimes", glibcxx, summary, "remove abi.cxx_runtime: static")
+        elif wishes.cxx_runtime is CxxRuntime.SYSTEM and glibcxx.value > (system.glibcxx or ()):
+            summary = f"{needs}, which the libstdc++ of {target.name} lacks"
+            yield refusal("symbol-version", glibcxx, summary, "remove abi.cxx_runtime: system")
+        elif glibcxx.value > compiler.glibcxx:
+            summary = f"{needs}, but {compiler} has {compiler.glibcxx}"
+            yield refusal("symbol-version", glibcxx, summary, "set abi.compiler to a newer one")
+
+
+def _replace(prebuilt: Demands) -> str:
+    if prebuilt.recipe:
+        return (
+            f'set prebuilt.{prebuilt.name}.on_mismatch to "rebuild" ({prebuilt.recipe} from source)'
+        )
+    return f"ask the maker of {prebuilt.name} for another build"
+
+
+def _the(shown: str) -> str:
+    return f"the {shown}" if shown.endswith(("ABI", "allocator")) else shown
+
+
+def _side(field: Field, seen: Seen[Any]) -> tuple[str, str, str]:
+    return seen.file, field.show(seen.value), seen.evidence
+
+
+def _table(rows: Sequence[tuple[str, str, str]]) -> list[str]:
+    widths = [max(len(row[column]) for row in rows) for column in (0, 1)]
+    return [f"{who:{widths[0]}}  {what:{widths[1]}}  ({why})" for who, what, why in rows]

@@ -1,0 +1,36 @@
+"""Built dependencies, as the rest of a build sees them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    reference: str
+    """The recipe's name and version, and Conan's package id."""
+    folder: Path
+    libraries: tuple[str, ...]
+    """As -l names them, in link order."""
+    system_libraries: tuple[str, ...]
+    defines: tuple[str, ...]
+    link_flags: tuple[str, ...]
+
+    @property
+    def include_folder(self) -> Path:
+        return self.folder / "include"
+
+    @property
+    def library_folder(self) -> Path:
+        return self.folder / "lib"
+
+
+@dataclass(frozen=True)
+class Dependencies:
+    packages: tuple[Package, ...] = ()
+    config_folder: Path | None = None
+    """Holds the files that find_package and pkg-config read."""
+
+    @property
+    def library_folders(self) -> list[Path]:
+        return [package.library_folder for package in self.packages]

@@ -1,0 +1,107 @@
+"""The flags that carry a contract. No other module or template spells one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from orchestrator.contract.model import CompileAbi, Contract, CxxRuntime, Defines, Sanitizer
+from orchestrator.contract.version import Version
+
+LARGEST_PAGE = 65536
+STRING_ABI_MACRO = "_GLIBCXX_USE_CXX11_ABI"
+DEBUG_CONTAINERS_MACRO = "_GLIBCXX_DEBUG"
+
+_PTHREAD_MERGED_INTO_LIBC = Version.parse("2.34")
+
+BUILD_TYPES = {
+    "Release": ("-O3", "-DNDEBUG"),
+    "Debug": ("-g",),
+    "RelWithDebInfo": ("-O2", "-g", "-DNDEBUG"),
+    "MinSizeRel": ("-Os", "-DNDEBUG"),
+}
+
+
+@dataclass(frozen=True)
+class AllocatorFiles:
+    shared: PurePath
+    static: PurePath
+
+
+@dataclass(frozen=True)
+class LinkFlags:
+    """Flags that go around the caller's own, for one kind of link."""
+
+    before: tuple[str, ...]
+    after: tuple[str, ...]
+
+
+def macros(abi: CompileAbi) -> Defines:
+    debug = ((DEBUG_CONTAINERS_MACRO, "1"),) if abi.debug_containers else ()
+    return ((STRING_ABI_MACRO, str(int(abi.cxx11_abi))), *debug, *abi.defines)
+
+
+def abi_flags(abi: CompileAbi, sysroot: PurePath) -> tuple[str, ...]:
+    """For every compile and link."""
+    flags = [f"--sysroot={sysroot}", *(f"-D{name}={value}" for name, value in macros(abi))]
+    if abi.sanitizer is not Sanitizer.NONE:
+        flags += [f"-fsanitize={abi.sanitizer}", "-fno-omit-frame-pointer"]
+    return tuple(flags)
+
+
+def cpu_flags(contract: Contract, *, exact: bool) -> tuple[str, ...]:
+    """The default for files that name no CPU of their own."""
+    isa = contract.isa
+    if not exact:
+        return (f"-march={isa.baseline}",)
+    return (f"-march={isa.exact}", *([f"-mtune={isa.tune}"] if isa.tune else []))
+
+
+def common_link_flags(contract: Contract) -> tuple[str, ...]:
+    # RPATH, unlike RUNPATH, also serves a library's own dependencies and beats LD_LIBRARY_PATH.
+    flags = [f"-Wl,-z,max-page-size={LARGEST_PAGE}", "-Wl,--build-id", "-Wl,--disable-new-dtags"]
+    if contract.process.libc_needed > contract.abi.libc_floor:
+        flags.append("-Wl,--allow-shlib-undefined")  # the audit checks these against the board
+    return tuple(flags)
+
+
+def shared_library_link() -> LinkFlags:
+    return LinkFlags((), _system_libraries())
+
+
+def program_link(contract: Contract, allocator: AllocatorFiles | None) -> LinkFlags:
+    """The allocator goes first, so that the loader finds its malloc before any other."""
+    if contract.process.cxx_runtime is CxxRuntime.STATIC:
+        before = ("-static-libstdc++", "-static-libgcc", *_static_allocator(allocator))
+        runtime = _with_state("-Bstatic", ["-lstdc++"]) if allocator else ()
+        return LinkFlags(before, (*runtime, *_system_libraries(), "-lm"))
+    before = _with_state("--no-as-needed", [str(allocator.shared)]) if allocator else ()
+    return LinkFlags(before, _system_libraries())
+
+
+def static_program_link(contract: Contract, allocator: AllocatorFiles | None) -> LinkFlags:
+    # Before the merge libstdc++ refers to pthread weakly, and weak references pull in nothing.
+    split = contract.abi.libc_floor < _PTHREAD_MERGED_INTO_LIBC
+    pthread = whole_archives(["-lpthread"]) if split else ()
+    after = (*pthread, "-lstdc++", "-latomic", "-lm", "-ldl", "-lrt", "-pthread")
+    return LinkFlags(_static_allocator(allocator), after)
+
+
+def whole_archives(archives: Sequence[str]) -> tuple[str, ...]:
+    return _with_state("--whole-archive", archives)
+
+
+def if_needed(libraries: Sequence[str]) -> tuple[str, ...]:
+    return _with_state("--as-needed", libraries)
+
+
+def _system_libraries() -> tuple[str, ...]:
+    """Code written on a recent glibc does not name these, but an older floor needs them."""
+    return ("-pthread", *if_needed(["-latomic", "-ldl", "-lrt"]))
+
+
+def _static_allocator(allocator: AllocatorFiles | None) -> tuple[str, ...]:
+    return whole_archives([str(allocator.static)]) if allocator else ()
+
+
+def _with_state(option: str, inputs: Sequence[str]) -> tuple[str, ...]:
+    return (f"-Wl,--push-state,{option}", *inputs, "-Wl,--pop-state") if inputs else ()

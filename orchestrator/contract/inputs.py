@@ -1,0 +1,69 @@
+"""What a contract is resolved from, besides the target."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Generic, TypeVar
+
+from orchestrator.contract.model import Allocator, Compiler, CxxRuntime, Defines, Sanitizer
+from orchestrator.contract.version import Version
+
+T = TypeVar("T", covariant=True)
+
+
+class OnMismatch(StrEnum):
+    REFUSE = "refuse"
+    MATCH = "match"
+    REBUILD = "rebuild"
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """The manifest's `abi` section. None leaves a field to crossarm."""
+
+    allocator: Allocator | None = None
+    cxx11_abi: bool | None = None
+    cxx_runtime: CxxRuntime | None = None
+    debug_containers: bool | None = None
+    sanitizer: Sanitizer | None = None
+    libc_floor: Version | None = None
+    compiler: str | None = None
+    defines: Defines = ()
+
+
+@dataclass(frozen=True)
+class Available:
+    """The toolchains that this machine can install for an architecture."""
+
+    compilers: tuple[Compiler, ...]
+    """The default comes first."""
+    sysroots: tuple[Version, ...]
+
+
+@dataclass(frozen=True)
+class Seen(Generic[T]):
+    """A fact about a prebuilt library, with the file and the bytes that show it."""
+
+    value: T
+    file: str
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Demands:
+    """What one prebuilt dependency asks of the process. None asks nothing."""
+
+    name: str
+    on_mismatch: OnMismatch = OnMismatch.REFUSE
+    recipe: str | None = None
+    """The recipe that could build it from source."""
+    cxx11_abi: Seen[bool] | None = None
+    debug_containers: Seen[bool] | None = None
+    defines: Seen[Defines] | None = None
+    sanitizer: Seen[Sanitizer] | None = None
+    allocator: Seen[str] | None = None
+    openmp: Seen[str] | None = None
+    glibc: Seen[Version] | None = None
+    glibcxx: Seen[Version] | None = None
+    """Set whenever it needs the shared libstdc++."""
+    foreign_runtime: Seen[str] | None = None
+    """A C or C++ library that no contract offers, such as musl or libc++."""

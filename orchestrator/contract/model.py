@@ -1,0 +1,112 @@
+"""The contract: everything that all code in one process must agree on."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+
+from orchestrator.contract.target import Arch, Target
+from orchestrator.contract.version import Version
+from orchestrator.host.digest import digest
+
+GNU_OPENMP = "libgomp.so.1"
+
+Defines = tuple[tuple[str, str], ...]
+
+
+class Allocator(StrEnum):
+    SYSTEM = "system"
+    JEMALLOC = "jemalloc"
+    MIMALLOC = "mimalloc"
+
+
+class CxxRuntime(StrEnum):
+    AUTO = "auto"
+    """Bundled only if the board's is too old for what is staged."""
+    BUNDLED = "bundled"
+    SYSTEM = "system"
+    STATIC = "static"
+
+
+class Sanitizer(StrEnum):
+    NONE = "none"
+    ADDRESS = "address"
+    UNDEFINED = "undefined"
+
+
+@dataclass(frozen=True)
+class Compiler:
+    name: str
+    version: str
+    digest: str
+    """Of the packages that it is installed from."""
+    glibcxx: Version
+    """The newest GLIBCXX_ tag of its libstdc++."""
+
+    def __str__(self) -> str:
+        return f"gcc {self.version}"
+
+
+@dataclass(frozen=True)
+class CompileAbi:
+    arch: Arch
+    compiler: Compiler
+    libc_floor: Version
+    cxx11_abi: bool
+    debug_containers: bool
+    openmp: str
+    """The soname of the one OpenMP runtime."""
+    sanitizer: Sanitizer
+    defines: Defines
+    float_abi: str = "hard"
+    libc: str = "glibc"
+    cxx_library: str = "libstdc++"
+
+    @property
+    def id(self) -> str:
+        return digest(asdict(self))
+
+
+@dataclass(frozen=True)
+class InstructionSet:
+    baseline: str
+    """What every board of the architecture runs, as the compiler names it."""
+    exact: str
+    tune: str | None
+
+    @property
+    def id(self) -> str:
+        return f"{self.exact}/{self.tune or 'generic'}"
+
+
+@dataclass(frozen=True)
+class Process:
+    allocator: Allocator
+    page_size: int
+    cxx_runtime: CxxRuntime
+    libc_needed: Version
+    """The floor, or more where a prebuilt library needs a glibc that no sysroot matches."""
+
+    @property
+    def id(self) -> str:
+        return f"{self.allocator}/{self.page_size}/{self.cxx_runtime}"
+
+
+@dataclass(frozen=True)
+class Contract:
+    target: Target
+    abi: CompileAbi
+    isa: InstructionSet
+    process: Process
+    reasons: Mapping[str, str]
+    """Why each field has its value, by the field's name."""
+
+    def explained(self) -> list[tuple[str, str, str]]:
+        """Each field's name, value and reason."""
+        values = vars(self.abi) | vars(self.process)
+        values |= {"baseline_cpu": self.isa.baseline, "exact_cpu": self.isa.exact}
+        values["defines"] = " ".join(f"{name}={value}" for name, value in self.abi.defines)
+        return [(name, _text(values[name]), reason) for name, reason in self.reasons.items()]
+
+
+def _text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value) or "none"

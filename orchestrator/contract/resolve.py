@@ -1,0 +1,172 @@
+"""From a target, the manifest's wishes and the prebuilt libraries to one contract."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from orchestrator.contract import conflicts, cpu
+from orchestrator.contract.guards import EIGEN_ALIGNMENT_MACROS
+from orchestrator.contract.inputs import Available, Demands, Wishes
+from orchestrator.contract.model import (
+    GNU_OPENMP,
+    Allocator,
+    CompileAbi,
+    Compiler,
+    Contract,
+    CxxRuntime,
+    Defines,
+    Process,
+    Sanitizer,
+)
+from orchestrator.contract.target import Arch, Target
+from orchestrator.contract.version import Version
+from orchestrator.host.errors import InputError, suggest
+
+USUAL_LIBC_FLOOR = Version.parse("2.28")
+
+# Eigen aligns by the widest vector unit, so on x86 baseline and exact code would disagree.
+EIGEN_BASELINE_ALIGNMENT = ("EIGEN_MAX_ALIGN_BYTES", "16")
+
+
+@dataclass(frozen=True)
+class Resolution:
+    contract: Contract
+    rebuilt: Mapping[str, str]
+    """For each prebuilt that is to be built from its recipe instead, why."""
+
+
+def resolve(
+    target: Target, wishes: Wishes, available: Available, prebuilts: Sequence[Demands] = ()
+) -> Resolution:
+    compiler = _compiler(target, wishes, available)
+    settlement = conflicts.settle(target, compiler, wishes, prebuilts)
+    settled = settlement.wishes
+    _check_process(settled)
+
+    def why(field: str, default: str = "the default") -> str:
+        if getattr(wishes, field) not in (None, ()):
+            return f"abi.{field} in crossarm.yaml"
+        return settlement.reasons.get(field, default)
+
+    floor, needed, floor_reason = _libc_floor(target, wishes, available, settlement.kept)
+    openmp, openmp_reason = _openmp(settlement.kept)
+    defines = _defines(target, settled)
+    runtime, runtime_reason = _cxx_runtime(target, compiler)
+    abi = CompileAbi(
+        arch=target.arch,
+        compiler=compiler,
+        libc_floor=floor,
+        cxx11_abi=settled.cxx11_abi is not False,
+        debug_containers=bool(settled.debug_containers),
+        openmp=openmp,
+        sanitizer=settled.sanitizer or Sanitizer.NONE,
+        defines=defines,
+    )
+    process = Process(
+        allocator=settled.allocator or Allocator.SYSTEM,
+        page_size=target.board.page_size,
+        cxx_runtime=settled.cxx_runtime or runtime,
+        libc_needed=needed,
+    )
+    board, system = target.board.description, target.system.description
+    reasons = {
+        "arch": board,
+        "float_abi": f"the only one of {target.arch}",
+        "compiler": why("compiler", "the default, pinned by SHA-256"),
+        "libc": system,
+        "libc_floor": floor_reason,
+        "cxx_library": "the compiler's",
+        "cxx11_abi": why("cxx11_abi"),
+        "debug_containers": why("debug_containers"),
+        "openmp": openmp_reason,
+        "sanitizer": why("sanitizer"),
+        "defines": why(
+            "defines", "Eigen's layout, with or without AVX" if defines else "the default"
+        ),
+        "baseline_cpu": "for libraries that dispatch at run time",
+        "exact_cpu": f"the features of: {board}",
+        "allocator": why("allocator"),
+        "page_size": f"{board}; files are linked for 64K pages, which suits all",
+        "cxx_runtime": why("cxx_runtime", runtime_reason),
+    }
+    contract = Contract(target, abi, cpu.instruction_set(target.board), process, reasons)
+    return Resolution(contract, settlement.rebuilt)
+
+
+def _compiler(target: Target, wishes: Wishes, available: Available) -> Compiler:
+    if not available.compilers:
+        raise InputError(
+            f"crossarm has no compiler on this machine for {target.name}, which is {target.arch}",
+            "build for a 64-bit Arm target; `crossarm audit` does check files for this one",
+        )
+    by_name = {compiler.name: compiler for compiler in available.compilers}
+    name = wishes.compiler or available.compilers[0].name
+    if name not in by_name:
+        raise InputError(f"this machine has no {name} for {target.arch}", suggest(name, by_name))
+    return by_name[name]
+
+
+def _check_process(wishes: Wishes) -> None:
+    if wishes.sanitizer is Sanitizer.ADDRESS and wishes.allocator not in (None, Allocator.SYSTEM):
+        raise InputError(
+            f"the address sanitizer is an allocator itself, so {wishes.allocator} would be a second",
+            "set abi.allocator to system while abi.sanitizer is address",
+        )
+    if wishes.sanitizer not in (None, Sanitizer.NONE) and wishes.cxx_runtime is CxxRuntime.STATIC:
+        raise InputError(
+            "a sanitizer needs the shared libstdc++, so a static one would be a second C++ runtime",
+            "remove abi.cxx_runtime while abi.sanitizer is set",
+        )
+
+
+def _libc_floor(
+    target: Target, wishes: Wishes, available: Available, prebuilts: Sequence[Demands]
+) -> tuple[Version, Version, str]:
+    """The sysroot to compile against, the glibc that the process needs, and why."""
+    board = target.system.glibc
+    if wishes.libc_floor and wishes.libc_floor > board:
+        raise InputError(
+            f"abi.libc_floor is {wishes.libc_floor}, but {target.name} has glibc {board}",
+            "lower abi.libc_floor, or name a newer system in the target",
+        )
+    wanted = wishes.libc_floor or min(USUAL_LIBC_FLOOR, board)
+    usable = sorted(sysroot for sysroot in available.sysroots if sysroot <= board)
+    floor = max((sysroot for sysroot in usable if sysroot <= wanted), default=None)
+    if floor is None:
+        raise InputError(
+            f"crossarm has no sysroot as old as glibc {wanted}",
+            f"its oldest is {min(available.sysroots)}",
+        )
+    reason = "abi.libc_floor in crossarm.yaml" if wishes.libc_floor else "the default"
+    if floor != wanted:
+        reason = f"the newest sysroot within {wanted} ({reason})"
+    reason += f"; the board has {board}"
+    needs = [(each.glibc.value, each.name) for each in prebuilts if each.glibc]
+    needed, name = max(needs, default=(floor, ""))
+    if needed <= floor:
+        return floor, floor, reason
+    if wishes.libc_floor is None:
+        floor = next((sysroot for sysroot in usable if sysroot >= needed), usable[-1])
+        reason = f"raised towards the board's {board}"
+    return floor, max(floor, needed), f"{reason}: prebuilt {name} needs {needed}"
+
+
+def _openmp(prebuilts: Sequence[Demands]) -> tuple[str, str]:
+    for prebuilt in prebuilts:
+        if prebuilt.openmp and prebuilt.openmp.value != GNU_OPENMP:
+            return prebuilt.openmp.value, f"prebuilt {prebuilt.name} brings it; a process has one"
+    return GNU_OPENMP, "the compiler's; linked only by code that uses OpenMP"
+
+
+def _defines(target: Target, wishes: Wishes) -> Defines:
+    chosen = dict(wishes.defines)
+    if target.arch is Arch.X86_64 and not chosen.keys() & set(EIGEN_ALIGNMENT_MACROS):
+        chosen.update([EIGEN_BASELINE_ALIGNMENT])
+    return tuple(sorted(chosen.items()))
+
+
+def _cxx_runtime(target: Target, compiler: Compiler) -> tuple[CxxRuntime, str]:
+    board = target.system.glibcxx
+    if board and board >= compiler.glibcxx:
+        return CxxRuntime.SYSTEM, f"the board's has GLIBCXX_{board}, all that {compiler} needs"
+    has = f"stops at GLIBCXX_{board}" if board else "is missing"
+    return CxxRuntime.AUTO, f"bundled if the stage needs it: the board's {has}"

@@ -1,0 +1,86 @@
+"""Long commands: output to a log, progress from it, and the first real error on failure."""
+
+import re
+import shlex
+from collections import deque
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO
+
+from orchestrator.host import process
+from orchestrator.host.errors import WorkError
+from orchestrator.host.progress import Step
+
+_COUNTER = re.compile(r"\[(\d{1,9})/(\d{1,9})\]")
+_ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_CAUSE = re.compile(
+    r"(^|: )(fatal |internal compiler )?error: |: Error: |^CMake Error|^Traceback \(most"
+    r"|undefined reference to|multiple definition of|\bld(\.\w+)?: cannot |^\w+Error: "
+)
+_CONSEQUENCE = re.compile(r"^scons: \*\*\*|^ERROR: |^make.*: \*\*\*|^FAILED: ")
+_EXCERPT_END = re.compile(r"^(ninja: |scons: |make.*: \*\*\*|FAILED: |\[\d+/\d+\] |-- )")
+_LEADS_IN = re.compile(r": [Ii]n (member )?function |required from|^In file included|^ +from ")
+_EXCERPT_LINES = 14
+_LINE_WIDTH = 400
+
+
+def run(
+    what: str,
+    argv: process.Argv,
+    *,
+    env: process.Environment,
+    log: Path,
+    step: Step,
+    cwd: Path | None = None,
+    stdout: IO[bytes] | None = None,
+) -> None:
+    """Run a command that must succeed. `what` is the subject of "... failed"."""
+    command = process.quote(argv)
+    if cwd:
+        command = f"cd {shlex.quote(str(cwd))} && {command}"
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with log.open("w", encoding="utf-8", errors="replace", buffering=1) as file:
+        file.write(f"$ {command}\n")
+
+        def on_line(line: str) -> None:
+            line = _ESCAPES.sub("", line)
+            file.write(line + "\n")
+            step.output(line)
+            if counter := _COUNTER.match(line):
+                step.advance(int(counter[1]), int(counter[2]))
+
+        status = process.stream(argv, on_line, env=env, cwd=cwd, stdout=stdout)
+    if status != 0:
+        excerpt = first_error(log.read_text(encoding="utf-8").splitlines()[1:])
+        shown = "".join(f"\n  | {line[:_LINE_WIDTH]}" for line in excerpt)
+        raise WorkError(
+            f"{what} failed{shown}\n  command: {command}\n  log: {log}", _advice(excerpt)
+        )
+
+
+def first_error(log: Iterable[str]) -> list[str]:
+    """The lines around the first cause; tools' reports of its consequences come second."""
+    lines = list(log)
+    for pattern in (_CAUSE, _CONSEQUENCE):
+        for index, line in enumerate(lines):
+            if pattern.search(line) and "warning: " not in line:
+                return _excerpt(lines, index)
+    return list(deque(lines, _EXCERPT_LINES))
+
+
+def _excerpt(lines: list[str], index: int) -> list[str]:
+    start, end = index, index + 1
+    while start > max(0, index - 3) and _LEADS_IN.search(lines[start - 1]):
+        start -= 1
+    while end < min(len(lines), start + _EXCERPT_LINES) and not _EXCERPT_END.match(lines[end]):
+        end += 1
+    return "\n".join(lines[start:end]).rstrip().splitlines()
+
+
+def _advice(excerpt: list[str]) -> str:
+    text = "\n".join(excerpt)
+    if "Killed signal" in text or "out of memory" in text:
+        return "the compiler ran out of memory: set CROSSARM_JOBS to fewer jobs"
+    if "Could not find a package configuration file" in text:
+        return "add the package under requires or prebuilt in crossarm.yaml"
+    return "mend the error above and build again; the log has the whole output"

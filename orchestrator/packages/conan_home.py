@@ -1,0 +1,93 @@
+"""crossarm's private Conan home.
+
+Conan's cache takes one writer at a time, so every Conan command runs under one lock. Nothing is
+lost by that, as one package's build uses every core. A built package never changes, so whatever
+only reads packages, such as the user's own compile, needs no lock.
+"""
+
+import json
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from orchestrator.host import cache, download, logged, templates
+from orchestrator.host.digest import digest
+from orchestrator.host.progress import Progress, Step
+
+_CONAN = (sys.executable, "-P", "-m", "conans.conan")
+
+
+@dataclass(frozen=True)
+class Export:
+    """A recipe folder, under the reference that Conan is to know it by."""
+
+    folder: Path
+    name: str
+    version: str
+    user: str | None = None
+
+    @property
+    def reference(self) -> str:
+        return f"{self.name}/{self.version}" + (f"@{self.user}" if self.user else "")
+
+    def content_digest(self) -> str:
+        files = sorted(path for path in self.folder.rglob("*") if path.is_file())
+        return digest(
+            {
+                str(path.relative_to(self.folder)): cache.file_sha256(path)
+                for path in files
+                if "__pycache__" not in path.parts
+            }
+        )
+
+
+@dataclass(frozen=True)
+class ConanHome:
+    folder: Path
+    env: Mapping[str, str]
+
+    def run(self, what: str, arguments: list[str], log: Path, step: Step) -> Any:
+        """Run a command and return its JSON."""
+        # Relative to the home, one compile looks the same from every package's build folder.
+        env = {"CCACHE_BASEDIR": str(self.folder.parent), **self.env}
+        env |= {"CONAN_HOME": str(self.folder), "NO_COLOR": "1", "PYTHONUNBUFFERED": "1"}
+        with tempfile.TemporaryFile() as output:
+            argv = [*_CONAN, *arguments, "--format=json"]
+            logged.run(what, argv, env=env, cwd=self.folder, log=log, step=step, stdout=output)
+            output.seek(0)
+            return json.load(output)
+
+    def export(self, recipe: Export, log: Path, step: Step) -> None:
+        """Make this the recipe's latest revision, unless it already is."""
+        record = self.folder / "crossarm-exports" / recipe.reference.replace("/", "-")
+        content = recipe.content_digest()
+        if record.exists() and record.read_text() == content:
+            return
+        record.unlink(missing_ok=True)
+        identity = [f"--name={recipe.name}", f"--version={recipe.version}"]
+        identity += [f"--user={recipe.user}"] if recipe.user else []
+        arguments = ["export", str(recipe.folder), *identity, "--no-remote"]
+        self.run(f"exporting the recipe of {recipe.name}", arguments, log, step)
+        record.parent.mkdir(exist_ok=True)
+        record.write_text(content)
+
+
+@contextmanager
+def opened(env: Mapping[str, str], progress: Progress) -> Iterator[ConanHome]:
+    folder = cache.folder("conan")
+    with cache.locked(folder, "the package cache", progress):
+        files = {
+            "remotes.json": '{"remotes": []}\n',
+            "global.conf": templates.render("conan/global.conf.j2", downloads=download.store()),
+            "extensions/plugins/compatibility/compatibility.py": templates.render(
+                "conan/compatibility.py.j2"
+            ),
+        }
+        for name, text in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text, encoding="utf-8")
+        yield ConanHome(folder, env)

@@ -1,0 +1,1 @@
+"""Libraries that somebody else compiled: found, read, and laid out as a package."""

@@ -1,0 +1,184 @@
+"""A prebuilt's part of the contract, read from its bytes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import TypeVar
+
+from orchestrator.binary import cxx, library_tables
+from orchestrator.binary.cxx import StringAbi
+from orchestrator.binary.demangle import demangle
+from orchestrator.binary.elf import ElfFile
+from orchestrator.binary.stamps import abi_stamps
+from orchestrator.contract.conflicts import RefusalError
+from orchestrator.contract.inputs import Demands, Seen
+from orchestrator.contract.model import Allocator, Defines, Sanitizer
+from orchestrator.contract.target import Target
+from orchestrator.contract.version import Version
+from orchestrator.packages.prebuilt.libraries import OPENMP_RUNTIMES, Library, link_name
+
+T = TypeVar("T")
+
+_STAMPED = "carries a crossarm stamp that says so"
+_FOREIGN_RUNTIMES = {
+    r"libc\.so|liblog\.so|libc\+\+_shared\.so": "Android or musl",
+    r"libc\.musl-.*|ld-musl-.*": "musl",
+}
+_ALLOCATORS = ("jemalloc", "mimalloc", "tcmalloc", "tcmalloc_minimal", "tbbmalloc_proxy")
+_SANITIZERS = {"__asan_init": Sanitizer.ADDRESS}
+_FIRST_GLIBCXX = Version.parse("3.4")
+
+
+def read_demands(
+    blank: Demands, linked: Sequence[Library], loaded: Sequence[Library], target: Target
+) -> Demands:
+    """Layouts matter only in `linked`, which the user's code calls; the rest in all `loaded`."""
+    interfaces = [each for each in linked if any(map(cxx.has_cxx_interface, each.objects))]
+    string_abi, libcxx = _string_abi(blank.name, interfaces)
+    return replace(
+        blank,
+        cxx11_abi=string_abi,
+        debug_containers=_debug_containers(interfaces),
+        defines=_first(_defines(interfaces, target)),
+        sanitizer=_first(_sanitizers(loaded)),
+        allocator=_first(_allocators(loaded)),
+        openmp=_first(_openmp_runtimes(loaded)),
+        glibc=_newest([*_version_needs(loaded, "GLIBC"), *_archive_needs(loaded, target)]),
+        glibcxx=_newest(list(_version_needs(loaded, "GLIBCXX"))) or _first(_libstdcxx(loaded)),
+        foreign_runtime=libcxx or next(filter(None, map(foreign_runtime, loaded)), None),
+    )
+
+
+def foreign_runtime(library: Library) -> Seen[str] | None:
+    for pattern, runtime in _FOREIGN_RUNTIMES.items():
+        for name in library.needed:
+            if re.fullmatch(pattern, name):
+                return Seen(runtime, library.shown, f"needs {name}")
+    return None
+
+
+def _objects(libraries: Sequence[Library]) -> Iterator[tuple[str, ElfFile]]:
+    for library in libraries:
+        for each in library.objects:
+            yield library.shown + each.name.removeprefix(str(library.path)), each
+
+
+def _first(found: Iterator[Seen[T]]) -> Seen[T] | None:
+    return next(found, None)
+
+
+def _newest(found: list[Seen[Version]]) -> Seen[Version] | None:
+    return max(found, key=lambda seen: seen.value, default=None)
+
+
+def _string_abi(
+    name: str, libraries: Sequence[Library]
+) -> tuple[Seen[bool] | None, Seen[str] | None]:
+    seen: dict[StringAbi, Seen[bool]] = {}
+    for file, each in _objects(libraries):
+        stamped = {stamp.cxx11_abi for stamp in abi_stamps(each)} - {None}
+        if found := cxx.string_abi(each):
+            abi, evidence = found.abi, f"{found.verb} {demangle(found.name)}"
+        elif len(stamped) == 1:
+            abi, evidence = StringAbi.NEW if stamped == {True} else StringAbi.OLD, _STAMPED
+        else:
+            continue
+        if cxx.has_cxx_interface(each):
+            seen.setdefault(abi, Seen(abi is StringAbi.NEW, file, evidence))
+    if libcxx := seen.get(StringAbi.LIBCXX):
+        return None, Seen("libc++", libcxx.file, libcxx.evidence)
+    if len(seen) > 1:
+        raise RefusalError(
+            "cxx-string-abi",
+            f"the libraries of prebuilt {name} disagree on the layout of std::string",
+            [f"{each.file}  {abi} ABI  ({each.evidence})" for abi, each in seen.items()],
+            f"select those of one ABI with prebuilt.{name}.libraries",
+        )
+    return next(iter(seen.values()), None), None
+
+
+def _debug_containers(libraries: Sequence[Library]) -> Seen[bool] | None:
+    """Debug containers show in symbols. Normal ones show only where a symbol names one."""
+    normal = None
+    for file, each in _objects(libraries):
+        for symbol in (*each.imports, *each.exports):
+            if "11__gnu_debug" in symbol.name or "St7__debug" in symbol.name:
+                return Seen(True, file, f"uses {demangle(symbol.name)}")
+            if normal is None and re.search(r"St(6vector|3map|3set|5deque)I", symbol.name):
+                normal = Seen(False, file, f"uses {demangle(symbol.name)}")
+        for stamp in abi_stamps(each):
+            if stamp.debug_containers is not None:
+                return Seen(stamp.debug_containers, file, _STAMPED)
+    if normal is None and libraries:
+        return Seen(False, libraries[0].shown, "has a C++ interface and uses no debug container")
+    return normal
+
+
+def _defines(libraries: Sequence[Library], target: Target) -> Iterator[Seen[Defines]]:
+    for file, each in _objects(libraries):
+        for stamp in abi_stamps(each):
+            yield Seen(stamp.defines, file, _STAMPED)
+
+
+def _sanitizers(libraries: Sequence[Library]) -> Iterator[Seen[Sanitizer]]:
+    for file, each in _objects(libraries):
+        for symbol in each.imports:
+            if sanitizer := _SANITIZERS.get(symbol.name):
+                yield Seen(sanitizer, file, f"imports {symbol.name}")
+
+
+def _allocators(libraries: Sequence[Library]) -> Iterator[Seen[str]]:
+    for library in libraries:
+        for needed in library.needed:
+            if (name := link_name(needed)) in _ALLOCATORS:
+                value = Allocator(name) if name in set(Allocator) else name
+                yield Seen(value, library.shown, f"needs {needed}")
+
+
+def _openmp_runtimes(libraries: Sequence[Library]) -> Iterator[Seen[str]]:
+    for library in libraries:
+        for needed in library.needed:
+            if link_name(needed) in OPENMP_RUNTIMES:
+                yield Seen(needed, library.shown, f"needs {needed}")
+
+
+def _libstdcxx(libraries: Sequence[Library]) -> Iterator[Seen[Version]]:
+    for library in libraries:
+        if "libstdc++.so.6" in library.needed:
+            yield Seen(_FIRST_GLIBCXX, library.shown, "needs libstdc++.so.6")
+
+
+def _version_needs(libraries: Sequence[Library], prefix: str) -> Iterator[Seen[Version]]:
+    for file, each in _objects(libraries):
+        for need in each.version_needs:
+            if (version := _numbered(need.version, prefix)) and not need.is_weak:
+                yield Seen(version, file, f"needs {need.version} of {need.library}")
+
+
+def _archive_needs(libraries: Sequence[Library], target: Target) -> Iterator[Seen[Version]]:
+    """Archives carry no version tags, so each import is dated by the glibc that first had it."""
+    archives = [library for library in libraries if library.is_static]
+    if not archives:
+        return
+    first_in: dict[str, Version] = {}
+    for table in library_tables.table_names():
+        for group in library_tables.groups(table):
+            version = _numbered(group.version, "GLIBC")
+            if version and any(name.endswith(f"/{target.arch}") for name in group.platforms):
+                first_in |= {
+                    name: min(version, first_in.get(name, version)) for name in group.names
+                }
+    defined = {symbol.name for _, each in _objects(archives) for symbol in each.exports}
+    for file, each in _objects(archives):
+        for symbol in each.imports:
+            if symbol.name in first_in and symbol.name not in defined and not symbol.is_weak:
+                yield Seen(first_in[symbol.name], file, f"imports {symbol.name}")
+
+
+def _numbered(tag: str, prefix: str) -> Version | None:
+    if (tag, prefix) == ("GLIBC_ABI_DT_RELR", "GLIBC"):
+        return Version.parse("2.36")
+    with suppress(ValueError):
+        return Version.parse(tag.removeprefix(f"{prefix}_"))
+    return None

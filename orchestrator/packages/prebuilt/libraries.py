@@ -1,0 +1,157 @@
+"""The libraries in a prebuilt's tree, and those that the manifest selects."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from functools import cached_property
+from pathlib import Path
+
+from orchestrator.binary import archive, elf
+from orchestrator.binary.elf import ElfFile
+from orchestrator.binary.elf_records import Kind
+from orchestrator.binary.file_formats import describe_other_file
+from orchestrator.contract.target import Target
+from orchestrator.host.errors import InputError, WorkError, suggest
+from orchestrator.packages.prebuilt.sources import Tree
+from orchestrator.project.document import Node
+from orchestrator.project.prebuilts import Prebuilt
+
+# Wheels add a hash to the libraries that they carry: libgomp-24e2ab19.so.1.0.0
+_FILE_NAME = re.compile(
+    r"(?:lib)?(?P<name>.+?)(?:-[0-9a-f]{8})*(?:\.so(?:\.[0-9][\w.]*)?|(?P<static>\.a))"
+)
+_PYTHON_MODULE = re.compile(r"\.(cpython-|abi3\.)")
+
+# The process gets one of each from the board or the toolchain, never from a prebuilt.
+PLATFORM_LIBRARIES = frozenset({"c", "m", "dl", "rt", "pthread", "util", "stdc++", "gcc_s"})
+OPENMP_RUNTIMES = frozenset({"gomp", "omp", "iomp5"})
+
+
+@dataclass(frozen=True)
+class Library:
+    path: Path
+    shown: str
+    """Its path within the prebuilt."""
+
+    @property
+    def name(self) -> str:
+        return link_name(self.path.name)
+
+    @property
+    def is_static(self) -> bool:
+        return self.path.suffix == ".a"
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.shown).parent
+
+    @cached_property
+    def objects(self) -> tuple[ElfFile, ...]:
+        return archive.read_objects(self.path)
+
+    @property
+    def soname(self) -> str | None:
+        return None if self.is_static else self.objects[0].soname
+
+    @property
+    def needed(self) -> tuple[str, ...]:
+        return () if self.is_static else self.objects[0].needed
+
+    def fits(self, target: Target) -> bool:
+        return all(each.arch is target.arch for each in self.objects)
+
+
+def link_name(file_name: str) -> str:
+    """What -l would call it."""
+    match = _FILE_NAME.fullmatch(file_name)
+    return match["name"].removesuffix("-static") if match else file_name
+
+
+def find_libraries(prebuilt: Prebuilt, tree: Tree, target: Target) -> list[Library]:
+    """Those for the target's architecture, each once, under the name of its real file."""
+    named = [path for path in tree.files if _FILE_NAME.fullmatch(path.name)]
+    found: dict[Path, Library] = {}
+    for path in sorted(named, key=lambda path: (tree.root / path).is_symlink()):
+        file = tree.root / path
+        if _is_library(file):
+            found.setdefault(file.resolve(), Library(file, str(path)))
+    libraries = sorted(found.values(), key=lambda library: library.shown)
+    if not libraries:
+        why = "".join(f"; {path} {describe_other_file(tree.root / path)}" for path in named[:3])
+        raise prebuilt.place.error(
+            f"prebuilt {prebuilt.name}: {tree.origin} "
+            + (f"holds no library{why}" if tree.files else "is empty"),
+            "name a folder or an archive that holds lib*.so or lib*.a files",
+        )
+    if fitting := [library for library in libraries if library.fits(target)]:
+        return fitting
+    odd = next(each for each in libraries[0].objects if each.arch is not target.arch)
+    raise WorkError(
+        f"error[wrong-architecture]: prebuilt {prebuilt.name} has nothing for {target.name}, "
+        f"which is {target.arch}\n  {libraries[0].shown} in {tree.origin} is for {odd.machine_name}",
+        "give it a path for each architecture, or limit it with 'only'",
+    )
+
+
+def select(patterns: Sequence[Node], libraries: Sequence[Library]) -> list[Library]:
+    """Without patterns, all that a program would link."""
+    if not patterns:
+        runtimes = PLATFORM_LIBRARIES | OPENMP_RUNTIMES
+        return [
+            library
+            for library in libraries
+            if library.name not in runtimes and not _PYTHON_MODULE.search(library.path.name)
+        ] or list(libraries)
+    selected: list[Library] = []
+    for pattern in patterns:
+        matches = [library for library in libraries if _matches(library, pattern.text())]
+        if not matches:
+            raise _no_match(pattern, libraries)
+        selected += [library for library in matches if library not in selected]
+    return selected
+
+
+def one_of_each(libraries: Sequence[Library], *, prefer_static: bool) -> list[Library]:
+    """Of libx.so and libx.a one, and of libx.so and a copy named libx.so.1 one."""
+    best: dict[str, Library] = {}
+    for library in libraries:
+        other = best.setdefault(library.name, library)
+        if other.is_static != prefer_static and library.is_static == prefer_static:
+            best[library.name] = library
+    return list(best.values())
+
+
+def with_needed(selected: Sequence[Library], available: Sequence[Library]) -> list[Library]:
+    """The selection, then what the loader would ask this prebuilt for; near ones are preferred."""
+    found = list(selected)
+    for library in found:
+        for name in library.needed:
+            if link_name(name) in PLATFORM_LIBRARIES or any(_answers(e, name) for e in found):
+                continue
+            candidates = [each for each in available if _answers(each, name)]
+            found += sorted(candidates, key=lambda each: each.folder != library.folder)[:1]
+    return found
+
+
+def _answers(library: Library, needed: str) -> bool:
+    return needed in (library.soname, library.path.name)
+
+
+def _is_library(file: Path) -> bool:
+    if archive.is_archive(file):
+        return bool(archive.read_objects(file))
+    return elf.is_elf(file) and elf.read_elf(file).kind is Kind.SHARED
+
+
+def _matches(library: Library, pattern: str) -> bool:
+    suffix = ".a" if library.is_static else ".so"
+    names = (library.name, f"lib{library.name}", f"lib{library.name}{suffix}", library.path.name)
+    return any(fnmatch(name, pattern) for name in (*names, library.shown))
+
+
+def _no_match(pattern: Node, libraries: Sequence[Library]) -> InputError:
+    return pattern.error(
+        f'no library of this architecture matches "{pattern.text()}"',
+        suggest(pattern.text(), {library.name for library in libraries}),
+    )

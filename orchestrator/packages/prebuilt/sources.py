@@ -1,0 +1,137 @@
+"""A prebuilt's files as a folder. The user's own files are only ever read."""
+
+import os
+import re
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote, urlsplit
+
+from orchestrator.binary.unpack import is_container, unpack
+from orchestrator.contract.target import Target
+from orchestrator.host import cache, download, logged
+from orchestrator.host.errors import WorkError
+from orchestrator.host.progress import Progress
+from orchestrator.packages import debian
+from orchestrator.project.document import Node
+from orchestrator.project.manifest import Manifest
+from orchestrator.project.prebuilts import Source
+from orchestrator.project.recipes import DebianSource
+
+_WHEEL = re.compile(
+    r"(?P<name>\w[\w.]*)-(?P<version>\d[\w.!+]*)(?:-\d\w*)?"
+    r"-(?P<python>[\w.]+)-(?P<abi>[\w.]+)-(?P<platform>[\w.]+)\.whl"
+)
+_MAX_FILES = 500_000
+
+
+@dataclass(frozen=True)
+class Tree:
+    root: Path
+    origin: str
+    """What the user calls it."""
+    files: tuple[Path, ...]
+    """Relative to the root, symbolic links included."""
+
+
+def open_source(source: Source, manifest: Manifest, target: Target, progress: Progress) -> Tree:
+    location = source.location.for_target(target)
+    sha256 = source.sha256.for_target(target).text().lower() if source.sha256 else None
+    if source.kind == "path" or sha256 is None:
+        return _local(manifest.path(location), location, sha256, progress)
+    name = unquote(PurePosixPath(urlsplit(location.text()).path).name) or "the file"
+    if source.kind == "url":
+        hint = f"check {location.label} and its sha256 ({location.place})"
+        file = download.fetch(name, sha256, lambda: [location.text()], progress, hint)
+    elif source.kind == "debian":
+        file = debian.fetch(DebianSource(location.text(), sha256), progress)
+    else:
+        file = _wheel(location, sha256, progress)
+    return open_file(file, sha256, name, progress)
+
+
+def open_file(file: Path, sha256: str, name: str, progress: Progress) -> Tree:
+    def fill(folder: Path) -> None:
+        (folder / "files").mkdir()
+        with progress.step(f"Unpacking {name}"):
+            named = folder / name  # so that an error names the file as the user knows it
+            named.symlink_to(file)
+            if is_container(named):
+                unpack(named, folder / "files")
+            else:
+                (folder / "files" / name).write_bytes(file.read_bytes())
+            named.unlink()
+
+    key = sha256 if is_container(file) else f"{sha256}-{name}"
+    root = cache.filled(cache.folder("unpacked", key), name, progress, fill) / "files"
+    return Tree(root, name, _files(root, None))
+
+
+def _local(path: Path, node: Node, sha256: str | None, progress: Progress) -> Tree:
+    if path.is_dir():
+        if sha256:
+            raise node.error(f"{node.text()} is a folder, which has no SHA-256", "remove sha256")
+        return Tree(path.resolve(), node.text(), _files(path, node))
+    if not path.is_file():
+        raise node.error(
+            f"{node.label}: there is no {node.text()}", "give a path from the manifest's folder"
+        )
+    actual = cache.file_sha256(path)
+    if sha256 and actual != sha256:
+        raise WorkError(
+            f"{node.text()} has the wrong checksum: its SHA-256 is {actual}, not {sha256}",
+            f"get the file again; if it was replaced on purpose, update sha256 ({node.place})",
+        )
+    return open_file(path.resolve(), actual, path.name, progress)
+
+
+def _files(root: Path, node: Node | None) -> tuple[Path, ...]:
+    found: list[Path] = []
+    seen: set[str] = set()
+    for folder, subfolders, names in os.walk(root, followlinks=node is not None):
+        real = os.path.realpath(folder)
+        if real in seen or (Path(folder, "stage").is_dir() and Path(folder, "toolchain").is_dir()):
+            subfolders.clear()  # a loop of links, or one of our own build folders
+            continue
+        seen.add(real)
+        subfolders[:] = sorted(name for name in subfolders if name != ".git")
+        relative = Path(folder).relative_to(root)
+        found += [relative / name for name in sorted(names)]
+        if node and len(found) > _MAX_FILES:
+            raise node.error(
+                f"{node.text()} holds more than {_MAX_FILES:,} files",
+                "name the library's own folder",
+            )
+    return tuple(found)
+
+
+def _wheel(node: Node, sha256: str, progress: Progress) -> Path:
+    """Through pip, so that the user's package index and credentials apply."""
+    name = node.text()
+    if (tags := _WHEEL.fullmatch(name)) is None:
+        raise node.error(
+            f"{node.label} is not a wheel's file name",
+            "write the whole name, such as torch-2.5.1-cp311-cp311-manylinux2014_aarch64.whl",
+        )
+    if download.stored(sha256).exists():
+        return download.stored(sha256)
+    python = re.sub(r"\D", "", tags["python"].split(".")[-1])
+    argv = [sys.executable, "-P", "-m", "pip", "download", "--no-deps", "--only-binary=:all:"]
+    argv += [f"--platform={platform}" for platform in tags["platform"].split(".")]
+    argv += [f"--python-version={python}"] if len(python) > 1 else []
+    argv += [f"--abi={tags['abi']}", "--no-input", f"{tags['name']}=={tags['version']}"]
+    download.store().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=download.store()) as scratch:
+        with progress.step(f"Downloading {name}") as step:
+            log = cache.folder("logs", "pip.log")
+            logged.run(
+                f"downloading {name}",
+                [*argv, f"--dest={scratch}"],
+                env=os.environ,
+                log=log,
+                step=step,
+            )
+        addresses = [path.as_uri() for path in Path(scratch).iterdir()]
+        hint = f"check {node.label} and its sha256 ({node.place})"
+        return download.fetch(name, sha256, lambda: addresses, Progress(), hint)

@@ -1,0 +1,120 @@
+"""All that is decided before anything compiles. A dry run shows this and stops."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from orchestrator.contract.model import Allocator, Contract, CxxRuntime
+from orchestrator.contract.resolve import resolve
+from orchestrator.contract.target import Target
+from orchestrator.host.errors import InputError
+from orchestrator.host.progress import Progress
+from orchestrator.packages.prebuilt.inspection import Inspected, inspect
+from orchestrator.project import pins
+from orchestrator.project.manifest import Manifest
+from orchestrator.project.prebuilts import rebuild_requirement
+from orchestrator.project.recipes import recipes
+from orchestrator.project.requirements import Requirement, default_requirement
+
+
+@dataclass(frozen=True)
+class Plan:
+    manifest: Manifest
+    contract: Contract
+    requirements: tuple[Requirement, ...]
+    prebuilts: tuple[Inspected, ...]
+    aliases: Mapping[str, str]
+    """The recipe that stands in for each rebuilt prebuilt of another name."""
+
+    @property
+    def target(self) -> Target:
+        return self.contract.target
+
+    @property
+    def folder(self) -> Path:
+        return self.manifest.folder / "build" / self.target.folder_name
+
+    @property
+    def stage(self) -> Path:
+        return self.folder / "stage"
+
+    def log(self, name: str) -> Path:
+        return self.folder / "logs" / f"{name}.log"
+
+
+def plan(manifest: Manifest, target: Target, progress: Progress) -> Plan:
+    inspected = [
+        inspect(each, manifest, target, progress) for each in manifest.prebuilts_for(target)
+    ]
+    for each in inspected:
+        for note in each.notes:
+            progress.note(f"{each.name}: {note}")
+    demands = [each.demands for each in inspected]
+    resolution = resolve(target, manifest.wishes, pins.available(target.arch), demands)
+    contract = resolution.contract
+
+    requirements, kept, aliases = manifest.requirements_for(target), [], {}
+    for each in inspected:
+        if each.name in resolution.rebuilt and each.recipe:
+            requirement = rebuild_requirement(each.prebuilt, each.recipe)
+            requirements.append(requirement)
+            if each.name != requirement.name:
+                aliases[each.name] = requirement.name
+            _announce_rebuild(each, requirement, resolution.rebuilt[each.name], progress)
+        else:
+            kept.append(each)
+            for warning in each.warnings:
+                progress.warning(f"{each.name}: {warning}")
+    if contract.process.allocator is not Allocator.SYSTEM:
+        requirements.append(default_requirement(recipes()[contract.process.allocator]))
+    _check_one_of_each(requirements, kept)
+    fitted = tuple(_fitted(requirement, contract) for requirement in requirements)
+    return Plan(manifest, contract, fitted, tuple(kept), aliases)
+
+
+def without_libraries(whole: Plan) -> Plan:
+    """The allocator stays: it is part of the contract."""
+    allocator = [
+        each for each in whole.requirements if each.name == whole.contract.process.allocator
+    ]
+    return replace(whole, requirements=tuple(allocator), prebuilts=(), aliases={})
+
+
+def _announce_rebuild(old: Inspected, new: Requirement, why: str, progress: Progress) -> None:
+    progress.note(f"{old.name}: building {new.name} {new.version} from source, as {why}")
+    if old.version != new.version:
+        was = old.version or "the prebuilt's, which it does not state,"
+        progress.warning(f"{old.name}: the version changes from {was} to {new.version}")
+
+
+def _check_one_of_each(requirements: list[Requirement], prebuilts: list[Inspected]) -> None:
+    names = [each.name for each in requirements]
+    for each in prebuilts:
+        names.append(each.prebuilt.package_name)
+        if each.recipe and each.recipe.name != each.prebuilt.package_name:
+            names += [each.recipe.name] if each.recipe.name in names[: len(requirements)] else []
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise InputError(
+            f"crossarm.yaml asks for {twice} twice, and a process can hold it only once",
+            "keep it under either requires or prebuilt, or give the two different targets with 'only'",
+        )
+
+
+def _fitted(requirement: Requirement, contract: Contract) -> Requirement:
+    """The requirement as this contract needs it built."""
+    recipe, target = requirement.recipe, contract.target
+    where = f"{requirement.place}: " if requirement.place else ""
+    if target.arch not in recipe.architectures:
+        listed = ", ".join(recipe.architectures)
+        raise InputError(
+            f"{where}{recipe.name} builds only for {listed}, and {target.name} is {target.arch}",
+            f"add 'only: [{listed}]' to it, or choose another target",
+        )
+    if contract.process.cxx_runtime is not CxxRuntime.STATIC or "shared" not in recipe.options:
+        return requirement
+    if requirement.options.get("shared") == str(True):
+        raise InputError(
+            f"{where}a shared {recipe.name} would bring a second C++ runtime beside the static one",
+            "remove its option 'shared', or remove abi.cxx_runtime",
+        )
+    return replace(requirement, options={**requirement.options, "shared": str(False)})

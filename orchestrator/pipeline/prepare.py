@@ -1,0 +1,109 @@
+"""From a plan to what the user's build needs: a toolchain, dependencies and rendered files."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from orchestrator.binary.elf import is_elf, read_elf
+from orchestrator.binary.stamps import identity
+from orchestrator.contract.dependencies import Dependencies
+from orchestrator.contract.inputs import Wishes
+from orchestrator.contract.model import GNU_OPENMP
+from orchestrator.contract.resolve import resolve
+from orchestrator.contract.stamp import LinkStamp
+from orchestrator.contract.target import NATIVE
+from orchestrator.host import cache, environment
+from orchestrator.host.digest import digest
+from orchestrator.host.progress import Progress
+from orchestrator.packages import install
+from orchestrator.packages.prebuilt.layout import lay_out
+from orchestrator.pipeline.launch import launcher_for
+from orchestrator.pipeline.plan import Plan
+from orchestrator.project import pins, targets
+from orchestrator.toolchain import files, gcc, programs, render
+from orchestrator.toolchain.files import Files
+from orchestrator.toolchain.wrappers import Setup
+
+
+def toolchain_setup(plan: Plan, progress: Progress) -> Setup:
+    """The toolchain alone, as recipes get it."""
+    setup = Setup(plan.contract, gcc.install(plan.contract.abi, progress))
+    if (soname := plan.contract.abi.openmp) != GNU_OPENMP:
+        copies = (folder / "lib" / soname for folder in _laid_out(plan, progress).values())
+        return replace(setup, openmp_library=next(filter(Path.exists, copies), None))
+    return setup
+
+
+def with_dependencies(plan: Plan, setup: Setup, folder: Path, progress: Progress) -> Setup:
+    """Build what the plan requires, and write the files that find it to `folder`."""
+    profiles = _recipe_toolchain(setup, progress)
+    request = install.Request(
+        requirements=plan.requirements,
+        prebuilts=_laid_out(plan, progress),
+        host_profile=profiles / render.HOST_PROFILE,
+        build_profile=profiles / render.BUILD_PROFILE,
+        build_type=plan.manifest.build.type,
+        aliases=plan.aliases,
+    )
+    needs_make = any("make" in each.recipe.programs for each in plan.requirements)
+    env = environment.for_builds([programs.make(progress).parent] if needs_make else [])
+    dependencies = install.install(request, folder, env, plan.log("dependencies"), progress)
+    return replace(
+        setup,
+        dependencies=dependencies,
+        link_stamp=LinkStamp(plan.manifest.name, None, _identities(dependencies)),
+        build_type=plan.manifest.build.type,
+    )
+
+
+def project_files(setup: Setup, folder: Path, progress: Progress) -> Files:
+    contract = setup.contract
+    launcher = launcher_for(
+        contract.target, contract.process.libc_needed, setup.run_folders(), progress
+    )
+    return render.project_files(setup, folder, launcher.prefix)
+
+
+def export_toolchain(plan: Plan, folder: Path, progress: Progress) -> Files:
+    """Write every rendered file to `folder`, for use without crossarm."""
+    render.check_path(folder)
+    setup = toolchain_setup(plan, progress)
+    native = targets.find_target(NATIVE)
+    contract = resolve(native, Wishes(), pins.available(native.arch)).contract
+    build_machine = Setup(contract, gcc.install(contract.abi, progress))
+    rendered = render.conan_files(setup, build_machine, folder)
+    setup = with_dependencies(plan, setup, folder / "crossarm-packages", progress)
+    rendered |= project_files(setup, folder, progress)
+    files.write(rendered, folder)
+    return rendered
+
+
+def _laid_out(plan: Plan, progress: Progress) -> dict[str, Path]:
+    return {
+        each.prebuilt.package_name: lay_out(each, programs.patchelf(progress), progress)
+        for each in plan.prebuilts
+    }
+
+
+def _recipe_toolchain(setup: Setup, progress: Progress) -> Path:
+    """In the cache, under a name that stands for its content, so that projects share it."""
+    content = digest(render.conan_files(setup, None, Path("/")))
+    return cache.filled(
+        cache.folder("toolchains", content),
+        "a toolchain",
+        progress,
+        lambda folder: files.write(render.conan_files(setup, None, folder), folder),
+    )
+
+
+def _identities(dependencies: Dependencies) -> tuple[tuple[str, str], ...]:
+    """Which build of each dependency a link sees: by soname, or by package for static ones."""
+    found = {}
+    for package in dependencies.packages:
+        paths = (path for path in package.library_folder.glob("*") if not path.is_symlink())
+        libraries = [read_elf(path) for path in paths if is_elf(path)]
+        for library in libraries:
+            if library.soname and (name := identity(library)):
+                found[library.soname] = name
+        if not libraries:
+            found[package.name] = package.reference
+    return tuple(sorted(found.items()))

@@ -1,0 +1,45 @@
+"""Finding a staged program, and how to start it."""
+
+from pathlib import Path
+
+from orchestrator.binary.elf import is_elf, read_elf
+from orchestrator.binary.elf_records import Kind
+from orchestrator.host.errors import InputError, suggest
+from orchestrator.host.progress import Progress
+from orchestrator.pipeline.build import Outcome
+from orchestrator.pipeline.launch import launcher_for
+from orchestrator.project.document import spelled
+from orchestrator.runner.launcher import Launcher
+
+
+def staged_programs(stage: Path) -> dict[str, Path]:
+    """By name for those in bin/, else by their path in the stage."""
+    return {
+        str(path.relative_to(stage)).removeprefix("bin/"): path
+        for path in sorted(stage.rglob("*"))
+        if is_elf(path) and read_elf(path).kind is Kind.EXECUTABLE
+    }
+
+
+def find_program(outcome: Outcome, name: str | None) -> Path:
+    """The named program; or the only one, or the one named after the project."""
+    programs = staged_programs(outcome.folder)
+    if not programs:
+        raise InputError(f"{outcome.folder} holds no program", "build or install an executable")
+    if name is None and len(programs) == 1:
+        return next(iter(programs.values()))
+    wanted = (name or outcome.plan.manifest.name).removeprefix("./").removeprefix("bin/")
+    if found := (wanted if wanted in programs else spelled(wanted, programs)):
+        return programs[found]
+    if name is None:
+        raise InputError("the stage holds several programs", f"name one of: {', '.join(programs)}")
+    raise InputError(
+        f'the stage has no program "{name}"',
+        f"{suggest(wanted, programs)}; a program's own arguments go after --",
+    )
+
+
+def stage_launcher(outcome: Outcome, progress: Progress) -> Launcher:
+    """Only the compiler's runtime is added, so a library that the stage lacks is missed here too."""
+    contract, runtime = outcome.plan.contract, outcome.setup.toolchain.runtime
+    return launcher_for(contract.target, contract.process.libc_needed, [runtime], progress)

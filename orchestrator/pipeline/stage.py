@@ -1,0 +1,159 @@
+"""One relocatable folder: the project's files, their libraries, and the runtime the board lacks."""
+
+import glob
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from orchestrator.binary.elf import ElfFile, is_elf, read_elf
+from orchestrator.binary.elf_records import Kind
+from orchestrator.contract.model import Contract, CxxRuntime
+from orchestrator.contract.version import Version
+from orchestrator.host import cache, process
+from orchestrator.host.errors import WorkError
+from orchestrator.pipeline.build_systems import Built
+from orchestrator.project.manifest import Manifest
+from orchestrator.toolchain.wrappers import Setup
+
+_LIBSTDCXX, _LIBGCC = "libstdc++.so.6", "libgcc_s.so.1"
+_LIBGCC_EVERYWHERE = Version.parse("7.0.0")
+_TAG = re.compile(r"(GLIBCXX|CXXABI|GCC)_(\d+(?:\.\d+)*)")
+
+
+def data_files(manifest: Manifest) -> dict[Path, Path]:
+    """The files that `data` and `models` list, by their place in the stage."""
+    found = {}
+    build_folder = manifest.folder / "build"
+    for node in manifest.data:
+        path = manifest.path(node)
+        pattern = node.text().replace("\\", "/")
+        globbed = glob.glob(pattern, root_dir=manifest.folder, recursive=True)  # noqa: PTH207
+        matches = [path] if path.exists() else [manifest.folder / name for name in globbed]
+        if not matches:
+            raise node.error(
+                f"{node.label}: there is no {node.text()}", "give a path from the manifest's folder"
+            )
+        for match in (Path(os.path.normpath(match)) for match in matches):
+            base = manifest.folder if match.is_relative_to(manifest.folder) else match.parent
+            for file in sorted(match.rglob("*")) if match.is_dir() else [match]:
+                if file.is_file() and (
+                    (path.exists()
+                    and path != manifest.folder)
+                    or not file.is_relative_to(build_folder)
+                ):
+                    found[file.relative_to(base)] = file
+    return found
+
+
+def assemble(
+    folder: Path, built: Built, data: Mapping[Path, Path], setup: Setup, patchelf: Path
+) -> None:
+    cache.empty(folder)
+    own = _own_files(built)
+    for place, source in own.items():
+        _copy(source, folder / place, keep_link=bool(built.installed))
+    staged = [folder / place for place in own if _is_dynamic(folder / place)]
+    by_soname = {read_elf(path).soname or path.name: path for path in built.binaries}
+    libraries = _libraries(staged, by_soname, setup)
+    for soname, source in libraries.items():
+        if not os.path.lexists(folder / "lib" / soname):
+            staged.append(_copy(source, folder / "lib" / soname))
+    for path in staged:
+        _set_rpath(path, folder, patchelf)
+    for place, source in data.items():
+        if not os.path.lexists(folder / place):
+            _copy(source, folder / place)
+
+
+def _own_files(built: Built) -> dict[Path, Path]:
+    """What the project installs; or else, if that is no binary, the binaries that it built."""
+    if any(_is_dynamic(path) or _is_program(path) for path in built.installed.values()):
+        return dict(built.installed)
+    found: dict[Path, Path] = {}
+    for path in built.binaries:
+        elf = read_elf(path)
+        place = (
+            Path("bin", path.name) if _is_program(path) else Path("lib", elf.soname or path.name)
+        )
+        if found.setdefault(place, path).resolve() != path.resolve():
+            raise WorkError(
+                f"{found[place]} and {path} would both be staged as {place}",
+                "add install rules that say which to ship",
+            )
+    if not found:
+        raise WorkError(
+            "the build made no program or shared library, so there is nothing to stage",
+            "add one to the project's default targets",
+        )
+    return dict(built.installed) | found
+
+
+def _libraries(staged: Sequence[Path], own: Mapping[str, Path], setup: Setup) -> dict[str, Path]:
+    """What the staged files need, by soname, less what the board provides."""
+    files = [read_elf(path) for path in staged]
+    present = {elf.soname for elf in files if Path(elf.name).parent.name == "lib"}
+    found: dict[str, Path] = {}
+    for elf in files:
+        candidates = [_find(name, own, setup) for name in elf.needed]
+        for name, path in zip(elf.needed, candidates, strict=True):
+            if path and name not in found and name not in present:
+                found[name] = path
+                if name not in (_LIBSTDCXX, _LIBGCC):
+                    files.append(read_elf(path))
+    if not _bundles_runtime(files, setup.contract):
+        return {name: path for name, path in found.items() if name not in (_LIBSTDCXX, _LIBGCC)}
+    return found | ({_LIBGCC: setup.toolchain.runtime / _LIBGCC} if _LIBSTDCXX in found else {})
+
+
+def _find(soname: str, own: Mapping[str, Path], setup: Setup) -> Path | None:
+    if "/" in soname:
+        return None
+    candidates = (folder / soname for folder in setup.run_folders())
+    return own.get(soname) or next(filter(Path.is_file, candidates), None)
+
+
+def _bundles_runtime(files: Sequence[ElfFile], contract: Contract) -> bool:
+    if contract.process.cxx_runtime is not CxxRuntime.AUTO:
+        return contract.process.cxx_runtime is CxxRuntime.BUNDLED
+    system = contract.target.system
+    newest = {"GLIBCXX": system.glibcxx, "CXXABI": system.cxxabi, "GCC": _LIBGCC_EVERYWHERE}
+    return any(version > (newest[prefix] or ()) for prefix, version in _runtime_needs(files))
+
+
+def _runtime_needs(files: Sequence[ElfFile]) -> Iterator[tuple[str, Version]]:
+    for elf in files:
+        for need in elf.version_needs:
+            if match := _TAG.fullmatch(need.version):
+                yield match[1], Version.parse(match[2])
+
+
+def _set_rpath(path: Path, stage: Path, patchelf: Path) -> None:
+    """A library in lib/ gets one too, as a plugin's host would not look there."""
+    elf = read_elf(path)
+    to_lib = os.path.relpath(stage / "lib", path.parent)
+    kept = [entry for entry in (*elf.rpath, *elf.runpath) if entry.startswith("$ORIGIN")]
+    wanted = tuple(dict.fromkeys(["$ORIGIN" if to_lib == "." else f"$ORIGIN/{to_lib}", *kept]))
+    if path.name in (_LIBSTDCXX, _LIBGCC) or not elf.needed or elf.rpath == wanted:
+        return
+    argv = [str(patchelf), "--force-rpath", "--set-rpath", ":".join(wanted), str(path)]
+    process.check(argv, env=os.environ, hint=f"check that {path.name} is a sound ELF file")
+
+
+def _copy(source: Path, destination: Path, *, keep_link: bool = False) -> Path:
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    if keep_link and source.is_symlink() and not source.readlink().is_absolute():
+        destination.symlink_to(source.readlink())
+    else:
+        shutil.copyfile(source, destination)
+        destination.chmod(0o755 if source.stat().st_mode & 0o111 else 0o644)
+    return destination
+
+
+def _is_dynamic(path: Path) -> bool:
+    return not path.is_symlink() and is_elf(path) and bool(read_elf(path).dynamic)
+
+
+def _is_program(path: Path) -> bool:
+    return is_elf(path) and read_elf(path).kind is Kind.EXECUTABLE

@@ -1,0 +1,139 @@
+"""crossarm.yaml, read into a frozen record."""
+
+import os
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from orchestrator.contract.flags import BUILD_TYPES
+from orchestrator.contract.inputs import Wishes
+from orchestrator.contract.target import NATIVE, Target
+from orchestrator.host.errors import InputError
+from orchestrator.project import abi, document, selectors, targets
+from orchestrator.project.document import Node
+from orchestrator.project.prebuilts import Prebuilt, read_prebuilts
+from orchestrator.project.requirements import Requirement, read_requirements
+from orchestrator.project.waivers import Waiver, read_waivers
+
+FILE_NAMES = ("crossarm.yaml", "crossarm.yml")
+FORMAT = 1
+KEYS = (
+    *("format", "name", "targets", "abi", "requires", "prebuilt"),
+    *("build", "data", "models", "tests", "audit"),
+)
+BUILD_KEYS = ("system", "type", "source", "variables")
+AUDIT_KEYS = ("strict", "waivers")
+BUILD_SYSTEMS = ("cmake", "scons")
+
+
+@dataclass(frozen=True)
+class BuildSettings:
+    system: str | None = None
+    type: str = "Release"
+    source: Node | None = None
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Manifest:
+    folder: Path
+    name: str
+    targets: tuple[Target, ...]
+    wishes: Wishes = field(default_factory=Wishes)
+    requirements: tuple[Requirement, ...] = ()
+    prebuilts: tuple[Prebuilt, ...] = ()
+    build: BuildSettings = field(default_factory=BuildSettings)
+    data: tuple[Node, ...] = ()
+    tests: tuple[tuple[str, ...], ...] = ()
+    strict_audit: bool = False
+    waivers: tuple[Waiver, ...] = ()
+
+    def requirements_for(self, target: Target) -> list[Requirement]:
+        """Of a recipe's variants, the first that applies."""
+        chosen: dict[str, Requirement] = {}
+        for requirement in self.requirements:
+            if selectors.applies(requirement.only, target):
+                chosen.setdefault(requirement.name, requirement)
+        return list(chosen.values())
+
+    def prebuilts_for(self, target: Target) -> list[Prebuilt]:
+        return [each for each in self.prebuilts if selectors.applies(each.only, target)]
+
+    def path(self, node: Node) -> Path:
+        """A path from the manifest, which may have been written on Windows."""
+        text = os.path.expanduser(node.text())  # noqa: PTH111 - leaves an unknown ~name alone
+        as_written = self.folder / text
+        return as_written if os.path.lexists(as_written) else self.folder / text.replace("\\", "/")
+
+
+def find_manifest(start: Path) -> Path | None:
+    """In this folder or the nearest one above it."""
+    candidates = (folder / name for folder in (start, *start.parents) for name in FILE_NAMES)
+    return next((path for path in candidates if path.is_file()), None)
+
+
+def load_manifest(start: Path) -> Manifest:
+    if (path := find_manifest(start)) is None:
+        raise InputError(
+            f"there is no {FILE_NAMES[0]} in {start} or above it",
+            "start a project with `crossarm init DIR`, or name one with -C DIR",
+        )
+    return read_manifest(document.load(path, os.environ), path.parent)
+
+
+def read_manifest(root: Node, folder: Path) -> Manifest:
+    _check_format(root)
+    fields = root.fields(KEYS, required=("name",))
+
+    def section(key: str) -> Node:
+        return fields.get(key, Node(None, root.place, key))
+
+    audit = section("audit").fields(AUDIT_KEYS)
+    listed = map(selectors.read_target, section("targets").words())
+    return Manifest(
+        folder=folder,
+        name=fields["name"].text(),
+        targets=tuple(dict.fromkeys(listed)) or (targets.find_target(NATIVE),),
+        wishes=abi.read_wishes(section("abi")),
+        requirements=read_requirements(section("requires")),
+        prebuilts=read_prebuilts(section("prebuilt")),
+        build=_build(section("build")),
+        data=(*section("data").items(), *section("models").items()),
+        tests=tuple(map(_command, section("tests").items())),
+        strict_audit="strict" in audit and audit["strict"].boolean(),
+        waivers=read_waivers(audit["waivers"]) if "waivers" in audit else (),
+    )
+
+
+def _check_format(root: Node) -> None:
+    for key, node in root.entries().items():
+        if document.spelled(key, ["format"]) and node.integer() != FORMAT:
+            raise node.error(
+                f"this crossarm reads format {FORMAT}, not {node.text()}", "upgrade crossarm"
+            )
+
+
+def _build(node: Node) -> BuildSettings:
+    fields = node.fields(BUILD_KEYS)
+    variables = fields["variables"].entries() if "variables" in fields else {}
+    for name, value in variables.items():
+        if "=" in name or name.startswith("-"):
+            raise value.error(f'"{name}" cannot name a variable', "write NAME: VALUE")
+    return BuildSettings(
+        system=fields["system"].choice(BUILD_SYSTEMS) if "system" in fields else None,
+        type=fields["type"].choice(BUILD_TYPES) if "type" in fields else "Release",
+        source=fields.get("source"),
+        variables={name: value.text() if value.value else "" for name, value in variables.items()},
+    )
+
+
+def _command(node: Node) -> tuple[str, ...]:
+    """A list of words, or one line that is split as a shell would. No shell runs it."""
+    try:
+        words = node.texts() if isinstance(node.value, tuple) else shlex.split(node.text())
+    except ValueError as error:
+        raise node.error(f"{node.label}: {error}", "close the quote") from None
+    if not words:
+        raise node.error(f"an entry of {node.label} is empty", "name a staged program")
+    return tuple(words)

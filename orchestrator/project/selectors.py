@@ -1,0 +1,74 @@
+"""Parts of a manifest that apply to some targets only."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from orchestrator.contract.target import Arch, Target
+from orchestrator.host.errors import InputError, suggest
+from orchestrator.project import targets
+from orchestrator.project.document import Node, spelled
+
+_ARCH_NAMES = {str(arch): arch for arch in Arch} | {
+    "arm64": Arch.AARCH64,
+    "amd64": Arch.X86_64,
+    "armhf": Arch.ARM,
+}
+
+
+@dataclass(frozen=True)
+class PerTarget:
+    """One value for all targets, or values by target, board or architecture."""
+
+    node: Node
+    values: tuple[tuple[str | None, Node], ...]
+
+    def for_target(self, target: Target) -> Node:
+        values = dict(self.values)
+        for name in (*_names(target), None):
+            if name in values:
+                return values[name]
+        raise self.node.error(
+            f"{self.node.label} has no entry for {target.name}",
+            f"add one for {target.arch}, or limit the dependency with 'only'",
+        )
+
+
+def read_target(node: Node) -> Target:
+    try:
+        return targets.find_target(node.text())
+    except InputError as error:
+        raise node.error(error.message, error.hint) from None
+
+
+def read_only(node: Node | None) -> frozenset[str]:
+    return frozenset(_selector(word.text(), word) for word in node.words()) if node else frozenset()
+
+
+def read_per_target(node: Node) -> PerTarget:
+    if not node.is_mapping:
+        return PerTarget(node, ((None, node),))
+    values: dict[str | None, Node] = {}
+    for key, value in node.entries().items():
+        if (selector := _selector(key, value)) in values:
+            raise value.error(f'duplicate key "{key}" in {node.label}', "remove one of the two")
+        values[selector] = value
+    return PerTarget(node, tuple(values.items()))
+
+
+def applies(only: Iterable[str], target: Target) -> bool:
+    only = set(only)
+    return not only or not only.isdisjoint(_names(target))
+
+
+def _names(target: Target) -> tuple[str, ...]:
+    """The most specific first."""
+    return target.name, target.board.name, target.arch
+
+
+def _selector(word: str, node: Node) -> str:
+    if "/" in word:
+        return read_target(Node(word, node.place, node.label)).name
+    valid = [*_ARCH_NAMES, *targets.board_names()]
+    if (name := spelled(word, valid)) is None:
+        raise node.error(f'unknown architecture or target "{word}"', suggest(word, valid))
+    return _ARCH_NAMES.get(name, name)

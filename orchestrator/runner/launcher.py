@@ -1,0 +1,51 @@
+"""How a program is started for a target: directly, or under QEMU with the board's CPU."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+# These would load the build machine's libraries into the emulator or the program.
+_HOST_ONLY = ("LD_LIBRARY_PATH", "LD_PRELOAD")
+
+
+@dataclass(frozen=True)
+class Emulator:
+    program: Path
+    cpu: str
+    root: Path
+    """Holds the loader and the C library."""
+
+
+@dataclass(frozen=True)
+class Launcher:
+    emulator: Emulator | None
+    library_folders: tuple[Path, ...]
+    description: str
+    """Where the program runs, and on whose libraries."""
+
+    @property
+    def prefix(self) -> list[str]:
+        return self.command_prefix({})
+
+    def command_prefix(
+        self, variables: Mapping[str, str], emulator_options: Sequence[str] = ()
+    ) -> list[str]:
+        """What goes before the program. `variables` reach the program, but not the emulator."""
+        wanted = dict(variables)
+        if self.library_folders:
+            wanted["LD_LIBRARY_PATH"] = os.pathsep.join(map(str, self.library_folders))
+        settings = [f"{name}={value}" for name, value in wanted.items()]
+        if self.emulator is None:
+            return ["env", *settings] if settings else []
+        # QEMU's default CPU has every extension, which would hide illegal instructions.
+        argv = [str(self.emulator.program), "-cpu", self.emulator.cpu]
+        argv += ["-L", str(self.emulator.root), *emulator_options]
+        return [*argv, *(word for setting in settings for word in ("-E", setting))]
+
+    def environment(self) -> dict[str, str]:
+        if self.emulator is None:
+            return dict(os.environ)
+        env = {name: value for name, value in os.environ.items() if name not in _HOST_ONLY}
+        # The leak checker stops threads with ptrace, which QEMU does not emulate.
+        return env | {"ASAN_OPTIONS": f"detect_leaks=0:{env.get('ASAN_OPTIONS', '')}"}

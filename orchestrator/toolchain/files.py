@@ -1,0 +1,46 @@
+"""Rendered files as values, so that they can be compared before they are written."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Script:
+    text: str
+
+
+@dataclass(frozen=True)
+class Link:
+    target: Path
+
+
+Files = dict[str, str | Script | Link]
+
+
+def write(files: Files, folder: Path) -> None:
+    """Replace each file whole, as a running build may be reading it. Others are left alone."""
+    for name, content in files.items():
+        path = folder / name
+        if is_current(path, content):
+            continue
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f".{path.name}.{os.getpid()}")
+        if isinstance(content, Link):
+            partial.symlink_to(content.target)
+        else:
+            partial.write_bytes(_bytes(content))
+            if isinstance(content, Script):
+                partial.chmod(0o755)
+        partial.replace(path)
+
+
+def is_current(path: Path, content: str | Script | Link) -> bool:
+    if isinstance(content, Link):
+        return path.is_symlink() and path.readlink() == content.target
+    return path.is_file() and path.read_bytes() == _bytes(content)
+
+
+def _bytes(content: str | Script) -> bytes:
+    text = content.text if isinstance(content, Script) else content
+    return text.encode(errors="surrogateescape")

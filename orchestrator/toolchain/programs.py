@@ -1,0 +1,43 @@
+"""The programs that serve builds and runs: pinned where conda-forge has them for this machine."""
+
+from pathlib import Path
+
+from orchestrator.host import environment
+from orchestrator.host.errors import WorkError
+from orchestrator.host.progress import Progress
+from orchestrator.project.pins import pins
+from orchestrator.toolchain import conda
+
+
+def ccache(progress: Progress) -> Path | None:
+    return _find("ccache", "ccache", progress)
+
+
+def patchelf(progress: Progress) -> Path:
+    return _needed(
+        _find("patchelf", "patchelf", progress), "patchelf", "make the stage relocatable"
+    )
+
+
+def make(progress: Progress) -> Path:
+    return _needed(_find("make", "make", progress), "make", "build recipes that use autotools")
+
+
+def qemu(progress: Progress) -> Path:
+    found = _find("qemu-aarch64", "qemu-execve-aarch64", progress)
+    return _needed(found, "qemu-aarch64 (Debian's qemu-user)", "run with the board's CPU")
+
+
+def _find(name: str, pinned_file: str, progress: Progress) -> Path | None:
+    if pin := pins().get(name):
+        return conda.install(pin, progress) / "bin" / pinned_file
+    return environment.find_program(name, f"{name}-static")
+
+
+def _needed(path: Path | None, name: str, purpose: str) -> Path:
+    if path is None:
+        raise WorkError(
+            f"{name} is needed to {purpose}, and crossarm has no pinned copy for this machine",
+            "install it with the system's package manager",
+        )
+    return path

@@ -1,0 +1,134 @@
+"""A folder of compilers that carry the contract, with the binutils that go with them."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.contract import flags, guards, stamp
+from orchestrator.contract.dependencies import Dependencies
+from orchestrator.contract.model import GNU_OPENMP, Allocator, CompileAbi, Contract
+from orchestrator.host import cache, settings, templates
+from orchestrator.host.digest import digest
+from orchestrator.toolchain.files import Files, Link, Script
+from orchestrator.toolchain.gcc import Toolchain
+
+_BINUTILS = (
+    *("addr2line", "ar", "as", "gcc-ar", "gcc-nm", "gcc-ranlib", "gcov", "ld"),
+    *("nm", "objcopy", "objdump", "ranlib", "readelf", "size", "strings", "strip"),
+)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that rendered files are made from."""
+
+    contract: Contract
+    toolchain: Toolchain
+    dependencies: Dependencies = Dependencies()  # noqa: RUF009 - it is frozen
+    link_stamp: stamp.LinkStamp | None = None
+    openmp_library: Path | None = None
+    """A prebuilt's OpenMP runtime, when that is the contract's."""
+    build_type: str = "Release"
+
+    @property
+    def triplet(self) -> str:
+        return f"{self.contract.abi.arch}-linux-gnu"
+
+    @property
+    def allocator(self) -> flags.AllocatorFiles | None:
+        name = self.contract.process.allocator
+        for package in self.dependencies.packages:
+            if name is not Allocator.SYSTEM and package.name == name:
+                stem = package.library_folder / f"lib{name}"
+                return flags.AllocatorFiles(stem.with_suffix(".so"), stem.with_suffix(".a"))
+        return None
+
+    def compile_flags(self, *, exact: bool) -> tuple[str, ...]:
+        abi_flags = flags.abi_flags(self.contract.abi, self.toolchain.sysroot)
+        return *abi_flags, *flags.cpu_flags(self.contract, exact=exact)
+
+    def link_flags(self) -> tuple[str, ...]:
+        """For every link."""
+        found = [*self.toolchain.link_flags, *flags.common_link_flags(self.contract)]
+        folders = self.dependencies.library_folders
+        if self.openmp_library:
+            found.append(f"-L{_openmp_folder(self.openmp_library)}")
+            folders = [*folders, self.openmp_library.parent]
+        return *found, *(f"-Wl,-rpath-link,{folder}" for folder in folders)
+
+    def run_folders(self) -> list[Path]:
+        """Where a program that is not staged yet finds the libraries that the wrapper adds."""
+        folders = self.dependencies.library_folders
+        if self.openmp_library:
+            folders.append(self.openmp_library.parent)
+        return [*folders, self.toolchain.runtime]
+
+
+def tool_files(setup: Setup, folder: str, *, exact: bool) -> Files:
+    prefix = f"{folder}/{setup.triplet}-"
+    files: Files = {prefix + name: Link(setup.toolchain.program(name)) for name in _BINUTILS}
+    for name in ("gcc", "g++"):
+        files[prefix + name] = Script(_wrapper(setup, name, exact=exact))
+    return (
+        files
+        | {prefix + "cc": Link(Path(f"{setup.triplet}-gcc"))}
+        | {prefix + "c++": Link(Path(f"{setup.triplet}-g++"))}
+    )
+
+
+def _wrapper(setup: Setup, name: str, *, exact: bool) -> str:
+    contract, toolchain = setup.contract, setup.toolchain
+    # On the build machine, programs also run before they are staged: probes, generators, tests.
+    rpaths = setup.run_folders() if contract.target.is_native else []
+    return templates.render(
+        "toolchain/wrapper.sh.j2",
+        name=f"{setup.triplet}-{name}",
+        target=contract.target.name,
+        compiler=toolchain.program(name),
+        ccache=toolchain.ccache,
+        ccache_folder=cache.folder("ccache"),
+        compiler_digest=toolchain.compiler.digest,
+        abi_flags=flags.abi_flags(contract.abi, toolchain.sysroot),
+        cpu_flags=flags.cpu_flags(contract, exact=exact),
+        stamp_header=_stamp_header(contract.abi),
+        link_flags=setup.link_flags(),
+        rpath_flags=[f"-Wl,-rpath,{folder}" for folder in rpaths],
+        link_stamp=setup.link_stamp.linker_option() if setup.link_stamp else "",
+        links={
+            "shared": flags.shared_library_link(),
+            "program": flags.program_link(contract, setup.allocator),
+            "static": flags.static_program_link(contract, setup.allocator),
+        },
+        guards=guards.for_every_call(contract, str(toolchain.sysroot)),
+        dynamic_guards=guards.for_dynamic_links(contract),
+        host_patterns=[f"{folder}{tail}" for folder in guards.HOST_FOLDERS for tail in ("", "/*")],
+        own_patterns=[f"{settings.home()}/*"],
+    )
+
+
+def _stamp_header(abi: CompileAbi) -> Path:
+    """Its path depends on its text alone, so that ccache sees one file from every project."""
+    notes = {cxx: stamp.AbiStamp.of(abi, cxx=cxx).note() for cxx in (True, False)}
+    text = templates.render(
+        "toolchain/stamp.h.j2",
+        section=stamp.NOTE_SECTION,
+        notes={cxx: (digest(note.hex()), ",".join(map(str, note))) for cxx, note in notes.items()},
+    )
+    header = cache.folder("stamps", f"{digest(text)}.h")
+    if not header.exists():
+        header.parent.mkdir(parents=True, exist_ok=True)
+        partial = header.with_suffix(f".{os.getpid()}")
+        partial.write_text(text)
+        os.utime(partial, (0, 0))  # ccache distrusts a header as new as the compile
+        partial.replace(header)
+    return header
+
+
+def _openmp_folder(library: Path) -> Path:
+    """Where -fopenmp's -lgomp finds the prebuilt's runtime instead."""
+    folder = cache.folder("openmp", digest(library))
+    folder.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        (folder / Path(GNU_OPENMP).stem).symlink_to(library)
+    return folder

@@ -1,0 +1,95 @@
+import json
+import shlex
+from pathlib import Path
+
+from conan import ConanFile
+from conan.tools.build import build_jobs
+from conan.tools.files import copy
+
+HEADER_FOLDERS = ("arm_compute", "support", "utils")
+
+
+class Acl(ConanFile):
+    name = "acl"
+    license = "MIT"
+    package_type = "library"
+    python_requires = "crossarm-base/1.0"
+    python_requires_extend = "crossarm-base.Recipe"
+
+    @property
+    def is_tailored(self):
+        return self.options.operators != "all"
+
+    @property
+    def libraries(self):
+        """In link order. The graph library needs every operator."""
+        names = ["arm_compute"] if self.is_tailored else ["arm_compute_graph", "arm_compute"]
+        return names if self.options.shared else [f"{name}-static" for name in names]
+
+    def generate(self):
+        self.generate_environment()
+
+    def build(self):
+        suffix = "so" if self.options.shared else "a"
+        # Without named targets, every file is compiled for both kinds of library.
+        targets = [f"build/lib{name}.{suffix}" for name in self.libraries]
+        arguments = [f"{name}={value}" for name, value in self.scons_arguments().items()]
+        self.run_scons([f"-j{build_jobs(self)}", *arguments, *targets])
+
+    def run_scons(self, arguments):
+        self.run(shlex.join(["scons", *arguments]))
+
+    def scons_arguments(self):
+        """The library embeds these, so they hold no paths."""
+        data_types = set(self.listed("data_types"))
+        if self.options.multi_isa:
+            data_types.add("fp16")  # the multi-ISA build always compiles its fp16 files
+        arguments = {
+            "os": "linux",
+            "arch": "armv8a",
+            "neon": 1,
+            "examples": 0,
+            "Werror": 0,
+            "compiler_prefix": "",
+            "multi_isa": int(bool(self.options.multi_isa)),
+            "opencl": int(bool(self.options.opencl)),
+            "asserts": int(bool(self.options.asserts)),
+            "cppthreads": int(self.options.threads == "cpp"),
+            "openmp": int(self.options.threads == "openmp"),
+            "debug": int(self.settings.build_type == "Debug"),
+            "extra_cxx_flags": "-fPIC",
+        }
+        if self.is_tailored:
+            tailoring = {
+                "operators": self.listed("operators"),
+                "data_types": sorted(data_types),
+                "data_layouts": self.listed("data_layouts"),
+            }
+            return arguments | {"build_config": json.dumps(tailoring)}
+        return arguments | {
+            "data_type_support": ",".join(sorted(data_types)),
+            "data_layout_support": ",".join(self.listed("data_layouts")),
+        }
+
+    def package(self):
+        source, package = Path(self.source_folder), Path(self.package_folder)
+        for folder in HEADER_FOLDERS:
+            for pattern in ("*.h", "*.hpp", "*.inl"):
+                copy(self, pattern, source / folder, package / "include" / folder)
+        copy(self, "*", source / "include", package / "include")
+        copy(self, "*", source / "LICENSES", package / "licenses")
+        for pattern in ("libarm_compute*.so", "libarm_compute*.a"):
+            copy(self, pattern, Path(self.build_folder, "build"), package / "lib")
+
+    def package_info(self):
+        self.cpp_info.libs = self.libraries
+        self.cpp_info.system_libs = ["dl", "pthread"]
+        if self.options.shared:
+            return
+        link_flags = ["-fopenmp"] if self.options.threads == "openmp" else []
+        if not self.is_tailored:
+            # The graph's backends register themselves, so nothing else would pull them in.
+            graph = Path(self.package_folder, "lib", "libarm_compute_graph-static.a")
+            link_flags.append(f"-Wl,--push-state,--whole-archive,{graph},--pop-state")
+        self.cpp_info.exelinkflags = link_flags
+        self.cpp_info.sharedlinkflags = link_flags

@@ -1,0 +1,93 @@
+"""Solve crossarm's tools on conda-forge and rewrite toolchains/pins/.
+
+Run it from the checkout after changing a version below.
+"""
+
+import asyncio
+import os
+import sys
+from itertools import chain
+from pathlib import Path
+
+import yaml
+from rattler import Gateway, GenericVirtualPackage, PackageName, RepoDataRecord, Version, solve
+from rattler.exceptions import SolverError
+from rattler.package.build_string import BuildString
+
+PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
+COMPILERS = {"gcc-14": "14.3", "gcc-15": "15.2"}
+GLIBCS = ("2.17", "2.28", "2.34", "2.39")
+KERNEL_HEADERS = "4.18"
+PROGRAMS = {
+    "ccache": "ccache 4.13.*",
+    "make": "make 4.4.*",
+    "patchelf": "patchelf 0.17.2.*",
+    "qemu-aarch64": "qemu-execve-aarch64 10.2.*",
+}
+OLDEST_HOST = {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}
+SYSROOT_PACKAGES = ("sysroot_", "kernel-headers_")
+
+
+def wanted() -> dict[str, str]:
+    tools = dict(PROGRAMS)
+    for arch, platform in PLATFORMS.items():
+        for name, version in COMPILERS.items():
+            tools[f"{name}-{arch}"] = f"gxx_impl_{platform} {version}.*"
+        for glibc in GLIBCS:
+            tools[f"sysroot-{glibc}-{arch}"] = f"sysroot_{platform} {glibc}.*"
+    return tools
+
+
+def belongs(tool: str, record: RepoDataRecord) -> bool:
+    """Sysroots are installed apart from compilers, so that any pair can be combined."""
+    name = record.name.normalized
+    return name != "tzdata" and name.startswith(SYSROOT_PACKAGES) == tool.startswith("sysroot-")
+
+
+async def sysroot(spec: str) -> list[RepoDataRecord]:
+    """The newest build, over one set of kernel headers: any glibc accepts these."""
+    headers = spec.split()[0].replace("sysroot_", "kernel-headers_") + f" {KERNEL_HEADERS}.*"
+    chosen = []
+    for each in (spec, headers):
+        found = await Gateway().query(["conda-forge"], ["noarch"], [each], recursive=False)
+        chosen.append(max(chain(*found), key=lambda record: record.build_number))
+    return chosen
+
+
+async def pins_for(platform: str) -> dict[str, object]:
+    host = [
+        GenericVirtualPackage(PackageName(name), Version(version), BuildString("0"))
+        for name, version in OLDEST_HOST.items()
+    ]
+    pins: dict[str, object] = {}
+    for tool, spec in sorted(wanted().items()):
+        try:
+            if tool.startswith("sysroot-"):
+                records = await sysroot(spec)
+            else:
+                records = await solve(
+                    ["conda-forge"], [spec], platforms=[platform, "noarch"], virtual_packages=host
+                )
+        except SolverError:
+            print(f"{platform}: no {spec}", file=sys.stderr)
+            continue
+        main = next(record for record in records if record.name.normalized == spec.split()[0])
+        packages = {
+            f"{record.subdir}/{record.file_name}": record.sha256.hex()
+            for record in sorted(records, key=lambda record: record.file_name)
+            if belongs(tool, record)
+        }
+        pins[tool] = {"version": str(main.version), "packages": packages}
+    return pins
+
+
+async def main() -> None:
+    for arch, platform in PLATFORMS.items():
+        body = yaml.safe_dump({"format": 1, "tools": await pins_for(platform)}, sort_keys=False)
+        heading = f"# conda-forge packages for {arch} hosts. Written by scripts/pin_tools.py.\n"
+        Path("toolchains/pins", f"{arch}.yaml").write_text(heading + body)
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
+    os._exit(0)  # rattler's threads can crash the interpreter as it shuts down

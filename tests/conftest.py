@@ -1,0 +1,38 @@
+import functools
+import os
+import resource
+
+import platformdirs
+import pytest
+
+from tests.support.projects import Staged, copy_project, crossarm, stage_of
+from tests.support.tools import plain_tools
+
+# Toolchains are kept between runs, but apart from the cache of the user's own builds.
+os.environ.setdefault("CROSSARM_HOME", str(platformdirs.user_cache_path("crossarm-tests")))
+
+# Many tests crash a program on purpose.
+resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+
+
+@pytest.fixture(scope="session")
+def arm_tools(tmp_path_factory):
+    return plain_tools("rpi4", tmp_path_factory.mktemp("arm-tools"))
+
+
+@pytest.fixture(scope="session")
+def native_tools(tmp_path_factory):
+    return plain_tools("native", tmp_path_factory.mktemp("native-tools"))
+
+
+@pytest.fixture(scope="session")
+def staged(tmp_path_factory):
+    """Builds a copy of a project folder, once for each target."""
+
+    @functools.cache
+    def build(source, target):
+        project = copy_project(source, tmp_path_factory.mktemp(source.name))
+        crossarm("-C", project, "build", "--target", target)
+        return Staged(stage_of(project, target), target)
+
+    return build
