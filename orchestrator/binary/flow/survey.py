@@ -1,0 +1,140 @@
+"""What holds for a whole module: where it needs more than a board has, and if it ever asks."""
+
+import re
+from collections.abc import Set
+from functools import cached_property
+
+import numpy as np
+
+from orchestrator.binary import elf_records as records
+from orchestrator.binary.flow.calls import CallGraph, Marks
+from orchestrator.binary.flow.image import R_IRELATIVE, Image
+from orchestrator.binary.opcodes import FEATURES, Indices, find_features
+
+_ASKING_IMPORTS = frozenset(
+    [
+        "elf_aux_info",
+        "prctl",
+        "popen",
+        "__libc_stack_end",
+        "_rtld_global_ro",
+        "_dl_hwcap",
+        "__cpu_model",
+    ]
+)
+_SIGNAL_IMPORTS = frozenset(["sigaction", "signal", "__sysv_signal"])
+_ASKING_TEXT = re.compile(
+    rb"/(?:proc/(?:cpuinfo|self/auxv)|sys/devices/system/cpu(?!/(?:online|possible)\0))"
+)
+_COMPARE_X0_WITH_HWCAP, _COMPARE_X0_WITH_HWCAP2 = 0xF100401F, 0xF100681F
+_CNTD, _COMPARE_WITH_46 = 0x04E0E3E0, 0x7100B81F
+_READ_ID_REGISTER = (0xD5380000, 0xFFFFF800)
+_EXTRACT_BIT_8 = (0x53082000, 0xD3482000)
+
+
+class Survey:
+    def __init__(self, image: Image, features: Set[str]) -> None:
+        self.image = image
+        self.graph = CallGraph(image)
+        self._lacking = FEATURES - features
+        self._marks: dict[frozenset[str], tuple[Marks, frozenset[str]]] = {}
+
+    @cached_property
+    def sites(self) -> dict[int, str]:
+        """Each word that would need a feature that the board lacks. Some are only constants."""
+        sites: dict[int, str] = {}
+        for feature, addresses in self._candidates.items():
+            if feature == "atomics":
+                addresses = addresses[~self._is_outline_atomic(addresses)]
+            if feature == "sve":
+                addresses = np.setdiff1d(addresses, self._unwinder_sites(addresses), True)
+            sites.update(dict.fromkeys(addresses.tolist(), feature))
+        return sites
+
+    def leading_to_sites(self, names: Set[str]) -> tuple[Marks, frozenset[str]]:
+        """The functions, and the exports among them, that lead to a site or to these imports."""
+        key = frozenset(self.graph.stubs_by_name.keys() & names)
+        if key not in self._marks:
+            marks = self.graph.reaching(np.fromiter(self.sites, np.int64), key)
+            exports, addresses = self.image.exported_functions
+            marked = np.flatnonzero(marks[self.graph.function_of(addresses)]).tolist()
+            self._marks[key] = marks, frozenset([exports[index] for index in marked])
+        return self._marks[key]
+
+    @cached_property
+    def asks_about_cpu(self) -> bool:
+        """Whether it has any means to learn the CPU's features, besides libgcc's for atomics."""
+        image = self.image
+        imports = image.imported_names
+        if image.is_static:
+            return self._static_program_asks()
+        return bool(
+            imports & _ASKING_IMPORTS
+            or self._calls_getauxval()
+            or (image.relocations.types == R_IRELATIVE).any()
+            or any(s.type == records.STT_GNU_IFUNC and s.section for s in image.symbols)
+            or (imports & _SIGNAL_IMPORTS and any("setjmp" in name for name in imports))
+            or len(image.find(*_READ_ID_REGISTER))
+            or any(_ASKING_TEXT.search(region.data) for region in image.regions)
+        )
+
+    @cached_property
+    def has_baseline_atomics(self) -> bool:
+        """Code that picks LSE at run time needs exclusive loads to fall back on."""
+        return bool(len(self.image.find(0x085F7C00, 0x3FFF7C00))) or any(
+            name.startswith(("__aarch64_", "__atomic_")) for name in self.image.imported_names
+        )
+
+    @cached_property
+    def _candidates(self) -> dict[str, Indices]:
+        found: dict[str, list[Indices]] = {}
+        for code in self.image.code:
+            for feature, indices in find_features(code.words, self._lacking).items():
+                found.setdefault(feature, []).append(code.address + 4 * indices)
+        return {feature: np.concatenate(parts) for feature, parts in found.items()}
+
+    def _is_outline_atomic(self, addresses: Indices) -> Marks:
+        """The compiler's helpers: `ldrb w16, [flag]; cbz w16, fallback;` then the instruction.
+
+        Nearly every function calls one, so they would make the whole module worth walking.
+        """
+        flag, branch = self.image.words_at(addresses - 8), self.image.words_at(addresses - 4)
+        skips: Marks = (flag & 0xFFC0001F == 0x39400010) & (branch & 0xFF00001F == 0x34000010)
+        return skips
+
+    def _unwinder_sites(self, addresses: Indices) -> Indices:
+        """Unwinders read DWARF register 46, the vector length, only for frames that use SVE."""
+        counts: Indices = addresses[self.image.words_at(addresses) & ~31 == _CNTD]
+        if not len(counts):
+            return counts
+        comparisons = self.graph.function_of(self.image.find(_COMPARE_WITH_46, 0x7FFFFC1F))
+        return counts[np.isin(self.graph.function_of(counts), comparisons)]
+
+    def _calls_getauxval(self) -> bool:
+        names = self.image.imported_names & {"getauxval", "__getauxval"}
+        if names != {"__getauxval"}:
+            return bool(names)
+        calls = self.graph.calls_to(self.graph.stubs_by_name.get("__getauxval", -1))
+        return not self._is_only_for_outline_atomics(calls)
+
+    def _is_only_for_outline_atomics(self, calls: Indices) -> bool:
+        """libgcc calls getauxval once, and takes only HWCAP_ATOMICS from the answer."""
+        if len(calls) != 1:
+            return False
+        following = self.image.words_at(calls[0] + np.arange(4, 20, 4))
+        return bool(np.isin(following & ~0x3FF, _EXTRACT_BIT_8).any())
+
+    def _static_program_asks(self) -> bool:
+        """glibc asks too, but only to choose among its own ifuncs and to tidy up after SME."""
+        image, graph = self.image, self.graph
+        is_glibc = (image.relocations.types == R_IRELATIVE).any()
+        comparisons = image.find(_COMPARE_X0_WITH_HWCAP)
+        comparisons = comparisons[image.words_at(comparisons + 8) == _COMPARE_X0_WITH_HWCAP2]
+        calls = [graph.calls_to(graph.bounds(at)[0]) for at in comparisons.tolist()]
+        return bool(
+            not is_glibc
+            or "sme" in self._candidates
+            or any(len(some) and not self._is_only_for_outline_atomics(some) for some in calls)
+            or len(image.find(*_READ_ID_REGISTER)) > 1  # glibc's own reads the core's name
+            or any(_ASKING_TEXT.search(region.data) for region in image.regions)
+        )
