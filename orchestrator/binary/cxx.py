@@ -1,10 +1,11 @@
 """Which C++ library, and which of its layouts, a file was compiled for."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from orchestrator.binary.demangle import demangle
 from orchestrator.binary.elf import ElfFile
 from orchestrator.binary.elf_records import Kind
 from orchestrator.binary.mangling import is_interface_name, is_mangled, without_identifiers
@@ -25,14 +26,14 @@ class AbiEvidence:
     name: str
 
     def __str__(self) -> str:
-        return f"{self.verb} {self.name}"
+        return f"{self.verb} {demangle(self.name).partition('(')[0]}"
 
 
+_STRING_MEMBERS = ("_ZNSs", "_ZNSt7__cxx1112basic_string")
 _OLD_STRING = re.compile(r"S[sb]")
-_OLD_NAMES = re.compile(
-    r"(?<!__cxx11)(?:St4listI|St10_List_baseI|St1[89]basic_[io]?stringstreamI|St15basic_stringbufI)"
-)
+_OLD_NAMES = re.compile(r"St(?:4list|10_List_base|1[89]basic_[io]?stringstream|15basic_stringbuf)I")
 _LIBCXX = re.compile(r"St(?:3__1|6__ndk1|3__2|4__Cr)")
+_ACL_VERSION = re.compile(rb"arm_compute_version=([\w.-]{1,32})")
 # The messages of exceptions that inlined string constructors throw.
 _MESSAGES = (
     (StringAbi.OLD, re.compile(rb"basic_string::_S_c(?:onstruct|reate)")),
@@ -47,34 +48,30 @@ def string_abi(elf: ElfFile) -> AbiEvidence | None:
 
 
 def string_abis(elf: ElfFile) -> tuple[AbiEvidence, ...]:
-    """One piece of evidence for each kind of std::string that the file's own code uses."""
-    found: dict[StringAbi, AbiEvidence] = {}
-    has_runtime = defines_cxx_runtime(elf)
-    for verb, name in _names(elf, is_interface_name if has_runtime else is_mangled):
-        if (abi := abi_of_name(name, skip=found.keys().__contains__)) is not None:
-            found[abi] = AbiEvidence(abi, verb, name)
-    if not found and not has_runtime and (section := elf.section(".rodata")):
-        for abi, pattern in _MESSAGES:
-            if match := pattern.search(elf.section_data(section)):
-                found[abi] = AbiEvidence(abi, "holds the text", f'"{match[0].decode()}"')
-        if len(found) > 1:
-            return ()  # a hidden copy of libstdc++, which has both
-    return tuple(found.values())
+    """One piece of evidence for each kind of std::string that the file's own code uses.
+
+    Parts of libstdc++ that were linked in know both kinds, so the file's own interface outranks
+    its imports, and those outrank the standard library's code that it holds.
+    """
+    defined = [symbol for symbol in elf.exports if is_mangled(symbol.name)]
+    # A program holds a copy of the data that it imports.
+    copied = [symbol.name for symbol in defined if symbol.version.startswith("GLIBCXX")]
+    names = [symbol.name for symbol in elf.imports if is_mangled(symbol.name)]
+    if elf.kind is Kind.EXECUTABLE:
+        names += copied
+    imported = _evidence("imports", sorted(names, key=lambda n: not n.startswith(_STRING_MEMBERS)))
+    own = _evidence("defines", (s.name for s in defined if is_interface_name(s.name)))
+    if own or imported:
+        return tuple(imported.get(abi) or own[abi] for abi in own or imported)
+    if defines_cxx_runtime(elf):
+        return ()
+    held = _evidence("defines", (symbol.name for symbol in defined)) or _messages(elf)
+    return tuple(held.values()) if len(held) == 1 else ()
 
 
-def abi_of_name(
-    name: str, skip: Callable[[StringAbi], bool] = lambda _abi: False
-) -> StringAbi | None:
+def abi_of_name(name: str) -> StringAbi | None:
     """The kind of standard library that a mangled name mentions."""
-    if "cxx11" in name and ("7__cxx11" in name or "B5cxx11" in name):
-        return None if skip(StringAbi.NEW) else StringAbi.NEW
-    if _LIBCXX.search(name):
-        return None if skip(StringAbi.LIBCXX) else StringAbi.LIBCXX
-    if skip(StringAbi.OLD):
-        return None
-    if ("Ss" in name or "SbI" in name) and _OLD_STRING.search(without_identifiers(name)):
-        return StringAbi.OLD
-    return StringAbi.OLD if _OLD_NAMES.search(name) else None
+    return next((abi for abi, mentions in _TESTS.items() if mentions(name)), None)
 
 
 def has_cxx_interface(elf: ElfFile) -> bool:
@@ -88,12 +85,42 @@ def defines_cxx_runtime(elf: ElfFile) -> bool:
     return elf.kind is not Kind.OBJECT and any(symbol.name in markers for symbol in elf.exports)
 
 
-def _names(elf: ElfFile, counts: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
-    """The best evidence first: the string class's own members, imported."""
-    imports = [symbol.name for symbol in elf.imports if is_mangled(symbol.name)]
-    for name in sorted(imports, key=lambda name: not name.startswith(("_ZNSs", "_ZNSt7__cxx1112"))):
-        yield "imports", name
-    for symbol in elf.exports:
-        if counts(symbol.name):
-            # A program holds a copy of the data that it imports.
-            yield "imports" if symbol.version.startswith("GLIBCXX") else "defines", symbol.name
+def acl_version(elf: ElfFile) -> str | None:
+    """The release that an Arm Compute Library says it is, such as v24.04."""
+    section = elf.section(".rodata")
+    match = section and _ACL_VERSION.search(elf.section_data(section))
+    return match[1].decode() if match else None
+
+
+def _is_new(name: str) -> bool:
+    return "7__cxx11" in name or "B5cxx11" in name
+
+
+def _is_libcxx(name: str) -> bool:
+    return _LIBCXX.search(name) is not None
+
+
+def _is_old(name: str) -> bool:
+    if _is_new(name) or _is_libcxx(name):
+        return False
+    if ("Ss" in name or "SbI" in name) and _OLD_STRING.search(without_identifiers(name)):
+        return True
+    return _OLD_NAMES.search(name) is not None
+
+
+_TESTS = {StringAbi.NEW: _is_new, StringAbi.LIBCXX: _is_libcxx, StringAbi.OLD: _is_old}
+
+
+def _evidence(verb: str, names: Iterable[str]) -> dict[StringAbi, AbiEvidence]:
+    names = list(names)
+    firsts = {abi: next(filter(mentions, names), None) for abi, mentions in _TESTS.items()}
+    return {abi: AbiEvidence(abi, verb, name) for abi, name in firsts.items() if name}
+
+
+def _messages(elf: ElfFile) -> dict[StringAbi, AbiEvidence]:
+    sections = [elf.section_data(s) for s in elf.sections if s.name.startswith(".rodata")]
+    return {
+        abi: AbiEvidence(abi, "holds the text", f'"{match[0].decode()}"')
+        for abi, pattern in _MESSAGES
+        for match in filter(None, map(pattern.search, sections))
+    }

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli import build, init, output, render, run, targets
+from orchestrator.cli import audit, build, explain, init, output, render, run, targets
 from orchestrator.host.errors import CrossarmError, InputError
 
 app = typer.Typer(
@@ -22,6 +22,8 @@ app.command()(init.init)
 app.command()(build.build)
 app.command()(run.run)
 app.command()(render.render)
+app.command()(audit.audit)
+app.command()(explain.explain)
 app.command()(targets.targets)
 
 

@@ -1,0 +1,54 @@
+"""Modules that were compiled in different ways and meet at a C++ interface."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+
+from orchestrator.audit import wording
+from orchestrator.audit.subject import Subject
+from orchestrator.binary.demangle import demangle
+from orchestrator.binary.modules import Module
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """The users of one library, or one archive, that were compiled unlike it."""
+
+    users: list[Module] = field(default_factory=list)
+    providers: list[Module] = field(default_factory=list)
+    names: set[str] = field(default_factory=set)
+
+    @property
+    def modules(self) -> list[Module]:
+        return list(dict.fromkeys((*self.providers, *self.users)))
+
+    @property
+    def sides(self) -> str:
+        both = wording.files(self.users), wording.files(self.providers)
+        return (", and " if any(" and " in side for side in both) else " and ").join(both)
+
+    @property
+    def shared(self) -> str:
+        example = wording.symbol(min(self.names, key=_illustrates))
+        if len(self.names) == 1:
+            return f"They share the C++ symbol {example}."
+        return f"They share {len(self.names):,} C++ symbols, such as {example}."
+
+
+def disagreements(
+    subject: Subject, differ: Callable[[Module, Module], bool]
+) -> Iterator[Disagreement]:
+    """`differ` is asked about a user and its provider."""
+    groups: dict[Hashable, Disagreement] = defaultdict(Disagreement)
+    for user, provider, joint in subject.module_joints:
+        if joint.cxx_interface and differ(user, provider):
+            group = groups[provider.path]
+            group.users.append(user)
+            group.providers.append(provider)
+            group.names.update(joint.cxx_interface)
+    yield from groups.values()
+
+
+def _illustrates(name: str) -> tuple[bool, bool, int, str]:
+    """A short function with arguments says more than a vtable or a destructor."""
+    return name.startswith(("_ZT", "_ZG")), demangle(name).endswith("()"), len(name), name

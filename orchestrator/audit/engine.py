@@ -1,0 +1,56 @@
+"""Running every rule over a subject."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from orchestrator.audit.findings import Finding, Report
+from orchestrator.audit.rule import Rule, all_rules
+from orchestrator.audit.rules import damaged_file
+from orchestrator.audit.subject import Subject, open_subject
+from orchestrator.audit.waiving import apply_waivers, with_known_rules
+from orchestrator.binary.elf_records import DamagedFileError
+from orchestrator.binary.linker import LinkOutput
+from orchestrator.contract.target import Target
+from orchestrator.project.waivers import Waiver
+
+
+def audit_paths(
+    paths: Sequence[Path],
+    target: Target,
+    *,
+    link: LinkOutput | None = None,
+    sysroot: Path | None = None,
+    waivers: Sequence[Waiver] = (),
+) -> Report:
+    with open_subject(paths, target, link=link, sysroot=sysroot) as subject:
+        return judge(subject, waivers)
+
+
+def judge(
+    subject: Subject, waivers: Sequence[Waiver] = (), observed: Iterable[Finding] = ()
+) -> Report:
+    """`observed` holds findings from outside the rules, which are waived and sorted with theirs."""
+    waivers = with_known_rules(waivers)
+    found = [finding for rule in all_rules().values() for finding in _check(rule, subject)]
+    kept, waived = apply_waivers(_distinct((*found, *observed)), waivers)
+    return Report(
+        target=subject.target.name,
+        file_count=len({module.path for module in subject.all_modules}),
+        findings=tuple(sorted(kept, key=lambda f: (f.severity.rank, f.rule, f.files))),
+        waived=waived,
+    )
+
+
+def _check(rule: Rule, subject: Subject) -> Iterator[Finding]:
+    try:
+        yield from rule.check(subject)
+    except DamagedFileError as error:
+        yield damaged_file.interrupted(rule, error)
+
+
+def _distinct(findings: Iterable[Finding]) -> list[Finding]:
+    """A library that several processes load shows its fault in each. The gravest stands."""
+    gravest: dict[tuple[str, str], Finding] = {}
+    for finding in sorted(findings, key=lambda finding: finding.severity.rank):
+        gravest.setdefault((finding.rule, finding.message), finding)
+    return list(gravest.values())

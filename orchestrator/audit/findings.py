@@ -1,0 +1,49 @@
+"""What the audit concludes."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    """It will fail to link, load or run."""
+    WARNING = "warning"
+    """It may, and the bytes do not settle it."""
+    NOTE = "note"
+
+    @property
+    def rank(self) -> int:
+        """Zero for the gravest."""
+        return list(Severity).index(self)
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    severity: Severity
+    files: tuple[str, ...]
+    """Every side, an archive member as `libx.a(y.o)`."""
+    message: str
+    evidence: tuple[str, ...]
+    """Lines shown under the message."""
+    fix: str
+
+
+@dataclass(frozen=True)
+class Waived:
+    finding: Finding
+    reason: str
+
+
+@dataclass(frozen=True)
+class Report:
+    target: str
+    file_count: int
+    findings: tuple[Finding, ...]
+    waived: tuple[Waived, ...] = ()
+
+    def count(self, severity: Severity) -> int:
+        return sum(finding.severity is severity for finding in self.findings)
+
+    def failed(self, strict: bool = False) -> bool:
+        return bool(self.count(Severity.ERROR) or (strict and self.count(Severity.WARNING)))

@@ -1,0 +1,95 @@
+"""A report as text, JSON or SARIF."""
+
+import json
+from urllib.parse import quote
+
+from orchestrator.audit.findings import Finding, Report, Severity
+from orchestrator.audit.rule import all_rules
+from orchestrator.audit.wording import counted
+
+
+def as_text(report: Report) -> str:
+    waived = (
+        _visible(f"waived[{item.finding.rule}]: {item.finding.message} ({item.reason})")
+        for item in report.waived
+    )
+    return "\n\n".join((*map(finding_text, report.findings), *waived, summary(report)))
+
+
+def finding_text(finding: Finding) -> str:
+    details = (*finding.evidence, *([f"fix: {finding.fix}"] if finding.fix else []))
+    heading = f"{finding.severity}[{finding.rule}]: {finding.message}"
+    return "\n  ".join(map(_visible, (heading, *details)))
+
+
+def summary(report: Report) -> str:
+    counts = [
+        counted(count, severity) for severity in Severity if (count := report.count(severity))
+    ]
+    if report.waived:
+        counts.append(f"{len(report.waived)} waived")
+    outcome = ", ".join(counts) or "no findings"
+    return f"audited {counted(report.file_count, 'file')} for {report.target}: {outcome}"
+
+
+def as_json(report: Report, **extra: object) -> str:
+    waived = [_json_finding(item.finding) | {"reason": item.reason} for item in report.waived]
+    findings = [_json_finding(finding) for finding in report.findings]
+    document = {"version": 1, "target": report.target, "findings": findings, "waived": waived}
+    return json.dumps(document | extra, indent=2)
+
+
+def as_sarif(report: Report, tool_version: str) -> str:
+    rules = [
+        {
+            "id": rule.name,
+            "shortDescription": {"text": rule.summary},
+            "help": {"text": rule.explanation},
+            "defaultConfiguration": {"level": rule.severity},
+        }
+        for rule in all_rules().values()
+    ]
+    suppressed = [
+        _sarif_result(item.finding)
+        | {"suppressions": [{"kind": "external", "justification": item.reason}]}
+        for item in report.waived
+    ]
+    run = {
+        "tool": {"driver": {"name": "crossarm", "version": tool_version, "rules": rules}},
+        "results": [*map(_sarif_result, report.findings), *suppressed],
+    }
+    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2)
+
+
+def _json_finding(finding: Finding) -> dict[str, object]:
+    return {
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "files": finding.files,
+        "message": finding.message,
+        "evidence": finding.evidence,
+        "fix": finding.fix,
+    }
+
+
+def _sarif_result(finding: Finding) -> dict[str, object]:
+    text = "\n".join((finding.message, *finding.evidence, f"fix: {finding.fix}"))
+    return {
+        "ruleId": finding.rule,
+        "level": finding.severity,
+        "message": {"text": text},
+        "locations": [_sarif_location(file) for file in finding.files],
+    }
+
+
+def _sarif_location(file: str) -> dict[str, object]:
+    archive, bracket, member = file.rpartition("(")
+    is_member = bool(bracket) and file.endswith(")")
+    uri = quote(archive if is_member else file, errors="surrogateescape")
+    location: dict[str, object] = {"physicalLocation": {"artifactLocation": {"uri": uri}}}
+    return location | {"logicalLocations": [{"name": member[:-1]}]} if is_member else location
+
+
+def _visible(line: str) -> str:
+    """Names come from the audited files: none may drive a terminal, or forge a line."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)

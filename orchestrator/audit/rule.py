@@ -1,0 +1,52 @@
+"""What a rule is. Each file in rules/ defines one as `RULE`, and is found by being there."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+
+from orchestrator.audit import rules
+from orchestrator.audit.findings import Finding, Severity
+from orchestrator.audit.subject import Subject
+from orchestrator.binary.modules import Provider
+from orchestrator.host.errors import InputError, suggest
+from orchestrator.project.document import spelled
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    severity: Severity
+    """The gravest that it gives. Weaker evidence gets a lesser one."""
+    summary: str
+    explanation: str
+    """The page that `crossarm explain` prints: the failure, the evidence, the fix, the limits."""
+    check: Callable[[Subject], Iterable[Finding]]
+
+    def finding(
+        self,
+        files: Iterable[Provider | str],
+        message: str,
+        *,
+        fix: str,
+        evidence: Iterable[str] = (),
+        severity: Severity | None = None,
+    ) -> Finding:
+        names = dict.fromkeys(file if isinstance(file, str) else file.name for file in files)
+        return Finding(
+            self.name, severity or self.severity, tuple(names), message, tuple(evidence), fix
+        )
+
+
+@cache
+def all_rules() -> Mapping[str, Rule]:
+    names = (f"{rules.__name__}.{module.name}" for module in pkgutil.iter_modules(rules.__path__))
+    found: list[Rule] = [importlib.import_module(name).RULE for name in names]
+    return {rule.name: rule for rule in sorted(found, key=lambda rule: rule.name)}
+
+
+def find_rule(name: str) -> Rule:
+    if (known := spelled(name, all_rules())) is None:
+        raise InputError(f'unknown rule "{name}"', suggest(name, all_rules()))
+    return all_rules()[known]

@@ -1,0 +1,91 @@
+"""What is being audited, and the facts about it that rules share."""
+
+import resource
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+
+from orchestrator.binary.binding import Binder, Bindings, Joint, merged
+from orchestrator.binary.board_libraries import BoardLibraries
+from orchestrator.binary.elf_records import Kind
+from orchestrator.binary.inventory import Inventory
+from orchestrator.binary.library_search import LibrarySearch
+from orchestrator.binary.linker import LinkOutput, find_links
+from orchestrator.binary.loader import Process
+from orchestrator.binary.modules import Module
+from orchestrator.binary.processes import find_processes
+from orchestrator.contract.target import Target
+
+
+class Subject:
+    def __init__(self, search: LibrarySearch, link: LinkOutput | None) -> None:
+        self.target = search.board.target
+        self.board = search.board
+        self.inventory = search.inventory
+        self.processes = find_processes(search)
+        """Each program with its libraries and plugins, and each library that stands alone."""
+        self.all_modules = tuple(self.inventory.modules)
+        self.modules = tuple(m for m in self.all_modules if m.elf.arch is self.target.arch)
+        """Those of the target's architecture, which are all that most rules need."""
+        self.links = find_links(self.all_modules, self.board, link)
+        self._binder = Binder()
+        self._bindings: dict[Process, Bindings] = {}
+
+    @cached_property
+    def linked_modules(self) -> tuple[Module, ...]:
+        """The programs and shared libraries."""
+        return tuple(module for module in self.modules if module.elf.kind is not Kind.OBJECT)
+
+    def bindings(self, process: Process) -> Bindings:
+        if process not in self._bindings:
+            self._bindings[process] = self._binder.bind(process)
+        return self._bindings[process]
+
+    @cached_property
+    def joints(self) -> tuple[Joint, ...]:
+        """Every pair of a module and what serves its symbols, in any process or link."""
+        groups = (*map(self.bindings, self.processes), *(link.bindings for link in self.links))
+        return merged(joint for bindings in groups for joint in bindings.joints)
+
+    @cached_property
+    def module_joints(self) -> tuple[tuple[Module, Module, Joint], ...]:
+        """User, provider and joint, where both sides are audited files for the target."""
+        return tuple(
+            (joint.user, joint.provider, joint)
+            for joint in self.joints
+            if isinstance(joint.provider, Module)
+            and joint.user.elf.arch is joint.provider.elf.arch is self.target.arch
+        )
+
+    def is_used(self, module: Module) -> bool:
+        """False for an object or archive member that no link takes."""
+        return module.elf.kind is not Kind.OBJECT or module in self._taken
+
+    @cached_property
+    def _taken(self) -> frozenset[Module]:
+        return frozenset(module for link in self.links for module in link.objects)
+
+
+@contextmanager
+def open_subject(
+    paths: Sequence[Path],
+    target: Target,
+    *,
+    link: LinkOutput | None = None,
+    sysroot: Path | None = None,
+    library_path: Sequence[Path] = (),
+) -> Iterator[Subject]:
+    """Containers stay unpacked, so that their modules' paths hold, until the block ends."""
+    _allow_many_open_files()
+    board = BoardLibraries(target, sysroot)
+    with tempfile.TemporaryDirectory(prefix="crossarm-audit-") as scratch:
+        yield Subject(LibrarySearch(Inventory(paths, Path(scratch)), board, library_path), link)
+
+
+def _allow_many_open_files() -> None:
+    """Each large file stays mapped, and a root file system has more than the usual 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 1 << 16)), hard))

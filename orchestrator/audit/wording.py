@@ -1,0 +1,47 @@
+"""Phrases that rules share."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from orchestrator.binary.demangle import demangle
+from orchestrator.binary.modules import Provider
+
+_LONGEST_SYMBOL = 160
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Iterable[str], limit: int = 3) -> str:
+    """`a`, `a and b`, `a, b, c and 4 more`."""
+    shown = list(dict.fromkeys(names))
+    if len(shown) > limit + 1:
+        shown[limit:] = [f"{len(shown) - limit:,} more"]
+    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
+
+
+def files(modules: Iterable[Provider]) -> str:
+    return listed(module.name for module in modules)
+
+
+def verb(subjects: Collection[object], one: str, several: str) -> str:
+    return one if len(subjects) == 1 else several
+
+
+def symbol(name: str) -> str:
+    text = demangle(name)
+    return text if len(text) <= _LONGEST_SYMBOL else text[: _LONGEST_SYMBOL - 3] + "..."
+
+
+def symbols(names: Iterable[str], limit: int = 3) -> str:
+    """The shortest, which read best. Only those that are shown get demangled."""
+    ordered = sorted(set(names), key=lambda name: (len(name), name))
+    return listed([*map(symbol, ordered[: limit + 1]), *ordered[limit + 1 :]], limit)
+
+
+def columns(rows: Sequence[Sequence[str]], limit: int = 8) -> list[str]:
+    """Aligned lines of evidence."""
+    shown = rows[:limit]
+    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in shown]
+    return [*lines, f"and {len(rows) - limit:,} more"] if len(rows) > limit else lines

@@ -1,0 +1,38 @@
+"""Saying what a file is when it is not a Linux binary."""
+
+import os
+import re
+from pathlib import Path
+
+from orchestrator.binary.contents import first_bytes
+
+_FORMATS = (
+    (b"MZ", "a Windows binary"),
+    (b"\xcf\xfa\xed\xfe", "a macOS binary"),
+    (b"\xce\xfa\xed\xfe", "a macOS binary"),
+    (b"\xca\xfe\xba\xbe", "a macOS binary or a Java class"),
+    (b"BC\xc0\xde", "LLVM bitcode, which has no machine code yet"),
+    (b"\0asm", "WebAssembly"),
+    (b"#!", "a script"),
+    (b"version https://git-lfs", "a Git LFS pointer, whose file `git lfs pull` fetches"),
+)
+_SCRIPT_INPUTS = re.compile(rb"^\s*(?:GROUP|INPUT)\s*\(\s*([^\s()]+)", re.MULTILINE)
+_SNIFFED_BYTES = 4096
+
+
+def is_linker_script(path: Path) -> bool:
+    return _SCRIPT_INPUTS.search(first_bytes(path, _SNIFFED_BYTES)) is not None
+
+
+def describe_other_file(path: Path) -> str:
+    """The rest of a sentence that starts with the file's name."""
+    if not path.is_file():
+        return "is not a regular file"
+    if not os.access(path, os.R_OK):
+        return "cannot be read: permission denied"
+    if not (start := first_bytes(path, _SNIFFED_BYTES)):
+        return "is empty"
+    if script := _SCRIPT_INPUTS.search(start):
+        return f"is a linker script that stands for {script[1].decode(errors='replace')}"
+    known = (f"is {what}" for magic, what in _FORMATS if start.startswith(magic))
+    return next(known, "is not an ELF file or an archive")

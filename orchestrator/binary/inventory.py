@@ -1,0 +1,243 @@
+"""Finding the binaries among the paths that the user named."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from orchestrator.binary.archive import is_archive, read_archive
+from orchestrator.binary.contents import file_contents, first_bytes
+from orchestrator.binary.elf import ElfFile, is_elf
+from orchestrator.binary.elf_records import DamagedFileError, Kind
+from orchestrator.binary.file_formats import describe_other_file, is_linker_script
+from orchestrator.binary.modules import Module
+from orchestrator.binary.rooted_paths import resolve_within
+from orchestrator.binary.unpack import is_container, unpack
+from orchestrator.host.errors import InputError
+
+_BINARY_NAME = re.compile(r".*\.(so(\.\d+)*|a|o)")
+_CONTAINER_SUFFIXES = (".whl", ".zip", ".deb", ".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2")
+_ACCEPTED = "name a Linux program, library, object, folder, wheel, tarball, zip or deb"
+
+
+class Packaging(StrEnum):
+    FOLDER = "folder"
+    FILE = "file"
+    TARBALL = "tarball"
+    WHEEL = "wheel"
+    DEB = "deb"
+
+
+@dataclass(frozen=True)
+class Tree:
+    """One named path, as a folder on this machine."""
+
+    root: Path
+    prefix: str
+    packaging: Packaging
+
+    @property
+    def is_unpacked(self) -> bool:
+        return self.packaging not in (Packaging.FOLDER, Packaging.FILE)
+
+    @property
+    def installs_at_root(self) -> bool:
+        """Whether it is laid out to be copied over the board's `/`."""
+        if self.packaging in (Packaging.FILE, Packaging.WHEEL):
+            return False
+        return self.packaging is Packaging.DEB or any(
+            (self.root / top).is_dir() for top in ("usr", "opt")
+        )
+
+    def name_of(self, path: Path) -> str:
+        return os.path.normpath(self.prefix + os.path.relpath(path, self.root))
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A file that looks as if it should have been audited, and could not be."""
+
+    name: str
+    reason: str
+    is_damaged: bool = False
+
+
+class Inventory:
+    def __init__(self, paths: Sequence[Path], scratch: Path) -> None:
+        """Containers are unpacked under `scratch`, which must outlive the inventory."""
+        self.trees: list[Tree] = []
+        self.modules: list[Module] = []
+        self.skipped: list[Skipped] = []
+        self._by_path: dict[Path, Module | None] = {}
+        self._file_names: dict[Module, set[str]] = {}
+        self._trees_of: dict[Module, Tree] = {}
+        self._by_size: dict[tuple[Path, int], list[Module]] = {}
+        for number, path in enumerate(paths):
+            self._add_named(path, len(paths) > 1, scratch / str(number))
+        if not self.modules and not any(skipped.is_damaged for skipped in self.skipped):
+            reasons = "".join(f"; {s.name} {s.reason}" for s in self.skipped[:3])
+            named = ", ".join(map(str, paths))
+            raise InputError(f"found nothing to audit in {named}{reasons}", _ACCEPTED)
+
+    def tree_of(self, module: Module) -> Tree:
+        return self._trees_of[module]
+
+    def file_names(self, module: Module) -> set[str]:
+        """Its own, and those of the links to it and the copies beside it."""
+        return self._file_names.get(module, set())
+
+    def module_at(self, path: Path, tree: Tree) -> Module | None:
+        """The ELF file at a resolved path. One that was not named joins the audit."""
+        if path not in self._by_path and is_elf(path):
+            self._add_leniently(path, tree.name_of(path), tree)
+        return self._by_path.get(path)
+
+    def resolve(self, path: Path, tree: Tree) -> Path | None:
+        """What exists at `path` after links, which cannot lead out of an unpacked container."""
+        if (tree.is_unpacked or tree.installs_at_root) and path.is_relative_to(tree.root):
+            inside = resolve_within(tree.root, str(path.relative_to(tree.root)))
+            if inside or tree.is_unpacked:
+                return inside
+        return resolve_within(Path("/"), str(path))
+
+    def _add_named(self, path: Path, is_one_of_many: bool, scratch: Path) -> None:
+        try:
+            path.stat()
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}", "check the path") from error
+        real = path.resolve()
+        prefix = f"{path}/" if is_one_of_many else ""
+        if real.is_dir():
+            self._add_tree(Tree(real, prefix, _packaging_of(real, Packaging.FOLDER)))
+        elif is_elf(real) or is_archive(real):
+            tree = Tree(real.parent, f"{path.parent}/" if prefix else "", Packaging.FILE)
+            self.trees.append(tree)
+            self._add_file(real, tree.name_of(real.parent / path.name), tree)
+            self._add_file_name(real, path.name)
+        elif real.is_file() and is_container(real):
+            scratch.mkdir(parents=True)
+            unpack(path, scratch)
+            is_deb = first_bytes(real, 7) == b"!<arch>"
+            packaging = Packaging.DEB if is_deb else _packaging_of(scratch, Packaging.TARBALL)
+            self._add_tree(Tree(scratch.resolve(), prefix, packaging))
+        else:
+            raise InputError(f"{path} {describe_other_file(real)}", _ACCEPTED)
+
+    def _add_tree(self, tree: Tree) -> None:
+        self.trees.append(tree)
+        # Files before links, so that a library is reported under its own name.
+        for path in sorted(self._walk(tree), key=lambda path: (path.is_symlink(), path)):
+            name = tree.name_of(path)
+            real = self.resolve(path, tree) if path.is_symlink() else path
+            if real is None:
+                if _BINARY_NAME.fullmatch(path.name):
+                    self.skipped.append(Skipped(name, "is a link that loops or leads nowhere"))
+            elif real in self._by_path or is_elf(real) or is_archive(real):
+                self._add_leniently(real, name, tree)
+                self._add_file_name(real, path.name)
+            elif path.name.endswith(_CONTAINER_SUFFIXES) and real.is_file():
+                self.skipped.append(Skipped(name, "is packed: name it to have it audited"))
+            elif _BINARY_NAME.fullmatch(path.name) and real.is_file():
+                if not is_linker_script(real):
+                    self.skipped.append(Skipped(name, describe_other_file(real)))
+            elif real.is_file() and not os.access(real, os.R_OK):
+                self.skipped.append(Skipped(name, describe_other_file(real)))
+
+    def _walk(self, tree: Tree) -> Iterator[Path]:
+        pending = [tree.root]
+        while pending:
+            folder = pending.pop()
+            try:
+                entries = list(os.scandir(folder))
+            except OSError as error:
+                reason = f"cannot be listed: {error.strerror}"
+                self.skipped.append(Skipped(tree.name_of(folder), reason))
+                continue
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(Path(entry.path))
+                else:
+                    yield Path(entry.path)
+
+    def _add_leniently(self, path: Path, name: str, tree: Tree) -> None:
+        """One bad file among many is a finding, not the end of the audit."""
+        try:
+            self._add_file(path, name, tree)
+        except DamagedFileError as error:
+            reason = f"is truncated or corrupt: {error.problem}"
+            self.skipped.append(Skipped(error.name, reason, is_damaged=True))
+        except InputError as error:
+            reason = error.message.removeprefix(f"{name} ")
+            self.skipped.append(Skipped(name, reason, is_damaged=True))
+
+    def _add_file(self, path: Path, name: str, tree: Tree) -> None:
+        if path in self._by_path:
+            return
+        self._by_path[path] = None
+        if is_archive(path):
+            self._add_archive(path, name, tree)
+            return
+        elf = ElfFile(name, file_contents(path))
+        if elf.kind is Kind.OTHER:
+            self.skipped.append(Skipped(name, "holds no code to load or link"))
+            return
+        # Wheels and zips turn a library's links into copies.
+        alike = self._by_size.setdefault((path.parent, len(elf.data)), [])
+        module = next((other for other in alike if _is_copy(other.elf, elf)), None)
+        if module is None:
+            module = Module(name, path, _checked(elf))
+            alike.append(module)
+            self._register(module, tree)
+        self._by_path[path] = module
+        self._add_file_name(path, path.name)
+
+    def _add_archive(self, path: Path, name: str, tree: Tree) -> None:
+        members = read_archive(path, name)
+        objects = [_checked(member.read_elf()) for member in members if member.is_elf]
+        for elf in objects:
+            if elf.kind is Kind.OBJECT:
+                self._register(Module(elf.name, path, elf, archive=name), tree)
+        if others := [member.name for member in members if not member.is_elf]:
+            reason = f"has members that are not ELF objects, such as {others[0]}"
+            self.skipped.append(Skipped(name, reason))
+
+    def _register(self, module: Module, tree: Tree) -> None:
+        self.modules.append(module)
+        self._trees_of[module] = tree
+
+    def _add_file_name(self, path: Path, file_name: str) -> None:
+        if module := self._by_path.get(path):
+            self._file_names.setdefault(module, set()).add(file_name)
+
+
+def _packaging_of(folder: Path, otherwise: Packaging) -> Packaging:
+    is_wheel = otherwise is Packaging.TARBALL and any(folder.glob("*.dist-info/WHEEL"))
+    return Packaging.WHEEL if is_wheel else otherwise
+
+
+def _is_copy(first: ElfFile, second: ElfFile) -> bool:
+    if first.kind is not Kind.SHARED or first.soname is None or first.soname != second.soname:
+        return False
+    step = 1 << 20
+    return all(
+        bytes(first.data[start : start + step]) == bytes(second.data[start : start + step])
+        for start in range(0, len(first.data), step)
+    )
+
+
+def _checked(elf: ElfFile) -> ElfFile:
+    """Decode what the rules will ask for, so that damage is reported once and for the file."""
+    for segment in elf.segments:
+        elf.segment_data(segment)
+    if elf.kind is Kind.OBJECT:
+        for section in elf.sections:
+            elf.section_data(section)
+    elif not elf.loaded_segments:
+        raise DamagedFileError(elf.name, "it has no segment to load")
+    if elf.arch or elf.kind is Kind.OBJECT:
+        _ = elf.interpreter, elf.rpath, elf.runpath, elf.version_needs, elf.version_definitions
+        _ = elf.exports, elf.dynamic_relocations
+    _ = elf.soname, elf.needed
+    return elf
