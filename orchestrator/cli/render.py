@@ -44,6 +44,5 @@ def render(
     planned = plan.plan(manifest, find_target(target) if target else manifest.targets[0], progress)
     if not dependencies:
         planned = plan.without_libraries(planned)
-    for name in sorted(prepare.export_toolchain(planned, directory.resolve(), progress)):
-        if "-linux-gnu-" not in name or (name.startswith("bin/") and name.endswith(("-gcc", "-g++"))):
-            output.result(str(directory / name))
+    for name in prepare.export_toolchain(planned, directory.resolve(), progress):
+        output.result(str(directory / name))

@@ -39,9 +39,9 @@ def targets(
         output.result("\n".join(output.table(rows)))
     else:
         keys = ("name", "description", "arch", "glibc", "page_size", "runs")
-        rows = [keys, *(tuple(str(each[key]) for key in keys) for each in facts)]
+        listing = [keys, *([str(each[key]) for key in keys] for each in facts)]
         output.result(
-            "\n".join([*output.table(rows), "", f"systems: {', '.join(catalog.systems())}"])
+            "\n".join([*output.table(listing), "", f"systems: {', '.join(catalog.systems())}"])
         )
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any
 
+from orchestrator.contract.defines import as_text, that_matter
 from orchestrator.contract.inputs import Demands, OnMismatch, Seen, Wishes
-from orchestrator.contract.model import Allocator, Compiler, CxxRuntime, Defines, Sanitizer
+from orchestrator.contract.model import Allocator, Compiler, CxxRuntime, Sanitizer
 from orchestrator.contract.target import Target
 from orchestrator.host.errors import WorkError
 
@@ -37,9 +39,17 @@ class Field:
         wish = getattr(wishes, self.name)
         return None if wish == () else wish
 
+    def value(self, wishes: Wishes) -> object:
+        wish = self.wish(wishes)
+        return self.default if wish is None else wish
 
-def _show_defines(defines: Defines) -> str:
-    return " ".join(f"{name}={value}" for name, value in defines) or "no defines"
+    def agrees(self, prebuilt: Demands, value: Any) -> bool:
+        if (seen := self.seen(prebuilt)) is None:
+            return True
+        if self.name != "defines":
+            return bool(seen.value == value)
+        cxx = prebuilt.has_cxx_interface
+        return that_matter(seen.value, cxx_interface=cxx) == that_matter(value, cxx_interface=cxx)
 
 
 FIELDS = (
@@ -64,7 +74,7 @@ FIELDS = (
         "abi-stamp",
         "defines that change layouts",
         (),
-        _show_defines,
+        lambda defines: as_text(defines) or "no defines",
         "This would link, then read shared types at the wrong offsets.",
     ),
     Field(
@@ -105,12 +115,9 @@ def settle(
     settled, reasons = wishes, {}
     for field in FIELDS:
         for prebuilt in firm:
-            seen = field.seen(prebuilt)
-            if (
-                seen
-                and prebuilt.on_mismatch is OnMismatch.MATCH
-                and _can_follow(field, seen, wishes)
-            ):
+            seen, ours = field.seen(prebuilt), field.value(settled)
+            follows = prebuilt.on_mismatch is OnMismatch.MATCH and field.wish(wishes) is None
+            if seen and follows and _on_offer(field, seen) and not field.agrees(prebuilt, ours):
                 settled = replace(settled, **{field.name: seen.value})
                 reasons[field.name] = (
                     f"matches prebuilt {prebuilt.name}: {seen.file} {seen.evidence}"
@@ -133,10 +140,6 @@ def settle(
     return Settlement(settled, reasons, tuple(kept), rebuilt)
 
 
-def _can_follow(field: Field, seen: Seen[Any], wishes: Wishes) -> bool:
-    return field.wish(wishes) is None and _on_offer(field, seen)
-
-
 def _on_offer(field: Field, seen: Seen[Any]) -> bool:
     return field.name != "allocator" or isinstance(seen.value, Allocator)
 
@@ -157,7 +160,11 @@ def _among(prebuilts: Sequence[Demands]) -> Iterator[RefusalError]:
     )
     for field in (*FIELDS, openmp):
         sides = [(each, seen) for each in prebuilts if (seen := field.seen(each))]
-        if len({seen.value for _, seen in sides}) > 1:
+        pairs = combinations(sides, 2)
+        if any(
+            not (field.agrees(one, theirs.value) or field.agrees(other, its.value))
+            for (one, its), (other, theirs) in pairs
+        ):
             names = " and ".join(each.name for each, _ in sides)
             yield RefusalError(
                 field.rule,
@@ -173,9 +180,8 @@ def _against_build(
 ) -> Iterator[RefusalError]:
     yield from _unmatchable(prebuilt, target, compiler, wishes)
     for field in FIELDS:
-        seen, wish = field.seen(prebuilt), field.wish(wishes)
-        ours = field.default if wish is None else wish
-        if seen is None or seen.value == ours:
+        seen, wish, ours = field.seen(prebuilt), field.wish(wishes), field.value(wishes)
+        if seen is None or field.agrees(prebuilt, ours):
             continue
         origin = "the default" if wish is None else f"abi.{field.name} in crossarm.yaml"
         match = f'"match" (your code with {_the(field.show(seen.value))})'
@@ -204,14 +210,9 @@ def _unmatchable(
     prebuilt: Demands, target: Target, compiler: Compiler, wishes: Wishes
 ) -> Iterator[RefusalError]:
     def refusal(rule: str, seen: Seen[object], summary: str, other_fix: str = "") -> RefusalError:
-        return RefusalError(
-            rule,
-            f"prebuilt {prebuilt.name} {summary}",
-            [f"{seen.file} {seen.evidence}", "Building your code differently cannot mend this."][
-                : 1 if other_fix else 2
-            ],
-            _replace(prebuilt) + (f"; or {other_fix}" if other_fix else ""),
-        )
+        fix = _replace(prebuilt) + (f"; or {other_fix}" if other_fix else "")
+        lines = [f"{seen.file} {seen.evidence}"]
+        return RefusalError(rule, f"prebuilt {prebuilt.name} {summary}", lines, fix)
 
     system = target.system
     if foreign := prebuilt.foreign_runtime:

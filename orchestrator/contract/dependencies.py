@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+PREBUILT_USER = "prebuilt"
+"""Sets a prebuilt's Conan reference apart from a recipe's of the same name."""
+
 
 @dataclass(frozen=True)
 class Package:

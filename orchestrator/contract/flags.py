@@ -13,6 +13,9 @@ DEBUG_CONTAINERS_MACRO = "_GLIBCXX_DEBUG"
 
 _PTHREAD_MERGED_INTO_LIBC = Version.parse("2.34")
 
+DEBUG_INFORMATION = ("-g",)
+STAGE_RPATHS = {"program": "-Wl,-rpath,$ORIGIN/../lib", "shared": "-Wl,-rpath,$ORIGIN"}
+
 BUILD_TYPES = {
     "Release": ("-O3", "-DNDEBUG"),
     "Debug": ("-g",),
@@ -33,6 +36,10 @@ class LinkFlags:
 
     before: tuple[str, ...]
     after: tuple[str, ...]
+
+
+def keeps_debug_information(build_type: str) -> bool:
+    return set(DEBUG_INFORMATION) <= set(BUILD_TYPES[build_type])
 
 
 def macros(abi: CompileAbi) -> Defines:

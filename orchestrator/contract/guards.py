@@ -3,21 +3,9 @@
 from dataclasses import dataclass
 
 from orchestrator.contract import flags
+from orchestrator.contract.defines import KNOWN_LAYOUT_MACROS
 from orchestrator.contract.model import Allocator, Contract, CxxRuntime, Sanitizer
 
-EIGEN_ALIGNMENT_MACROS = (
-    "EIGEN_DONT_ALIGN",
-    "EIGEN_DONT_ALIGN_STATICALLY",
-    "EIGEN_DONT_VECTORIZE",
-    "EIGEN_MAX_ALIGN_BYTES",
-    "EIGEN_MAX_STATIC_ALIGN_BYTES",
-)
-KNOWN_LAYOUT_MACROS = (
-    *EIGEN_ALIGNMENT_MACROS,
-    "EIGEN_DEFAULT_DENSE_INDEX_TYPE",
-    "EIGEN_DEFAULT_TO_ROW_MAJOR",
-    "NO_MULTI_THREADING",
-)
 MACRO_SETTINGS = {
     flags.STRING_ABI_MACRO: "abi.cxx11_abi",
     flags.DEBUG_CONTAINERS_MACRO: "abi.debug_containers",

@@ -56,6 +56,7 @@ class Demands:
     on_mismatch: OnMismatch = OnMismatch.REFUSE
     recipe: str | None = None
     """The recipe that could build it from source."""
+    has_cxx_interface: bool = False
     cxx11_abi: Seen[bool] | None = None
     debug_containers: Seen[bool] | None = None
     defines: Seen[Defines] | None = None

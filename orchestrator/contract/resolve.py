@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from orchestrator.contract import conflicts, cpu
-from orchestrator.contract.guards import EIGEN_ALIGNMENT_MACROS
+from orchestrator.contract.defines import with_defaults
 from orchestrator.contract.inputs import Available, Demands, Wishes
 from orchestrator.contract.model import (
     GNU_OPENMP,
@@ -13,18 +13,14 @@ from orchestrator.contract.model import (
     Compiler,
     Contract,
     CxxRuntime,
-    Defines,
     Process,
     Sanitizer,
 )
-from orchestrator.contract.target import Arch, Target
+from orchestrator.contract.target import Target
 from orchestrator.contract.version import Version
 from orchestrator.host.errors import InputError, suggest
 
 USUAL_LIBC_FLOOR = Version.parse("2.28")
-
-# Eigen aligns by the widest vector unit, so on x86 baseline and exact code would disagree.
-EIGEN_BASELINE_ALIGNMENT = ("EIGEN_MAX_ALIGN_BYTES", "16")
 
 
 @dataclass(frozen=True)
@@ -49,7 +45,7 @@ def resolve(
 
     floor, needed, floor_reason = _libc_floor(target, wishes, available, settlement.kept)
     openmp, openmp_reason = _openmp(settlement.kept)
-    defines = _defines(target, settled)
+    defines = with_defaults(settled.defines, target.arch)
     runtime, runtime_reason = _cxx_runtime(target, compiler)
     abi = CompileAbi(
         arch=target.arch,
@@ -108,7 +104,7 @@ def _compiler(target: Target, wishes: Wishes, available: Available) -> Compiler:
 def _check_process(wishes: Wishes) -> None:
     if wishes.sanitizer is Sanitizer.ADDRESS and wishes.allocator not in (None, Allocator.SYSTEM):
         raise InputError(
-            f"the address sanitizer is an allocator itself, so {wishes.allocator} would be a second",
+            f"the address sanitizer is an allocator, so {wishes.allocator} would be a second one",
             "set abi.allocator to system while abi.sanitizer is address",
         )
     if wishes.sanitizer not in (None, Sanitizer.NONE) and wishes.cxx_runtime is CxxRuntime.STATIC:
@@ -155,13 +151,6 @@ def _openmp(prebuilts: Sequence[Demands]) -> tuple[str, str]:
         if prebuilt.openmp and prebuilt.openmp.value != GNU_OPENMP:
             return prebuilt.openmp.value, f"prebuilt {prebuilt.name} brings it; a process has one"
     return GNU_OPENMP, "the compiler's; linked only by code that uses OpenMP"
-
-
-def _defines(target: Target, wishes: Wishes) -> Defines:
-    chosen = dict(wishes.defines)
-    if target.arch is Arch.X86_64 and not chosen.keys() & set(EIGEN_ALIGNMENT_MACROS):
-        chosen.update([EIGEN_BASELINE_ALIGNMENT])
-    return tuple(sorted(chosen.items()))
 
 
 def _cxx_runtime(target: Target, compiler: Compiler) -> tuple[CxxRuntime, str]:

@@ -9,6 +9,7 @@ import struct
 from dataclasses import asdict, dataclass
 from typing import Self
 
+from orchestrator.contract.dependencies import PREBUILT_USER
 from orchestrator.contract.model import CompileAbi, Defines
 
 FORMAT = 1
@@ -89,6 +90,10 @@ class LinkStamp:
                 if isinstance(package_id, str | None) and isinstance(needs, dict):
                     return cls(name, package_id, _pairs(needs))
         return None
+
+    @property
+    def has_static_prebuilt(self) -> bool:
+        return any(f"@{PREBUILT_USER}:" in build for _, build in self.needs)
 
     def linker_option(self) -> str:
         fields = {"type": "crossarm", "format": FORMAT, "name": self.name, "id": self.package_id}

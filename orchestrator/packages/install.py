@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from orchestrator.contract.dependencies import Dependencies, Package
+from orchestrator.contract.dependencies import PREBUILT_USER, Dependencies, Package
 from orchestrator.host import cache, settings, templates
 from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest
@@ -24,7 +24,7 @@ _GENERATORS = ("CMakeDeps", "PkgConfigDeps")
 class Request:
     requirements: Sequence[Requirement]
     prebuilts: Mapping[str, Path]
-    """Each prebuilt's prepared folder, by package name. The folder's name stands for its content."""
+    """Each prebuilt's folder, whose name stands for its content, by package name."""
     host_profile: Path
     build_profile: Path
     build_type: str
@@ -67,7 +67,7 @@ def _exports(request: Request) -> list[Export]:
     return [
         Export(shared / "crossarm-base", "crossarm-base", "1.0"),
         *(Export(each.recipe.folder, each.name, each.version) for each in request.requirements),
-        *(Export(shared / "prebuilt", name, "0.0", "prebuilt") for name in request.prebuilts),
+        *(Export(shared / "prebuilt", name, "0.0", PREBUILT_USER) for name in request.prebuilts),
     ]
 
 
@@ -107,7 +107,7 @@ def _package(node: Mapping[str, Any]) -> Package:
     info = node["cpp_info"]["root"]
     return Package(
         name=node["name"],
-        reference=f"{node['name']}/{node['version']}:{node['package_id']}",
+        reference=f"{node['ref'].partition('#')[0]}:{node['package_id']}",
         folder=Path(node["package_folder"]),
         libraries=tuple(info["libs"] or ()),
         system_libraries=tuple(info["system_libs"] or ()),

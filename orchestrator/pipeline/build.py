@@ -1,16 +1,19 @@
 """One target's build, from its plan to an audited stage."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from orchestrator.audit.engine import Report, audit_paths
+from orchestrator.contract.flags import keeps_debug_information
 from orchestrator.host import cache, environment
 from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline import build_systems, editor, prepare, stage
+from orchestrator.pipeline import build_systems, editor, prepare
 from orchestrator.pipeline.build_systems import Workspace
+from orchestrator.pipeline.data import data_files
 from orchestrator.pipeline.plan import Plan
+from orchestrator.pipeline.stage import Stager
 from orchestrator.toolchain import files, programs, render
 from orchestrator.toolchain.wrappers import Setup
 
@@ -36,7 +39,7 @@ def check(plan: Plan) -> None:
     """What can be refused before a toolchain is installed."""
     render.check_path(plan.folder)
     build_systems.find_build_system(plan.manifest)
-    stage.data_files(plan.manifest)
+    data_files(plan.manifest)
 
 
 def build(plan: Plan, progress: Progress) -> Outcome:
@@ -44,6 +47,8 @@ def build(plan: Plan, progress: Progress) -> Outcome:
     setup = prepare.toolchain_setup(plan, progress)
     with cache.locked(plan.folder, f"the build of {plan.target.name}", progress):
         setup = prepare.with_dependencies(plan, setup, plan.folder / "packages", progress)
+        # With debug information, the audit can compare the layouts that two sides have of a type.
+        setup = replace(setup, for_stage=True, with_debug_information=True)
         workspace = _workspace(plan, setup, progress)
         try:
             built = build_systems.run_build(workspace, progress)
@@ -51,12 +56,14 @@ def build(plan: Plan, progress: Progress) -> Outcome:
             _serve_editors(workspace, setup)
         candidate = plan.folder / "refused"
         with progress.step(f"Staging and auditing for {plan.target.name}"):
-            data = stage.data_files(plan.manifest)
-            stage.assemble(candidate, built, data, setup, programs.patchelf(progress))
+            stager = Stager(candidate, setup, programs.patchelf(progress))
+            stager.assemble(built, data_files(plan.manifest))
             report = audit_paths([candidate], plan.target, waivers=plan.manifest.waivers)
         shutil.rmtree(plan.stage, ignore_errors=True)
         if report.failed(plan.manifest.strict_audit):
             return Outcome(workspace, setup, report, candidate)
+        if not keeps_debug_information(plan.manifest.build.type):
+            stager.strip(built)
         return Outcome(workspace, setup, report, candidate.rename(plan.stage))
 
 

@@ -89,14 +89,12 @@ def _announce_rebuild(old: Inspected, new: Requirement, why: str, progress: Prog
 
 def _check_one_of_each(requirements: list[Requirement], prebuilts: list[Inspected]) -> None:
     names = [each.name for each in requirements]
-    for each in prebuilts:
-        names.append(each.prebuilt.package_name)
-        if each.recipe and each.recipe.name != each.prebuilt.package_name:
-            names += [each.recipe.name] if each.recipe.name in names[: len(requirements)] else []
+    names += [each.recipe.name for each in prebuilts if each.recipe and each.recipe.name in names]
+    names += [each.prebuilt.package_name for each in prebuilts]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise InputError(
             f"crossarm.yaml asks for {twice} twice, and a process can hold it only once",
-            "keep it under either requires or prebuilt, or give the two different targets with 'only'",
+            "keep one of the two, or give them different targets with 'only'",
         )
 
 

@@ -35,7 +35,7 @@ def toolchain_setup(plan: Plan, progress: Progress) -> Setup:
 
 def with_dependencies(plan: Plan, setup: Setup, folder: Path, progress: Progress) -> Setup:
     """Build what the plan requires, and write the files that find it to `folder`."""
-    profiles = _recipe_toolchain(setup, progress)
+    profiles = _recipe_toolchain(replace(setup, for_stage=True), progress)
     request = install.Request(
         requirements=plan.requirements,
         prebuilts=_laid_out(plan, progress),
@@ -63,8 +63,8 @@ def project_files(setup: Setup, folder: Path, progress: Progress) -> Files:
     return render.project_files(setup, folder, launcher.prefix)
 
 
-def export_toolchain(plan: Plan, folder: Path, progress: Progress) -> Files:
-    """Write every rendered file to `folder`, for use without crossarm."""
+def export_toolchain(plan: Plan, folder: Path, progress: Progress) -> list[str]:
+    """Write every rendered file to `folder`, and name those that a user starts from."""
     render.check_path(folder)
     setup = toolchain_setup(plan, progress)
     native = targets.find_target(NATIVE)
@@ -74,7 +74,7 @@ def export_toolchain(plan: Plan, folder: Path, progress: Progress) -> Files:
     setup = with_dependencies(plan, setup, folder / "crossarm-packages", progress)
     rendered |= project_files(setup, folder, progress)
     files.write(rendered, folder)
-    return rendered
+    return render.entry_points(setup)
 
 
 def _laid_out(plan: Plan, progress: Progress) -> dict[str, Path]:
@@ -100,10 +100,9 @@ def _identities(dependencies: Dependencies) -> tuple[tuple[str, str], ...]:
     found = {}
     for package in dependencies.packages:
         paths = (path for path in package.library_folder.glob("*") if not path.is_symlink())
-        libraries = [read_elf(path) for path in paths if is_elf(path)]
-        for library in libraries:
+        for library in map(read_elf, filter(is_elf, paths)):
             if library.soname and (name := identity(library)):
                 found[library.soname] = name
-        if not libraries:
+        if any(package.library_folder.glob("*.a")):
             found[package.name] = package.reference
     return tuple(sorted(found.items()))

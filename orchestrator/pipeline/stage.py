@@ -1,20 +1,20 @@
 """One relocatable folder: the project's files, their libraries, and the runtime the board lacks."""
 
-import glob
 import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.binary.elf import ElfFile, is_elf, read_elf
 from orchestrator.binary.elf_records import Kind
+from orchestrator.binary.stamps import identity
 from orchestrator.contract.model import Contract, CxxRuntime
 from orchestrator.contract.version import Version
 from orchestrator.host import cache, process
 from orchestrator.host.errors import WorkError
 from orchestrator.pipeline.build_systems import Built
-from orchestrator.project.manifest import Manifest
 from orchestrator.toolchain.wrappers import Setup
 
 _LIBSTDCXX, _LIBGCC = "libstdc++.so.6", "libgcc_s.so.1"
@@ -22,49 +22,46 @@ _LIBGCC_EVERYWHERE = Version.parse("7.0.0")
 _TAG = re.compile(r"(GLIBCXX|CXXABI|GCC)_(\d+(?:\.\d+)*)")
 
 
-def data_files(manifest: Manifest) -> dict[Path, Path]:
-    """The files that `data` and `models` list, by their place in the stage."""
-    found = {}
-    build_folder = manifest.folder / "build"
-    for node in manifest.data:
-        path = manifest.path(node)
-        pattern = node.text().replace("\\", "/")
-        globbed = glob.glob(pattern, root_dir=manifest.folder, recursive=True)  # noqa: PTH207
-        matches = [path] if path.exists() else [manifest.folder / name for name in globbed]
-        if not matches:
-            raise node.error(
-                f"{node.label}: there is no {node.text()}", "give a path from the manifest's folder"
-            )
-        for match in (Path(os.path.normpath(match)) for match in matches):
-            base = manifest.folder if match.is_relative_to(manifest.folder) else match.parent
-            for file in sorted(match.rglob("*")) if match.is_dir() else [match]:
-                if file.is_file() and (
-                    (path.exists()
-                    and path != manifest.folder)
-                    or not file.is_relative_to(build_folder)
-                ):
-                    found[file.relative_to(base)] = file
-    return found
+@dataclass(frozen=True)
+class Stager:
+    folder: Path
+    setup: Setup
+    patchelf: Path
 
+    def assemble(self, built: Built, data: Mapping[Path, Path]) -> None:
+        cache.empty(self.folder)
+        own = _own_files(built)
+        for place, source in own.items():
+            _copy(source, self.folder / place, keep_link=place in built.installed)
+        staged = [self.folder / place for place in own if _is_dynamic(self.folder / place)]
+        by_soname = {read_elf(path).soname or path.name: path for path in built.binaries}
+        for soname, source in _libraries(staged, by_soname, self.setup).items():
+            if not os.path.lexists(self.folder / "lib" / soname):
+                staged.append(_copy(source, self.folder / "lib" / soname))
+        for path in staged:
+            self._set_rpath(path)
+        for place, source in data.items():
+            if not os.path.lexists(self.folder / place):
+                _copy(source, self.folder / place)
 
-def assemble(
-    folder: Path, built: Built, data: Mapping[Path, Path], setup: Setup, patchelf: Path
-) -> None:
-    cache.empty(folder)
-    own = _own_files(built)
-    for place, source in own.items():
-        _copy(source, folder / place, keep_link=bool(built.installed))
-    staged = [folder / place for place in own if _is_dynamic(folder / place)]
-    by_soname = {read_elf(path).soname or path.name: path for path in built.binaries}
-    libraries = _libraries(staged, by_soname, setup)
-    for soname, source in libraries.items():
-        if not os.path.lexists(folder / "lib" / soname):
-            staged.append(_copy(source, folder / "lib" / soname))
-    for path in staged:
-        _set_rpath(path, folder, patchelf)
-    for place, source in data.items():
-        if not os.path.lexists(folder / place):
-            _copy(source, folder / place)
+    def strip(self, built: Built) -> None:
+        """Drop the debug information of the project's own binaries. Their symbols stay."""
+        own = {identity(read_elf(path)) for path in built.binaries} - {None}
+        for path in sorted(self.folder.rglob("*")):
+            if not path.is_symlink() and is_elf(path) and identity(read_elf(path)) in own:
+                self._edit(self.setup.toolchain.program("strip"), "--strip-debug", path)
+
+    def _set_rpath(self, path: Path) -> None:
+        """A library in lib/ gets one too, as a plugin's host would not look there."""
+        elf = read_elf(path)
+        to_lib = os.path.relpath(self.folder / "lib", path.parent)
+        kept = [entry for entry in (*elf.rpath, *elf.runpath) if entry.startswith("$ORIGIN")]
+        wanted = tuple(dict.fromkeys(["$ORIGIN" if to_lib == "." else f"$ORIGIN/{to_lib}", *kept]))
+        if path.name not in (_LIBSTDCXX, _LIBGCC) and elf.needed and elf.rpath != wanted:
+            self._edit(self.patchelf, "--force-rpath", "--set-rpath", ":".join(wanted), path)
+
+    def _edit(self, *argv: str | Path) -> None:
+        process.check(argv, env=os.environ, hint=f"check that {argv[-1]} is a sound ELF file")
 
 
 def _own_files(built: Built) -> dict[Path, Path]:
@@ -127,18 +124,6 @@ def _runtime_needs(files: Sequence[ElfFile]) -> Iterator[tuple[str, Version]]:
         for need in elf.version_needs:
             if match := _TAG.fullmatch(need.version):
                 yield match[1], Version.parse(match[2])
-
-
-def _set_rpath(path: Path, stage: Path, patchelf: Path) -> None:
-    """A library in lib/ gets one too, as a plugin's host would not look there."""
-    elf = read_elf(path)
-    to_lib = os.path.relpath(stage / "lib", path.parent)
-    kept = [entry for entry in (*elf.rpath, *elf.runpath) if entry.startswith("$ORIGIN")]
-    wanted = tuple(dict.fromkeys(["$ORIGIN" if to_lib == "." else f"$ORIGIN/{to_lib}", *kept]))
-    if path.name in (_LIBSTDCXX, _LIBGCC) or not elf.needed or elf.rpath == wanted:
-        return
-    argv = [str(patchelf), "--force-rpath", "--set-rpath", ":".join(wanted), str(path)]
-    process.check(argv, env=os.environ, hint=f"check that {path.name} is a sound ELF file")
 
 
 def _copy(source: Path, destination: Path, *, keep_link: bool = False) -> Path:

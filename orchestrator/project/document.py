@@ -24,6 +24,7 @@ _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
 )
 _VARIABLE = re.compile(r"\$\$\{|\$\{(?P<name>[^}:]*)(?::-(?P<default>[^}]*))?\}")
+_BLANKS_AROUND_KEY = re.compile(r"(?m)^[ \u00a0]*(?:-[ \u00a0]+)?(?:[\w.-]+:[ \u00a0]*)?")
 _ENCODINGS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -173,7 +174,7 @@ def load(path: Path, variables: Mapping[str, str] | None = None) -> Node:
 def parse(raw: bytes, file: str, variables: Mapping[str, str] | None = None) -> Node:
     if len(raw) > MAX_BYTES:
         raise InputError(f"{file} is larger than 1 MiB", "check that it is the right file")
-    text = _decode(raw)
+    text = _with_plain_spaces(_decode(raw))
     try:
         return _Reader(file, variables).read(text)
     except yaml.MarkedYAMLError as error:
@@ -295,10 +296,21 @@ def _duplicate(key: str, place: Place, first: Place) -> InputError:
 
 def _decode(raw: bytes) -> str:
     encoding = next((name for mark, name in _ENCODINGS if raw.startswith(mark)), "utf-8-sig")
+    if encoding == "utf-8-sig" and raw[:4].count(0) == 2:
+        encoding = "utf-16-le" if raw[0] else "utf-16-be"
     try:
         return raw.decode(encoding)
     except UnicodeDecodeError:
         return raw.decode("cp1252", errors="replace")  # what Windows editors call ANSI
+
+
+def _with_plain_spaces(text: str) -> str:
+    """Mend the blanks that editors and web pages leave around keys, which PyYAML rejects."""
+    if text.lstrip().startswith("{"):
+        return re.sub(r"(?m)^\t+", " ", text)  # JSON, where indentation means nothing
+    text = _BLANKS_AROUND_KEY.sub(lambda match: match[0].replace("\u00a0", " "), text)
+    text = re.sub(r"(?m)^( *(?:- +)?[\w.-]+:)\t+", r"\1 ", text)
+    return "".join(part.rstrip(" \t\u00a0") for part in re.split(r"([\r\n])", text))
 
 
 def _fold(name: str) -> str:

@@ -19,6 +19,13 @@ HOST_PROFILE = "conan/host.profile"
 BUILD_PROFILE = "conan/build.profile"
 RUN_SCRIPT = "bin/crossarm-run"
 
+_PROJECT_FILES = (
+    CMAKE_TOOLCHAIN,
+    "CMakePresets.json",
+    "env.sh",
+    f"{SCONS_SITE}/site_init.py",
+    f"{SCONS_SITE}/site_tools/crossarm.py",
+)
 _CONAN_ARCHS = {Arch.AARCH64: "armv8", Arch.X86_64: "x86_64"}
 _TOOL_VARIABLES = {
     "CC": "gcc",
@@ -51,14 +58,7 @@ def project_files(setup: Setup, folder: Path, launcher: Sequence[str]) -> Files:
         "launcher": launcher,
         "build_types": flags.BUILD_TYPES,
     }
-    names = (
-        CMAKE_TOOLCHAIN,
-        "CMakePresets.json",
-        "env.sh",
-        f"{SCONS_SITE}/site_init.py",
-        f"{SCONS_SITE}/site_tools/crossarm.py",
-    )
-    files: Files = {name: _render(Path(name).name, values) for name in names}
+    files: Files = {name: _render(Path(name).name, values) for name in _PROJECT_FILES}
     files[RUN_SCRIPT] = Script(_render("run.sh", values))
     return files | wrappers.tool_files(setup, "bin", exact=True)
 
@@ -70,6 +70,11 @@ def conan_files(host: Setup, build: Setup | None, folder: Path) -> Files:
         return files | _context_files(build, folder, "build")
     values = {"conan_arch": _CONAN_ARCHS[Arch(machine.architecture())]}
     return files | {BUILD_PROFILE: _render("machine.profile", values)}
+
+
+def entry_points(setup: Setup) -> list[str]:
+    compilers = [f"bin/{setup.triplet}-{name}" for name in ("gcc", "g++")]
+    return [*_PROJECT_FILES, HOST_PROFILE, BUILD_PROFILE, *compilers, RUN_SCRIPT]
 
 
 def tool_variables(setup: Setup, tools: Path) -> dict[str, str]:

@@ -30,6 +30,9 @@ class Setup:
     openmp_library: Path | None = None
     """A prebuilt's OpenMP runtime, when that is the contract's."""
     build_type: str = "Release"
+    for_stage: bool = False
+    """Link with the search paths that a stage has, so that staging need not grow the files."""
+    with_debug_information: bool = False
 
     @property
     def triplet(self) -> str:
@@ -68,13 +71,10 @@ class Setup:
 def tool_files(setup: Setup, folder: str, *, exact: bool) -> Files:
     prefix = f"{folder}/{setup.triplet}-"
     files: Files = {prefix + name: Link(setup.toolchain.program(name)) for name in _BINUTILS}
-    for name in ("gcc", "g++"):
+    for name, alias in (("gcc", "cc"), ("g++", "c++")):
         files[prefix + name] = Script(_wrapper(setup, name, exact=exact))
-    return (
-        files
-        | {prefix + "cc": Link(Path(f"{setup.triplet}-gcc"))}
-        | {prefix + "c++": Link(Path(f"{setup.triplet}-g++"))}
-    )
+        files[prefix + alias] = Link(Path(f"{setup.triplet}-{name}"))
+    return files
 
 
 def _wrapper(setup: Setup, name: str, *, exact: bool) -> str:
@@ -91,6 +91,8 @@ def _wrapper(setup: Setup, name: str, *, exact: bool) -> str:
         compiler_digest=toolchain.compiler.digest,
         abi_flags=flags.abi_flags(contract.abi, toolchain.sysroot),
         cpu_flags=flags.cpu_flags(contract, exact=exact),
+        debug_flags=flags.DEBUG_INFORMATION if setup.with_debug_information else (),
+        stage_flags=flags.STAGE_RPATHS if setup.for_stage else {},
         stamp_header=_stamp_header(contract.abi),
         link_flags=setup.link_flags(),
         rpath_flags=[f"-Wl,-rpath,{folder}" for folder in rpaths],
@@ -107,14 +109,18 @@ def _wrapper(setup: Setup, name: str, *, exact: bool) -> str:
     )
 
 
-def _stamp_header(abi: CompileAbi) -> Path:
-    """Its path depends on its text alone, so that ccache sees one file from every project."""
+def stamp_header_text(abi: CompileAbi) -> str:
     notes = {cxx: stamp.AbiStamp.of(abi, cxx=cxx).note() for cxx in (True, False)}
-    text = templates.render(
+    return templates.render(
         "toolchain/stamp.h.j2",
         section=stamp.NOTE_SECTION,
         notes={cxx: (digest(note.hex()), ",".join(map(str, note))) for cxx, note in notes.items()},
     )
+
+
+def _stamp_header(abi: CompileAbi) -> Path:
+    """Its path depends on its text alone, so that ccache sees one file from every project."""
+    text = stamp_header_text(abi)
     header = cache.folder("stamps", f"{digest(text)}.h")
     if not header.exists():
         header.parent.mkdir(parents=True, exist_ok=True)

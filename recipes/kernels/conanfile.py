@@ -31,4 +31,4 @@ class Kernels(ConanFile):
 
     def package_info(self):
         self.cpp_info.libs = ["kernels"]
-        self.cpp_info.system_libs = ["pthread"]
+        self.cpp_info.system_libs = ["m", "pthread"]

@@ -38,9 +38,10 @@ def read_demands(
     string_abi, libcxx = _string_abi(blank.name, interfaces)
     return replace(
         blank,
+        has_cxx_interface=bool(interfaces),
         cxx11_abi=string_abi,
         debug_containers=_debug_containers(interfaces),
-        defines=_first(_defines(interfaces, target)),
+        defines=_first(_defines(linked)),
         sanitizer=_first(_sanitizers(loaded)),
         allocator=_first(_allocators(loaded)),
         openmp=_first(_openmp_runtimes(loaded)),
@@ -115,7 +116,7 @@ def _debug_containers(libraries: Sequence[Library]) -> Seen[bool] | None:
     return normal
 
 
-def _defines(libraries: Sequence[Library], target: Target) -> Iterator[Seen[Defines]]:
+def _defines(libraries: Sequence[Library]) -> Iterator[Seen[Defines]]:
     for file, each in _objects(libraries):
         for stamp in abi_stamps(each):
             yield Seen(stamp.defines, file, _STAMPED)

@@ -74,7 +74,7 @@ def _named(wanted: Node, folders: Sequence[Path]) -> Path:
     matches = [each for each in folders if spelled(wanted.text(), (str(each), *each.parts))]
     if len(matches) != 1:
         raise wanted.error(
-            f'"{wanted.text()}" names {len(matches) or "none"} of the flavours for this architecture',
+            f'"{wanted.text()}" names {len(matches) or "none"} of this architecture\'s flavours',
             suggest(wanted.text(), map(str, matches or folders)),
         )
     return matches[0]

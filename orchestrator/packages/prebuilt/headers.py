@@ -44,9 +44,7 @@ def find_headers(
     for node in wanted.folders:
         if not any((tree.root / base / node.text()).is_dir() for base in (Path(), top)):
             raise node.error(f"{tree.origin} has no folder {node.text()}", "check the path")
-    folders = [
-        folder if (tree.root / top / folder).is_dir() is False else top / folder for folder in named
-    ]
+    folders = [top / each if (tree.root / top / each).is_dir() else each for each in named]
     folders = folders or _usual_folders(
         tree, top, library_folder if tree is beside else None, target
     )

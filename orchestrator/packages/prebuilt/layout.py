@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -118,8 +119,6 @@ def _in_link_order(libraries: Sequence[Library]) -> list[Library]:
         each: [user for user in archives if user != each and imports[user] & exports[each]]
         for each in archives
     }
-    try:
+    with suppress(CycleError):  # then the manifest's order stands; whole_archive gets round it
         archives = list(TopologicalSorter(users).static_order())
-    except CycleError:
-        pass  # the manifest's order stands; whole_archive gets round a cycle
     return [*archives, *(library for library in libraries if not library.is_static)]

@@ -89,7 +89,8 @@ def find_libraries(prebuilt: Prebuilt, tree: Tree, target: Target) -> list[Libra
     odd = next(each for each in libraries[0].objects if each.arch is not target.arch)
     raise WorkError(
         f"error[wrong-architecture]: prebuilt {prebuilt.name} has nothing for {target.name}, "
-        f"which is {target.arch}\n  {libraries[0].shown} in {tree.origin} is for {odd.machine_name}",
+        f"which is {target.arch}\n"
+        f"  {libraries[0].shown} in {tree.origin} is for {odd.machine_name}",
         "give it a path for each architecture, or limit it with 'only'",
     )
 

@@ -1,0 +1,50 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/installed
+PYTEST := $(BIN)/pytest
+DEMO := build/demo
+
+.PHONY: demo test test-acl test-acl-whole test-system lint bench clean
+
+demo: $(INSTALLED)
+	rm -rf $(DEMO)
+	$(BIN)/crossarm init $(DEMO)
+	$(BIN)/crossarm -C $(DEMO) build --target rpi4 --target native
+	$(BIN)/crossarm -C $(DEMO) run --target rpi4
+	$(BIN)/crossarm -C $(DEMO) run --target native
+
+# Needs no root and no system compiler.
+test: $(INSTALLED)
+	$(PYTEST) --numprocesses=auto --dist=loadfile
+
+# Builds a tailored Arm Compute Library, and downloads a prebuilt one.
+test-acl: $(INSTALLED)
+	$(PYTEST) -m acl
+
+# Builds the whole Arm Compute Library, which takes most of an hour.
+test-acl-whole: $(INSTALLED)
+	$(PYTEST) -m acl_whole
+
+# Needs the Debian packages that .ci/run installs.
+test-system: $(INSTALLED)
+	$(PYTEST) -m system
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(INSTALLED)
+	set -e; for benchmark in benchmarks/*.py; do $(BIN)/python $$benchmark; done
+
+clean:
+	rm -rf $(VENV) build dist
+
+# Debian's python3 has no ensurepip without python3-venv, which takes root; its pip will do.
+$(INSTALLED): pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "crossarm needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV) || { $(PYTHON) -m venv --without-pip $(VENV) && $(PYTHON) -m pip --python $(BIN)/python install pip; }
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@

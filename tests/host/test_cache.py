@@ -1,0 +1,48 @@
+import threading
+
+import pytest
+
+from orchestrator.host import cache, settings
+from orchestrator.host.errors import InputError
+from orchestrator.host.progress import Progress
+
+
+def test_an_interrupted_fill_leaves_nothing_to_be_reused(tmp_path):
+    def interrupted(folder):
+        (folder / "half").touch()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        cache.filled(tmp_path / "x", "x", Progress(), interrupted)
+    folder = cache.filled(tmp_path / "x", "x", Progress(), lambda it: (it / "whole").touch())
+    assert [path.name for path in folder.glob("[!.]*")] == ["whole"]
+
+
+def test_rivals_fill_a_folder_once(tmp_path):
+    fills, start = [], threading.Barrier(4)
+
+    def rival():
+        start.wait()
+        cache.filled(tmp_path / "x", "x", Progress(), fills.append)
+
+    threads = [threading.Thread(target=rival) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert len(fills) == 1
+
+
+@pytest.mark.parametrize("name", ["my cache", "a;b", "a$b", "it's"])
+def test_a_cache_path_that_tools_would_split_is_refused(monkeypatch, tmp_path, name):
+    monkeypatch.setenv("CROSSARM_HOME", str(tmp_path / name))
+    with pytest.raises(InputError, match="split or expand") as error:
+        settings.home()
+    assert "CROSSARM_HOME" in error.value.hint
+
+
+@pytest.mark.parametrize("jobs", ["0", "-1", "two", "²"])
+def test_a_bad_job_count_is_refused(monkeypatch, jobs):
+    monkeypatch.setenv("CROSSARM_JOBS", jobs)
+    with pytest.raises(InputError, match="CROSSARM_JOBS"):
+        settings.jobs()

@@ -1,0 +1,134 @@
+"""Each rendered file is used by its own tool, with no crossarm in the way."""
+
+import json
+import os
+import sys
+
+import pytest
+
+from orchestrator.host import environment
+from tests.support.projects import crossarm, shell, write_files
+
+# Every character that means something to the shell, CMake, Python, JSON, Jinja or Conan.
+AWKWARD = '"a b;$(touch x) `y` ${z} {{ 1 }} {% q %} # it\'s ]=] \\\\ é"'
+MANIFEST = {
+    "name": "$(touch x); {{ 2 }} \"'\n# ]]",
+    "abi": {"cxx11_abi": False, "defines": {"TEXT": AWKWARD.replace("${", "$${")}},
+}
+EXPECTED = "abi=0 dotprod=1 " + AWKWARD[1:-1].replace("\\\\", "\\") + "\n"
+PROJECT = {
+    "main.cpp": """
+        #include <iostream>
+        int main() {
+            std::cout << "abi=" << _GLIBCXX_USE_CXX11_ABI << " dotprod=" << __ARM_FEATURE_DOTPROD
+                      << " " << TEXT << "\\n";
+        }
+    """,
+    "CMakeLists.txt": """
+        cmake_minimum_required(VERSION 3.23)
+        project(app CXX)
+        set(CMAKE_CXX_FLAGS "")
+        add_executable(app main.cpp)
+    """,
+    "SConstruct": "Program('app', 'main.cpp', CCFLAGS=['-O1'])\n",
+    "Makefile": "app: main.cpp\n\t$(CXX) -o $@ $<\n",
+    "conanfile.py": """
+        from conan import ConanFile
+        from conan.tools.cmake import CMake
+
+        class App(ConanFile):
+            settings = "os", "arch", "compiler", "build_type"
+            generators = "CMakeToolchain"
+
+            def build(self):
+                cmake = CMake(self)
+                cmake.configure()
+                cmake.build()
+    """,
+}
+
+
+@pytest.fixture(scope="module")
+def rendered(tmp_path_factory):
+    project = tmp_path_factory.mktemp("render")
+    (project / "crossarm.yaml").write_text(json.dumps(MANIFEST))
+    done = crossarm("-C", project, "render", "--target", "rpi5", "--output", "tôol chain")
+    assert all((project / line).exists() for line in done.stdout.splitlines())
+    return project / "tôol chain"
+
+
+@pytest.fixture
+def build(tmp_path, rendered):
+    """Runs a shell command in a small project, then the program that it made."""
+    write_files(tmp_path, PROJECT)
+    env = environment.for_builds() | {"T": str(rendered), "CONAN_HOME": str(tmp_path / "conan")}
+
+    def run(command, program="app"):
+        shell("sh", "-ec", command, cwd=tmp_path, env=env)
+        assert not (tmp_path / "x").exists()
+        return shell(rendered / "bin/crossarm-run", tmp_path / program).stdout
+
+    return run
+
+
+def test_the_cmake_toolchain_file(build):
+    assert build('cmake -GNinja --toolchain "$T/toolchain.cmake" .; cmake --build .') == EXPECTED
+
+
+def test_the_cmake_presets(build, rendered, tmp_path):
+    presets = {"version": 4, "include": [str(rendered / "CMakePresets.json")]}
+    (tmp_path / "CMakeUserPresets.json").write_text(json.dumps(presets))
+    command = "cmake -GNinja --preset rpi5-debian12; cmake --build --preset rpi5-debian12"
+    assert build(command, "build/rpi5-debian12/preset/app") == EXPECTED
+
+
+def test_the_scons_site_folder(build):
+    assert build('scons --site-dir="$T/site_scons"') == EXPECTED
+
+
+def test_the_scons_tool(build, tmp_path):
+    (tmp_path / "SConstruct").write_text(
+        "import os\ntoolpath = [os.environ['T'] + '/site_scons/site_tools']\n"
+        "Environment(tools=['default', 'crossarm'], toolpath=toolpath).Program('app', 'main.cpp')\n"
+    )
+    assert build("scons") == EXPECTED
+
+
+def test_the_shell_environment(build):
+    assert build('. "$T/env.sh"; make') == EXPECTED
+
+
+def test_the_conan_profiles(build):
+    profiles = '-pr:h "$T/conan/host.profile" -pr:b "$T/conan/build.profile"'
+    assert build(f"{sys.executable} -m conans.conan build . --no-remote {profiles}") == EXPECTED
+
+
+def test_the_conan_build_profile_compiles_for_this_machine(tmp_path, rendered):
+    write_files(
+        tmp_path, PROJECT | {"main.cpp": "#include <iostream>\nint main() {std::cout << 7;}"}
+    )
+    env = environment.for_builds() | {"CONAN_HOME": str(tmp_path / "conan")}
+    profile = f"--profile:all={rendered}/conan/build.profile"
+    shell(sys.executable, "-m", "conans.conan", "build", tmp_path, "-nr", profile, env=env)
+    assert shell(tmp_path / "app").stdout == "7"
+
+
+def test_cmake_finds_nothing_on_the_build_machine(build, tmp_path):
+    write_files(tmp_path.parent / "host", {"include/leak.h": "", "lib/libleak.a": ""})
+    with (tmp_path / "CMakeLists.txt").open("a") as file:
+        file.write(
+            "find_path(HEADER leak.h)\nfind_library(LIBRARY leak)\nfind_library(MATHS m REQUIRED)\n"
+            'if(HEADER OR LIBRARY)\nmessage(FATAL_ERROR "leaked")\nendif()\n'
+        )
+    configure = (
+        f'cmake -GNinja --toolchain "$T/toolchain.cmake" -DCMAKE_PREFIX_PATH={tmp_path}/../host'
+    )
+    assert build(f"{configure} .; ninja") == EXPECTED
+
+
+def test_rendering_needs_no_project_and_keeps_other_files(tmp_path):
+    write_files(tmp_path, {"out/mine.txt": "mine"})
+    crossarm("render", "--target", "rpi4/debian11", "--output", "out", cwd=tmp_path)
+    assert (tmp_path / "out/mine.txt").read_text() == "mine"
+    assert os.access(tmp_path / "out/bin/aarch64-linux-gnu-g++", os.X_OK)
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
