@@ -57,7 +57,7 @@ class CallGraph:
             others = others[(before < 0) | (others >= image.function_ends[before])]
         limits = np.array([0, 1 << ADDRESS_BITS, *self.stubs], np.int64)
         found = np.concatenate([limits, image.function_starts, others, self._veneers[0]])
-        return _distinct(np.clip(found, 0, 1 << ADDRESS_BITS))
+        return _distinct(np.clip(found & ~3, 0, 1 << ADDRESS_BITS))
 
     def function_of(self, addresses: Indices) -> Indices:
         return np.searchsorted(self.starts[:-1], np.maximum(addresses, 0), "right") - 1
@@ -72,7 +72,7 @@ class CallGraph:
         image = self.image
         framed = int(image.function_starts.searchsorted(start))
         is_framed = framed < len(image.function_starts) and image.function_starts[framed] == start
-        if is_framed and address < (framed_end := int(image.function_ends[framed])):
+        if is_framed and address < (framed_end := int(image.function_ends[framed]) & ~3):
             end = min(end, framed_end)
         return start, end
 

@@ -29,7 +29,8 @@ _ASKING_TEXT = re.compile(
 _COMPARE_X0_WITH_HWCAP, _COMPARE_X0_WITH_HWCAP2 = 0xF100401F, 0xF100681F
 _CNTD, _COMPARE_WITH_46 = 0x04E0E3E0, 0x7100B81F
 _READ_ID_REGISTER = (0xD5380000, 0xFFFFF800)
-_EXTRACT_BIT_8 = (0x53082000, 0xD3482000)
+_ACCESS_TPIDR2, _SMSTART = (0xD51BD0A0, 0xFFDFFFE0), (0xD503417F, 0xFFFFF9FF)
+_EXTRACT_BIT_8, _EXTRACT_BIT_23 = 0x53082000, 0x53175C00
 
 
 class Survey:
@@ -48,6 +49,8 @@ class Survey:
                 addresses = addresses[~self._is_outline_atomic(addresses)]
             if feature == "sve":
                 addresses = np.setdiff1d(addresses, self._unwinder_sites(addresses), True)
+            if feature in ("sve", "sme") and len(tidying := self._functions_that_tidy_za):
+                addresses = addresses[~np.isin(self.graph.function_of(addresses), tidying)]
             sites.update(dict.fromkeys(addresses.tolist(), feature))
         return sites
 
@@ -63,7 +66,7 @@ class Survey:
 
     @cached_property
     def asks_about_cpu(self) -> bool:
-        """Whether it has any means to learn the CPU's features, besides libgcc's for atomics."""
+        """Whether it has any means to learn the CPU's features, besides libgcc's own."""
         image = self.image
         imports = image.imported_names
         if image.is_static:
@@ -110,19 +113,33 @@ class Survey:
         comparisons = self.graph.function_of(self.image.find(_COMPARE_WITH_46, 0x7FFFFC1F))
         return counts[np.isin(self.graph.function_of(counts), comparisons)]
 
+    @cached_property
+    def _functions_that_tidy_za(self) -> Indices:
+        """Unwinders and longjmp switch SME off, if there is any. Real SME code switches it on."""
+        if "sme" not in self._candidates:
+            return np.zeros(0, np.int64)
+        uses, starts = (self.image.find(*form) for form in (_ACCESS_TPIDR2, _SMSTART))
+        return np.setdiff1d(self.graph.function_of(uses), self.graph.function_of(starts))
+
     def _calls_getauxval(self) -> bool:
         names = self.image.imported_names & {"getauxval", "__getauxval"}
         if names != {"__getauxval"}:
             return bool(names)
         calls = self.graph.calls_to(self.graph.stubs_by_name.get("__getauxval", -1))
-        return not self._is_only_for_outline_atomics(calls)
+        return not len(calls) or not self._are_libgccs(calls)
 
-    def _is_only_for_outline_atomics(self, calls: Indices) -> bool:
-        """libgcc calls getauxval once, and takes only HWCAP_ATOMICS from the answer."""
-        if len(calls) != 1:
-            return False
-        following = self.image.words_at(calls[0] + np.arange(4, 20, 4))
-        return bool(np.isin(following & ~0x3FF, _EXTRACT_BIT_8).any())
+    def _are_libgccs(self, calls: Indices) -> bool:
+        """libgcc calls getauxval for one bit each: for outline atomics, and for its unwinder."""
+        helpers = self.image.find(0x39400010, 0xFFC0001F)
+        purposes = {
+            _EXTRACT_BIT_8: self._is_outline_atomic(helpers + 8).any(),
+            _EXTRACT_BIT_23: len(self.image.find(*_ACCESS_TPIDR2)) > 0,
+        }
+        for call in calls[:3].tolist():
+            following = self.image.words_at(call + np.arange(4, 20, 4)) & 0x7FBFFC00
+            if not any(purposes.pop(word, False) for word in following.tolist()):
+                return False
+        return True
 
     def _static_program_asks(self) -> bool:
         """glibc asks too, but only to choose among its own ifuncs and to tidy up after SME."""
@@ -133,8 +150,7 @@ class Survey:
         calls = [graph.calls_to(graph.bounds(at)[0]) for at in comparisons.tolist()]
         return bool(
             not is_glibc
-            or "sme" in self._candidates
-            or any(len(some) and not self._is_only_for_outline_atomics(some) for some in calls)
+            or not all(map(self._are_libgccs, calls))
             or len(image.find(*_READ_ID_REGISTER)) > 1  # glibc's own reads the core's name
             or any(_ASKING_TEXT.search(region.data) for region in image.regions)
         )

@@ -145,9 +145,11 @@ class Walker:
         return self.call(UNKNOWN if chosen & RESOLVER else chosen, state)
 
     def _enter(self, function: Function, target: int, state: State) -> Outcome:
-        began, deadline, spare = self.steps, self._deadline, self._spare
+        began, limit, deadline, spare = self.steps, self._limit, self._deadline, self._spare
         if function.leads_to_site:
-            allowance = min(self._limit - began, _MOST_PER_FUNCTION - self._spent.get(target, 0))
+            is_worn_out = self._spent.get(target, 0) > _MOST_PER_FUNCTION
+            allowance = 0 if is_worn_out else limit - began
+            allowance -= allowance // 8 if allowance > 8 * _SMALLEST_ALLOWANCE else 0
         elif target in self._too_long or spare <= 0:
             allowance = 0
         else:
@@ -156,10 +158,12 @@ class Walker:
             self._spare = allowance
         if allowance <= 0 or self._path.count(target) > _MOST_RECURSION or self._depth > _DEEPEST:
             self._spare = spare
-            self.gave_up |= function.leads_to_site and self._limit <= began
+            self.gave_up |= function.leads_to_site and limit <= began
             return self._skip(state, function)
         before, depth = self._copy(state), self._depth
-        self._deadline = self._limit if function.leads_to_site else began + allowance
+        self._deadline = began + allowance
+        if function.leads_to_site:
+            self._limit = self._deadline
         self._depth += 1
         self._path.append(target)
         try:
@@ -171,7 +175,7 @@ class Walker:
             outcome = self._skip(before, function)
         finally:
             self._path.pop()
-            self._deadline, self._depth = deadline, depth
+            self._limit, self._deadline, self._depth = limit, deadline, depth
             if function.leads_to_site:
                 self._spent[target] = self._spent.get(target, 0) + self.steps - began
             else:

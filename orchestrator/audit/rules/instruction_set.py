@@ -1,0 +1,214 @@
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.audit import wording
+from orchestrator.audit.findings import Finding, Severity
+from orchestrator.audit.rule import Rule
+from orchestrator.audit.subject import Subject
+from orchestrator.binary.arm_needs import asks_about_cpu, unmet_needs
+from orchestrator.binary.flow.reach import Arrival, Gap, Place, Reach
+from orchestrator.binary.flow.roots import Root
+from orchestrator.binary.loader import Host, Process
+from orchestrator.binary.modules import Module
+from orchestrator.contract.cpu import instruction_set
+from orchestrator.contract.target import Arch
+
+EXPLANATION = """
+The program reaches an instruction that the board's CPU lacks, and dies with "Illegal instruction".
+Either all of it was built for a newer core, or one file of kernels was, and something in that file
+runs regardless: a static constructor, or an inline function whose newer copy the linker kept for
+every caller.
+
+Libraries hold newer kernels on purpose, so an instruction's presence proves nothing. For aarch64
+the rule walks the code, without running it, from each initialiser, `main`, PyInit_*, and what runs
+at exit. It follows calls between files as the loader binds them, and tracks the values that can be
+known, so it also follows function pointers, virtual calls, threads and dlsym. getauxval, ifunc
+resolvers and ID registers get the board's own answers, and the environment is empty.
+
+A branch on an unknown value is followed both ways. If nothing in the process can learn what the CPU
+has, the branch is no feature test, and both sides count. Otherwise an instruction counts only if
+every side leads to one, or if the branch cannot be what guards it, as when it compares two
+pointers. Objects and archives are linked in memory first.
+
+It is a warning when the bytes do not settle whether the code runs: an export that nothing audited
+calls, in a library that never asks about the CPU; a plugin that its host may choose by CPU; a path
+that needs arguments, in a program that does ask; or code under a handler for SIGILL.
+
+Build for the board, or keep the newer flags to files that hold nothing but kernels: no static
+objects, and no inline functions or templates that other files share.
+
+It covers LSE, rcpc, rdm, dotprod, fp16, fhm, bf16, i8mm, SVE, SVE2, SME, crypto, CRC, complex
+numbers, pointer authentication other than hints, and some smaller extensions, but not FP8 or MTE.
+It misses what lies behind a pointer or a flag that it cannot trace, exception handlers, generated
+code, and the threads of a stripped static program. Each walk stops at its first fault, or after
+400,000 instructions, which a note reports. In objects, the order of the link decides which copy of
+an inline function is kept, so audit the linked file too. `audit --run` sees more of the paths that
+it runs, except that QEMU's Cortex-A53 and A72 have the crypto instructions.
+
+32-bit Arm code is not walked. Its build attributes (architecture, FPU, Neon, divide) are compared
+with the board, and it is a warning if any audited file asks about the CPU. x86-64 is not checked.
+"""
+
+# Such a plugin is one of several builds, and its host picks by a test that may be in Python.
+_NAMED_FOR_A_CPU = re.compile(
+    r"(?<![a-z])(?:sve2?|sme2?|dotprod|asimd[dh]p|i8mm|bf16|fp16|lse|atomics|armv?[89][._-]?\d)"
+    r"(?![a-z])"
+)
+_ROOTS = {
+    Root.INITIALISER: "as it loads",
+    Root.MAIN: "from main",
+    Root.MAIN_WITH_ARGUMENTS: "from main, given arguments",
+    Root.EXIT: "as the program exits",
+    Root.EXPORT: "from an exported function",
+}
+_LONGEST_PATH = 10
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    arrival: Arrival
+    doubt: str
+    """Why it is only a warning; empty for an error."""
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    if subject.target.arch is Arch.AARCH64:
+        yield from _walked(subject)
+    elif subject.target.arch is Arch.ARM:
+        yield from _by_attributes(subject)
+
+
+def _walked(subject: Subject) -> Iterator[Finding]:
+    reach = Reach(subject.target.board.features)
+    results = [
+        *((r, process, False) for process in subject.processes for r in reach.of_process(process)),
+        *((r, None, link.is_whole) for link in subject.links for r in reach.of_link(link)),
+    ]
+    verdicts: dict[Path, list[_Verdict]] = {}
+    for result, process, is_optional in results:
+        if isinstance(result, Gap):
+            yield RULE.finding(
+                [result.module],
+                f"{result.module.name} was not checked to the end: {result.reason}",
+                fix="try it under the board's CPU with `crossarm audit --run`",
+                severity=Severity.NOTE,
+            )
+        elif not result.is_doubtful or _is_worth_a_doubt(result, process):
+            doubt = _doubt(result) or _doubt_about_loading(subject, result, process, is_optional)
+            verdicts.setdefault(result.place.module.path, []).append(_Verdict(result, doubt))
+    for found in verdicts.values():
+        yield _finding(subject, found)
+
+
+def _is_worth_a_doubt(arrival: Arrival, process: Process | None) -> bool:
+    """A program with newer code, which leaves all asking to its libraries, rarely dispatches."""
+    is_in_program = process is not None and arrival.place.module is process.program
+    return is_in_program and not _path_asks(arrival)
+
+
+def _path_asks(arrival: Arrival) -> bool:
+    return any(place.module in arrival.askers for place in arrival.path)
+
+
+def _doubt(arrival: Arrival) -> str:
+    if arrival.is_doubtful:
+        return "A branch on the way may be a feature test, though the program itself makes none."
+    if arrival.may_be_caught:
+        return "A handler for SIGILL is installed first, so it may be a deliberate try."
+    if arrival.root is Root.EXPORT:
+        return "Nothing audited is seen to call it, but the library never asks what the CPU has."
+    if arrival.root is Root.MAIN_WITH_ARGUMENTS and _path_asks(arrival):
+        return "The code does ask what the CPU has, so the arguments may be an override."
+    return ""
+
+
+def _doubt_about_loading(
+    subject: Subject, arrival: Arrival, process: Process | None, is_optional: bool
+) -> str:
+    if process is None:
+        return "It runs only in programs that pull this member in." if is_optional else ""
+    owner = arrival.path[0].module
+    plugin = process.plugin_of(owner)
+    if plugin is None and process.host is Host.PROGRAM:
+        return ""
+    opened = plugin.module if plugin else process.first
+    if len(subject.modules) > 1 and _NAMED_FOR_A_CPU.search(opened.name.lower()):
+        return f"{opened.name} is named like one of several builds, and may never be opened here."
+    if plugin and process.host is Host.PROGRAM and not arrival.askers <= set(plugin.added):
+        return f"The program asks what the CPU has, and may never open {opened.name} here."
+    is_extra = plugin and not plugin.is_certain and any(p.is_certain for p in process.plugins)
+    if is_extra and process.host is Host.PYTHON:
+        return f"No extension module needs {opened.name}, so it may never be opened."
+    return ""
+
+
+def _finding(subject: Subject, verdicts: list[_Verdict]) -> Finding:
+    gravest = min(verdicts, key=lambda verdict: bool(verdict.doubt))
+    arrival, board = gravest.arrival, subject.target.board
+    culprit, instruction = arrival.place.module, arrival.instruction
+    steps = [(place.module.name, _function(place)) for place in arrival.path]
+    if len(steps) > _LONGEST_PATH:
+        steps[_LONGEST_PATH // 2 : -_LONGEST_PATH // 2] = [("...", "")]
+    steps.append((culprit.name, f"{arrival.place.address:#x}: {instruction.text}"))
+    rows = [(f"{'-> ' if n else '   '}{name}", what) for n, (name, what) in enumerate(steps)]
+    evidence = wording.columns(rows, limit=len(rows))
+    evidence.append(gravest.doubt or 'No feature test is on the way: "Illegal instruction".')
+    others = {v.arrival.place: v.arrival.instruction.feature or "" for v in verdicts}
+    if len(others) > 1:
+        features = wording.listed(sorted(set(others.values())))
+        evidence.append(f"{len(others):,} such instructions are reached, which need {features}.")
+    return RULE.finding(
+        [culprit, *(place.module for place in arrival.path)],
+        f"{culprit.name} reaches an instruction that needs {instruction.feature} "
+        f"{_ROOTS[arrival.root]}, and {board.name} lacks it",
+        evidence=evidence,
+        fix=_fix(subject, arrival),
+        severity=Severity.WARNING if gravest.doubt else Severity.ERROR,
+    )
+
+
+def _function(place: Place) -> str:
+    return (
+        wording.symbol(place.function.name) if place.function else f"function at {place.address:#x}"
+    )
+
+
+def _fix(subject: Subject, arrival: Arrival) -> str:
+    function, culprit = arrival.place.function, arrival.place.module
+    rebuild = f"build {culprit.name} with -march={instruction_set(subject.target.board).exact}"
+    if function and function.is_weak:
+        return f"{rebuild}, or keep this inline function out of files built for a newer CPU"
+    if arrival.root is Root.INITIALISER:
+        return f"{rebuild}, or keep static objects out of files built for a newer CPU"
+    return f"{rebuild}, or call this code only after a feature test"
+
+
+def _by_attributes(subject: Subject) -> Iterator[Finding]:
+    board = subject.target.board
+    by_file: dict[Path, dict[Module, list[str]]] = {}
+    for module in filter(subject.is_used, subject.modules):
+        if needs := unmet_needs(module.elf, board):
+            by_file.setdefault(module.path, {})[module] = needs
+    askers = [module for module in subject.modules if by_file and asks_about_cpu(module.elf)]
+    for modules in by_file.values():
+        all_needs = wording.listed(need for needs in modules.values() for need in needs)
+        doubt = f"{wording.files(askers)} may test for it at run time."
+        yield RULE.finding(
+            modules,
+            f"{wording.files(modules)} {wording.verb(modules, 'is', 'are')} built for "
+            f"{all_needs}, which {board.name} lacks",
+            evidence=["The build attributes say so (readelf -A).", *([doubt] if askers else [])],
+            fix="build it with the board's -march and -mfpu",
+            severity=Severity.WARNING if askers else Severity.ERROR,
+        )
+
+
+RULE = Rule(
+    "instruction-set",
+    Severity.ERROR,
+    "An instruction that the board lacks is reached with no feature test",
+    EXPLANATION,
+    check,
+)

@@ -1,0 +1,104 @@
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from orchestrator.audit import wording
+from orchestrator.audit.findings import Finding, Severity
+from orchestrator.audit.rule import Rule
+from orchestrator.audit.subject import Subject
+from orchestrator.binary.dwarf import UnreadableDwarfError, has_dwarf
+from orchestrator.binary.layouts import Declarations, Difference, differences
+from orchestrator.binary.mangling import is_runtime_name
+from orchestrator.binary.modules import Module
+
+EXPLANATION = """
+Two files share a function or a variable, and a type that it reaches has one layout in one file and
+another in the other. Nothing in a symbol's name shows that, so they link, and then each reads and
+writes the other's fields at the wrong place. The usual causes are a macro that only one side was
+built with (WITH_STATS, NDEBUG, EIGEN_MAX_ALIGN_BYTES), a header from another release, and flags
+such as -fshort-enums or -fpack-struct.
+
+The rule compares sizes, offsets, bit-fields, stated alignments and the order of virtual functions.
+It follows arguments, results, members, bases and pointers on both sides in step, so a type that
+one side keeps opaque is not compared.
+
+Build both sides from the same headers with the same macros and flags.
+
+It needs debug information (-g) in both files, and sees nothing in stripped ones. It does not read
+separate debug files, split DWARF or type units. It reads at most 1,000,000 entries of a file, and a
+note says when that was not all.
+"""
+
+
+@dataclass(frozen=True)
+class _Mismatch:
+    users: list[Module] = field(default_factory=list)
+    providers: list[Module] = field(default_factory=list)
+    types: dict[str, Difference] = field(default_factory=dict)
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    declarations = cache(lambda module: Declarations(module.elf))
+    mismatches: dict[Path, _Mismatch] = {}
+    unread: dict[str, list[Module]] = {}
+    for user, provider, joint in subject.module_joints:
+        if not has_dwarf(user.elf) or not has_dwarf(provider.elf):
+            continue
+        names = {*joint.imported, *(name for name in joint.interposed if not is_runtime_name(name))}
+        try:
+            found = list(differences(declarations(user), declarations(provider), names))
+        except UnreadableDwarfError as error:
+            found = []
+            unread.setdefault(str(error), []).extend((user, provider))
+        for module in (user, provider):
+            if problem := declarations(module).problem:
+                unread.setdefault(problem, []).append(module)
+        for difference in found:
+            # Files that call each other both ways have one disagreement, not two.
+            known = mismatches.get(user.path, _Mismatch())
+            if provider in known.users and difference.type_name in known.types:
+                continue
+            mismatch = mismatches.setdefault(provider.path, _Mismatch())
+            mismatch.users.append(user)
+            mismatch.providers.append(provider)
+            mismatch.types.setdefault(difference.type_name, difference)
+    yield from map(_finding, mismatches.values())
+    for problem, modules in unread.items():
+        yield RULE.finding(
+            modules,
+            f"not every type in {wording.files(modules)} was compared: "
+            f"the debug information {problem}",
+            fix="compare the macros and flags that each side was built with",
+            severity=Severity.NOTE,
+        )
+
+
+def _finding(mismatch: _Mismatch) -> Finding:
+    users, providers = wording.files(mismatch.users), wording.files(mismatch.providers)
+    rows = [
+        (
+            f"{found.type_name}: {found.aspect} is {found.user}{found.unit} in {users} "
+            f"and {found.provider} in {providers}",
+        )
+        for found in mismatch.types.values()
+    ]
+    first = next(iter(mismatch.types.values()))
+    return RULE.finding(
+        [*mismatch.providers, *mismatch.users],
+        f"{users} and {providers} disagree on the layout of {wording.listed(mismatch.types)}",
+        evidence=[
+            *wording.columns(rows, limit=4),
+            f"They share {wording.symbol(first.symbol)}, which reaches {first.type_name}.",
+        ],
+        fix="build both from the same headers, with the same macros and flags",
+    )
+
+
+RULE = Rule(
+    "type-layout",
+    Severity.ERROR,
+    "A type that two files share has a different layout in each",
+    EXPLANATION,
+    check,
+)
