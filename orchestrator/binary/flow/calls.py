@@ -71,10 +71,10 @@ class CallGraph:
         start, end = self.starts[index : index + 2].tolist()
         image = self.image
         framed = int(image.function_starts.searchsorted(start))
-        is_framed = framed < len(image.function_starts) and image.function_starts[framed] == start
-        if is_framed and address < (framed_end := int(image.function_ends[framed]) & ~3):
-            end = min(end, framed_end)
-        return start, end
+        if framed == len(image.function_starts) or image.function_starts[framed] != start:
+            return start, end
+        middle = min(max(int(image.function_ends[framed]) & ~3, start), end)
+        return (start, middle) if address < middle else (middle, end)
 
     def calls_to(self, address: int) -> Indices:
         sources, targets, _ = self._branches
