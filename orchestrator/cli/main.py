@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli import audit, build, explain, init, output, render, run, targets
+from orchestrator.cli import audit, build, explain, init, output, render, run, targets, test
 from orchestrator.host.errors import CrossarmError, InputError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app = typer.Typer(
 app.command()(init.init)
 app.command()(build.build)
 app.command()(run.run)
+app.command("test")(test.run_and_report)
 app.command()(render.render)
 app.command()(audit.audit)
 app.command()(explain.explain)

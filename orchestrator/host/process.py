@@ -1,9 +1,11 @@
 """The one module that starts processes: argument lists, an explicit environment, no shell."""
 
 import os
+import select
 import shlex
 import signal
 import subprocess
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -16,6 +18,8 @@ Argv = Sequence[str | Path]
 Environment = Mapping[str, str]
 
 _GRACE_SECONDS = 5
+_POLL_SECONDS = 0.1
+_KEPT_BYTES = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,29 @@ def capture(
             stdout, stderr = child.communicate()
             return Finished(child.returncode, _text(stdout), _text(stderr), timed_out=True)
         return Finished(child.returncode, _text(stdout), _text(stderr))
+
+
+def bounded(argv: Argv, *, env: Environment, timeout: float, cwd: Path | None = None) -> Finished:
+    """For a program that may hang, flood or leave children behind. `stdout` holds the end of both
+    of its outputs."""
+    deadline, kept = time.monotonic() + timeout, bytearray()
+    with _started(argv, env, cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as child:
+        pipes = [child.stdout.fileno()] if child.stdout else []
+        while pipes and time.monotonic() < deadline:
+            if has_ended := child.poll() is not None:
+                _signal_group(child, signal.SIGKILL)
+            if select.select(pipes, [], [], _POLL_SECONDS)[0]:
+                chunk = os.read(pipes[0], 1 << 16)
+                kept.extend(chunk)
+                del kept[:-_KEPT_BYTES]
+                pipes = pipes if chunk else []
+            elif has_ended:
+                break
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(max(deadline - time.monotonic(), 0))
+        timed_out = child.returncode is None
+        _signal_group(child, signal.SIGKILL)
+        return Finished(child.wait(), _text(bytes(kept)), "", timed_out)
 
 
 def check(argv: Argv, *, env: Environment, hint: str) -> str:
@@ -79,11 +106,14 @@ def attach(
     env: Environment,
     cwd: Path | None = None,
     on_stderr: Callable[[bytes], None] | None = None,
+    on_start: Callable[[int], None] | None = None,
 ) -> int:
     """Run a user's program on our own terminal. Ctrl-C is the program's to handle."""
     child = _spawn(argv, env, cwd, stderr=subprocess.PIPE if on_stderr else None)
     previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
+        if on_start:
+            on_start(child.pid)
         while on_stderr and child.stderr and (chunk := os.read(child.stderr.fileno(), 1 << 16)):
             on_stderr(chunk)
         return child.wait()

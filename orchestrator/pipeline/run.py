@@ -6,10 +6,12 @@ from orchestrator.binary.elf import is_elf, read_elf
 from orchestrator.binary.elf_records import Kind
 from orchestrator.host.errors import InputError, suggest
 from orchestrator.host.progress import Progress
+from orchestrator.pipeline.aids import compiled_aids
 from orchestrator.pipeline.build import Outcome
 from orchestrator.pipeline.launch import launcher_for
 from orchestrator.project.document import spelled
 from orchestrator.runner.launcher import Launcher
+from orchestrator.runner.recorder import Recorder
 
 
 def staged_programs(stage: Path) -> dict[str, Path]:
@@ -28,18 +30,27 @@ def find_program(outcome: Outcome, name: str | None) -> Path:
         raise InputError(f"{outcome.folder} holds no program", "build or install an executable")
     if name is None and len(programs) == 1:
         return next(iter(programs.values()))
-    wanted = (name or outcome.plan.manifest.name).removeprefix("./").removeprefix("bin/")
+    if name is None and not spelled(outcome.plan.manifest.name, programs):
+        raise InputError("the stage holds several programs", f"name one of: {', '.join(programs)}")
+    hint = "a program's own arguments go after --"
+    return named_program(outcome, name or outcome.plan.manifest.name, hint)
+
+
+def named_program(outcome: Outcome, name: str, hint: str) -> Path:
+    programs = staged_programs(outcome.folder)
+    wanted = name.removeprefix("./").removeprefix("bin/")
     if found := (wanted if wanted in programs else spelled(wanted, programs)):
         return programs[found]
-    if name is None:
-        raise InputError("the stage holds several programs", f"name one of: {', '.join(programs)}")
-    raise InputError(
-        f'the stage has no program "{name}"',
-        f"{suggest(wanted, programs)}; a program's own arguments go after --",
-    )
+    nearest = suggest(wanted, programs) if programs else "build or install an executable"
+    raise InputError(f'the stage has no program "{name}"', f"{nearest}; {hint}")
 
 
 def stage_launcher(outcome: Outcome, progress: Progress) -> Launcher:
-    """Only the compiler's runtime is added, so a library that the stage lacks is missed here too."""
+    """Only the compiler's runtime is added, so what the stage lacks is missed here too."""
     contract, runtime = outcome.plan.contract, outcome.setup.toolchain.runtime
     return launcher_for(contract.target, contract.process.libc_needed, [runtime], progress)
+
+
+def stage_recorder(outcome: Outcome, progress: Progress) -> Recorder:
+    aids = compiled_aids(outcome.setup.toolchain, progress)
+    return Recorder(outcome.plan.target, stage_launcher(outcome, progress), aids)

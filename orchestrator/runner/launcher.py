@@ -28,13 +28,16 @@ class Launcher:
     def prefix(self) -> list[str]:
         return self.command_prefix({})
 
+    @property
+    def variables(self) -> dict[str, str]:
+        folders = os.pathsep.join(map(str, self.library_folders))
+        return {"LD_LIBRARY_PATH": folders} if folders else {}
+
     def command_prefix(
         self, variables: Mapping[str, str], emulator_options: Sequence[str] = ()
     ) -> list[str]:
         """What goes before the program. `variables` reach the program, but not the emulator."""
-        wanted = dict(variables)
-        if self.library_folders:
-            wanted["LD_LIBRARY_PATH"] = os.pathsep.join(map(str, self.library_folders))
+        wanted = {**variables, **self.variables}
         settings = [f"{name}={value}" for name, value in wanted.items()]
         if self.emulator is None:
             return ["env", *settings] if settings else []

@@ -1,0 +1,132 @@
+"""Running a built project's tests: CTest's, and the manifest's commands."""
+
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.host import environment
+from orchestrator.host.errors import InputError
+from orchestrator.host.progress import Progress
+from orchestrator.pipeline.build import Outcome
+from orchestrator.pipeline.run import named_program, stage_recorder
+from orchestrator.runner import ctest, execution
+from orchestrator.runner.recorder import Recorder
+from orchestrator.runner.results import Result, Series, Verdict
+
+THREADS_MARK = "{threads}"
+THREAD_VARIABLES = (
+    *("CROSSARM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
+    *("BLIS_NUM_THREADS", "TVM_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "RAYON_NUM_THREADS"),
+    *("TF_NUM_INTRAOP_THREADS", "LLAMA_ARG_THREADS"),
+)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    repeat: int
+    threads: tuple[int, ...]
+    """Empty leaves the thread count to the tests."""
+    timeout: float
+
+    @property
+    def rounds(self) -> list[int | None]:
+        return [count for count in self.threads or (None,) for _ in range(self.repeat)]
+
+
+@dataclass(frozen=True)
+class Tests:
+    outcome: Outcome
+    recorder: Recorder
+    suite: ctest.Suite | None
+    commands: tuple[tuple[Path, tuple[str, ...]], ...]
+    """Each staged program, with its whole command as the manifest has it."""
+
+    @property
+    def count(self) -> int:
+        return len(self.commands) + (len(self.suite.tests) if self.suite else 0)
+
+    @property
+    def log(self) -> Path:
+        return self.outcome.plan.log("testing")
+
+
+def find_tests(outcome: Outcome, progress: Progress) -> Tests:
+    plan, workspace = outcome.plan, outcome.workspace
+    recorder, suite = stage_recorder(outcome, progress), None
+    if workspace.system == "cmake":
+        # Tests get the build's tools, less what the emulator must not load.
+        launched = recorder.launcher.environment()
+        env = {k: v for k, v in workspace.env.items() if k in launched or not k.startswith("LD_")}
+        env = {k: v for k, v in env.items() if not k.startswith("CTEST_")}
+        program = environment.own_program("ctest")
+        suite = ctest.find_suite(program, workspace.folder, plan.manifest.build.type, env)
+    hint = "each entry of tests in crossarm.yaml begins with a staged program"
+    commands = [(named_program(outcome, words[0], hint), words) for words in plan.manifest.tests]
+    tests = Tests(outcome, recorder, suite if suite and suite.tests else None, tuple(commands))
+    if not tests.count:
+        ways = "call enable_testing() and add_test() in CMakeLists.txt, or " if suite else ""
+        raise InputError(
+            f"{plan.manifest.name} has no tests for {plan.target.name}",
+            f"{ways}list commands under tests in crossarm.yaml",
+        )
+    return tests
+
+
+def run_tests(tests: Tests, schedule: Schedule, progress: Progress) -> list[Series]:
+    runs: dict[tuple[int, str], list[tuple[int | None, Result]]] = {}
+    rounds, done = schedule.rounds, 0
+    tests.log.parent.mkdir(parents=True, exist_ok=True)
+    with (
+        progress.step(f"Testing for {tests.outcome.plan.target.name}") as step,
+        tests.log.open("w", encoding="utf-8", errors="replace", buffering=1) as log,
+    ):
+
+        def on_line(line: str) -> None:
+            log.write(line + "\n")
+            step.output(line)
+
+        for number, threads in enumerate(rounds, 1):
+            on_line(
+                f"== run {number} of {len(rounds)}" + (f", {threads} threads" if threads else "")
+            )
+            for place, result in enumerate(_round(tests, threads, schedule.timeout, on_line)):
+                runs.setdefault((place, result.name), []).append((threads, result))
+                if result.diagnosis:
+                    log.write(f"{result.diagnosis}\n")
+                step.advance(done := done + 1, len(rounds) * tests.count)
+    return [Series(name, tuple(results)) for (_, name), results in runs.items()]
+
+
+def _round(
+    tests: Tests, threads: int | None, timeout: float, on_line: Callable[[str], None]
+) -> Iterator[Result]:
+    variables = dict.fromkeys(THREAD_VARIABLES, str(threads)) if threads else {}
+    if tests.suite:
+        results = ctest.run_suite(tests.suite, tests.recorder, variables, timeout, on_line)
+        yield from results
+    for program, words in tests.commands:
+        arguments = _with_threads(words[1:], threads)
+        on_line(f"$ {shlex.join([words[0], *arguments])}")
+        ending = execution.run_captured(
+            tests.recorder,
+            program,
+            arguments,
+            name=program.name,
+            cwd=tests.outcome.plan.manifest.folder,
+            timeout=timeout,
+            variables=variables,
+        )
+        for line in ending.output.splitlines():
+            on_line(line)
+        yield _result(" ".join(words), ending)
+
+
+def _with_threads(words: Sequence[str], threads: int | None) -> list[str]:
+    return [word.replace(THREADS_MARK, str(threads or 1)) for word in words]
+
+
+def _result(name: str, ending: execution.Ending) -> Result:
+    if ending.status == 0:
+        return Result(name, Verdict.PASSED)
+    return Result(name, Verdict.FAILED, ending.reason, ending.output, ending.diagnosis)

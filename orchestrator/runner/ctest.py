@@ -1,0 +1,175 @@
+"""A CMake project's tests, run by CTest itself so that their properties hold."""
+
+import json
+import re
+import shutil
+import signal
+import xml.etree.ElementTree as ElementTree
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.binary.elf import is_elf, read_elf
+from orchestrator.host import cache, machine, process
+from orchestrator.host.errors import WorkError
+from orchestrator.runner.crash import explain_end
+from orchestrator.runner.diagnosis import Diagnosis, Failure
+from orchestrator.runner.recorder import FOLDER_VARIABLE, INHERIT_VARIABLE, Recorder, Recording
+from orchestrator.runner.results import Result, Verdict
+
+_SETTINGS_FILES = ("CTestCustom.cmake", "CTestCustom.ctest", "DartConfiguration.tcl")
+_KEPT_BYTES = 1 << 18
+_NOT_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_SIGNAL_WORDS = {
+    "SEGFAULT": signal.SIGSEGV,
+    "ILLEGAL": signal.SIGILL,
+    "NUMERICAL": signal.SIGFPE,
+    "Bus error": signal.SIGBUS,
+    "Subprocess aborted": signal.SIGABRT,
+    "Subprocess killed": signal.SIGKILL,
+    "Subprocess terminated": signal.SIGTERM,
+    **{number.name: number for number in signal.Signals},
+}
+
+
+@dataclass(frozen=True)
+class Listed:
+    name: str
+    command: tuple[Path, ...]
+    cwd: Path
+
+    @property
+    def program(self) -> Path | None:
+        """The first binary in the command, which may follow the emulator's script."""
+        return next(filter(is_elf, self.command[:2]), None)
+
+
+@dataclass(frozen=True)
+class Suite:
+    ctest: Path
+    build_folder: Path
+    build_type: str
+    env: Mapping[str, str]
+    tests: tuple[Listed, ...]
+
+
+def find_suite(ctest: Path, build_folder: Path, build_type: str, env: Mapping[str, str]) -> Suite:
+    argv = [str(ctest), "--test-dir", str(build_folder), "-C", build_type, "--show-only=json-v1"]
+    listing = process.check(argv, env=env, hint="mend the project's add_test calls")
+    start = listing.find('{\n  "')  # a script that discovers tests may print before it
+    tests = []
+    for test in json.JSONDecoder().raw_decode(listing, max(start, 0))[0].get("tests", ()):
+        properties = {each["name"]: each["value"] for each in test.get("properties", ())}
+        cwd = Path(properties.get("WORKING_DIRECTORY", build_folder))
+        tests.append(Listed(test["name"], tuple(map(Path, test.get("command", ()))), cwd))
+    return Suite(ctest, build_folder, build_type, env, tuple(tests))
+
+
+def run_suite(
+    suite: Suite,
+    recorder: Recorder,
+    variables: Mapping[str, str],
+    timeout: float,
+    on_line: Callable[[str], None],
+) -> list[Result]:
+    """`timeout` is for the tests that set none of their own."""
+    programs = [(test.program, test.cwd) for test in suite.tests if test.program]
+    with recorder.recording(programs) as recording:
+        folder = _outer_folder(suite, recorder, recording.folder)
+        report = folder / "report.xml"
+        argv = [str(suite.ctest), "--test-dir", str(folder), "-C", suite.build_type, "--verbose"]
+        argv += ["--timeout", str(timeout), "--output-junit", str(report)]
+        argv += [
+            "--test-output-size-failed",
+            str(_KEPT_BYTES),
+            "--test-output-truncation",
+            "middle",
+        ]
+        status = process.stream(argv, on_line, env={**suite.env, **variables})
+        if not report.exists():
+            raise WorkError(f"ctest stopped with status {status}", "run again with -v to see why")
+        text = _NOT_XML.sub(b"?", report.read_bytes()).decode(errors="replace")
+        cases = ElementTree.fromstring(text).iter("testcase")
+        return [_result(case, suite, recorder, recording) for case in cases]
+
+
+def _outer_folder(suite: Suite, recorder: Recorder, scratch: Path) -> Path:
+    """A test folder around the project's, which gives each test a place for its crash records."""
+    lines = [f"subdirs({_quoted(suite.build_folder)})"]
+    for test in suite.tests:
+        records = _records_folder(suite, test.name, scratch)
+        records.mkdir(exist_ok=True)
+        changes = ";".join(_environment_changes(recorder, records))
+        lines.append(
+            f"set_tests_properties({_quoted(test.name)} PROPERTIES"
+            f" ENVIRONMENT_MODIFICATION {_quoted(changes)})"
+        )
+    folder = cache.empty(scratch / "ctest")
+    (folder / "CTestTestfile.cmake").write_text("\n".join(lines) + "\n", encoding="utf-8")
+    for name in _SETTINGS_FILES:
+        if (suite.build_folder / name).is_file():
+            shutil.copy(suite.build_folder / name, folder)
+    return folder
+
+
+def _environment_changes(recorder: Recorder, records: Path) -> Sequence[str]:
+    changes = [
+        f"{FOLDER_VARIABLE}=set:{records}",
+        "ASAN_OPTIONS=path_list_prepend:" + recorder.environment()["ASAN_OPTIONS"],
+    ]
+    if recorder.aids is None:
+        return changes
+    if recorder.launcher.emulator:
+        return [*changes, f"QEMU_SET_ENV=set:LD_PRELOAD={recorder.aids.handler}"]
+    preload = f"LD_PRELOAD=path_list_append:{recorder.aids.handler}"
+    return [*changes, preload, f"{INHERIT_VARIABLE}=set:1"]
+
+
+def _records_folder(suite: Suite, name: str, scratch: Path) -> Path:
+    return scratch / str(next((n for n, test in enumerate(suite.tests) if test.name == name), ""))
+
+
+def _result(
+    case: ElementTree.Element, suite: Suite, recorder: Recorder, recording: Recording
+) -> Result:
+    name, state = case.get("name", ""), case.get("status")
+    output = case.findtext("system-out") or ""
+    reason = next((each.get("message", "") for each in case if each.get("message")), "")
+    if state == "run":
+        return Result(name, Verdict.PASSED)
+    if state == "disabled" or (state == "notrun" and reason.startswith("SKIP_")):
+        return Result(name, Verdict.SKIPPED)
+    if reason == "Timeout":
+        return Result(name, Verdict.FAILED, "timed out", output)
+    test = next((test for test in suite.tests if test.name == name), None)
+    program = test.program if test else None
+    if program and test and program == test.command[0] and _is_foreign(program, recorder):
+        return Result(name, Verdict.FAILED, "not run", output, _not_emulated(program))
+    number = _SIGNAL_WORDS.get(reason)
+    folder = _records_folder(suite, name, recording.folder)
+    record = recording.take(program or Path(), folder, number)
+    if number is None and record and record.snapshot:  # a script outlived the program that it ran
+        number = signal.Signals(record.snapshot.signal)
+    diagnosis = explain_end(name, number, output, record, recorder.target.board)
+    return Result(
+        name, Verdict.FAILED, number.name if number else reason.lower(), output, diagnosis
+    )
+
+
+def _is_foreign(program: Path, recorder: Recorder) -> bool:
+    target = recorder.target
+    return target.arch != machine.architecture() and read_elf(program).arch is target.arch
+
+
+def _not_emulated(program: Path) -> Diagnosis:
+    return Diagnosis(
+        Failure.LOAD,
+        f"CTest started {program.name} without the emulator",
+        ("CMake adds it only where a test's command is the name of a target.",),
+        (),
+        f"write add_test(NAME ... COMMAND {program.name})",
+    )
+
+
+def _quoted(value: str | Path) -> str:
+    return '"' + re.sub(r'([\\"$])', r"\\\1", str(value)) + '"'

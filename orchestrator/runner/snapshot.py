@@ -1,0 +1,125 @@
+"""A thread at the moment of its crash, read from a crash record or from QEMU's core file."""
+
+import os
+import re
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from orchestrator.binary.elf import read_elf
+from orchestrator.binary.elf_records import PT_LOAD
+from orchestrator.contract.target import Arch
+
+# These follow templates/runner/record.h.
+_FAULT, _MEMORY, _MAPS, _TEXT = 1, 2, 3, 4
+_CHUNK_HEADER = struct.Struct("<3Q")
+_FAULT_LAYOUT = struct.Struct("<2q5Q")
+
+_MAPPED_FILE = re.compile(
+    r"^([0-9a-f]+)-([0-9a-f]+) \S+ ([0-9a-f]+) \S+ \d+ +(/.*?)(?: \(deleted\))?$", re.MULTILINE
+)
+_NT_PRSTATUS, _NT_AUXV, _AT_ENTRY = 1, 6, 9
+_STATUS_SIGNAL, _STATUS_REGISTERS = 12, 112
+
+
+@dataclass(frozen=True)
+class Registers:
+    """All that unwinding needs. x86 has no link register."""
+
+    pc: int
+    sp: int
+    fp: int
+    lr: int
+
+
+@dataclass(frozen=True)
+class MappedFile:
+    start: int
+    end: int
+    offset: int
+    path: Path
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    arch: Arch
+    signal: int
+    fault_address: int | None
+    registers: Registers
+    files: tuple[MappedFile, ...]
+    memory: tuple[tuple[int, memoryview], ...] = field(repr=False)
+
+    def read(self, address: int, size: int) -> bytes:
+        """Fewer bytes, or none, where they were not saved."""
+        for start, data in self.memory:
+            if 0 <= address - start < len(data):
+                return bytes(data[address - start : address - start + size])
+        return b""
+
+    def word(self, address: int) -> int | None:
+        data = self.read(address, 8)
+        return int.from_bytes(data, "little") if len(data) == 8 else None
+
+    def file_at(self, address: int) -> MappedFile | None:
+        return next((file for file in self.files if file.start <= address < file.end), None)
+
+
+@dataclass(frozen=True)
+class Record:
+    snapshot: Snapshot | None
+    text: str
+    """The last words of glibc or of a sanitizer."""
+
+
+def read_record(path: Path, arch: Arch) -> Record:
+    """A process can be killed while it writes, so whatever is whole is used."""
+    chunks = list(_chunks(memoryview(path.read_bytes())))
+
+    def joined(wanted: int) -> bytes:
+        return b"".join(data for tag, _, data in chunks if tag == wanted)
+
+    text, fault = joined(_TEXT).decode(errors="replace"), joined(_FAULT)
+    if len(fault) < _FAULT_LAYOUT.size:
+        return Record(None, text)
+    number, code, address, *registers = _FAULT_LAYOUT.unpack_from(fault)
+    files = tuple(
+        MappedFile(int(start, 16), int(end, 16), int(offset, 16), Path(name))
+        for start, end, offset, name in _MAPPED_FILE.findall(os.fsdecode(joined(_MAPS)))
+    )
+    memory = tuple((start, data) for tag, start, data in chunks if tag == _MEMORY)
+    # Only a signal that the CPU raised has an address; 128 marks one that the kernel sent.
+    faulted_at = address if 0 < code < 128 else None
+    return Record(Snapshot(arch, number, faulted_at, Registers(*registers), files, memory), text)
+
+
+def read_core(path: Path, program: Path) -> Record:
+    """QEMU lists no files in a core, so `program` must be the only one: a static aarch64 one."""
+    core, elf = read_elf(path), read_elf(program)
+    notes = {note.type: note.data for note in reversed(core.notes)}  # the crashed thread is first
+    status = notes.get(_NT_PRSTATUS, b"")
+    if core.arch is not Arch.AARCH64 or len(status) < _STATUS_REGISTERS + 33 * 8:
+        return Record(None, "")
+    fp, lr, sp, pc = struct.unpack_from("<4Q", status, _STATUS_REGISTERS + 29 * 8)
+    auxiliary = dict(struct.iter_unpack("<2Q", notes.get(_NT_AUXV, b"")))
+    bias = auxiliary.get(_AT_ENTRY, elf.entry) - elf.entry
+    files = tuple(
+        MappedFile(bias + s.address, bias + s.address + s.file_size, s.offset, program)
+        for s in elf.loaded_segments
+    )
+    memory = tuple(
+        (s.address, core.data[s.offset : s.offset + s.file_size])
+        for s in core.segments
+        if s.type == PT_LOAD
+    )
+    number = struct.unpack_from("<h", status, _STATUS_SIGNAL)[0]
+    return Record(Snapshot(core.arch, number, None, Registers(pc, sp, fp, lr), files, memory), "")
+
+
+def _chunks(data: memoryview) -> Iterator[tuple[int, int, memoryview]]:
+    while len(data) >= _CHUNK_HEADER.size:
+        tag, address, size = _CHUNK_HEADER.unpack_from(data)
+        if not size:
+            return
+        yield tag, address, data[_CHUNK_HEADER.size :][:size]
+        data = data[_CHUNK_HEADER.size + size :]
