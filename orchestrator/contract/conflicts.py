@@ -87,7 +87,7 @@ FIELDS = (
     ),
     Field(
         "allocator",
-        "allocator",
+        "two-allocators",
         "the allocator",
         Allocator.SYSTEM,
         lambda allocator: f"{allocator} allocator",
@@ -217,7 +217,7 @@ def _unmatchable(
     system = target.system
     if foreign := prebuilt.foreign_runtime:
         summary = f"was built for {foreign.value}, but {target.name} uses glibc and libstdc++"
-        yield refusal("foreign-runtime", foreign, summary)
+        yield refusal("cxx-library" if foreign.value == "libc++" else "c-library", foreign, summary)
     if (glibc := prebuilt.glibc) and glibc.value > system.glibc:
         summary = f"needs glibc {glibc.value}, but {target.name} has {system.glibc}"
         yield refusal("symbol-version", glibc, summary, "put a newer system on the board")
@@ -225,7 +225,7 @@ def _unmatchable(
         needs = f"needs GLIBCXX_{glibcxx.value}"
         if wishes.cxx_runtime is CxxRuntime.STATIC:
             summary = "needs the shared libstdc++, which would be a second C++ runtime"
-            yield refusal("two-cxx-runtimes", glibcxx, summary, "remove abi.cxx_runtime: static")
+            yield refusal("static-cxx-runtime", glibcxx, summary, "remove abi.cxx_runtime: static")
         elif wishes.cxx_runtime is CxxRuntime.SYSTEM and glibcxx.value > (system.glibcxx or ()):
             summary = f"{needs}, which the libstdc++ of {target.name} lacks"
             yield refusal("symbol-version", glibcxx, summary, "remove abi.cxx_runtime: system")

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections import deque
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -12,6 +13,8 @@ from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Step
 
 _COUNTER = re.compile(r"\[(\d{1,9})/(\d{1,9})\]")
+_ANNOUNCEMENT = re.compile(r"Compiling (\d{1,9}) files$")
+_COMPILE = re.compile(r"\S*(gcc|g\+\+) .* -c ")
 _ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _CAUSE = re.compile(
     r"(^|: )(fatal |internal compiler )?error: |: Error: |^CMake Error|^Traceback \(most"
@@ -22,6 +25,24 @@ _EXCERPT_END = re.compile(r"^(ninja: |scons: |make.*: \*\*\*|FAILED: |\[\d+/\d+\
 _LEADS_IN = re.compile(r": [Ii]n (member )?function |required from|^In file included|^ +from ")
 _EXCERPT_LINES = 14
 _LINE_WIDTH = 400
+
+
+@dataclass
+class _Counter:
+    """Ninja counts its own steps. For SCons and make, compiles are counted here."""
+
+    step: Step
+    done: int = 0
+    total: int | None = None
+
+    def read(self, line: str) -> None:
+        if match := _COUNTER.match(line):
+            self.step.advance(int(match[1]), int(match[2]))
+        elif match := _ANNOUNCEMENT.match(line):
+            self.done, self.total = 0, int(match[1])
+        elif _COMPILE.match(line):
+            self.done += 1
+            self.step.advance(self.done, self.total if self.done <= (self.total or 0) else None)
 
 
 def run(
@@ -38,6 +59,7 @@ def run(
     command = process.quote(argv)
     if cwd:
         command = f"cd {shlex.quote(str(cwd))} && {command}"
+    counter = _Counter(step)
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("w", encoding="utf-8", errors="replace", buffering=1) as file:
         file.write(f"$ {command}\n")
@@ -46,8 +68,7 @@ def run(
             line = _ESCAPES.sub("", line)
             file.write(line + "\n")
             step.output(line)
-            if counter := _COUNTER.match(line):
-                step.advance(int(counter[1]), int(counter[2]))
+            counter.read(line)
 
         status = process.stream(argv, on_line, env=env, cwd=cwd, stdout=stdout)
     if status != 0:

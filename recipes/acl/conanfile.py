@@ -4,9 +4,15 @@ from pathlib import Path
 
 from conan import ConanFile
 from conan.tools.build import build_jobs
-from conan.tools.files import copy
+from conan.tools.files import copy, save
 
 HEADER_FOLDERS = ("arm_compute", "support", "utils")
+
+# SCons itself never says how much there is to do.
+COUNT_SCRIPT = """
+count = sum(len(File(target).sources) for target in COMMAND_LINE_TARGETS)
+print(f"Compiling {count} files")
+"""
 
 
 class Acl(ConanFile):
@@ -34,10 +40,9 @@ class Acl(ConanFile):
         # Without named targets, every file is compiled for both kinds of library.
         targets = [f"build/lib{name}.{suffix}" for name in self.libraries]
         arguments = [f"{name}={value}" for name, value in self.scons_arguments().items()]
-        self.run_scons([f"-j{build_jobs(self)}", *arguments, *targets])
-
-    def run_scons(self, arguments):
-        self.run(shlex.join(["scons", *arguments]))
+        save(self, "count.py", COUNT_SCRIPT)
+        scons = ["scons", f"-j{build_jobs(self)}", "-f", "SConstruct", "-f", "count.py"]
+        self.run(shlex.join([*scons, *arguments, *targets]))
 
     def scons_arguments(self):
         """The library embeds these, so they hold no paths."""

@@ -1,9 +1,13 @@
+import inspect
+import re
 from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orchestrator.audit.rule import all_rules
+from orchestrator.contract import conflicts
 from orchestrator.contract.conflicts import RefusalError
 from orchestrator.contract.cpu import instruction_set
 from orchestrator.contract.inputs import Available, Demands, OnMismatch, Seen, Wishes
@@ -92,7 +96,7 @@ def test_the_floor_is_lower_where_the_boards_is():
 
 @pytest.mark.parametrize("mode", ["refuse", "match"])
 def test_a_glibc_too_new_for_the_board_cannot_be_matched(mode):
-    with pytest.raises(RefusalError, match="needs glibc 2.38, but rpi4/debian12 has 2.36"):
+    with pytest.raises(RefusalError, match=r"needs glibc 2\.38, but rpi4.debian12 has 2\.36"):
         contract("rpi4", [prebuilt(on_mismatch=mode, glibc=v("2.38"))])
 
 
@@ -110,7 +114,7 @@ def test_match_follows_the_prebuilt_but_never_overrides_the_manifest():
     old = prebuilt(on_mismatch="match", cxx11_abi=False)
     assert contract("rpi4", [old]).abi.cxx11_abi is False
     assert "libvendor.so" in contract("rpi4", [old]).reasons["cxx11_abi"]
-    with pytest.raises(RefusalError, match="abi.cxx11_abi in crossarm.yaml"):
+    with pytest.raises(RefusalError, match=r"abi\.cxx11_abi in crossarm\.yaml"):
         contract("rpi4", [old], cxx11_abi=True)
 
 
@@ -221,3 +225,11 @@ def test_whatever_is_kept_agrees_with_the_contract(drawn, wish, target):
             seen = getattr(each, field)
             assert seen is None or seen.value == getattr(abi, field)
         assert each.glibc is None or each.glibc.value <= process.libc_needed
+
+
+def test_a_refusal_cites_a_rule_that_explain_knows():
+    source = inspect.getsource(conflicts)
+    cited = {field.rule for field in conflicts.FIELDS} | set(
+        re.findall(r'"([a-z]+(?:-[a-z]+)+)"', source)
+    )
+    assert cited <= all_rules().keys()

@@ -62,8 +62,12 @@ def plain_tools(target, folder):
 
 
 def require_tool(name):
-    if path := shutil.which(name):
+    return require_file(shutil.which(name) or f"/usr/bin/{name}")
+
+
+def require_file(path):
+    if Path(path).exists():
         return Path(path)
     if os.environ.get("CI"):
-        pytest.fail(f"{name} is missing: .ci/run must install it")
-    pytest.skip(f"{name} is not installed")
+        pytest.fail(f"{path} is missing: .ci/run must install it")
+    pytest.skip(f"{path} is not installed")

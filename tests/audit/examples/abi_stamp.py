@@ -30,7 +30,7 @@ SOURCES = {name: stamp_header_text(abi) for name, abi in STAMPS.items()} | {
         long job_id(struct job *job);
         """,
     "job.c": '#include "job.h"\nlong job_id(struct job *job) { return job->id; }',
-    "main.c": '#include "job.h"\nint main(void) { struct job j = {.id = 4}; return job_id(&j) != 4; }',
+    "main.c": '#include "job.h"\nint main() { struct job j = {.id = 4}; return job_id(&j) != 4; }',
 }
 OLD = "-include old.h -D_GLIBCXX_USE_CXX11_ABI=0"
 
@@ -38,7 +38,8 @@ EXAMPLES = (
     Example(
         "a struct holds a list",
         SOURCES,
-        f"library libq.so {OLD} queue.cpp; program app -include usual.h main.cpp -lq; $STRIP $OUT/*",
+        f"library libq.so {OLD} queue.cpp; program app -include usual.h main.cpp -lq; "
+        "$STRIP $OUT/*",
         finds=Severity.ERROR,
         names=("app", "libq.so"),
         says="std::list",

@@ -13,7 +13,8 @@ def stamped(package_id, **needs):
 
 
 def script(library_flags, expected):
-    return f"library liba.so a.c {library_flags}; program app main.c -la {stamped(None, liba=expected)}"
+    program_flags = stamped(None, liba=expected)
+    return f"library liba.so a.c {library_flags}; program app main.c -la {program_flags}"
 
 
 EXAMPLES = (

@@ -1,0 +1,221 @@
+"""Finding and reading prebuilt libraries, short of building on them."""
+
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from orchestrator.contract.version import Version
+from orchestrator.host.errors import InputError, WorkError
+from orchestrator.host.progress import Progress
+from orchestrator.packages.prebuilt.inspection import inspect
+from orchestrator.project import document
+from orchestrator.project.manifest import read_manifest
+from orchestrator.project.targets import find_target
+from orchestrator.toolchain import gcc
+from tests.support.projects import shell, write_files
+from tests.support.server import serving
+from tests.support.vendor import OLD_ABI, STATUS, snapshot, vendor_built
+
+
+@pytest.fixture
+def read(tmp_path, monkeypatch, arm_tools):
+    monkeypatch.setenv("CROSSARM_HOME", str(tmp_path / "home"))
+
+    def read(entry, target="rpi4"):
+        text = f"name: app\nprebuilt:\n  vendor: {entry}\n"
+        manifest = read_manifest(document.parse(text.encode(), "crossarm.yaml"), tmp_path)
+        return inspect(manifest.prebuilts[0], manifest, find_target(target), Progress())
+
+    return read
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory, arm_tools):
+    folder = tmp_path_factory.mktemp("release") / "sdk-1.0"
+    library = vendor_built(arm_tools, folder, STATUS, "libtensor.so.1", OLD_ABI)
+    library.with_name("libtensor.so").symlink_to(library.name)
+    return folder
+
+
+def packed(release, folder, form):
+    if form == "deb":
+        shutil.copytree(release, folder / "root/usr", symlinks=True)
+        shutil.make_archive(folder / "data", "xztar", folder / "root")
+        (folder / "debian-binary").write_text("2.0\n")
+        with (folder / "sdk.deb").open("wb") as deb:
+            deb.write(b"!<arch>\n")
+            for name in ("debian-binary", "data.tar.xz"):
+                body = (folder / name).read_bytes()
+                deb.write(f"{name:16}{0:<12}{0:<6}{0:<6}{644:<8}{len(body):<10}`\n".encode())
+                deb.write(body + b"\n" * (len(body) % 2))
+        return folder / "sdk.deb"
+    kind = "zip" if form == "whl" else form
+    archive = Path(shutil.make_archive(folder / "sdk", kind, release.parent, release.name))
+    return archive.rename(folder / "sdk-1.0-py3-none-any.whl") if form == "whl" else archive
+
+
+def assert_is_the_release(found):
+    assert [library.name for library in found.linked] == ["tensor"]
+    assert list(found.headers.files) == [Path("tensor.h")]
+    assert found.demands.cxx11_abi.value is False
+
+
+def test_a_folder_is_read_and_left_alone(read, release):
+    before = snapshot(release)
+    assert_is_the_release(read(release))
+    assert snapshot(release) == before
+
+
+@pytest.mark.parametrize("form", ["gztar", "zip", "whl", "deb"])
+def test_an_archive_is_read_from_a_path_or_a_url(read, release, tmp_path, form):
+    archive = packed(release, tmp_path, form)
+    sha256 = hashlib.sha256(archive.read_bytes()).hexdigest()
+    with serving({f"/{archive.name}": archive.read_bytes()}) as (address, _):
+        assert_is_the_release(
+            read(f"{{url: '{address}/{archive.name}', sha256: {sha256.upper()}}}")
+        )
+    assert_is_the_release(read(f"{{path: {archive.name}, sha256: {sha256}}}"))
+
+
+def test_one_library_can_take_its_headers_from_elsewhere(read, release):
+    entry = f"{{path: {release}/lib/libtensor.so.1, headers: {release}/include}}"
+    assert_is_the_release(read(entry))
+    assert "no headers" in read(f"{release}/lib").warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("entry", "target", "kind", "says"),
+    [
+        ("absent", "rpi4", InputError, "crossarm.yaml:3: prebuilt.vendor: there is no absent"),
+        ("empty", "rpi4", InputError, "is empty"),
+        ("hollow", "rpi4", InputError, "lib/libx.so is empty"),
+        ("lfs", "rpi4", InputError, "Git LFS"),
+        ("cut.tar.gz", "rpi4", InputError, "cut.tar.gz"),
+        ("{path: sdk, libraries: tensr}", "rpi4", InputError, 'did you mean "tensor"'),
+        ("{path: {aarch64: sdk}}", "rpi3/debian12-armhf", InputError, "no entry for rpi3"),
+        ("sdk", "rpi3/debian12-armhf", WorkError, "is for aarch64"),
+        (f"{{path: sdk.tar.gz, sha256: {'a' * 64}}}", "rpi4", WorkError, "wrong checksum"),
+    ],
+)
+def test_a_prebuilt_that_cannot_serve_gets_a_clear_error(
+    read, release, tmp_path, entry, target, kind, says
+):
+    shutil.copytree(release, tmp_path / "sdk")
+    (tmp_path / "empty").mkdir()
+    pointer = "version https://git-lfs.example/spec/v1\n"
+    write_files(tmp_path, {"hollow/lib/libx.so": "", "lfs/lib/libx.so": pointer})
+    (tmp_path / "cut.tar.gz").write_bytes(packed(release, tmp_path, "gztar").read_bytes()[:900])
+    (tmp_path / "home").mkdir()
+    before = {k: v for k, v in snapshot(tmp_path).items() if "home" not in k.parts}
+    with pytest.raises(kind) as error:
+        read(entry, target)
+    assert says in f"{error.value.message} {error.value.hint}"
+    assert {k: v for k, v in snapshot(tmp_path).items() if "home" not in k.parts} == before
+
+
+def test_a_c_interface_constrains_no_layout(read, arm_tools, tmp_path):
+    source = (
+        '#include <string>\nextern "C" int size(char *s) { return (s + std::string("x")).size(); }'
+    )
+    vendor_built(arm_tools, tmp_path / "sdk", {"c.cpp": source}, "libsize.so", OLD_ABI)
+    demands = read("sdk").demands
+    assert (demands.cxx11_abi, demands.debug_containers, demands.defines) == (None, None, None)
+
+
+def test_a_selected_library_brings_the_ones_it_needs(read, arm_tools, tmp_path):
+    sdk = tmp_path / "sdk"
+    helper = vendor_built(arm_tools, sdk, {"h.c": "int h;"}, "private/libhelp-0a1b2c3d.so.1")
+    vendor_built(arm_tools, sdk, {"u.c": "int u;"}, "libunused.so")
+    source = {"a.c": "extern int h; int a(void) { return h; }"}
+    vendor_built(arm_tools, sdk, source, "liba.so", link_flags=[helper])
+    found = read("{path: sdk, libraries: [a]}")
+    assert [library.name for library in found.linked] == ["a"]
+    assert [library.name for library in found.loaded] == ["a", "help"]
+
+
+@pytest.mark.parametrize("name", ["libnew.so", "libnew.a"])
+def test_the_glibc_that_it_needs_is_read_even_from_an_archive(
+    arm_tools, tmp_path, monkeypatch, name, request
+):
+    sysroot = gcc.sysroot(find_target("rpi4").arch, Version((2, 39)), Progress())
+    source = "#define _GNU_SOURCE\n#include <stdlib.h>\nlong f(char *s) { return strtol(s, 0, 0); }"
+    vendor_built(arm_tools, tmp_path / "sdk", {"f.c": source}, name, f"--sysroot={sysroot}")
+    assert request.getfixturevalue("read")("sdk").demands.glibc.value == Version((2, 38))
+
+
+FLAVOURS = {
+    "android-arm64-v8.2-a-neon": "'arch': 'arm64-v8.2-a', 'os': 'android', 'neon': '1'",
+    "linux-arm64-v8.2-a-neon": "'arch': 'arm64-v8.2-a', 'neon': '1', 'opencl': '0'",
+    "linux-arm64-v8.2-a-sve-neon": "'arch': 'arm64-v8.2-a-sve', 'neon': '1', 'opencl': '0'",
+    "linux-arm64-v8.2-a-sve2-neon": "'arch': 'arm64-v8.2-a-sve2', 'neon': '1', 'opencl': '0'",
+    "linux-arm64-v8a-cl": "'arch': 'arm64-v8a', 'neon': '0', 'opencl': '1'",
+    "linux-arm64-v8a-neon": "'arch': 'arm64-v8a', 'neon': '1', 'opencl': '0', 'debug': '0'",
+    "linux-arm64-v8a-neon-asserts": "'arch': 'arm64-v8a', 'neon': '1', 'asserts': '1'",
+    "linux-arm64-v8a-neon-cl": "'arch': 'arm64-v8a', 'neon': '1', 'opencl': '1'",
+    "linux-arm64-v8a-neon-debug": "'arch': 'arm64-v8a', 'neon': '1', 'debug': '1'",
+}
+
+
+@pytest.fixture(scope="module", params=["embedded options", "names alone"])
+def flavours(request, tmp_path_factory, arm_tools):
+    """Laid out as Arm's own releases are."""
+    folder = tmp_path_factory.mktemp("flavours") / "arm_compute-v20.02-bin-linux"
+    write_files(folder, {"arm_compute/core/Types.h": "", "include/half/half.hpp": ""})
+    for name, options in FLAVOURS.items():
+        text = f"arm_compute_version=v20.02 Build options: {{{options}}} Git hash=unknown"
+        source = f'const char v[] = "{text if request.param == "embedded options" else ""}";'
+        vendor_built(arm_tools, folder, {"v.c": source}, f"{name}/libarm_compute.so")
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("target", "chosen"),
+    [
+        ("rpi4", "linux-arm64-v8a-neon"),
+        ("rpi5", "linux-arm64-v8.2-a-neon"),
+        ("graviton3", "linux-arm64-v8.2-a-sve-neon"),
+    ],
+)
+def test_the_best_flavour_for_the_board_is_picked_with_a_reason(read, flavours, target, chosen):
+    found = read(flavours, target)
+    assert [library.shown for library in found.linked] == [f"lib/{chosen}/libarm_compute.so"]
+    assert chosen in found.notes[0]
+    assert "android" in found.notes[0]
+    assert {Path("arm_compute/core/Types.h"), Path("half/half.hpp")} <= found.headers.files.keys()
+    assert found.recipe.name == "acl"
+
+
+def test_the_manifest_can_name_a_flavour(read, flavours):
+    found = read(f"{{path: {flavours}, flavour: linux-arm64-v8a-neon-cl}}")
+    assert found.linked[0].folder.name == "linux-arm64-v8a-neon-cl"
+    with pytest.raises(InputError, match="none of"):
+        read(f"{{path: {flavours}, flavour: neon-gl}}")
+
+
+def test_acls_version_is_reported_and_held_against_its_headers(read, arm_tools, tmp_path):
+    text = "arm_compute_version=v24.04 Build options: {'neon': '1'} Git hash=unknown"
+    vendor_built(arm_tools, tmp_path / "sdk", {"v.c": f'const char v[] = "{text}";'}, "libacl.so")
+    for version in ("24.04", "24.11"):
+        files = {"arm_compute/Acl.h": "", "SConscript": f'VERSION = "v{version}"\n'}
+        write_files(tmp_path / version.replace(".", ""), files)
+    same, other = (read(f"{{path: sdk, headers: '{name}'}}") for name in ("2404", "2411"))
+    assert same.notes == ("ACL v24.04, built with neon=1",)
+    assert not same.warnings
+    assert "ACL 24.04, but the headers are 24.11" in other.warnings[0]
+
+
+def test_a_wheel_comes_through_pip(read, release, tmp_path, monkeypatch):
+    name = "sdk-1.0-py3-none-manylinux2014_aarch64.whl"
+    contents = shutil.copytree(release, tmp_path / "wheel/sdk")
+    metadata = {"METADATA": "Metadata-Version: 2.1\nName: sdk\nVersion: 1.0\n", "RECORD": ""}
+    write_files(contents.parent / "sdk-1.0.dist-info", metadata | {"WHEEL": "Wheel-Version: 1.0\n"})
+    (tmp_path / "index").mkdir()
+    wheel = Path(shutil.make_archive(tmp_path / "w", "zip", contents.parent))
+    sha256 = shell("sha256sum", wheel.rename(tmp_path / "index" / name)).stdout.split()[0]
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "index"))
+    assert_is_the_release(read(f"{{wheel: {name}, sha256: {sha256}}}"))

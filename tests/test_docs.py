@@ -1,0 +1,43 @@
+"""The manual against the code."""
+
+import re
+
+import pytest
+
+from orchestrator.project import abi, document, manifest, prebuilts, requirements
+from orchestrator.project.recipes import recipes
+from tests.support.projects import CHECKOUT
+
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+OPTIONS = [name for recipe in recipes().values() for name in (recipe.name, *recipe.options)]
+SETTINGS = re.findall(r'"(CROSSARM_\w+)"', (CHECKOUT / "orchestrator/host/settings.py").read_text())
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("manifest", (*manifest.KEYS, *manifest.BUILD_KEYS, *manifest.AUDIT_KEYS)),
+        ("manifest", (*abi.KEYS, *requirements.KEYS)),
+        ("prebuilt", (*prebuilts.KEYS, *prebuilts.HEADER_KEYS, *prebuilts.REBUILD_KEYS)),
+        ("recipes", OPTIONS),
+        ("building", SETTINGS),
+    ],
+)
+def test_every_key_is_documented(page, names):
+    text = (CHECKOUT / "docs" / f"{page}.md").read_text()
+    assert names
+    assert [name for name in names if not re.search(f"`{name}[`:]", text)] == []
+
+
+def test_every_manifest_in_the_manual_is_valid():
+    texts = (page.read_text() for page in PAGES)
+    blocks = [block for text in texts for block in re.findall(r"(?s)```yaml\n(name:.*?)```", text)]
+    assert blocks
+    for block in blocks:
+        assert manifest.read_manifest(document.parse(block.encode(), "manual"), CHECKOUT).name
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
