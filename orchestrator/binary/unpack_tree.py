@@ -36,6 +36,9 @@ class Tree:
         self._size = 0
         self._entries = 0
         self._symlinks: dict[Parts, str] = {}
+        # What has been made, so that a wheel of 10,000 headers costs no look-ups on disk.
+        self._folders: set[Parts] = {()}
+        self._files: set[Parts] = set()
 
     def require_room(self, size: int, entries: int) -> None:
         hint = "unpack the part that you need yourself, and name that folder"
@@ -53,14 +56,16 @@ class Tree:
 
     def add_folder(self, name: str) -> None:
         self.spend(0)
-        self._root.joinpath(*self._locate(name)).mkdir(parents=True, exist_ok=True)
+        self._make_folder(self._locate(name))
 
     def add_file(self, name: str, content: IO[bytes], size: int, mode: int) -> None:
         self.spend(size)
-        path = self._root.joinpath(*self._vacate(name))
-        with path.open("xb") as file:
-            shutil.copyfileobj(content, file, 1 << 20)
-        path.chmod(0o755 if mode & 0o111 else 0o644)
+        parts = self._vacate(name)
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+        descriptor = os.open(self._path(parts), flags, 0o755 if mode & 0o111 else 0o644)
+        with os.fdopen(descriptor, "wb") as file:
+            shutil.copyfileobj(content, file, 1 << 18)
+        self._files.add(parts)
 
     def add_symlink(self, name: str, target: str, *, reroot: bool) -> None:
         self.spend(0)
@@ -73,11 +78,12 @@ class Tree:
 
     def add_hard_link(self, name: str, target: str) -> None:
         self.spend(0)
-        original = self._root.joinpath(*self._locate(target))
-        if not original.is_file():
+        if (original := self._locate(target)) not in self._files:
             raise RefusedError(f"{name!r} is a hard link to {target!r}, which it lacks", _UNTRUSTED)
-        if original != self._root.joinpath(*self._locate(name)):
-            os.link(original, self._root.joinpath(*self._vacate(name)))
+        if original != self._locate(name):
+            parts = self._vacate(name)
+            os.link(self._path(original), self._path(parts))
+            self._files.add(parts)
 
     def refuse_special(self, name: str) -> NoReturn:
         raise RefusedError(f"{name!r} is a device or another special file", _UNTRUSTED)
@@ -95,13 +101,24 @@ class Tree:
         if last in ("", ".", ".."):
             raise _escape(name)
         parts = (*self._locate(folder + slash, entry=name), last)
-        path = self._root.joinpath(*parts)
-        if path.is_dir():
+        if parts in self._folders:
             raise RefusedError(f"{name!r} is both a folder and a file", _UNTRUSTED)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.unlink(missing_ok=True)
+        self._make_folder(parts[:-1])
+        if parts in self._files:
+            self._files.remove(parts)
+            self._root.joinpath(*parts).unlink()
         self._symlinks.pop(parts, None)
         return parts
+
+    def _path(self, parts: Parts) -> str:
+        return "/".join((str(self._root), *parts))
+
+    def _make_folder(self, parts: Parts) -> None:
+        if parts not in self._folders:
+            self._make_folder(parts[:-1])
+            self.spend(0)
+            self._root.joinpath(*parts).mkdir(exist_ok=True)
+            self._folders.add(parts)
 
     def _locate(self, path: str, entry: str = "") -> Parts:
         parts = self._follow(path, entry)

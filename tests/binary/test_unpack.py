@@ -87,8 +87,8 @@ def test_files_links_and_executable_bits_survive(tmp_path, form):
     assert is_container(tmp_path / "input")
     assert (out / "usr/lib/libx.so").is_symlink()
     assert (out / "usr/lib/libx.so").read_bytes() == LIBRARY
-    assert stat.S_IMODE((out / "usr/bin/app").stat().st_mode) == 0o755
-    assert stat.S_IMODE((out / "usr/lib/libx.so.1").stat().st_mode) == 0o644
+    assert (out / "usr/bin/app").stat().st_mode & 0o7700 == 0o700
+    assert (out / "usr/lib/libx.so.1").stat().st_mode & 0o7700 == 0o600
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ Marks = NDArray[np.bool_]
 """One for each function of a CallGraph."""
 
 _BR_X16, _BR_X17, _BTI_C, _AUTIA1716 = 0xD61F0200, 0xD61F0220, 0xD503245F, 0xD503219F
+_CALLER_BITS = 63 - ADDRESS_BITS
 
 
 class CallGraph:
@@ -85,13 +86,13 @@ class CallGraph:
         """The functions from which direct calls lead to these addresses or imported names."""
         marks = np.zeros(len(self.starts), np.bool_)
         stubs = [self.stubs_by_name[name] for name in self.stubs_by_name.keys() & names]
-        marks[self.function_of(np.concatenate([addresses, np.array(stubs, np.int64)]))] = True
-        callers, callees = self._edges
-        while (pending := ~marks[callers]).any():
-            callers, callees = callers[pending], callees[pending]
-            if not len(found := callers[marks[callees]]):
-                break
-            marks[found] = True
+        fresh = self.function_of(np.concatenate([addresses, np.array(stubs, np.int64)]))
+        while len(fresh := _distinct(fresh[~marks[fresh]])):
+            marks[fresh] = True
+            callers, firsts = self._callers
+            counts = firsts[fresh + 1] - firsts[fresh]
+            shifts = np.repeat(firsts[fresh] - (np.cumsum(counts) - counts), counts)
+            fresh = callers[shifts + np.arange(len(shifts))]
         return marks
 
     @cached_property
@@ -109,12 +110,17 @@ class CallGraph:
         return starts[fits], (_page(starts, page) + (add >> 10 & 0xFFF))[fits]
 
     @cached_property
-    def _edges(self) -> tuple[Indices, Indices]:
+    def _callers(self) -> tuple[Indices, Indices]:
+        """The callers of all functions in turn, and where those of each function begin."""
         sources = np.concatenate([self._branches[0], self._veneers[0]])
         targets = np.concatenate([self._branches[1], self._veneers[1]])
         callers = self.function_of(sources)
         leaves = (targets < self.starts[callers]) | (targets >= self.starts[callers + 1])
-        return callers[leaves], self.function_of(targets[leaves])
+        leaves &= targets >> ADDRESS_BITS == 0
+        # Sorting plain numbers is far quicker than sorting one array by another.
+        calls = np.sort(targets[leaves] << _CALLER_BITS | callers[leaves])
+        firsts = np.searchsorted(calls >> _CALLER_BITS, self.starts)
+        return calls & (1 << _CALLER_BITS) - 1, firsts
 
 
 def _page(addresses: Indices, adrp: Indices) -> Indices:
