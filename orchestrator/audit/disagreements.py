@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from orchestrator.audit import wording
 from orchestrator.audit.subject import Subject
+from orchestrator.binary.cxx import is_cxx_runtime
 from orchestrator.binary.demangle import demangle
 from orchestrator.binary.modules import Module
 
@@ -41,7 +42,8 @@ def disagreements(
     """`differ` is asked about a user and its provider."""
     groups: dict[Hashable, Disagreement] = defaultdict(Disagreement)
     for user, provider, joint in subject.module_joints:
-        if joint.cxx_interface and differ(user, provider):
+        is_runtime = is_cxx_runtime(user.soname) or is_cxx_runtime(provider.soname)
+        if not is_runtime and joint.cxx_interface and differ(user, provider):
             group = groups[provider.path]
             group.users.append(user)
             group.providers.append(provider)

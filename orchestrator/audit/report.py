@@ -10,7 +10,7 @@ from orchestrator.audit.wording import counted
 
 def as_text(report: Report) -> str:
     waived = (
-        _visible(f"waived[{item.finding.rule}]: {item.finding.message} ({item.reason})")
+        visible(f"waived[{item.finding.rule}]: {item.finding.message} ({item.reason})")
         for item in report.waived
     )
     return "\n\n".join((*map(finding_text, report.findings), *waived, summary(report)))
@@ -19,7 +19,7 @@ def as_text(report: Report) -> str:
 def finding_text(finding: Finding) -> str:
     details = (*finding.evidence, *([f"fix: {finding.fix}"] if finding.fix else []))
     heading = f"{finding.severity}[{finding.rule}]: {finding.message}"
-    return "\n  ".join(map(_visible, (heading, *details)))
+    return "\n  ".join(map(visible, (heading, *details)))
 
 
 def summary(report: Report) -> str:
@@ -90,6 +90,6 @@ def _sarif_location(file: str) -> dict[str, object]:
     return location | {"logicalLocations": [{"name": member[:-1]}]} if is_member else location
 
 
-def _visible(line: str) -> str:
+def visible(line: str) -> str:
     """Names come from the audited files: none may drive a terminal, or forge a line."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)

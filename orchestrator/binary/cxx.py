@@ -33,6 +33,7 @@ _STRING_MEMBERS = ("_ZNSs", "_ZNSt7__cxx1112basic_string")
 _OLD_STRING = re.compile(r"S[sb]")
 _OLD_NAMES = re.compile(r"St(?:4list|10_List_base|1[89]basic_[io]?stringstream|15basic_stringbuf)I")
 _LIBCXX = re.compile(r"St(?:3__1|6__ndk1|3__2|4__Cr)")
+_TERMINATE_MESSAGE = re.compile(rb"terminate called after throwing|terminating with %s exception")
 _ACL_VERSION = re.compile(rb"arm_compute_version=([\w.-]{1,32})")
 # The messages of exceptions that inlined string constructors throw.
 _MESSAGES = (
@@ -85,10 +86,29 @@ def defines_cxx_runtime(elf: ElfFile) -> bool:
     return elf.kind is not Kind.OBJECT and any(symbol.name in markers for symbol in elf.exports)
 
 
+def holds_cxx_runtime(elf: ElfFile) -> bool:
+    """Whether a copy of the C++ runtime is in it, exported or hidden."""
+    return defines_cxx_runtime(elf) or any(map(_TERMINATE_MESSAGE.search, elf.constants))
+
+
+def is_cxx_runtime(soname: str | None) -> bool:
+    return (soname or "").startswith(("libstdc++", "libc++"))
+
+
+def mentions_debug_containers(name: str) -> bool:
+    return "St7__debug" in name
+
+
+def debug_container_symbol(elf: ElfFile) -> str | None:
+    """A symbol that only code built with _GLIBCXX_DEBUG has."""
+    imported = (s.name for s in elf.imports if "11__gnu_debug" in s.name)
+    own = (s.name for s in (*elf.imports, *elf.exports) if mentions_debug_containers(s.name))
+    return next(imported, None) or next(own, None)
+
+
 def acl_version(elf: ElfFile) -> str | None:
     """The release that an Arm Compute Library says it is, such as v24.04."""
-    section = elf.section(".rodata")
-    match = section and _ACL_VERSION.search(elf.section_data(section))
+    match = next(filter(None, map(_ACL_VERSION.search, elf.constants)), None)
     return match[1].decode() if match else None
 
 
@@ -118,9 +138,8 @@ def _evidence(verb: str, names: Iterable[str]) -> dict[StringAbi, AbiEvidence]:
 
 
 def _messages(elf: ElfFile) -> dict[StringAbi, AbiEvidence]:
-    sections = [elf.section_data(s) for s in elf.sections if s.name.startswith(".rodata")]
     return {
         abi: AbiEvidence(abi, "holds the text", f'"{match[0].decode()}"')
         for abi, pattern in _MESSAGES
-        for match in filter(None, map(pattern.search, sections))
+        for match in filter(None, map(pattern.search, elf.constants))
     }

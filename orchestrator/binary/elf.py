@@ -151,6 +151,12 @@ class ElfFile:
     def segment_data(self, segment: Segment) -> memoryview:
         return self._reader.span(segment.offset, segment.file_size, "one of its segments does")
 
+    @cached_property
+    def constants(self) -> tuple[memoryview, ...]:
+        """Where its string literals are: the whole file if it has no section headers."""
+        found = (section for section in self.sections if section.name.startswith(".rodata"))
+        return tuple(map(self.section_data, found)) if self.sections else (self.data,)
+
     def file_offset(self, address: int) -> int | None:
         for segment in self.loaded_segments:
             if 0 <= address - segment.address < segment.file_size:

@@ -19,6 +19,7 @@ from orchestrator.host.errors import InputError
 
 _BINARY_NAME = re.compile(r".*\.(so(\.\d+)*|a|o)")
 _CONTAINER_SUFFIXES = (".whl", ".zip", ".deb", ".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2")
+_REQUIREMENT = re.compile(rb"^Requires-Dist:(?!.*extra *==)", re.MULTILINE)
 _ACCEPTED = "name a Linux program, library, object, folder, wheel, tarball, zip or deb"
 
 
@@ -51,6 +52,11 @@ class Tree:
             (self.root / top).is_dir() for top in ("usr", "opt")
         )
 
+    @property
+    def requires_other_wheels(self) -> bool:
+        texts = (first_bytes(file, 1 << 20) for file in self.root.glob("*.dist-info/METADATA"))
+        return any(_REQUIREMENT.search(text) for text in texts)
+
     def name_of(self, path: Path) -> str:
         return os.path.normpath(self.prefix + os.path.relpath(path, self.root))
 
@@ -62,6 +68,9 @@ class Skipped:
     name: str
     reason: str
     is_damaged: bool = False
+    is_suspect: bool = False
+    """It should hold code, and does not."""
+    may_define_symbols: bool = False
 
 
 class Inventory:
@@ -133,7 +142,13 @@ class Inventory:
             real = self.resolve(path, tree) if path.is_symlink() else path
             if real is None:
                 if _BINARY_NAME.fullmatch(path.name):
-                    self.skipped.append(Skipped(name, "is a link that loops or leads nowhere"))
+                    self.skipped.append(
+                        Skipped(
+                            name,
+                            "is a link that loops or leads nowhere",
+                            is_suspect=tree.packaging is not Packaging.DEB,
+                        )
+                    )
             elif real in self._by_path or is_elf(real) or is_archive(real):
                 self._add_leniently(real, name, tree)
                 self._add_file_name(real, path.name)
@@ -141,7 +156,10 @@ class Inventory:
                 self.skipped.append(Skipped(name, "is packed: name it to have it audited"))
             elif _BINARY_NAME.fullmatch(path.name) and real.is_file():
                 if not is_linker_script(real):
-                    self.skipped.append(Skipped(name, describe_other_file(real)))
+                    reason = describe_other_file(real)
+                    self.skipped.append(
+                        Skipped(name, reason, is_suspect=True, may_define_symbols=True)
+                    )
             elif real.is_file() and not os.access(real, os.R_OK):
                 self.skipped.append(Skipped(name, describe_other_file(real)))
 
@@ -201,7 +219,7 @@ class Inventory:
                 self._register(Module(elf.name, path, elf, archive=name), tree)
         if others := [member.name for member in members if not member.is_elf]:
             reason = f"has members that are not ELF objects, such as {others[0]}"
-            self.skipped.append(Skipped(name, reason))
+            self.skipped.append(Skipped(name, reason, may_define_symbols=True))
 
     def _register(self, module: Module, tree: Tree) -> None:
         self.modules.append(module)

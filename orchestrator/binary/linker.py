@@ -19,6 +19,7 @@ from orchestrator.binary.modules import Module, Provider
 _USUAL_LIBRARIES = (
     *(LIBSTDCXX, "libm.so.6", "libgcc_s.so.1", LIBC, "libpthread.so.0", "libdl.so.2"),
     *("librt.so.1", "libutil.so.1", "libresolv.so.2", "libmvec.so.1", "libz.so.1"),
+    *("libcrypt.so.1", "libanl.so.1"),
 )
 _LINKER_DEFINED = re.compile(
     r"_GLOBAL_OFFSET_TABLE_|_DYNAMIC|_TLS_MODULE_BASE_|__GNU_EH_FRAME_HDR|_*(etext|edata|end)_*"
@@ -75,6 +76,11 @@ def find_links(
             libraries = (*_nearest(shared, folder), *system)
             links.append(Link(output, tuple(whole), True, libraries, _bind(whole, libraries)))
     return tuple(links)
+
+
+def is_opaque(module: Module) -> bool:
+    """Whether it holds GCC's link-time bytecode alone, with its real symbols inside that."""
+    return module.elf.kind is Kind.OBJECT and "__gnu_lto_slim" in module.definitions
 
 
 def is_strong(symbol: Symbol) -> bool:

@@ -6,8 +6,8 @@ _NUMBER = re.compile(r"\d{1,6}")
 # Special names (vtables, type information, guards, thunks, local statics) wrap an ordinary one.
 _WRAPPERS = r"_Z(?:T[VTISCHW]|G[VR]|GTt|Tc?(?:[hv]n?\d+_(?:n?\d+_)?)+)?Z*"
 _RUNTIME = re.compile(
-    _WRAPPERS + r"(?:P?K?N?[rVK]*[RO]?(?:S[tabsiod]|9__gnu_cxx|11__gnu_debug|10__cxxabiv1)"
-    r"|n[wa]|d[la])|_ZT[IS]P?K?(?:[a-z]|D[a-z])$"
+    _WRAPPERS + r"(?:P?K?N?[rVK]*[RO]?(?:S[tabsiod]|\d+__gnu_|10__cxxabiv1)"
+    r"|n[wa]|d[la])|_ZT[IS]P?K?(?:[a-z]|D[a-z]|DF\d+[_bx]|u\d+__\w+)$"
 )
 
 
@@ -26,6 +26,14 @@ def is_runtime_name(name: str) -> bool:
 def is_interface_name(name: str) -> bool:
     """Whether a name is C++ and its author's own, so that C++ objects can pass through it."""
     return is_mangled(name) and not is_runtime_name(name)
+
+
+def leading_identifiers(name: str) -> str:
+    """The start of the qualified name, which no choice of standard library changes."""
+    start = position = len(name) - len(name.lstrip("_ZNKVROTISGL"))
+    while match := _NUMBER.match(name, position):
+        position = match.end() + int(match[0])
+    return name[start:position]
 
 
 def without_identifiers(name: str) -> str:

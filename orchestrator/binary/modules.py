@@ -9,7 +9,7 @@ import numpy as np
 
 from orchestrator.binary.cxx import AbiEvidence, string_abis
 from orchestrator.binary.elf import ElfFile
-from orchestrator.binary.elf_records import STV_DEFAULT, Kind, Symbol
+from orchestrator.binary.elf_records import STT_FUNC, STV_DEFAULT, Kind, Symbol
 from orchestrator.binary.relocation_types import COPY
 
 Definitions = Mapping[str, Sequence[Symbol]]
@@ -65,6 +65,12 @@ class Module:
             if symbol.section and symbol.visibility == STV_DEFAULT
             if symbol.name not in self.imports
         }
+
+    @cached_property
+    def local_functions(self) -> frozenset[str]:
+        """The functions that it keeps to itself. Stripping removes their names."""
+        held = (s for s in self.elf.symbols if s.type == STT_FUNC and s.section)
+        return frozenset([s.name for s in held if s.name not in self.definitions])
 
     @cached_property
     def string_abis(self) -> tuple[AbiEvidence, ...]:

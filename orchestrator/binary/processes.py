@@ -136,9 +136,8 @@ def _openers(loader: Loader) -> list[Module]:
 
 def _library_file_names(module: Module) -> Iterator[str]:
     """The strings among its constants that end as a library's name does."""
-    section = module.elf.section(".rodata")
-    data = module.elf.section_data(section) if section else module.elf.data
-    for match in _LIBRARY_FILE.finditer(data):
-        before = bytes(data[max(match.end() - _MAX_FILE_NAME, 0) : match.end()])
-        if name := _FILE_NAME_END.search(before):
-            yield name[0][:-1].decode()
+    for data in module.elf.constants:
+        for match in _LIBRARY_FILE.finditer(data):
+            before = bytes(data[max(match.end() - _MAX_FILE_NAME, 0) : match.end()])
+            if name := _FILE_NAME_END.search(before):
+                yield name[0][:-1].decode()

@@ -46,9 +46,16 @@ def audit(
         Path | None, typer.Option(metavar="FILE", help="A list of waivers, or a manifest.")
     ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    allocators: Annotated[
+        bool,
+        typer.Option("--allocators", help="Also show who serves malloc, free, new and delete."),
+    ] = False,
     report_format: Annotated[Format, typer.Option("--format")] = Format.TEXT,
 ) -> None:
     """Tell from the bytes whether binaries will load and run on a board."""
+    from importlib.metadata import version
+
+    from orchestrator.audit import allocator_map
     from orchestrator.audit import report as reports
     from orchestrator.audit.engine import judge
     from orchestrator.audit.subject import open_subject
@@ -65,13 +72,13 @@ def audit(
         library_path=library_path or (),
     ) as subject:
         report = judge(subject, accepted.waivers)
-    if report_format is Format.SARIF:
-        from importlib.metadata import version
-
-        output.result(reports.as_sarif(report, version("crossarm")))
-    elif report_format is Format.JSON:
-        output.result(reports.as_json(report))
-    else:
-        output.result(reports.as_text(report))
+        if report_format is Format.SARIF:
+            output.result(reports.as_sarif(report, version("crossarm")))
+        elif report_format is Format.JSON:
+            extra = {"allocators": allocator_map.as_json(subject)} if allocators else {}
+            output.result(reports.as_json(report, **extra))
+        else:
+            tables = [allocator_map.as_text(subject)] if allocators else []
+            output.result("\n\n".join((*tables, reports.as_text(report))))
     if report.failed(strict or accepted.strict):
         raise typer.Exit(1)

@@ -5,7 +5,7 @@ from orchestrator.audit.disagreements import Disagreement, disagreements
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.cxx import StringAbi, acl_version
+from orchestrator.binary.cxx import StringAbi, acl_version, is_cxx_runtime
 from orchestrator.binary.elf_records import Kind
 from orchestrator.binary.modules import Module
 
@@ -35,7 +35,8 @@ def check(subject: Subject) -> Iterator[Finding]:
     for found in disagreements(subject, _is_unproven):
         yield _unproven(found)
     for module in subject.linked_modules:
-        if {_OLD, _NEW} <= {evidence.abi for evidence in module.string_abis}:
+        abis = {evidence.abi for evidence in module.string_abis}
+        if abis >= {_OLD, _NEW} and not is_cxx_runtime(module.soname):
             yield _mixed(module)
 
 
@@ -62,8 +63,8 @@ def _mismatch(found: Disagreement) -> Finding:
             found.shared,
             'This links, then dies with "free(): invalid pointer".',
         ],
-        fix=f"rebuild {library.archive or library.name} from source, or build "
-        f"its users with -D_GLIBCXX_USE_CXX11_ABI={int(_layout(library) is _NEW)}; for a prebuilt library "
+        fix=f"rebuild {library.archive or library.name} from source, or build its users with "
+        f"-D_GLIBCXX_USE_CXX11_ABI={int(_layout(library) is _NEW)}; for a prebuilt library "
         'in crossarm.yaml, set on_mismatch to "rebuild" or "match"',
     )
 

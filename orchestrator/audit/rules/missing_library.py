@@ -2,6 +2,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
@@ -10,6 +11,7 @@ from orchestrator.audit.subject import Subject
 from orchestrator.binary.c_library import foreign_c_library
 from orchestrator.binary.inventory import Packaging
 from orchestrator.binary.loader import Host, Missing, Process
+from orchestrator.binary.rooted_paths import resolve_within
 from orchestrator.binary.soft_float import is_soft_float_library
 
 EXPLANATION = """
@@ -17,17 +19,18 @@ A file needs a library that the loader will not find: "cannot open shared object
 searches as glibc does. First comes the RPATH of the file and of each file that led to it, unless
 the file has a RUNPATH; then --library-path; then its own RUNPATH, which is not inherited; then the
 board's libraries. Folders of the build machine, and paths that depend on the working folder, are
-not there on the board.
+not searched.
 
 Ship the library, and link with -Wl,-rpath,'$ORIGIN/../lib' or the like. Without --sysroot, the
 board is taken to have only glibc, libgcc_s, libstdc++, zlib and libcrypt. If it has more, such as
 libgomp or a GPU driver, pass --sysroot with a copy of its files, or waive the finding.
 
-It is less than an error when something that was not given may supply the library: the packages
-that a deb depends on, another wheel that the search path points to, or the program that will link
-a folder of libraries.
+It is less than an error when something that was not given may supply the library: the packages that
+a deb or a wheel depends on, or the program that will link a folder of libraries. It is also a
+warning for a wheel's optional back ends, and when the library is found only by its present absolute
+path.
 """
-_ORIGIN = re.compile(r"^\$(ORIGIN|\{ORIGIN\})")
+_COMPILER_RUNTIME = re.compile(r"lib(gomp|atomic|gfortran|omp|c\+\+|c\+\+abi)\.so")
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -41,7 +44,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         yield RULE.finding(
             [*users, *(missing.elsewhere for missing in group if missing.elsewhere)],
             f"{wording.files(users)} {wording.verb(users, 'needs', 'need')} {name}, "
-            "which the loader will not find",
+            f"which the loader {'will' if severity is Severity.ERROR else 'may'} not find",
             evidence=_evidence(subject, group[0]),
             fix=_fix(subject, group[0]),
             severity=severity,
@@ -55,20 +58,31 @@ def _has_another_cause(subject: Subject, missing: Missing) -> bool:
 
 
 def _severity(subject: Subject, process: Process, missing: Missing) -> Severity:
-    if missing.blocker or "/" in missing.name:
+    if missing.blocker:
         return Severity.ERROR
-    if missing.elsewhere and _is_installed_as_needed(subject, missing):
-        if process.host is Host.UNKNOWN:
+    if _is_found_in_place(missing):
+        return Severity.WARNING
+    if "/" in missing.name:
+        return Severity.ERROR
+    if missing.elsewhere:
+        if _is_installed_as_needed(subject, missing) and process.host is Host.UNKNOWN:
             return Severity.NOTE
         # Python code, or a host that was not seen to open it, may load its needs first.
-        if process.host is Host.PYTHON or not process.is_certain(missing.user):
-            return Severity.WARNING
-    packaging = subject.inventory.tree_of(missing.user).packaging
-    if packaging is Packaging.DEB and not missing.elsewhere:
-        return Severity.WARNING
-    if packaging is Packaging.WHEEL and _searches_another_wheel(subject, missing):
-        return Severity.WARNING
-    return Severity.ERROR
+        is_sure = process.host is not Host.PYTHON and process.is_certain(missing.user)
+        return Severity.ERROR if is_sure else Severity.WARNING
+    tree = subject.inventory.tree_of(missing.user)
+    if tree.packaging is Packaging.WHEEL:
+        may_be_supplied = tree.requires_other_wheels and not _COMPILER_RUNTIME.match(missing.name)
+        is_sure = process.is_certain(missing.user) and not may_be_supplied
+        return Severity.ERROR if is_sure else Severity.WARNING
+    return Severity.WARNING if tree.packaging is Packaging.DEB else Severity.ERROR
+
+
+def _is_found_in_place(missing: Missing) -> bool:
+    """Whether an absolute path leads to the audited file, as it would if the board had that path."""
+    paths = [missing.name, *(f"{entry}/{missing.name}" for entry in missing.search_path)]
+    found = (resolve_within(Path("/"), path) for path in paths if path.startswith("/"))
+    return missing.elsewhere is not None and missing.elsewhere.path in found
 
 
 def _is_installed_as_needed(subject: Subject, missing: Missing) -> bool:
@@ -79,22 +93,14 @@ def _is_installed_as_needed(subject: Subject, missing: Missing) -> bool:
     }
 
 
-def _searches_another_wheel(subject: Subject, missing: Missing) -> bool:
-    root = subject.inventory.tree_of(missing.user).root
-    folders = (
-        os.path.relpath(f"{missing.user.path.parent}{_ORIGIN.sub('', entry)}", root)
-        for entry in missing.search_path
-        if _ORIGIN.match(entry)
-    )
-    tops = (folder.partition("/")[0] for folder in folders)
-    return any(not os.path.lexists(root / top) for top in tops) and not missing.elsewhere
-
-
 def _evidence(subject: Subject, missing: Missing) -> Sequence[str]:
     path = ":".join(missing.search_path)
     lines = [f"{missing.user.name} " + (f"searches {path}" if path else "has no search path")]
     if missing.blocker:
         return [*lines, f"The search stops early: {missing.blocker}."]
+    if _is_found_in_place(missing):
+        lines.append("It loads only if the board has the files at this machine's absolute paths.")
+        return lines
     if "/" in missing.name:
         return ["It is needed by its path at link time, because it had no soname."]
     if missing.elsewhere:

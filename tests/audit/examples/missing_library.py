@@ -27,9 +27,17 @@ EXAMPLES = (
     Example(
         "only a folder of the build machine is searched",
         CALLER,
-        "library libstep.so step.c; compile -o $OUT/app main.c -L$OUT -lstep -Wl,-rpath,$OUT",
+        "library libstep.so step.c; compile -o $OUT/app main.c -L$OUT -lstep -Wl,-rpath,/build",
         finds=Severity.ERROR,
         names=("app",),
+        run="app",
+    ),
+    Example(
+        "found only where it is now",
+        CALLER,
+        "library libstep.so step.c; compile -o $OUT/app main.c -L$OUT -lstep -Wl,-rpath,$OUT",
+        finds=Severity.WARNING,
+        run="app",
     ),
     Example(
         "needed by its path",

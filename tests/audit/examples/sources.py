@@ -37,3 +37,16 @@ STATUS = {
         int main(int, char **argv) { return import_memory(argv).message + "!" != " !"; }
         """,
 }
+
+# A heap whose blocks glibc's free rejects, and whose own free rejects glibc's.
+ARENA = """
+#include <stddef.h>
+static char arena[1 << 17] __attribute__((aligned(16)));
+static size_t used;
+static void *take(size_t size) {
+    char *block = arena + used + 16;
+    used += (size + 31) & ~15ul;
+    return block;
+}
+static void give(void *p) { if (p && (size_t)((char *)p - arena) > sizeof arena) __builtin_trap(); }
+"""

@@ -1,0 +1,67 @@
+from collections.abc import Iterator
+
+from orchestrator.audit.findings import Finding, Severity
+from orchestrator.audit.rule import Rule
+from orchestrator.audit.subject import Subject
+from orchestrator.binary.allocators import gets_malloced_blocks
+from orchestrator.binary.cxx import is_cxx_runtime
+from orchestrator.binary.library_tables import table_names
+from orchestrator.binary.loader import Process
+from orchestrator.binary.modules import Module
+from orchestrator.binary.offset_blocks import free_sites, malloc_sites
+from orchestrator.contract.target import Arch
+
+EXPLANATION = """
+Eigen and libraries like it choose at compile time between plain malloc and a hand-made aligned one,
+which returns an address inside the block and keeps the real one just before it. The choice is in
+inline code and depends on defines such as EIGEN_MAX_ALIGN_BYTES. When two modules choose
+differently, one frees an address that malloc never returned.
+
+Symbols show nothing of this, so the rule reads the aarch64 code around each call of malloc and
+free. It fires only when a module frees blocks that one other module alone can have allocated, and
+every call on one side has the offset while none on the other does.
+
+Build both with the same alignment defines.
+
+Modules that also allocate for other purposes, as most large ones do, are beyond it. Only running
+the program shows those.
+"""
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    for process in subject.processes if subject.target.arch is Arch.AARCH64 else ():
+        if (maker := _only_allocator(process)) is None:
+            continue
+        for joint in subject.bindings(process).joints:
+            user = joint.user
+            if joint.provider is maker and joint.imported and "free" in user.imports:
+                frees, mallocs = free_sites(user.elf), malloc_sites(maker.elf)
+                if mallocs.offset and frees.plain and not (mallocs.plain or frees.offset):
+                    yield _finding(maker, user, "offsets every block", "frees them as they are")
+                elif mallocs.plain and frees.offset and not (mallocs.offset or frees.plain):
+                    yield _finding(maker, user, "offsets no block", "looks before each one")
+
+
+def _only_allocator(process: Process) -> Module | None:
+    others = (p for p in process.libraries if p.soname not in table_names())
+    makers = [p for p in others if not isinstance(p, Module) or gets_malloced_blocks(p)]
+    is_alone = len(makers) == 1 and not is_cxx_runtime(makers[0].soname)
+    return makers[0] if is_alone and isinstance(makers[0], Module) else None
+
+
+def _finding(maker: Module, user: Module, makes: str, frees: str) -> Finding:
+    return RULE.finding(
+        [maker, user],
+        f"{maker.name} and {user.name} disagree on how blocks are aligned",
+        evidence=[f"{maker.name} {makes} that it gets from malloc, and {user.name} {frees}."],
+        fix="build both with the same alignment defines, such as EIGEN_MAX_ALIGN_BYTES",
+    )
+
+
+RULE = Rule(
+    "aligned-malloc",
+    Severity.ERROR,
+    "A block is offset for alignment by one module, and freed plainly by another",
+    EXPLANATION,
+    check,
+)

@@ -1,0 +1,112 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from orchestrator.audit import wording
+from orchestrator.audit.findings import Finding, Severity
+from orchestrator.audit.rule import Rule
+from orchestrator.audit.subject import Subject
+from orchestrator.binary import elf_records as records
+from orchestrator.binary.call_trace import Tracer, Value
+from orchestrator.binary.cxx import is_cxx_runtime
+from orchestrator.binary.mangling import is_runtime_name
+from orchestrator.binary.modules import Module
+from orchestrator.contract.target import Arch
+
+EXPLANATION = """
+When one static library is linked into two modules, both export its global objects. The loader makes
+each a single object, but both modules still run their constructors and destructors on it. The
+process dies at exit with "double free", or at start-up when something is registered twice.
+
+The rule takes the strong, writable objects that the loader merges. On aarch64 it follows both
+modules' initialisers and finalisers: it is an error when both destroy the object, and a warning
+when both only use it at start-up. Weak and unique objects, from inline functions and templates,
+are guarded and may repeat.
+
+Make the common code a shared library, or hide it in each module with -Wl,--exclude-libs,ALL.
+
+On other architectures the code is not followed. There it is an error when the object is zeroed
+data of class size and both modules register destructors that <iostream> does not account for.
+"""
+_AT_EXIT = ("__cxa_atexit", "__aeabi_atexit")
+_IOSTREAM_INITIALISER = "_ZNSt8ios_base4InitC1Ev"
+_INSTRUCTION_BUDGET = 200_000
+_SMALLEST_CLASS = 12
+
+
+@dataclass(frozen=True)
+class _Lifetimes:
+    started: set[str]
+    ended: set[str]
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    lifetimes = cache(_traced if subject.target.arch is Arch.AARCH64 else _guessed)
+    for user, provider, joint in subject.module_joints:
+        names = {n for n in joint.interposed if _is_state(user, n) and _is_state(provider, n)}
+        if not names or is_cxx_runtime(user.soname) or is_cxx_runtime(provider.soname):
+            continue
+        ours, theirs = lifetimes(user), lifetimes(provider)
+        ended = names & ours.ended & theirs.ended
+        if shown := ended or names & ours.started & theirs.started:
+            yield RULE.finding(
+                [user, provider],
+                f"{provider.name} and {user.name} each {'destroy' if ended else 'initialise'} "
+                f"{wording.symbols(shown)}",
+                evidence=[
+                    f"Both export it, and the loader gives both the copy in {provider.name}."
+                ],
+                fix="move it to one shared library, or hide each copy with -Wl,--exclude-libs,ALL",
+                severity=Severity.ERROR if ended else Severity.WARNING,
+            )
+
+
+def _is_state(module: Module, name: str) -> bool:
+    symbol = module.definitions[name][0]
+    if symbol.type != records.STT_OBJECT or symbol.binding != records.STB_GLOBAL:
+        return False
+    holders = [s for s in module.elf.segments if 0 <= symbol.value - s.address < s.memory_size]
+    is_constant = any(segment.type == records.PT_GNU_RELRO for segment in holders)
+    is_writable = any(segment.flags & records.PF_W for segment in holders)
+    return (
+        is_writable and not is_constant and name not in module.imports and not is_runtime_name(name)
+    )
+
+
+def _traced(module: Module) -> _Lifetimes:
+    tracer = Tracer(module.elf)
+    start = tracer.trace(tracer.initialisers(), _INSTRUCTION_BUDGET)
+    registered = [call.arguments for call in start.calls if call.function in _AT_EXIT]
+    ended = {argument for _, argument in registered if argument}
+    # A function that is registered with no object, or is a finaliser, knows its objects itself.
+    cleaners = [f for f, argument in registered if isinstance(f, int) and not argument]
+    for cleaner in (*tracer.finalisers(), *cleaners):
+        end = tracer.trace([cleaner], _INSTRUCTION_BUDGET)
+        if any(call.function.startswith(("free", "_Zd", "fclose", "munmap")) for call in end.calls):
+            ended |= end.mentioned
+    return _Lifetimes(_names(module, start.mentioned), _names(module, ended))
+
+
+def _names(module: Module, values: set[Value]) -> set[str]:
+    return {s.name for s in module.elf.exports if s.name in values or s.value in values}
+
+
+def _guessed(module: Module) -> _Lifetimes:
+    if not any(name in module.imports for name in _AT_EXIT):
+        return _Lifetimes(set(), set())
+    names = {
+        symbol.name
+        for symbol in module.elf.exports
+        if symbol.size >= _SMALLEST_CLASS and module.elf.file_offset(symbol.value) is None
+    }
+    has_other_objects = _IOSTREAM_INITIALISER in module.imports
+    return _Lifetimes(names, set() if has_other_objects else names)
+
+
+RULE = Rule(
+    "duplicate-state",
+    Severity.ERROR,
+    "Two modules each construct and destroy one global object",
+    EXPLANATION,
+    check,
+)

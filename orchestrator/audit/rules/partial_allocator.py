@@ -1,0 +1,116 @@
+from collections.abc import Iterator
+
+from orchestrator.audit import wording
+from orchestrator.audit.findings import Finding, Severity
+from orchestrator.audit.rule import Rule
+from orchestrator.audit.subject import Subject
+from orchestrator.binary import allocators
+from orchestrator.binary.allocators import FUNCTIONS, Role, default_operator_target, global_server
+from orchestrator.binary.cxx import defines_cxx_runtime, is_cxx_runtime
+from orchestrator.binary.loader import Host, Process
+from orchestrator.binary.modules import Module
+
+EXPLANATION = """
+A module that defines malloc and free replaces them for the whole process. Each function of the
+family that it leaves out, such as posix_memalign or realloc, is still glibc's, so blocks from one
+heap reach the other's free. The same holds for operator new without operator delete.
+
+It is an error when audited code calls a function that was left out. It is a warning when only
+glibc itself would, or when the module may be a wrapper that hands blocks on to glibc.
+
+Define malloc, calloc, realloc, free, posix_memalign, aligned_alloc, memalign and
+malloc_usable_size together, and each operator new with its delete.
+"""
+_FAMILY = (*FUNCTIONS[Role.MALLOC], "free", *FUNCTIONS[Role.ALIGNED], "malloc_usable_size")
+_USED_BY_GLIBC = ("malloc", "calloc", "realloc", "free")
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    for process in subject.processes:
+        yield from _of_malloc(process)
+        yield from _of_operators(process)
+
+
+def _of_malloc(process: Process) -> Iterator[Finding]:
+    owner = _replacer(process, "free") or _replacer(process, "malloc")
+    if owner is None or allocators.is_static_program(owner):
+        return
+    left_out = [name for name in _FAMILY if global_server(process, name) not in (owner, None)]
+    callers = {name: _callers(process, name, owner) for name in left_out}
+    if "aligned_alloc" in left_out:
+        aligned_new = (n for n in FUNCTIONS[Role.NEW] if "align" in n and not _replacer(process, n))
+        callers["aligned_alloc"] += [m for n in aligned_new for m in _callers(process, n, owner)]
+    used = {name: modules for name, modules in callers.items() if modules}
+    is_wrapper = allocators.gets_malloced_blocks(owner) or "__libc_free" in owner.imports
+    if used or (not is_wrapper and any(name in _USED_BY_GLIBC for name in left_out)):
+        is_sure = used and not is_wrapper and process.host is Host.PROGRAM
+        yield _finding(owner, used or {n: [] for n in left_out}, is_sure=bool(is_sure))
+
+
+def _of_operators(process: Process) -> Iterator[Finding]:
+    def serving(name: str) -> Module | None:
+        scalar = name.replace("_Zna", "_Znw").replace("_Zda", "_Zdl")
+        array = default_operator_target(name).replace("_Znw", "_Zna").replace("_Zdl", "_Zda")
+        chain = (name, array if scalar != name else name, default_operator_target(name))
+        return next(filter(None, (_replacer(process, each) for each in chain)), None)
+
+    used = {
+        role: [n for n in FUNCTIONS[role] if _callers(process, n) or _replacer(process, n)]
+        for role in (Role.NEW, Role.DELETE)
+    }
+    for new in used[Role.NEW]:
+        for delete in used[Role.DELETE]:
+            is_pair = ("align" in new, new[3] == "a") == ("align" in delete, delete[3] == "a")
+            owner = serving(new) or serving(delete)
+            if owner and is_pair and serving(new) is not serving(delete) and _has_own_heap(owner):
+                left_out = delete if serving(new) else new
+                if callers := _callers(process, left_out):
+                    yield _finding(owner, {left_out: callers}, process.host is Host.PROGRAM)
+                    return
+
+
+def _replacer(process: Process, name: str) -> Module | None:
+    server = global_server(process, name)
+    if not isinstance(server, Module) or "__libc_start_main" in server.definitions:
+        return None
+    is_runtime = name.startswith("_Z") and (
+        is_cxx_runtime(server.soname) or defines_cxx_runtime(server.elf)
+    )
+    return None if is_runtime else server
+
+
+def _has_own_heap(owner: Module) -> bool:
+    uses_malloc = allocators.gets_malloced_blocks(owner) or "free" in owner.imports
+    return not uses_malloc and "free" not in owner.definitions
+
+
+def _callers(process: Process, name: str, but: Module | None = None) -> list[Module]:
+    return [
+        module
+        for module in process.modules
+        if name in module.imports and module is not but and not is_cxx_runtime(module.soname)
+    ]
+
+
+def _finding(owner: Module, left_out: dict[str, list[Module]], is_sure: bool) -> Finding:
+    rows = [
+        (wording.symbol(name), f"is called by {wording.files(callers)}")
+        for name, callers in left_out.items()
+        if callers
+    ]
+    return RULE.finding(
+        [owner, *(caller for callers in left_out.values() for caller in callers)],
+        f"{owner.name} replaces the allocator, but not {wording.symbols(left_out)}",
+        evidence=[*wording.columns(rows), "Blocks from one heap will be freed into the other."],
+        fix=f"define the whole family in {owner.name}",
+        severity=Severity.ERROR if is_sure else Severity.WARNING,
+    )
+
+
+RULE = Rule(
+    "partial-allocator",
+    Severity.ERROR,
+    "An allocator replaces only part of its family of functions",
+    EXPLANATION,
+    check,
+)

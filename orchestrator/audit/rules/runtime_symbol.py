@@ -1,0 +1,91 @@
+from collections.abc import Iterator
+
+from orchestrator.audit import wording
+from orchestrator.audit.findings import Finding, Severity
+from orchestrator.audit.rule import Rule
+from orchestrator.audit.subject import Subject
+from orchestrator.audit.unresolved import Cause, Unresolved, option_for, unresolved
+from orchestrator.binary.board_libraries import LIBC
+from orchestrator.binary.linker import LinkOutput
+
+EXPLANATION = """
+Objects and static libraries carry no symbol versions, so nothing says how new a system they need.
+Their undefined symbols do: __libc_single_threaded needs glibc 2.32, and __isoc23_strtol 2.38.
+The reverse happens too, as newer glibc keeps __exp_finite only for programs that are already
+linked. The audit compares such symbols with the board's libraries, its libgcc.a and its
+libc_nonshared.a. It also reports calls into libatomic, OpenMP and sanitizer runtimes that are not
+among the inputs, and libraries that use libm or libstdc++ without needing them.
+
+Rebuild the code against a sysroot like the board's, or add the option that the finding gives.
+
+It is a warning when the final link, which was not given, can still supply the symbol.
+"""
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    for group in unresolved(subject, Cause.RUNTIME):
+        by_fix: dict[tuple[str, Severity], list[Unresolved]] = {}
+        for item in group:
+            by_fix.setdefault((_fix(subject, item), _severity(subject, item)), []).append(item)
+        for (fix, severity), items in by_fix.items():
+            users = list(dict.fromkeys(item.user for item in items))
+            names = sorted({item.symbol.name for item in items})
+            rows = [(wording.symbol(name), _origin(subject, name)) for name in names[:4]]
+            yield RULE.finding(
+                users,
+                f"{wording.files(users)} {wording.verb(users, 'uses', 'use')} "
+                f"{wording.symbols(names)}, which it will not get on {subject.target.name}",
+                evidence=wording.columns(rows),
+                fix=fix,
+                severity=severity,
+            )
+
+
+def _severity(subject: Subject, item: Unresolved) -> Severity:
+    if item.severity:
+        return item.severity
+    name = item.symbol.name
+    is_final = any(
+        link.output is LinkOutput.SHARED and not link.is_whole and item.user in link.objects
+        for link in subject.links
+    )
+    # glibc cannot be replaced, and no other library may define its reserved names.
+    table, version = subject.board.elsewhere(name) or ("", "")
+    is_glibc_only = version.startswith("GLIBC_") and table != "libgcc_s.so.1" and name[0] == "_"
+    return Severity.ERROR if is_final or is_glibc_only else Severity.WARNING
+
+
+def _origin(subject: Subject, name: str) -> str:
+    if (known := subject.board.elsewhere(name)) is None:
+        return "is in a runtime library that is not among the inputs"
+    table, version = known
+    library = subject.board.find(table)
+    if library is None or name not in library.definitions:
+        return f"is in {table} of other systems" + (f", as {version}" if version else "")
+    if _is_on_board(subject, name):
+        return f"is in {table}, which is not in its scope"
+    return f"is kept in {table} only for programs that are already linked"
+
+
+def _is_on_board(subject: Subject, name: str) -> bool:
+    table, _ = subject.board.elsewhere(name) or (LIBC, "")
+    library = subject.board.find(table)
+    return bool(library and any(s.is_default_version for s in library.definitions.get(name, ())))
+
+
+def _fix(subject: Subject, item: Unresolved) -> str:
+    name = item.symbol.name
+    if known := subject.board.elsewhere(name):
+        if _is_on_board(subject, name):
+            return f"link it with -l{known[0].removeprefix('lib').partition('.so')[0]}"
+        return f"rebuild it against the libraries and compiler of {subject.target.system.name}"
+    return f"link with {option_for(name)}, and give the audit that library too"
+
+
+RULE = Rule(
+    "runtime-symbol",
+    Severity.ERROR,
+    "Code needs a part of the C or compiler runtime that it will not get",
+    EXPLANATION,
+    check,
+)

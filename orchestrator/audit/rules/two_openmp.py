@@ -1,0 +1,65 @@
+from collections.abc import Iterator
+
+from orchestrator.audit import wording
+from orchestrator.audit.findings import Finding, Severity
+from orchestrator.audit.rule import Rule
+from orchestrator.audit.subject import Subject
+from orchestrator.binary.loader import Host, Process
+from orchestrator.binary.modules import Module, Provider
+from orchestrator.binary.openmp import ENTRY_POINT, STARTS_TEAM, hidden_openmp_family, openmp_family
+
+EXPLANATION = """
+Each OpenMP runtime has its own threads, and knows only its own teams. A loop that is shared out by
+one, inside a parallel region of the other, is run in full by every thread. At best, two pools of
+spinning threads fight over the cores.
+
+Runtimes are recognised by what they define, so renamed and linked-in copies count. It is an error
+when GNU's and LLVM's both serve code, or when some code shares out work through a runtime in which
+nothing starts a team. Other pairs are a warning, as is a second runtime that is loaded and idle.
+
+Link everything against one runtime. LLVM's libomp can serve code that GCC compiled.
+"""
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    for process in subject.processes:
+        shared = {p: family for p in process.libraries if (family := openmp_family(p))}
+        others = [module for module in process.modules if module not in shared]
+        hidden = [m for m in others if shared and hidden_openmp_family(m)]
+        runtimes = [*shared, *hidden]
+        if len(runtimes) < 2:
+            continue
+        calls: dict[Provider, dict[Module, list[str]]] = {runtime: {} for runtime in shared}
+        for joint in subject.bindings(process).joints:
+            names = list(filter(ENTRY_POINT.match, joint.imported))
+            if names and joint.provider in shared and joint.user not in shared:
+                calls[joint.provider][joint.user] = names
+        rows = [(r.name, f"serves {wording.files(calls[r]) or 'nothing'}") for r in shared]
+        rows += [(module.name, "holds one of its own") for module in hidden]
+        yield RULE.finding(
+            [*runtimes, *(user for users in calls.values() for user in users)],
+            f"{wording.files(runtimes)} are OpenMP runtimes in one process",
+            evidence=wording.columns(rows),
+            fix="link everything against one of them",
+            severity=Severity.ERROR
+            if _conflict(process, calls, bool(hidden))
+            else Severity.WARNING,
+        )
+
+
+def _conflict(
+    process: Process, calls: dict[Provider, dict[Module, list[str]]], has_hidden: bool
+) -> bool:
+    working = {
+        runtime: [name for names in users.values() for name in names]
+        for runtime, users in calls.items()
+        if users and (process.host is Host.PROGRAM or all(map(process.is_certain, users)))
+    }
+    has_teamless = any(not any(map(STARTS_TEAM.match, names)) for names in working.values())
+    is_mixed = len(set(map(openmp_family, working))) > 1
+    return is_mixed or (has_teamless and len(working) + has_hidden > 1)
+
+
+RULE = Rule(
+    "two-openmp", Severity.ERROR, "Two OpenMP runtimes work in one process", EXPLANATION, check
+)

@@ -1,0 +1,70 @@
+from collections.abc import Iterator
+
+from orchestrator.audit import wording
+from orchestrator.audit.findings import Finding, Severity
+from orchestrator.audit.rule import Rule
+from orchestrator.audit.subject import Subject
+from orchestrator.audit.unresolved import Cause, Unresolved, unresolved
+from orchestrator.binary.cxx import StringAbi, abi_of_name
+
+EXPLANATION = """
+A file uses a symbol that no library in its scope defines, under the version that it asks for. The
+loader says "undefined symbol", at start-up or at the first call. The usual cause is a library
+older than the one that was linked against. In a link that has a `main`, or with --link executable,
+it is an "undefined reference". Weak references may stay undefined.
+
+Ship the release that was linked against, or add the missing library to the link and to the audit.
+
+It is a warning when a program that was not given may supply the symbol, or a plugin opened with
+RTLD_GLOBAL. Python's own symbols are taken to come from the interpreter. Names looked up with
+dlsym are not seen.
+"""
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    for group in unresolved(subject, Cause.UNKNOWN):
+        if severity := group[0].severity:
+            users = list(dict.fromkeys(item.user for item in group))
+            libraries = _audited_needs(subject, group[0])
+            yield RULE.finding(
+                [*users, *libraries],
+                f"{wording.files(users)} {wording.verb(users, 'uses', 'use')} "
+                f"{wording.symbols(item.symbol.name for item in group)}, which nothing defines",
+                evidence=_evidence(group[0]),
+                fix=_fix(group, libraries),
+                severity=severity,
+            )
+
+
+def _audited_needs(subject: Subject, item: Unresolved) -> list[str]:
+    processes = (process for process in subject.processes if item.user in process.modules)
+    found = (p.by_needed_name.get(name) for p in processes for name in item.user.needed)
+    return list(dict.fromkeys(m.name for m in found if m and m in subject.linked_modules))
+
+
+def _evidence(item: Unresolved) -> Iterator[str]:
+    if item.is_at_link:
+        yield "Neither the audited inputs nor the board's base libraries have it."
+        return
+    if item.symbol.version:
+        yield f"It asks for {wording.symbol(item.symbol.name)} at version {item.symbol.version}."
+    yield f"{item.user.name} needs {wording.listed(item.user.needed, 6) or 'no library'}."
+    if item.severity is Severity.WARNING:
+        yield "It loads only if its host, or a library opened before it, supplies the rest."
+
+
+def _fix(group: list[Unresolved], libraries: list[str]) -> str:
+    if any(abi_of_name(item.symbol.name) is StringAbi.LIBCXX for item in group):
+        return "it was compiled for libc++: link and ship that, or rebuild it for libstdc++"
+    if libraries and not group[0].is_at_link:
+        return f"ship the release of {wording.listed(libraries)} that it was linked against"
+    return "link the library that defines it, and name that library in the audit too"
+
+
+RULE = Rule(
+    "undefined-symbol",
+    Severity.ERROR,
+    "A symbol is used and nothing defines it",
+    EXPLANATION,
+    check,
+)

@@ -1,0 +1,44 @@
+from orchestrator.audit.findings import Severity
+from tests.support.fixtures import Example
+
+SOURCES = {
+    "matrix.c": """
+        #include <stdlib.h>
+        void *matrix(size_t size) {
+            char *raw = malloc(size + ALIGN), *block = raw;
+            if (ALIGN > 16) {
+                block = (char *)(((size_t)raw + ALIGN) & -ALIGN);
+                ((void **)block)[-1] = raw;
+            }
+            return block;
+        }
+        """,
+    "main.c": """
+        #include <stdlib.h>
+        void **matrix(size_t size);
+        int main(void) { free(ALIGN > 16 ? matrix(36)[-1] : matrix(36)); }
+        """,
+}
+
+
+def pair(library, program):
+    return (
+        f"library libmatrix.so -DALIGN={library} matrix.c; "
+        f"program app -DALIGN={program} main.c -lmatrix"
+    )
+
+
+EXAMPLES = (
+    Example(
+        "only the library offsets",
+        SOURCES,
+        pair(64, 16),
+        finds=Severity.ERROR,
+        names=("libmatrix.so", "app"),
+        run="app",
+    ),
+    Example("only the caller offsets", SOURCES, pair(16, 64), finds=Severity.ERROR, run="app"),
+    Example("both offset", SOURCES, pair(64, 32), run="app"),
+    Example("both offset without optimisation", SOURCES, pair("64 -O0", "64 -O0"), run="app"),
+    Example("neither offsets", SOURCES, pair(16, 16), run="app"),
+)

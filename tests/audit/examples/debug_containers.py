@@ -1,0 +1,25 @@
+from orchestrator.audit.findings import Severity
+from tests.support.fixtures import Example
+
+SOURCES = {
+    "batch.h": """
+        #include <vector>
+        struct Batch { std::vector<int> shape; };
+        int rows(const Batch &batch);
+        """,
+    "batch.cpp": '#include "batch.h"\nint rows(const Batch &batch) { return batch.shape[0]; }',
+    "main.cpp": '#include "batch.h"\nint main() { return rows(Batch{{7, 2}}) != 7; }',
+}
+APP = "library libbatch.so batch.cpp; program app main.cpp -lbatch "
+
+EXAMPLES = (
+    Example(
+        "only the caller",
+        SOURCES,
+        APP + "-D_GLIBCXX_DEBUG",
+        finds=Severity.ERROR,
+        names=("app", "libbatch.so"),
+        run="app",
+    ),
+    Example("assertions alone", SOURCES, APP + "-D_GLIBCXX_ASSERTIONS", run="app"),
+)

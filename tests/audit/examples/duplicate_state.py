@@ -1,0 +1,62 @@
+from orchestrator.audit.findings import Severity
+from tests.support.fixtures import Example
+
+SOURCES = {
+    "owner.cpp": """
+        struct Pool { int *cells = new int[8]; ~Pool() { delete[] cells; } } pool;
+        int ENTRY() { return !pool.cells; }
+        """,
+    "plain.cpp": """
+        static struct Pool { int *cells = new int[8]; ~Pool() { delete[] cells; } } pool;
+        long counters[8];
+        int ENTRY() { return !pool.cells + counters[1]++ * 0; }
+        """,
+    "hooks.c": """
+        #include <stdlib.h>
+        char *buffer;
+        __attribute__((constructor)) static void start(void) { buffer = malloc(64); }
+        __attribute__((destructor)) static void stop(void) { free(buffer); }
+        """,
+    "main.cpp": "int left(), right(); int main() { return left() + right(); }",
+}
+
+
+def twice(options):
+    return (
+        f"library libleft.so -DENTRY=left {options}; library libright.so -DENTRY=right {options}; "
+        "program app main.cpp -lleft -lright; $STRIP $OUT/*"
+    )
+
+
+EXAMPLES = (
+    Example(
+        "an object with a destructor",
+        SOURCES,
+        twice("owner.cpp"),
+        finds=Severity.ERROR,
+        names=("libleft.so", "libright.so"),
+        says="pool",
+        run="app",
+    ),
+    Example(
+        "without optimisation", SOURCES, twice("-O0 owner.cpp"), finds=Severity.ERROR, run="app"
+    ),
+    Example(
+        "in the program and a library",
+        SOURCES,
+        "library libleft.so -DENTRY=left owner.cpp; "
+        "program app -DENTRY=right main.cpp owner.cpp -lleft",
+        finds=Severity.ERROR,
+        run="app",
+    ),
+    Example(
+        "C constructors and destructors",
+        SOURCES,
+        "compile -fPIC -c hooks.c; " + twice("plain.cpp hooks.o"),
+        finds=Severity.ERROR,
+        says="buffer",
+        run="app",
+    ),
+    Example("plain data beside a private object", SOURCES, twice("plain.cpp"), run="app"),
+    Example("each binds to its own", SOURCES, twice("owner.cpp -Wl,-Bsymbolic"), run="app"),
+)
