@@ -45,6 +45,9 @@ def audit(
     waivers: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A list of waivers, or a manifest.")
     ] = None,
+    run: Annotated[
+        bool, typer.Option("--run", help="Also load each library and run each program, under QEMU.")
+    ] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     allocators: Annotated[
         bool,
@@ -71,7 +74,13 @@ def audit(
         sysroot=sysroot,
         library_path=library_path or (),
     ) as subject:
-        report = judge(subject, accepted.waivers)
+        observed = []
+        if run:
+            from orchestrator.cli.progress import ConsoleProgress
+            from orchestrator.pipeline.trial import trial_findings
+
+            observed = trial_findings(subject, library_path or (), ConsoleProgress())
+        report = judge(subject, accepted.waivers, observed)
         if report_format is Format.SARIF:
             output.result(reports.as_sarif(report, version("crossarm")))
         elif report_format is Format.JSON:
