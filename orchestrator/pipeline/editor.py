@@ -26,6 +26,7 @@ def _for_editor(entry: dict[str, str], setup: Setup) -> dict[str, object]:
     is_cxx = wrapper.endswith("++")
     compiler = setup.toolchain.program("g++" if is_cxx else "gcc")
     headers = [f"-isystem{folder}" for folder in setup.toolchain.header_folders if is_cxx]
+    headers += setup.header_flags()
     return {
         "directory": str(directory),
         "file": str(source),

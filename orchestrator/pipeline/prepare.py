@@ -71,6 +71,7 @@ def export_toolchain(plan: Plan, folder: Path, progress: Progress) -> list[str]:
     contract = resolve(native, Wishes(), pins.available(native.arch)).contract
     build_machine = Setup(contract, gcc.install(contract.abi, progress))
     rendered = render.conan_files(setup, build_machine, folder)
+    files.refuse_overwriting(rendered | project_files(setup, folder, progress), folder)
     setup = with_dependencies(plan, setup, folder / "crossarm-packages", progress)
     rendered |= project_files(setup, folder, progress)
     files.write(rendered, folder)

@@ -10,6 +10,7 @@ from pathlib import Path
 from orchestrator.binary.elf import ElfFile, is_elf, read_elf
 from orchestrator.binary.elf_records import Kind
 from orchestrator.binary.stamps import identity
+from orchestrator.contract.guards import HOST_FOLDERS
 from orchestrator.contract.model import Contract, CxxRuntime
 from orchestrator.contract.version import Version
 from orchestrator.host import cache, process
@@ -34,8 +35,7 @@ class Stager:
         for place, source in own.items():
             _copy(source, self.folder / place, keep_link=place in built.installed)
         staged = [self.folder / place for place in own if _is_dynamic(self.folder / place)]
-        by_soname = {read_elf(path).soname or path.name: path for path in built.binaries}
-        for soname, source in _libraries(staged, by_soname, self.setup).items():
+        for soname, source in _libraries(staged, built, self.setup).items():
             if not os.path.lexists(self.folder / "lib" / soname):
                 staged.append(_copy(source, self.folder / "lib" / soname))
         for path in staged:
@@ -87,14 +87,17 @@ def _own_files(built: Built) -> dict[Path, Path]:
     return dict(built.installed) | found
 
 
-def _libraries(staged: Sequence[Path], own: Mapping[str, Path], setup: Setup) -> dict[str, Path]:
+def _libraries(staged: Sequence[Path], built: Built, setup: Setup) -> dict[str, Path]:
     """What the staged files need, by soname, less what the board provides."""
     files = [read_elf(path) for path in staged]
-    present = {elf.soname for elf in files if Path(elf.name).parent.name == "lib"}
+    present = {read_elf(path).soname for path in staged if path.parent.name == "lib"}
+    own = {read_elf(path).soname or path.name: path for path in built.binaries}
+    folders = [*setup.run_folders(), *_linked_folders(built, setup)]
     found: dict[str, Path] = {}
     for elf in files:
-        candidates = [_find(name, own, setup) for name in elf.needed]
-        for name, path in zip(elf.needed, candidates, strict=True):
+        for name in elf.needed:
+            candidates = (folder / name for folder in folders if "/" not in name)
+            path = own.get(name) or next(filter(is_elf, candidates), None)
             if path and name not in found and name not in present:
                 found[name] = path
                 if name not in (_LIBSTDCXX, _LIBGCC):
@@ -104,11 +107,12 @@ def _libraries(staged: Sequence[Path], own: Mapping[str, Path], setup: Setup) ->
     return found | ({_LIBGCC: setup.toolchain.runtime / _LIBGCC} if _LIBSTDCXX in found else {})
 
 
-def _find(soname: str, own: Mapping[str, Path], setup: Setup) -> Path | None:
-    if "/" in soname:
-        return None
-    candidates = (folder / soname for folder in setup.run_folders())
-    return own.get(soname) or next(filter(Path.is_file, candidates), None)
+def _linked_folders(built: Built, setup: Setup) -> list[Path]:
+    """Where the project found libraries by itself, as its unstaged binaries remember."""
+    system = (*HOST_FOLDERS, setup.toolchain.sysroot)
+    entries = (entry for elf in map(read_elf, built.binaries) for entry in elf.rpath + elf.runpath)
+    folders = (Path(entry) for entry in dict.fromkeys(entries) if entry.startswith("/"))
+    return [folder for folder in folders if not any(map(folder.is_relative_to, system))]
 
 
 def _bundles_runtime(files: Sequence[ElfFile], contract: Contract) -> bool:

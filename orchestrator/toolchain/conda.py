@@ -1,6 +1,7 @@
 """Installing pinned conda-forge packages into the cache, with no conda and no root."""
 
 import os
+import shutil
 import sys
 import tempfile
 from contextlib import suppress
@@ -29,7 +30,7 @@ def _install(pin: Pin, prefix: Path, progress: Progress) -> None:
         packages = []
         for path, sha256 in pin.packages.items():
             package = Path(scratch, PurePosixPath(path).name)
-            package.hardlink_to(_fetch(path, sha256, progress))
+            shutil.copyfile(_fetch(path, sha256, progress), package)  # rattler goes by its name
             packages.append(package)
         with progress.step(f"Installing {pin.name}") as step:
             logged.run(

@@ -4,6 +4,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from orchestrator.host.errors import InputError
+
+_SIGNATURE, _SIGNED_WITHIN = b"rendered by crossarm", 200
+
 
 @dataclass(frozen=True)
 class Script:
@@ -22,7 +26,7 @@ def write(files: Files, folder: Path) -> None:
     """Replace each file whole, as a running build may be reading it. Others are left alone."""
     for name, content in files.items():
         path = folder / name
-        if is_current(path, content):
+        if _is_current(path, content):
             continue
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(f".{path.name}.{os.getpid()}")
@@ -35,7 +39,25 @@ def write(files: Files, folder: Path) -> None:
         partial.replace(path)
 
 
-def is_current(path: Path, content: str | Script | Link) -> bool:
+def refuse_overwriting(files: Files, folder: Path) -> None:
+    """A folder that the user names may hold files of theirs under our names."""
+    for name in files:
+        path = folder / name
+        if path.is_dir() or (path.is_file() and not _is_rendered(path, files[name])):
+            raise InputError(
+                f"{path} exists, and crossarm did not write it; nothing was written",
+                "choose another output folder, or move that file away",
+            )
+
+
+def _is_rendered(path: Path, content: str | Script | Link) -> bool:
+    if isinstance(content, Link):
+        return path.is_symlink()
+    with path.open("rb") as file:
+        return _SIGNATURE in file.read(_SIGNED_WITHIN).lower()
+
+
+def _is_current(path: Path, content: str | Script | Link) -> bool:
     if isinstance(content, Link):
         return path.is_symlink() and path.readlink() == content.target
     return path.is_file() and path.read_bytes() == _bytes(content)

@@ -132,6 +132,7 @@ def _values(setup: Setup, folder: Path, tools: str, *, exact: bool) -> dict[str,
         "compile_flags": setup.compile_flags(exact=exact),
         "link_flags": setup.link_flags(),
         "packages": setup.dependencies.packages,
+        "package_compile_flags": [f"-D{define}" for each in packages for define in each.defines],
         "package_link_flags": [
             *(flag for package in packages for flag in package.link_flags),
             *flags.if_needed([f"-l{name}" for name in named]),

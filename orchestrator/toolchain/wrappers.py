@@ -60,6 +60,10 @@ class Setup:
             folders = [*folders, self.openmp_library.parent]
         return *found, *(f"-Wl,-rpath-link,{folder}" for folder in folders)
 
+    def header_flags(self) -> list[str]:
+        """Last on the search path, so that a plain #include finds a dependency."""
+        return [f"-isystem{package.include_folder}" for package in self.dependencies.packages]
+
     def run_folders(self) -> list[Path]:
         """Where a program that is not staged yet finds the libraries that the wrapper adds."""
         folders = self.dependencies.library_folders
@@ -91,6 +95,8 @@ def _wrapper(setup: Setup, name: str, *, exact: bool) -> str:
         compiler_digest=toolchain.compiler.digest,
         abi_flags=flags.abi_flags(contract.abi, toolchain.sysroot),
         cpu_flags=flags.cpu_flags(contract, exact=exact),
+        header_flags=setup.header_flags(),
+        library_flags=[f"-L{folder}" for folder in setup.dependencies.library_folders],
         debug_flags=flags.DEBUG_INFORMATION if setup.with_debug_information else (),
         stage_flags=flags.STAGE_RPATHS if setup.for_stage else {},
         stamp_header=_stamp_header(contract.abi),

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from conan import ConanFile
 from conan.tools.cmake import CMake, CMakeToolchain
-from conan.tools.files import copy
+from conan.tools.files import copy, replace_in_file
 
 
 class Mimalloc(ConanFile):
@@ -11,6 +11,16 @@ class Mimalloc(ConanFile):
     package_type = "shared-library"
     python_requires = "crossarm-base/1.0"
     python_requires_extend = "crossarm-base.Recipe"
+
+    def source(self):
+        super().source()
+        # 2.0.9 takes blocks of 256 to 1,024 bytes to be aligned to their size, and they are not.
+        replace_in_file(
+            self,
+            Path(self.source_folder, "src/alloc-aligned.c"),
+            "size >= alignment && size <= MI_SMALL_SIZE_MAX",
+            "size >= alignment && size <= MI_MAX_ALIGN_GUARANTEE",
+        )
 
     def generate(self):
         toolchain = CMakeToolchain(self, generator="Ninja")

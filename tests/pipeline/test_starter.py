@@ -7,6 +7,7 @@ import pytest
 
 from orchestrator.binary.elf import read_elf
 from orchestrator.binary.stamps import identity, link_stamp
+from orchestrator.host import download
 from tests.support.projects import Staged, crossarm, shell, stage_of
 from tests.support.tools import require_tool
 
@@ -82,6 +83,16 @@ def test_clangd_understands_the_project(built):
     )
     assert "aarch64" in done.stderr
     assert "0 errors" in done.stderr
+
+
+def test_a_new_cache_with_accents_in_its_path_works(arm_tools, tmp_path):
+    home = tmp_path / "çaché"
+    (home / "v1").mkdir(parents=True)
+    (home / "v1/downloads").symlink_to(download.store())
+    crossarm("init", tmp_path / "app")
+    done = crossarm("-C", tmp_path / "app", "run", env={"CROSSARM_HOME": str(home)})
+    assert "Installing gcc" in done.stderr
+    assert done.stdout.endswith("ok\n")
 
 
 def test_a_dry_run_shows_the_contract_and_touches_nothing(tmp_path):

@@ -132,3 +132,13 @@ def test_rendering_needs_no_project_and_keeps_other_files(tmp_path):
     assert (tmp_path / "out/mine.txt").read_text() == "mine"
     assert os.access(tmp_path / "out/bin/aarch64-linux-gnu-g++", os.X_OK)
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
+    crossarm("render", "--target", "rpi5", "--output", "out", cwd=tmp_path)
+    assert "rpi5" in (tmp_path / "out/env.sh").read_text()
+
+
+@pytest.mark.parametrize("name", ["CMakePresets.json", "bin/aarch64-linux-gnu-ar"])
+def test_a_file_of_the_users_is_never_overwritten(tmp_path, name):
+    write_files(tmp_path, {name: "mine"})
+    done = crossarm("render", "--target", "rpi4", "--output", tmp_path, cwd=tmp_path, status=2)
+    assert name in done.stderr
+    assert [path.read_text() for path in tmp_path.rglob("*") if path.is_file()] == ["mine"]
