@@ -13,6 +13,7 @@ from orchestrator.pipeline.run import named_program, stage_recorder
 from orchestrator.runner import ctest, execution
 from orchestrator.runner.recorder import Recorder
 from orchestrator.runner.results import Result, Series, Verdict
+from orchestrator.toolchain import render
 
 THREADS_MARK = "{threads}"
 THREAD_VARIABLES = (
@@ -60,7 +61,8 @@ def find_tests(outcome: Outcome, progress: Progress) -> Tests:
         env = {k: v for k, v in workspace.env.items() if k in launched or not k.startswith("LD_")}
         env = {k: v for k, v in env.items() if not k.startswith("CTEST_")}
         program = environment.own_program("ctest")
-        suite = ctest.find_suite(program, workspace.folder, plan.manifest.build.type, env)
+        script = workspace.toolchain / render.RUN_SCRIPT
+        suite = ctest.find_suite(program, workspace.folder, plan.manifest.build.type, script, env)
     hint = "each entry of tests in crossarm.yaml begins with a staged program"
     commands = [(named_program(outcome, words[0], hint), words) for words in plan.manifest.tests]
     tests = Tests(outcome, recorder, suite if suite and suite.tests else None, tuple(commands))
@@ -103,8 +105,7 @@ def _round(
 ) -> Iterator[Result]:
     variables = dict.fromkeys(THREAD_VARIABLES, str(threads)) if threads else {}
     if tests.suite:
-        results = ctest.run_suite(tests.suite, tests.recorder, variables, timeout, on_line)
-        yield from results
+        yield from ctest.run_suite(tests.suite, tests.recorder, variables, timeout, on_line)
     for program, words in tests.commands:
         arguments = _with_threads(words[1:], threads)
         on_line(f"$ {shlex.join([words[0], *arguments])}")

@@ -18,6 +18,7 @@ CRASH_SIGNALS = frozenset(
 _SHOWN_FRAMES = 6
 _LAST_LINES = 30
 _NEAR_THE_STACK = 1 << 16
+_LARGEST_PUSH = 512
 _ALLOCATOR_FUNCTIONS = ("free", "malloc", "realloc", "_int_free", "malloc_printerr")
 _BY_SIGNAL: dict[int, Symptom] = {
     signal.SIGILL: symptoms.ILLEGAL_INSTRUCTION,
@@ -96,8 +97,7 @@ def _with_stack(
 
 def _from_stack(snapshot: Snapshot, frames: Sequence[Frame]) -> Diagnosis:
     inner = [frame.function or "" for frame in frames[: _runtime_depth(frames)]]
-    address = snapshot.fault_address
-    if address is not None and abs(address - snapshot.registers.sp) < _NEAR_THE_STACK:
+    if snapshot.signal == signal.SIGSEGV and _is_out_of_stack(snapshot):
         fix = "end the recursion, or move large arrays off the stack"
         return Diagnosis(Failure.CRASH, "the stack overflowed", (), (), fix)
     if "std::terminate()" in inner:
@@ -108,6 +108,14 @@ def _from_stack(snapshot: Snapshot, frames: Sequence[Frame]) -> Diagnosis:
     if frames[-1].is_static and any(name.startswith("std::thread::") for name in inner):
         return _usual(symptoms.WEAK_PTHREAD, snapshot.signal)
     return _usual(_BY_SIGNAL.get(snapshot.signal), snapshot.signal)
+
+
+def _is_out_of_stack(snapshot: Snapshot) -> bool:
+    """The fault is beside the stack pointer, and not above it where the stack is still sound."""
+    sp, address = snapshot.registers.sp, snapshot.fault_address
+    if address is None:  # a core file does not say, but it shows where the stack ends
+        return snapshot.is_whole and not snapshot.read(sp - _LARGEST_PUSH, 1)
+    return abs(address - sp) < _NEAR_THE_STACK and (address < sp or not snapshot.read(sp, 1))
 
 
 def _usual(symptom: Symptom | None, number: int) -> Diagnosis:

@@ -1,20 +1,28 @@
 """A CMake project's tests, run by CTest itself so that their properties hold."""
 
+import hashlib
 import json
 import re
 import shutil
 import signal
 import xml.etree.ElementTree as ElementTree
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.binary.elf import is_elf, read_elf
 from orchestrator.host import cache, machine, process
+from orchestrator.host.data import data_dir
 from orchestrator.host.errors import WorkError
 from orchestrator.runner.crash import explain_end
-from orchestrator.runner.diagnosis import Diagnosis, Failure
-from orchestrator.runner.recorder import FOLDER_VARIABLE, INHERIT_VARIABLE, Recorder, Recording
+from orchestrator.runner.recorder import (
+    FOLDER_VARIABLE,
+    INHERIT_VARIABLE,
+    Recorder,
+    Recording,
+    is_static,
+)
 from orchestrator.runner.results import Result, Verdict
 
 _SETTINGS_FILES = ("CTestCustom.cmake", "CTestCustom.ctest", "DartConfiguration.tcl")
@@ -49,11 +57,15 @@ class Suite:
     ctest: Path
     build_folder: Path
     build_type: str
+    emulator: Path
+    """The script that the toolchain file names, which knows where the libraries are."""
     env: Mapping[str, str]
     tests: tuple[Listed, ...]
 
 
-def find_suite(ctest: Path, build_folder: Path, build_type: str, env: Mapping[str, str]) -> Suite:
+def find_suite(
+    ctest: Path, build_folder: Path, build_type: str, emulator: Path, env: Mapping[str, str]
+) -> Suite:
     argv = [str(ctest), "--test-dir", str(build_folder), "-C", build_type, "--show-only=json-v1"]
     listing = process.check(argv, env=env, hint="mend the project's add_test calls")
     start = listing.find('{\n  "')  # a script that discovers tests may print before it
@@ -62,7 +74,7 @@ def find_suite(ctest: Path, build_folder: Path, build_type: str, env: Mapping[st
         properties = {each["name"]: each["value"] for each in test.get("properties", ())}
         cwd = Path(properties.get("WORKING_DIRECTORY", build_folder))
         tests.append(Listed(test["name"], tuple(map(Path, test.get("command", ()))), cwd))
-    return Suite(ctest, build_folder, build_type, env, tuple(tests))
+    return Suite(ctest, build_folder, build_type, emulator, env, tuple(tests))
 
 
 def run_suite(
@@ -95,10 +107,16 @@ def run_suite(
 
 def _outer_folder(suite: Suite, recorder: Recorder, scratch: Path) -> Path:
     """A test folder around the project's, which gives each test a place for its crash records."""
-    lines = [f"subdirs({_quoted(suite.build_folder)})"]
+    opening = (data_dir("templates") / "runner" / "outer_tests.cmake").read_text()
+    lines = [opening, f"subdirs({_quoted(suite.build_folder)})"]
+    names = Counter(test.name for test in suite.tests)
     for test in suite.tests:
         records = _records_folder(suite, test.name, scratch)
         records.mkdir(exist_ok=True)
+        if names[test.name] == 1 and (prefix := _prefix(test, suite, recorder, records)):
+            key = hashlib.md5(test.name.encode(), usedforsecurity=False).hexdigest()
+            words = " ".join(map(_quoted, (*prefix, test.command[0])))
+            lines.insert(1, f"set(crossarm_command_{key} {_quoted(words)})")
         changes = ";".join(_environment_changes(recorder, records))
         lines.append(
             f"set_tests_properties({_quoted(test.name)} PROPERTIES"
@@ -110,6 +128,19 @@ def _outer_folder(suite: Suite, recorder: Recorder, scratch: Path) -> Path:
         if (suite.build_folder / name).is_file():
             shutil.copy(suite.build_folder / name, folder)
     return folder
+
+
+def _prefix(test: Listed, suite: Suite, recorder: Recorder, records: Path) -> tuple[Path, ...]:
+    """CMake adds the emulator only where a command names a target, and not where it is a path."""
+    program = test.program
+    if program is None or program != test.command[0]:
+        return ()
+    if recorder.launcher.emulator is None:
+        return (recorder.aids.tracer, records) if recorder.aids and is_static(program) else ()
+    is_built = recorder.target.arch != machine.architecture() or program.is_relative_to(
+        suite.build_folder
+    )
+    return (suite.emulator,) if is_built and read_elf(program).arch is recorder.target.arch else ()
 
 
 def _environment_changes(recorder: Recorder, records: Path) -> Sequence[str]:
@@ -143,8 +174,6 @@ def _result(
         return Result(name, Verdict.FAILED, "timed out", output)
     test = next((test for test in suite.tests if test.name == name), None)
     program = test.program if test else None
-    if program and test and program == test.command[0] and _is_foreign(program, recorder):
-        return Result(name, Verdict.FAILED, "not run", output, _not_emulated(program))
     number = _SIGNAL_WORDS.get(reason)
     folder = _records_folder(suite, name, recording.folder)
     record = recording.take(program or Path(), folder, number)
@@ -153,21 +182,6 @@ def _result(
     diagnosis = explain_end(name, number, output, record, recorder.target.board)
     return Result(
         name, Verdict.FAILED, number.name if number else reason.lower(), output, diagnosis
-    )
-
-
-def _is_foreign(program: Path, recorder: Recorder) -> bool:
-    target = recorder.target
-    return target.arch != machine.architecture() and read_elf(program).arch is target.arch
-
-
-def _not_emulated(program: Path) -> Diagnosis:
-    return Diagnosis(
-        Failure.LOAD,
-        f"CTest started {program.name} without the emulator",
-        ("CMake adds it only where a test's command is the name of a target.",),
-        (),
-        f"write add_test(NAME ... COMMAND {program.name})",
     )
 
 

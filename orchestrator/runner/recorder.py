@@ -83,12 +83,12 @@ class Recorder:
     def recording(self, programs: Sequence[tuple[Path, Path]]) -> Iterator["Recording"]:
         """While the programs run, each in its working folder. They inherit the limit on cores."""
         wanted = self.launcher.emulator and self.aids
-        static = [(path, cwd) for path, cwd in programs if wanted and is_static(path)]
+        needs_core = wanted and any(is_static(program) for program, _ in programs)
         limits = resource.getrlimit(resource.RLIMIT_CORE)
         largest = _LARGEST_CORE if limits[1] < 0 else min(limits[1], _LARGEST_CORE)
         with tempfile.TemporaryDirectory(prefix="crossarm-run-") as scratch:
-            recording = Recording(self.target, Path(scratch), static)
-            resource.setrlimit(resource.RLIMIT_CORE, (largest if static else 0, limits[1]))
+            recording = Recording(self.target, Path(scratch), programs if needs_core else ())
+            resource.setrlimit(resource.RLIMIT_CORE, (largest if needs_core else 0, limits[1]))
             try:
                 yield recording
             finally:
@@ -119,7 +119,7 @@ class Recording:
         """The record in `folder` of the signal that ended `program`; else the last one there."""
         paths = sorted(folder.glob("*.record"), key=os.path.getmtime, reverse=True)
         records = [read_record(path, self._arch) for path in paths]
-        if number and (cores := self.new_cores(program)):
+        if number and is_static(program) and (cores := self.new_cores(program)):
             with suppress(InputError):  # it is cut short at the limit, or when the disk is full
                 records.append(read_core(cores[0], program))
             cores[0].unlink()

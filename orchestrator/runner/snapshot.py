@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from orchestrator.binary.elf import read_elf
-from orchestrator.binary.elf_records import PT_LOAD
 from orchestrator.contract.target import Arch
 
 # These follow templates/runner/record.h.
@@ -49,6 +48,8 @@ class Snapshot:
     registers: Registers
     files: tuple[MappedFile, ...]
     memory: tuple[tuple[int, memoryview], ...] = field(repr=False)
+    is_whole: bool = False
+    """Whether all writable memory was saved, and not only the top of the stack."""
 
     def read(self, address: int, size: int) -> bytes:
         """Fewer bytes, or none, where they were not saved."""
@@ -96,24 +97,27 @@ def read_record(path: Path, arch: Arch) -> Record:
 def read_core(path: Path, program: Path) -> Record:
     """QEMU lists no files in a core, so `program` must be the only one: a static aarch64 one."""
     core, elf = read_elf(path), read_elf(program)
-    notes = {note.type: note.data for note in reversed(core.notes)}  # the crashed thread is first
-    status = notes.get(_NT_PRSTATUS, b"")
+    threads = (note.data for note in core.notes if note.type == _NT_PRSTATUS)
+    status = next((data for data in threads if any(data[_STATUS_SIGNAL:][:2])), b"")
     if core.arch is not Arch.AARCH64 or len(status) < _STATUS_REGISTERS + 33 * 8:
         return Record(None, "")
     fp, lr, sp, pc = struct.unpack_from("<4Q", status, _STATUS_REGISTERS + 29 * 8)
-    auxiliary = dict(struct.iter_unpack("<2Q", notes.get(_NT_AUXV, b"")))
+    vector = b"".join(note.data for note in core.notes if note.type == _NT_AUXV)
+    auxiliary = dict(struct.iter_unpack("<2Q", vector))
     bias = auxiliary.get(_AT_ENTRY, elf.entry) - elf.entry
     files = tuple(
         MappedFile(bias + s.address, bias + s.address + s.file_size, s.offset, program)
         for s in elf.loaded_segments
     )
     memory = tuple(
-        (s.address, core.data[s.offset : s.offset + s.file_size])
-        for s in core.segments
-        if s.type == PT_LOAD
+        (s.address, core.data[s.offset : s.offset + s.file_size]) for s in core.loaded_segments
     )
+    # A core leaves out the code, which is in the program.
+    memory += tuple((bias + s.address, elf.segment_data(s)) for s in elf.loaded_segments)
     number = struct.unpack_from("<h", status, _STATUS_SIGNAL)[0]
-    return Record(Snapshot(core.arch, number, None, Registers(pc, sp, fp, lr), files, memory), "")
+    is_whole = all(s.offset + s.file_size <= len(core.data) for s in core.loaded_segments)
+    registers = Registers(pc, sp, fp, lr)
+    return Record(Snapshot(core.arch, number, None, registers, files, memory, is_whole), "")
 
 
 def _chunks(data: memoryview) -> Iterator[tuple[int, int, memoryview]]:

@@ -5,6 +5,7 @@
 #define _GNU_SOURCE
 #include "record.h"
 
+#include <sys/resource.h>
 #include <ucontext.h>
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -67,6 +68,8 @@ static void on_crash(int number, siginfo_t *info, void *context) {
     if (__atomic_test_and_set(&is_taken, __ATOMIC_ACQUIRE))
         for (;;) syscall(SYS_ppoll, NULL, 0L, NULL, NULL, 0L);
     if (find_folder()) write_crash(info, &((ucontext_t *)context)->uc_mcontext);
+    static const uint64_t no_core[2];
+    syscall(SYS_prlimit64, 0L, (long)RLIMIT_CORE, no_core, NULL);
     __sigaction(number, &by_default, NULL);
     syscall(SYS_tgkill, syscall(SYS_getpid), syscall(SYS_gettid), number);
     uint64_t only = UINT64_C(1) << (number - 1);

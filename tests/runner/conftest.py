@@ -1,0 +1,40 @@
+import functools
+from pathlib import Path
+
+import pytest
+
+from orchestrator.host.progress import Progress
+from orchestrator.pipeline.aids import compiled_aids
+from orchestrator.pipeline.launch import launcher_for
+from orchestrator.runner.recorder import Recorder
+from orchestrator.toolchain import gcc
+from tests.support.projects import copy_project, crossarm
+from tests.support.tools import contract_for
+
+
+@pytest.fixture(scope="session")
+def crashing(tmp_path_factory):
+    """The project in crashing/, built for a target on first use, in a folder with a space."""
+    source = Path(__file__).with_name("crashing")
+    project = copy_project(source, tmp_path_factory.mktemp("crashing") / "my project")
+
+    @functools.cache
+    def built(target):
+        crossarm("-C", project, "build", "--target", target)
+        return project
+
+    return built
+
+
+@pytest.fixture(scope="session")
+def recorder():
+    @functools.cache
+    def of(target):
+        contract, progress = contract_for(target), Progress()
+        toolchain = gcc.install(contract.abi, progress)
+        launcher = launcher_for(
+            contract.target, contract.abi.libc_floor, [toolchain.runtime], progress
+        )
+        return Recorder(contract.target, launcher, compiled_aids(toolchain, progress))
+
+    return of

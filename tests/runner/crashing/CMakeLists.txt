@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.21)
+project(crashing LANGUAGES CXX)
+add_compile_options(-O0 -UNDEBUG)
+
+add_library(backend SHARED backend.cpp)
+add_executable(crashing main.cpp)
+target_link_libraries(crashing PRIVATE backend)
+add_executable(crashing-static main.cpp backend.cpp)
+target_link_options(crashing-static PRIVATE -static)
+
+enable_testing()
+add_test(NAME variable COMMAND crashing variable FROM_PROPERTY)
+set_tests_properties(variable PROPERTIES ENVIRONMENT_MODIFICATION FROM_PROPERTY=set:1)
+add_test(NAME expected-failure COMMAND crashing exit)
+set_tests_properties(expected-failure PROPERTIES WILL_FAIL TRUE)
+add_test(NAME skipped COMMAND crashing exit)
+set_tests_properties(skipped PROPERTIES SKIP_RETURN_CODE 3)
+add_test(NAME "a \"race\"" COMMAND crashing race)
+add_test(by-path crashing arguments "a;b c" "")
+
+# These run only when CTest finds FAILING in its environment.
+foreach(how null illegal exit hang)
+  add_test(NAME ${how} COMMAND crashing ${how})
+endforeach()
+add_test(NAME static COMMAND crashing-static null)
+set_tests_properties(hang PROPERTIES TIMEOUT 0.3)
+file(WRITE ${CMAKE_BINARY_DIR}/CTestCustom.cmake [[
+if(NOT DEFINED ENV{FAILING})
+  set(CTEST_CUSTOM_TESTS_IGNORE null illegal exit hang static)
+endif()
+]])
