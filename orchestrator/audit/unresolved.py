@@ -100,6 +100,12 @@ class _Sorter:
             return Severity.WARNING if is_near else Severity.ERROR
         if _FROM_PYTHON.match(symbol.name) or symbol.name in self._defined_anywhere:
             return None
+        for link in self.subject.links:
+            if _defined_in(link.objects, symbol.name):
+                return None
+            is_linked = any(joint.provider is process.first for joint in link.bindings.joints)
+            if link.is_complete and is_linked and not _defined_in(link.libraries, symbol.name):
+                return Severity.ERROR
         return Severity.WARNING
 
     def _of_link(self, link: Link) -> Iterator[Unresolved]:

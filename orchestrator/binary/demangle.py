@@ -129,18 +129,6 @@ def without_abi(name: str) -> str:
     return _STREAM.sub(r"\1", text.replace("std::string", "std::basic_string"))
 
 
-def parameter_types(name: str) -> tuple[str, ...] | None:
-    """Those of a function; None for data, and where the name does not say."""
-    if not name.startswith("_Z") or len(name) > _MAX_LENGTH:
-        return None
-    parser = _Parser(name[2:])
-    try:
-        parser.encoding()
-    except (_UnsupportedError, RecursionError):
-        return None
-    return parser.last_parameters
-
-
 class _Parser:
     def __init__(self, text: str) -> None:
         self.text = text
@@ -148,7 +136,6 @@ class _Parser:
         self.substitutions: list[str] = []
         self.template_arguments: list[str] = []
         self.last_arguments: list[str] = []
-        self.last_parameters: tuple[str, ...] | None = None
         self.last_identifier = ""
 
     def peek(self, count: int = 1) -> str:
@@ -176,14 +163,14 @@ class _Parser:
             return f"{_ABOUT_TYPES[code]} for {self.type()}"
         if code := self.take("GV|T[HW]"):
             return f"{_ABOUT_NAMES[code]} for {self.name()[0]}"
-        if self.take(r"T(?:hn?\d+_|vn?\d+_n?\d+_)"):
+        if self.take(r"T(?:hn?[0-9]+_|vn?[0-9]+_n?[0-9]+_)"):
             return f"thunk to {self.encoding()}"
         name, qualifiers, has_return_type = self.name()
         if self.peek() in ("", "E"):
             return name
         self.template_arguments = self.last_arguments
         returned = f"{self.type()} " if has_return_type else ""
-        self.last_parameters = parameters = self.parameters()
+        parameters = self.parameters()
         return f"{returned}{name}({', '.join(parameters)}){qualifiers}"
 
     def parameters(self) -> tuple[str, ...]:
@@ -199,9 +186,8 @@ class _Parser:
         if self.take("Z"):
             function = self.encoding()
             self.expect("E")
-            self.last_parameters = None
             local, qualifiers, has_return_type = self.name()
-            self.take(r"_\d|__\d+_")
+            self.take(r"_[0-9]|__[0-9]+_")
             return f"{function}::{local}", qualifiers, has_return_type
         if self.peek() == "S" and self.peek(2) != "St":
             return self.substitution() + self.arguments(), "", True
@@ -238,7 +224,7 @@ class _Parser:
             name = f"operator {self.type()}"
         elif self.take("Ul"):
             name = f"{{lambda({', '.join(self.parameters())})}}"
-            self.expect(r"E\d*_")
+            self.expect(r"E[0-9]*_")
         elif (code := self.expect("[a-z][a-zA-Z]")) in _OPERATORS:
             name = f"operator{_OPERATORS[code]}"
         else:
@@ -306,7 +292,7 @@ class _Parser:
             returned, parameters = self.type(), self.parameters()
             self.expect("E")
             return f"{returned} ({', '.join(parameters)})"
-        if code := self.take(r"A\d*_|Dv\d+_"):
+        if code := self.take(r"A[0-9]*_|Dv[0-9]+_"):
             return f"{self.type()}[{code.strip('ADv_')}]"
         if self.take("M"):
             owner = self.type()

@@ -104,11 +104,9 @@ class Inventory:
         return self._by_path.get(path)
 
     def resolve(self, path: Path, tree: Tree) -> Path | None:
-        """What exists at `path` after links, which cannot lead out of an unpacked container."""
+        """What exists at `path` after links, which cannot lead out of a container or a root."""
         if (tree.is_unpacked or tree.installs_at_root) and path.is_relative_to(tree.root):
-            inside = resolve_within(tree.root, str(path.relative_to(tree.root)))
-            if inside or tree.is_unpacked:
-                return inside
+            return resolve_within(tree.root, str(path.relative_to(tree.root)))
         return resolve_within(Path("/"), str(path))
 
     def _add_named(self, path: Path, is_one_of_many: bool, scratch: Path) -> None:
@@ -249,13 +247,12 @@ def _checked(elf: ElfFile) -> ElfFile:
     """Decode what the rules will ask for, so that damage is reported once and for the file."""
     for segment in elf.segments:
         elf.segment_data(segment)
-    if elf.kind is Kind.OBJECT:
-        for section in elf.sections:
-            elf.section_data(section)
-    elif not elf.loaded_segments:
+    for section in elf.sections:
+        elf.section_data(section)
+    if elf.kind is not Kind.OBJECT and not elf.loaded_segments:
         raise DamagedFileError(elf.name, "it has no segment to load")
     if elf.arch or elf.kind is Kind.OBJECT:
         _ = elf.interpreter, elf.rpath, elf.runpath, elf.version_needs, elf.version_definitions
-        _ = elf.exports, elf.dynamic_relocations
+        _ = elf.exports, elf.dynamic_relocations, elf.notes
     _ = elf.soname, elf.needed
     return elf

@@ -27,6 +27,8 @@ class Missing:
     elsewhere: Module | None
     """An audited file of that name. If it can be loaded, the model goes on as if it had been."""
     blocker: str
+    is_opened: bool = False
+    """It is not needed, but its bare name is among the strings of a module that calls dlopen."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +120,13 @@ class Loader:
         scope = self._load([Loaded(module, module.path.parent, loaded_by)])
         added = tuple(self._loaded)[before:]
         self._plugins.append(Plugin(module, scope, added, is_certain))
+
+    def look_for(self, name: str, module: Module, opener: Module) -> None:
+        """Record it if dlopen, given only this name, would not find the plugin."""
+        user = self._loaded[opener]
+        if not (outcome := self._search.find(name, user)).found:
+            path = self._search.search_path(user)
+            self._missing.append(Missing(opener, name, path, module, outcome.blocker, True))
 
     def process(self, host: Host, first: Module) -> Process:
         missing = tuple(self._missing)

@@ -8,7 +8,11 @@ from orchestrator.binary.call_trace import Tracer
 from orchestrator.binary.elf import ElfFile
 
 _AFTER_MALLOC, _BEFORE_FREE = 20, 8
-_RET = 0xD65F03C0
+_RET, _BL, _STR, _LDR = 0xD65F03C0, 0b100101, 0x3E4, 0x3E5
+# By the top byte of the 64-bit forms.
+_AND, _AND_IMMEDIATE, _ADD, _ADD_IMMEDIATE, _MOV = 0x8A, 0x92, 0x8B, 0x91, 0xAA
+_MASKING, _CARRYING = (_AND, _AND_IMMEDIATE), (_ADD, _ADD_IMMEDIATE, _MOV)
+_TWO_SOURCES = (_AND, _ADD, _MOV)
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,12 @@ class Sites:
 def malloc_sites(elf: ElfFile) -> Sites:
     sites = Tracer(elf).calls_to(("malloc", "calloc"), with_jumps=True)
     return _count([_rounds_up(_words(elf, after - 4, _AFTER_MALLOC)) for after, _ in sites])
+
+
+def returns_inside_blocks(elf: ElfFile) -> bool:
+    """Whether some function returns an address a little past the one that malloc gave it."""
+    sites = Tracer(elf).calls_to(("malloc",))
+    return any(_steps_past_header(_words(elf, after, _AFTER_MALLOC)) for after, _ in sites)
 
 
 def free_sites(elf: ElfFile) -> Sites:
@@ -38,22 +48,34 @@ def _words(elf: ElfFile, address: int, count: int) -> list[int]:
 
 
 def _rounds_up(words: list[int]) -> bool:
-    """Whether the call's result, in x0, is masked."""
-    holders = {0}
-    slots = set()
+    """Whether the result of the call that starts `words` is masked before the next call."""
+    registers, slots = {0}, set()
     for word in words[1:] if words and words[0] >> 31 else ():
-        source = word >> 16 & 31 if word & 0xFFE0FFE0 == 0xAA0003E0 else word >> 5 & 31
-        if word == _RET or word >> 26 == 0b100101:
+        kind, target, slot = word >> 24, word & 31, word & 0x3FFFE0
+        sources = {word >> 5 & 31, word >> 16 & 31} if kind in _TWO_SOURCES else {word >> 5 & 31}
+        is_derived = not registers.isdisjoint(sources)
+        if word == _RET or word >> 26 == _BL:
             break
-        is_masking = word >> 22 == 0x249 or word >> 24 == 0x8A  # and, bic
-        if is_masking and (
-            source in holders or (word >> 24 == 0x8A and word >> 16 & 31 in holders)
-        ):
+        if is_derived and kind in _MASKING:
             return True
-        if word & 0xFFC00000 == 0xF9000000 and word & 31 in holders:  # str, as at -O0
-            slots.add(word & 0x3FFFE0)
-        elif (word & 0xFFC00000 == 0xF9400000 and word & 0x3FFFE0 in slots) or (source in holders and word >> 24 in (0xAA, 0x91, 0x8B)):  # ldr
-            holders.add(word & 31)
+        if is_derived and kind in _CARRYING:
+            registers.add(target)
+        if word >> 22 == _STR and target in registers:
+            slots.add(slot)
+        if word >> 22 == _LDR and slot in slots:
+            registers.add(target)
+    return False
+
+
+def _steps_past_header(words: list[int]) -> bool:
+    is_moved = False
+    for word in words:
+        if word == _RET or word >> 26 == _BL:
+            return is_moved and word == _RET
+        is_added = word & 0xFFC003FF == 0x91000000  # add x0, x0, #size
+        # A store through x0 that then advances it.
+        is_advanced = word & 0x3FE00FE0 == 0x38000400 or word & 0x3BC003E0 == 0x28800000
+        is_moved |= is_added or is_advanced
     return False
 
 

@@ -20,7 +20,7 @@ from orchestrator.binary.modules import Module
 _PYTHON_NEEDS = ("libm.so.6", "libpthread.so.0", "libdl.so.2", LIBC)
 _OPENERS = ("dlopen", "dlmopen")
 _LIBRARY_FILE = re.compile(rb"\.so(?:\.[0-9]+)*\0")
-_FILE_NAME_END = re.compile(rb"[\w.+-]*\0\Z")
+_FILE_NAME_END = re.compile(rb"[\w.+/-]*\0\Z")
 _MAX_FILE_NAME = 255
 
 
@@ -58,7 +58,7 @@ class _Planner:
                 yield loader.process(Host.UNKNOWN, library)
 
     def _of_programs(self) -> Iterator[Process]:
-        hosts = [program for program in self.programs if _openers(self._started(program))]
+        hosts = [p for p in self.programs if any(map(_can_open, self._started(p).modules))]
         candidates = [module for module in self.unneeded if not is_python_extension(module)]
         for program in self.programs:
             may_assume = hosts == [program] and not self._is_in_wheel(program)
@@ -93,7 +93,11 @@ class _Planner:
         waiting, asked = list(candidates), 0
         while waiting and asked < len(modules := loader.modules):
             for opener in modules[asked:]:
-                for module in [m for m in waiting if self._names(m) & self._mentioned_by(opener)]:
+                paths = self._mentioned_by(opener)
+                names = {path.rpartition("/")[2] for path in paths}
+                for module in [m for m in waiting if self._names(m) & names]:
+                    for name in self._names(module) & paths if _can_open(opener) else ():
+                        loader.look_for(name, module, opener)
                     loader.open(module, opener, is_certain=True)
                     waiting.remove(module)
             asked = len(modules)
@@ -130,8 +134,8 @@ def _identity(module: Module) -> str:
     return module.soname or module.path.name
 
 
-def _openers(loader: Loader) -> list[Module]:
-    return [m for m in loader.modules if any(name in m.imports for name in _OPENERS)]
+def _can_open(module: Module) -> bool:
+    return any(name in module.imports for name in _OPENERS)
 
 
 def _library_file_names(module: Module) -> Iterator[str]:

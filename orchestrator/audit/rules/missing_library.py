@@ -30,6 +30,8 @@ a deb or a wheel depends on, or the program that will link a folder of libraries
 warning for a wheel's optional back ends, and when the library is found only by its present absolute
 path.
 """
+# With any of these, a module can put a folder before the name that it hands to dlopen.
+_BUILDS_PATHS = re.compile(r"sn?printf|st[rp][nl]?c(at|py)|memp?cpy|path|_ZNS|readlink|dladdr")
 _COMPILER_RUNTIME = re.compile(r"lib(gomp|atomic|gfortran|omp|c\+\+|c\+\+abi)\.so")
 
 
@@ -64,6 +66,8 @@ def _severity(subject: Subject, process: Process, missing: Missing) -> Severity:
         return Severity.WARNING
     if "/" in missing.name:
         return Severity.ERROR
+    if missing.is_opened and any(map(_BUILDS_PATHS.search, missing.user.imports)):
+        return Severity.NOTE
     if missing.elsewhere:
         if _is_installed_as_needed(subject, missing) and process.host is Host.UNKNOWN:
             return Severity.NOTE
@@ -79,7 +83,7 @@ def _severity(subject: Subject, process: Process, missing: Missing) -> Severity:
 
 
 def _is_found_in_place(missing: Missing) -> bool:
-    """Whether an absolute path leads to the audited file, as it would if the board had that path."""
+    """Whether an absolute path leads to the audited file, as it would on a like board."""
     paths = [missing.name, *(f"{entry}/{missing.name}" for entry in missing.search_path)]
     found = (resolve_within(Path("/"), path) for path in paths if path.startswith("/"))
     return missing.elsewhere is not None and missing.elsewhere.path in found
@@ -98,6 +102,8 @@ def _evidence(subject: Subject, missing: Missing) -> Sequence[str]:
     lines = [f"{missing.user.name} " + (f"searches {path}" if path else "has no search path")]
     if missing.blocker:
         return [*lines, f"The search stops early: {missing.blocker}."]
+    if missing.is_opened:
+        lines.append("It calls dlopen, and holds that name with no folder before it.")
     if _is_found_in_place(missing):
         lines.append("It loads only if the board has the files at this machine's absolute paths.")
         return lines

@@ -13,6 +13,7 @@ from orchestrator.binary.library_tables import table_names
 from orchestrator.binary.loader import Process
 from orchestrator.binary.mangling import is_mangled, is_runtime_name
 from orchestrator.binary.modules import Module
+from orchestrator.binary.offset_blocks import returns_inside_blocks
 from orchestrator.contract.target import Arch
 
 EXPLANATION = """
@@ -28,11 +29,12 @@ The rule needs a module that does not use the process's allocator, and one of th
 Export the allocator to the whole process, drop it, or free each block in the module that made it.
 `crossarm audit --allocators` shows who serves whom.
 
-A private allocator that is built on malloc, and a block that is offset for alignment, look like
-plain malloc. Only running the program shows those.
+A private operator new that is built on malloc is seen only on aarch64, when it returns an address
+past a header. Blocks that cross inside containers or callbacks show only when the program runs.
 """
 _OUT_OF_MEMORY = ("_ZTISt9bad_alloc", "_ZSt17__throw_bad_allocv", "_ZSt15get_new_handlerv")
 _SYSTEM_MEMORY = ("mmap", "mmap64", "sbrk")
+_HANDLERS = ("_Unwind_Resume", "__cxa_begin_catch")
 _SMALLEST_ARENA = 4096
 _MAX_CALL_SITES, _INSTRUCTION_BUDGET = 200, 400
 _RESULT = "the result"
@@ -86,9 +88,23 @@ def _is_apart(process: Process, owner: Module, user: Module, family: _Family) ->
     roles = (family.takes, family.gives_back)
     theirs = {server for role in roles for server in servers(process, user, role).values()}
     ours = set(servers(process, owner, family.takes).values())
-    if not theirs or owner in theirs or ours - {owner} or _may_allocate(owner, family):
+    if not theirs or owner in theirs or ours - {owner}:
         return False
-    return not allocators.imports_any(owner, Role.NEW, Role.DELETE, Role.FREE)
+    if allocators.global_server(process, "free") is owner:
+        return False
+    if allocators.imports_any(owner, Role.NEW, Role.DELETE):
+        return False
+    if _may_allocate(owner, family) or "free" in owner.imports:
+        return family.takes is Role.NEW and _adds_header(owner, user)
+    return True
+
+
+def _adds_header(owner: Module, user: Module) -> bool:
+    """A C++ library whose hidden allocator is malloc with a header before each block."""
+    if owner.elf.arch is not Arch.AARCH64 or "malloc" not in owner.imports:
+        return False
+    is_sole_source = not allocators.imports_any(user, Role.NEW) or _shows_operator_new(owner)
+    return is_sole_source and not holds_cxx_runtime(owner.elf) and returns_inside_blocks(owner.elf)
 
 
 def _crossing(
@@ -100,10 +116,11 @@ def _crossing(
     shows_heap = _shows_operator_new(owner) or bool(servers(process, owner, family.takes))
     if allocators.imports_any(user, family.gives_back):
         is_fed = any(_may_allocate(m, family) or servers(process, m, family.takes) for m in modules)
-        has_memory = shows_heap or _has_memory(owner)
+        has_memory = shows_heap or "malloc" in owner.imports or _has_memory(owner)
         if has_memory and is_closed and not is_fed and (shows_heap or not _has_classes(user)):
             return f"{user.name} calls {family.gives_back}, and nothing else allocates for it."
-        if has_memory and (name := _freed_result(user, names, family)):
+        makers = names if shows_heap else _functions_with_memory(owner, names)
+        if has_memory and (name := _freed_result(user, makers, family)):
             return (
                 f"{user.name} passes the result of {wording.symbol(name)} to {family.gives_back}."
             )
@@ -144,14 +161,31 @@ def _has_classes(module: Module) -> bool:
     return any(name.startswith("_ZTVN10__cxxabiv1") for name in module.imports)
 
 
+def _functions_with_memory(owner: Module, names: frozenset[str]) -> frozenset[str]:
+    """Those that reach for the module's zeroed data, or ask the system for memory."""
+    if owner.elf.arch is not Arch.AARCH64 or not _has_memory(owner):
+        return frozenset()
+    tracer = Tracer(owner.elf)
+
+    def has_memory(name: str) -> bool:
+        trace = tracer.trace([owner.definitions[name][0].value], _INSTRUCTION_BUDGET)
+        addresses = (value for value in trace.mentioned if isinstance(value, int))
+        is_zeroed = any(owner.elf.file_offset(address) is None for address in addresses)
+        return is_zeroed or any(call.function in _SYSTEM_MEMORY for call in trace.calls)
+
+    return frozenset(filter(has_memory, sorted(names)[:_MAX_CALL_SITES]))
+
+
 def _freed_result(user: Module, names: frozenset[str], family: _Family) -> str | None:
     if user.elf.arch is not Arch.AARCH64 or not names:
         return None
     tracer = Tracer(user.elf)
     for (address, name), _ in zip(tracer.calls_to(names), range(_MAX_CALL_SITES), strict=False):
-        for call in tracer.trace([address], _INSTRUCTION_BUDGET, x0=_RESULT).calls:
-            if call.function in FUNCTIONS[family.gives_back] and call.arguments[0] == _RESULT:
-                return name
+        calls = tracer.trace([address], _INSTRUCTION_BUDGET, x0=_RESULT).calls
+        given = {call.function for call in calls if call.arguments[0] == _RESULT}
+        # After a call that never returns comes other code, often a handler of exceptions.
+        if given.intersection(FUNCTIONS[family.gives_back]) and given.isdisjoint(_HANDLERS):
+            return name
     return None
 
 

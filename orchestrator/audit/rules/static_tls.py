@@ -32,7 +32,8 @@ _OPTIONAL_BYTES, _GLIBC_WITH_OPTIONAL_LIMIT = 512, Version.parse("2.32")
 def check(subject: Subject) -> Iterator[Finding]:
     for process in subject.processes:
         if process.host is Host.UNKNOWN:
-            owners = _owners(process, process.modules)
+            # Whatever defines malloc, libc included, is there from the start.
+            owners = [m for m in _owners(process, process.modules) if "malloc" not in m.definitions]
             if _size(owners) > _SPARE_BYTES + _SLACK:
                 yield _finding(owners, Severity.WARNING)
         else:

@@ -51,7 +51,9 @@ def check(subject: Subject) -> Iterator[Finding]:
 
 def _diverted(process: Process, joint: Joint) -> Iterator[tuple[Module, list[str]]]:
     user, winner = joint.user, joint.provider
-    if isinstance(winner, Module) and winner.elf.kind is Kind.EXECUTABLE:
+    is_program = isinstance(winner, Module) and winner.elf.kind is Kind.EXECUTABLE
+    # Allocators and sanitizers are loaded first in order to take other libraries' calls.
+    if is_program or "malloc" in winner.definitions:
         return
     needed = [process.by_needed_name.get(name) for name in user.needed]
     suspects = [(user, joint.interposed)]

@@ -1,5 +1,5 @@
 from orchestrator.audit.findings import Severity
-from tests.audit.examples.sources import CALLER, CHAIN
+from tests.audit.examples.sources import CALLER, CHAIN, HOST
 from tests.support.fixtures import Example
 
 LIBRARIES = "library libstep.so step.c; library libouter.so outer.c -lstep; "
@@ -53,6 +53,14 @@ EXAMPLES = (
         "library libstep.so step.c; program app main.c -lstep; echo 'INPUT(x.so)' >$OUT/libstep.so",
         finds=Severity.ERROR,
         says="linker script",
+        run="app",
+    ),
+    Example(
+        "a plugin is not on the search path",
+        {"host.c": HOST, "plugin.c": "int check(void) { return 0; }"},
+        "library libplugin.so plugin.c; compile -o $OUT/app host.c -ldl",
+        finds=Severity.ERROR,
+        names=("app", "libplugin.so"),
         run="app",
     ),
     Example("libraries that wait for a program", CHAIN, LIBRARIES, finds=Severity.NOTE),

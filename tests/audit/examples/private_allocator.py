@@ -10,6 +10,15 @@ SOURCES = {
         void operator delete(void *block, size_t) noexcept { give(block); }
         """,
     "blob.cpp": "int *make() { return new int(3); } void drop(int *blob) { delete blob; }",
+    "header.cpp": """
+        #include <stdlib.h>
+        void *operator new(size_t size) {
+            size_t *block = (size_t *)malloc(size + 16);
+            block[0] = block[1] = size;
+            return block + SKIP;
+        }
+        void operator delete(void *block, size_t) noexcept { free((size_t *)block - SKIP); }
+        """,
     "blob.map": "{ global: _Z4makev; _Z4dropPi; label; local: *; };",
     "deletes.cpp": "int *make(); int main() { delete make(); }",
     "busy.cpp": "int *make(); int *volatile own; int main() { own = new int; delete make(); }",
@@ -26,7 +35,19 @@ LIBRARY = "library libblob.so blob.cpp arena.cpp "
 HIDDEN = LIBRARY + "-Wl,--version-script=blob.map; "
 STRIP = " -lblob; $STRIP $OUT/*"
 
+ON_MALLOC = "library libblob.so blob.cpp header.cpp -Wl,--version-script=blob.map -DSKIP="
+
 EXAMPLES = (
+    Example(
+        "malloc with a header",
+        SOURCES,
+        ON_MALLOC + "2; program app deletes.cpp" + STRIP,
+        finds=Severity.ERROR,
+        run="app",
+    ),
+    Example(
+        "malloc as it is", SOURCES, ON_MALLOC + "0; program app deletes.cpp" + STRIP, run="app"
+    ),
     Example(
         "the caller deletes what it never allocated",
         SOURCES,

@@ -40,5 +40,12 @@ EXAMPLES = (
     Example("no host is given", SOURCES, PLUGIN, finds=Severity.WARNING),
     Example("Python supplies it", SOURCES, "library fast.abi3.so module.c"),
     Example("a link lacks it", SOURCES, "compile -c main.c -o $OUT/main.o", finds=Severity.ERROR),
+    Example(
+        "a library in a link lacks it",
+        SOURCES | {"check.c": "int check(void); int main(void) { return check(); }"},
+        PLUGIN + "compile -c check.c -o $OUT/main.o",
+        finds=Severity.ERROR,
+        names=("libplugin.so",),
+    ),
     Example("an archive alone", SOURCES, "compile -c plugin.c; $AR rcs $OUT/libp.a plugin.o"),
 )
