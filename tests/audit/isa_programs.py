@@ -155,9 +155,68 @@ FAULTY = {
         }""",
         "-mcpu=cortex-a76",
     ),
+    "std-thread": cxx("""#include <thread>
+        int entry(int n) { std::thread([&] { n += fast(); }).join(); return n; }"""),
+    "call-once": cxx("""#include <mutex>
+        static std::once_flag once;
+        int entry(int n) { std::call_once(once, [&] { n += count(); }); return n; }"""),
+    "vector-of-layers": cxx("""#include <iostream>
+        #include <memory>
+        #include <vector>
+        struct Layer { virtual int run() { return plain(); } virtual ~Layer() {} };
+        struct Dot : Layer { int run() override { return fast(); } };
+        int entry(int n) {
+            std::vector<std::shared_ptr<Layer>> net;
+            net.push_back(std::make_shared<Layer>());
+            net.push_back(std::make_shared<Dot>());
+            std::cout << "layers: " << net.size() << std::endl;
+            for (auto &layer : net) n += layer->run();
+            return n;
+        }"""),
+    "baseline-path-with-a-loop": cxx("""#include <vector>
+        static const bool has = HAS_DOT;
+        APART static int forward(const std::vector<int> &data) {
+            if (data.empty()) return -1;
+            if (has) return fast();
+            int sum = 0;
+            for (int value : data) sum += value ? value : count();
+            return sum;
+        }
+        int entry(int n) { puts("start"); return forward(std::vector<int>(20 * n)); }"""),
+    "after-a-test-and-much-work": Program("""
+        static float weights[4096];
+        int entry(int n) {
+            int has = HAS_DOT, size = atoi("64") * n;
+            for (int i = 0; i < 4096; i++) weights[i] = rand() / 7.0f;
+            float *buffer = malloc(size * 4);
+            if (!buffer) return 1;
+            memcpy(buffer, weights, size * 4);
+            return has ? fast() : count() + buffer[1];
+        }"""),
 }
 
 HEALTHY = {
+    "optional-function-is-absent": Program("""
+        extern int accelerator(void) __attribute__((weak));
+        int entry(int n) { return accelerator ? fast() : plain(); }"""),
+    "second-capability-word": Program("""
+        APART static int run(unsigned long caps) { return caps >> 13 & 1 ? fast() : plain(); }
+        int entry(int n) { return run(getauxval(AT_HWCAP2)); }"""),
+    "auxiliary-vector-by-hand": Program("""
+        extern char **environ;
+        int entry(int n) {
+            char **end = environ;
+            while (*end++) {}
+            for (unsigned long *pair = (void *)end; pair[0]; pair += 2)
+                if (pair[0] == AT_HWCAP && pair[1] >> 20 & 1) return fast();
+            return plain();
+        }"""),
+    "flag-that-is-never-set": Program("""
+        int enabled;
+        APART static void clear(char *bytes, int n) { while (n--) *bytes++ = n; }
+        int entry(int n) { clear(malloc(999), 999); return enabled ? fast() : plain(); }"""),
+    "atomics-behind-an-opaque-flag": Program("""
+        int entry(int n) { long has = listed(); for (int i = 0; i < 3; i++) if (has) count(); }"""),
     "never-called": Program("int unused(void) { return fast(); } int entry(int n) { return n; }"),
     "switched-off-by-the-caller": Program("""
         APART int run(int quickly) { return quickly ? fast() : plain(); }

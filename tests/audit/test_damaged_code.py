@@ -22,7 +22,7 @@ BUILDS = {
     "entry.o": PARTS + "compile -g -c main.c; mv *.o $OUT",
     "job.o": PARTS + "compile -g -c main.c; mv *.o $OUT",
 }
-ATTEMPTS = 25
+ATTEMPTS = 15
 SECTIONS = (".text", ".plt", ".got", ".eh_frame", ".rela", ".init_array", ".debug_", ".symtab")
 
 

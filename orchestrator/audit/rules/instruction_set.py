@@ -41,14 +41,16 @@ objects, and no inline functions or templates that other files share.
 
 It covers LSE, rcpc, rdm, dotprod, fp16, fhm, bf16, i8mm, SVE, SVE2, SME, crypto, CRC, complex
 numbers, pointer authentication other than hints, and some smaller extensions, but not FP8 or MTE.
-It misses what lies behind a pointer or a flag that it cannot trace, exception handlers, generated
-code, and the threads of a stripped static program. Each walk stops at its first fault, or after
-400,000 instructions, which a note reports. In objects, the order of the link decides which copy of
-an inline function is kept, so audit the linked file too. `audit --run` sees more of the paths that
-it runs, except that QEMU's Cortex-A53 and A72 have the crypto instructions.
+It misses what lies behind a pointer or a flag that it cannot trace (a std::map of functions, say),
+what follows a throw, and generated code. In a stripped static program it also misses threads, and
+does not recognise a feature test that reads the auxiliary vector by hand. Each walk stops at its
+first fault, or after 400,000 instructions, which a note reports. In objects, the order of the link
+decides which copy of an inline function is kept, so audit the linked file too. `audit --run` sees
+all of the path that it runs, except that QEMU's Cortex-A53 and A72 have the crypto instructions.
 
 32-bit Arm code is not walked. Its build attributes (architecture, FPU, Neon, divide) are compared
-with the board, and it is a warning if any audited file asks about the CPU. x86-64 is not checked.
+with the board, and it is a warning if any audited file asks about the CPU. x86-64 code is not
+checked, and a note says so.
 """
 
 # Such a plugin is one of several builds, and its host picks by a test that may be in Python.
@@ -78,6 +80,13 @@ def check(subject: Subject) -> Iterator[Finding]:
         yield from _walked(subject)
     elif subject.target.arch is Arch.ARM:
         yield from _by_attributes(subject)
+    elif subject.modules:
+        yield RULE.finding(
+            [],
+            "the instructions in x86-64 code were not checked",
+            fix="run it on the oldest CPU that it must work on",
+            severity=Severity.NOTE,
+        )
 
 
 def _walked(subject: Subject) -> Iterator[Finding]:

@@ -46,6 +46,8 @@ class Image:
     """What the relocations refer to."""
     initialiser_slots: tuple[int, ...]
     finaliser_slots: tuple[int, ...] = ()
+    init: int = 0
+    """The function that DT_INIT names, or zero."""
     entry: int | None = None
     main: int | None = None
     """Where it is known without following the entry point."""
@@ -94,7 +96,10 @@ class Image:
 
     @cached_property
     def imported_names(self) -> frozenset[str]:
-        return frozenset([symbol.name for symbol in self.symbols if not symbol.section])
+        """With the variables that a program copies from its libraries."""
+        copied = self.relocations.symbols[self.relocations.types == R_COPY].tolist()
+        names = [self.symbols[number].name for number in copied if number < len(self.symbols)]
+        return frozenset(names + [symbol.name for symbol in self.symbols if not symbol.section])
 
     @cached_property
     def exported_functions(self) -> tuple[list[str], Indices]:

@@ -57,6 +57,7 @@ def linked_image(elf: ElfFile) -> Image:
             *_slots(elf, records.DT_INIT_ARRAY, records.DT_INIT_ARRAYSZ, ".init_array"),
         ),
         finaliser_slots=_slots(elf, records.DT_FINI_ARRAY, records.DT_FINI_ARRAYSZ, ".fini_array"),
+        init=elf.dynamic_value(records.DT_INIT) % (1 << ADDRESS_BITS),
         entry=elf.entry if is_program and not elf.entry >> ADDRESS_BITS else None,
         is_fixed=is_program and any(s.address for s in elf.loaded_segments[:1]),
         is_static=is_static,

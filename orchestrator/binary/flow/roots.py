@@ -47,7 +47,7 @@ class Run:
     def load(self, survey: Survey) -> Iterator[Reached]:
         self.walker.is_loading = True
         self.walker.allow(_LOAD_STEPS, _LOAD_SPARE)
-        for function in self._functions_in(survey, survey.image.initialiser_slots):
+        for function in self.space.initialisers(survey):
             yield from self._walk(Root.INITIALISER, function, ())
         if entries := [name for name in survey.image.exported_functions[0] if _is_entry(name)]:
             self.walker.allow(_RETRY_STEPS, _RETRY_SPARE)
@@ -118,11 +118,8 @@ class Run:
         for function, argument in self.walker.runtime.exit_handlers[::-1]:
             yield from self._walk(Root.EXIT, function, (argument,))
         for survey in self.space.surveys:
-            for function in self._functions_in(survey, survey.image.finaliser_slots):
+            for function in self.space.pointers(survey, survey.image.finaliser_slots):
                 yield from self._walk(Root.EXIT, function, ())
-
-    def _functions_in(self, survey: Survey, slots: Sequence[int]) -> list[int]:
-        return [self.space.initial(self.space.address(survey, at), trusted=True) for at in slots]
 
     def _arguments(self, count: int) -> tuple[int, ...]:
         """As the kernel lays them out: argv, an empty environment, the auxiliary vector."""

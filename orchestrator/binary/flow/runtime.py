@@ -160,8 +160,7 @@ class Runtime:
         handle = self.new_handle() if survey is None else self._space.address(survey, 8)
         if survey and handle not in self._opened:
             self._opened.add(handle)
-            for slot in survey.image.initialiser_slots:
-                function = self._space.initial(self._space.address(survey, slot), trusted=True)
+            for function in self._space.initialisers(survey):
                 if not isinstance(outcome := self._invoke(function, state), State):
                     return outcome
                 state = outcome
@@ -209,4 +208,4 @@ def _fill(state: State, to: int, byte: int, size: int) -> None:
 def _lose(state: State, address: int) -> None:
     if address >= 0:
         state.forget(address, _ASSUMED_OBJECT_SIZE)
-    state.is_complete = False
+    state.store(UNKNOWN, UNKNOWN)

@@ -105,6 +105,13 @@ class Space:
         address = self.address(survey, symbol.value)
         return address | RESOLVER if symbol.type == records.STT_GNU_IFUNC else address
 
+    def initialisers(self, survey: Survey) -> list[int]:
+        first = [self.address(survey, survey.image.init)] if survey.image.init else []
+        return first + self.pointers(survey, survey.image.initialiser_slots)
+
+    def pointers(self, survey: Survey, slots: Sequence[int]) -> list[int]:
+        return [self.initial(self.address(survey, slot), trusted=True) for slot in slots]
+
     def destination(self, address: int) -> int:
         """Where a call really goes, past any entry of a PLT."""
         if address not in self._destinations:
@@ -218,7 +225,7 @@ class Space:
             return self.definition(*found)
         is_optional = symbol.is_weak and not symbol.is_defined and not symbol.version
         if is_optional and "pthread" not in symbol.name:
-            return UNKNOWN
+            return 0
         return self._outside_address(symbol.name)
 
     def _outside_address(self, name: str) -> int:

@@ -25,6 +25,8 @@ Cell = int | tuple[int, int]
 class Backing(Protocol):
     """Memory as the loader leaves it. It keeps this module apart from files and symbols."""
 
+    @property
+    def may_test_features(self) -> bool: ...
     def initial(self, address: int, trusted: bool) -> int: ...
     def is_vtable(self, value: int) -> bool: ...
 
@@ -109,7 +111,8 @@ class State:
 
     def store(self, address: int, value: int, size: int = 8) -> None:
         if address < 0:
-            self.is_complete = False
+            # Nearly always an array; only where it could be a feature flag is the doubt worth it.
+            self.is_complete &= not self.backing.may_test_features
             return
         skew = address & 7
         cells = self.stack if STACK_BOTTOM <= address <= STACK_TOP else self.cells
@@ -161,7 +164,11 @@ class State:
         self.stack = {at: cell for at, cell in self.stack.items() if at >= lowest}
 
     def _is_lasting(self, cell: Cell) -> bool:
-        return isinstance(cell, int) and self.backing.is_vtable(cell)
+        """Without feature tests, nothing has a reason to swap an object for a safer one."""
+        if not isinstance(cell, int):
+            return False
+        is_object = HEAP <= cell <= STACK_TOP or cell > MASK64
+        return not self.backing.may_test_features if is_object else self.backing.is_vtable(cell)
 
     def _cell(self, address: int, trusted: bool = False) -> Cell:
         if STACK_BOTTOM <= address <= STACK_TOP:

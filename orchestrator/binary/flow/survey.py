@@ -11,15 +11,16 @@ from orchestrator.binary.flow.calls import CallGraph, Marks
 from orchestrator.binary.flow.image import R_IRELATIVE, Image
 from orchestrator.binary.opcodes import FEATURES, Indices, find_features
 
+# With the last three, a program can find the auxiliary vector by itself.
 _ASKING_IMPORTS = frozenset(
     [
         "elf_aux_info",
         "prctl",
         "popen",
-        "__libc_stack_end",
         "_rtld_global_ro",
-        "_dl_hwcap",
-        "__cpu_model",
+        "__libc_stack_end",
+        "environ",
+        "__environ",
     ]
 )
 _SIGNAL_IMPORTS = frozenset(["sigaction", "signal", "__sysv_signal"])
