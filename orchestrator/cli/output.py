@@ -17,7 +17,8 @@ def printable(text: str) -> str:
 
 
 def result(text: str) -> None:
-    sys.stdout.write(printable(text) + "\n")
+    encoding = sys.stdout.encoding  # unlike stderr, it raises at what the locale cannot show
+    sys.stdout.write(printable(text).encode(encoding, "backslashreplace").decode(encoding) + "\n")
     sys.stdout.flush()
 
 

@@ -6,6 +6,7 @@ never a boolean by accident.
 
 import codecs
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -314,7 +315,7 @@ def _with_plain_spaces(text: str) -> str:
 
 
 def _fold(name: str) -> str:
-    return name.strip().casefold().replace("-", "_")
+    return unicodedata.normalize("NFKC", name).strip().casefold().replace("-", "_")
 
 
 def _shown(path: Path) -> str:

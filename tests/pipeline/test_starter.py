@@ -8,7 +8,7 @@ import pytest
 from orchestrator.binary.elf import read_elf
 from orchestrator.binary.stamps import identity, link_stamp
 from orchestrator.host import download
-from tests.support.projects import Staged, crossarm, shell, stage_of
+from tests.support.projects import Staged, crossarm, shell, stage_of, write_files
 from tests.support.tools import require_tool
 
 
@@ -104,6 +104,12 @@ def test_a_dry_run_shows_the_contract_and_touches_nothing(tmp_path):
     assert "kernels 1.0" in done.stdout
     assert not (tmp_path / "home").exists()
     assert not (tmp_path / "app/build").exists()
+
+
+def test_a_name_is_shown_as_text_whatever_the_terminal(tmp_path):
+    write_files(tmp_path, {"crossarm.yaml": 'name: "caf\\u00e9\\e[2J"', "SConstruct": ""})
+    done = crossarm("-C", tmp_path, "build", "--dry-run", env={"PYTHONIOENCODING": "ascii"})
+    assert r"caf\xe9\x1b[2J" in done.stdout
 
 
 def test_init_overwrites_nothing(tmp_path):

@@ -82,6 +82,7 @@ SPELLINGS = {
     "other arch names": SAMPLE.replace("aarch64", "arm64").replace("x86_64", "AMD64"),
     "no brackets": SAMPLE.replace("[rpi4, rpi5/debian13]", "rpi4, rpi5/debian13"),
     "v in a version": SAMPLE.replace("24.11", "v24.11"),
+    "full-width letters": SAMPLE.replace("rpi4", "\uff52\uff50\uff49\uff14"),
     "format": "format: 1\n" + SAMPLE,
 }
 
