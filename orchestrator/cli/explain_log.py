@@ -6,16 +6,20 @@ from pathlib import Path
 
 import typer
 
+from orchestrator.binary.contents import first_bytes
 from orchestrator.cli import output
 from orchestrator.host.errors import InputError
 from orchestrator.runner.log_text import read_blocks
 from orchestrator.runner.triage import find_causes
+
+_PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
 
 def explain_log(name: str, rule: str | None) -> None:
     """Exits 1 when nothing is recognised, as grep does."""
     if rule is not None:
         raise InputError(f'unexpected "{rule}"', "give either a rule or --log FILE")
+    _refuse_binary(name)
     try:
         with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as file:
             causes = find_causes(read_blocks(file))
@@ -30,3 +34,12 @@ def explain_log(name: str, rule: str | None) -> None:
         )
         raise typer.Exit(1)
     output.result("\n\n".join(f"line {cause.line_number}: {cause.diagnosis}" for cause in causes))
+
+
+def _refuse_binary(name: str) -> None:
+    """The messages that a program holds are not ones that it printed."""
+    start = first_bytes(Path(name), 8)
+    if start.startswith((b"\x7fELF", b"!<arch>")):
+        raise InputError(f"{name} is a binary, not a log", "examine it with `crossarm audit`")
+    if start.startswith(_PACKED):
+        raise InputError(f"{name} is compressed", "unpack it, or pipe its text to --log -")

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.audit import wording
@@ -17,12 +18,11 @@ from orchestrator.pipeline.trial_plan import Trial, plan_trials
 from orchestrator.runner import symptoms, triage
 from orchestrator.runner.crash import CRASH_SIGNALS
 from orchestrator.runner.diagnosis import Diagnosis, Failure
-from orchestrator.runner.execution import Ending
+from orchestrator.runner.execution import LOADER_GAVE_UP, Ending
 
 _NOT_FOUND = re.compile(r"([^\s:]+): cannot open shared object file")
 _TOO_OLD = re.compile(r"([^\s:]+): version `([^']+)' not found")
 _REFUSED_AT_START = re.compile(r"not found \(required by|Could not open '/")
-_LOADER_GAVE_UP = 127
 _QUOTED_LINES = 3
 _QUOTED_WIDTH = 300
 
@@ -38,7 +38,8 @@ def trial_findings(
     try:
         bench = set_up(subject, library_path, progress)
     except WorkError as error:
-        return [_note([], f"nothing was run: {error.message}", error.hint)]
+        message = f"nothing was run: {error.message}"
+        return [RULE.finding([], message, fix=error.hint, severity=Severity.WARNING)]
     progress.note(f"running {bench.recorder.launcher.description}")
     findings: list[Finding] = []
     if bench.toolchain is None and (libraries := [t.module for t in trials if not t.is_program]):
@@ -55,7 +56,22 @@ def trial_findings(
             finding = _try(bench, trial, causes)
             findings += [finding] if finding else []
             step.advance(done, len(trials))
-    return findings
+    return _merged(findings)
+
+
+def _merged(findings: Iterable[Finding]) -> list[Finding]:
+    """The files that one thing kept from being tried share a note."""
+    by_message: dict[str, Finding] = {}
+    for finding in findings:
+        earlier = by_message.get(finding.message, finding)
+        files = tuple(dict.fromkeys((*earlier.files, *finding.files)))
+        by_message[finding.message] = replace(earlier, files=files)
+    return [
+        replace(each, evidence=(f"This concerns {wording.listed(each.files)}.",))
+        if each.files and not each.evidence
+        else each
+        for each in by_message.values()
+    ]
 
 
 def _try(bench: Bench, trial: Trial, causes: set[object]) -> Finding | None:
@@ -63,7 +79,7 @@ def _try(bench: Bench, trial: Trial, causes: set[object]) -> Finding | None:
     name, path = trial.module.name, trial.module.path
     if trial.is_program and not os.access(path, os.X_OK):
         if not bench.subject.inventory.tree_of(trial.module).is_unpacked:
-            return _note([name], f"{name} was not run: it is not executable", f"chmod +x {name}")
+            return _note([name], "a program that is not executable was not run", "use chmod +x")
         path.chmod(0o700)
     try:
         ending = bench.run(trial)
@@ -75,7 +91,7 @@ def _try(bench: Bench, trial: Trial, causes: set[object]) -> Finding | None:
     if found is None or not _is_fault(ending, found):
         return _inconclusive(trial, ending)
     if excuse := _excuse(bench, trial, ending):
-        return _note([name], f"{name} could not be tried: {excuse[0]}", excuse[1])
+        return _note([name], f"some files could not be tried: {excuse[0]}", excuse[1])
     if (cause := _cause(ending, found)) in causes and not trial.is_program:
         return None
     causes.add(cause)
@@ -88,7 +104,7 @@ def _is_fault(ending: Ending, found: Diagnosis) -> bool:
     if any("Sanitizer" in line for line in found.evidence):
         return True
     # A program may print that it missed an optional plugin, and then exit for another reason.
-    is_refused = ending.status == _LOADER_GAVE_UP or _REFUSED_AT_START.search(ending.output)
+    is_refused = ending.status == LOADER_GAVE_UP or _REFUSED_AT_START.search(ending.output)
     return found.failure is Failure.LOAD and bool(is_refused)
 
 
@@ -103,15 +119,15 @@ def _excuse(bench: Bench, trial: Trial, ending: Ending) -> tuple[str, str] | Non
             return f"the board has {old[2]}, and its stand-ins do not", real_root
     if trial.is_program:
         return None
-    with_host = "audit it together with the program that uses it"
+    with_host = "audit them together with the program that uses them"
     if trial.host_symbols and ending.status < 0 and ending.status != -signal.SIGILL:
-        return "its initialisers may need the program that opens it", with_host
+        return "their initialisers may need the program that opens them", with_host
     is_plugin = trial.process.plugin_of(trial.module) is not None
     told = [cause.symptom for cause in triage.causes_in(ending.output)]
     if symptoms.STATIC_TLS in told and not is_plugin:
         return (
-            "it can be linked, but has too much static TLS for dlopen",
-            "never open it as a plugin",
+            "they can be linked, but have too much static TLS for dlopen",
+            "never open them as plugins",
         )
     return None
 
@@ -119,8 +135,8 @@ def _excuse(bench: Bench, trial: Trial, ending: Ending) -> tuple[str, str] | Non
 def _cause(ending: Ending, found: Diagnosis) -> object:
     if ending.status < 0:
         return ending.status, found.summary.partition(" died of ")[2]
-    last = found.evidence[0].removeprefix("| ") if found.evidence else ""
-    return found.rules, tuple(Path(part).name for part in last.split(": ")[-3:])
+    complaint = found.evidence[0].rpartition(": ")[2]
+    return found.rules, complaint, frozenset(Path(file).name for file in found.files)
 
 
 def _error(bench: Bench, trial: Trial, found: Diagnosis) -> Finding:
@@ -132,6 +148,8 @@ def _error(bench: Bench, trial: Trial, found: Diagnosis) -> Finding:
         if module.path == file.resolve()
         or (not file.is_absolute() and file.name in inventory.file_names(module))
     ]
+    if found.failure is Failure.LOAD:  # the loader names what is missing, and not who needs it
+        named += [module for module in trial.modules if set(found.files) & set(module.needed)]
     evidence = list(found.details)
     others = [module for module in trial.modules[1:] if module not in named]
     if others and (found.failure is Failure.HEAP or found.rules == symptoms.BAD_ACCESS.rules):

@@ -15,6 +15,7 @@ CRASH_SIGNALS = frozenset(
     signal.Signals[f"SIG{name}"] for name in ("SEGV", "BUS", "ILL", "FPE", "ABRT", "TRAP", "SYS")
 )
 
+_CXX_RULES = ("cxx-string-abi", "debug-containers")
 _SHOWN_FRAMES = 6
 _LAST_LINES = 30
 _NEAR_THE_STACK = 1 << 16
@@ -54,6 +55,8 @@ def explain_end(
     if record is None or record.snapshot is None:
         found = told or _usual(_BY_SIGNAL.get(number), number)
         unknown = "no stack was recorded; `crossarm run --gdb` shows it"
+        if number == signal.SIGSEGV:
+            unknown += ". A thread that overflows its stack leaves no record"
         return replace(found, summary=summary, evidence=(*_reason(found), unknown))
     return _with_stack(summary, record.snapshot, told, board)
 
@@ -77,6 +80,8 @@ def _with_stack(
     found = replace(found, evidence=_reason(found))
     if frames[-1].is_static and any("std::system_error" in line for line in found.evidence):
         found = replace(found, rules=symptoms.WEAK_PTHREAD.rules, fix=symptoms.WEAK_PTHREAD.fix)
+    if not frames[-1].is_static and not any("c++" in file.path.name for file in snapshot.files):
+        found = replace(found, rules=tuple(r for r in found.rules if r not in _CXX_RULES))
     if snapshot.signal in (signal.SIGILL, signal.SIGTRAP):
         code = snapshot.read(snapshot.registers.pc, 16)
         instruction = instructions.decode(code, snapshot.arch)

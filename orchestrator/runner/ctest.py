@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 import shutil
 import signal
@@ -84,13 +85,13 @@ def run_suite(
     timeout: float,
     on_line: Callable[[str], None],
 ) -> list[Result]:
-    """`timeout` is for the tests that set none of their own."""
+    """`timeout` is for the tests that set none of their own. CTest drops its fraction."""
     programs = [(test.program, test.cwd) for test in suite.tests if test.program]
     with recorder.recording(programs) as recording:
         folder = _outer_folder(suite, recorder, recording.folder)
         report = folder / "report.xml"
         argv = [str(suite.ctest), "--test-dir", str(folder), "-C", suite.build_type, "--verbose"]
-        argv += ["--timeout", str(timeout), "--output-junit", str(report)]
+        argv += ["--timeout", str(math.ceil(timeout)), "--output-junit", str(report)]
         argv += [
             "--test-output-size-failed",
             str(_KEPT_BYTES),
@@ -177,12 +178,11 @@ def _result(
     number = _SIGNAL_WORDS.get(reason)
     folder = _records_folder(suite, name, recording.folder)
     record = recording.take(program or Path(), folder, number)
-    if number is None and record and record.snapshot:  # a script outlived the program that it ran
-        number = signal.Signals(record.snapshot.signal)
-    diagnosis = explain_end(name, number, output, record, recorder.target.board)
-    return Result(
-        name, Verdict.FAILED, number.name if number else reason.lower(), output, diagnosis
-    )
+    reason, subject = number.name if number else reason.lower(), name
+    if number is None and record and record.snapshot:
+        number, subject = signal.Signals(record.snapshot.signal), f"a process that {name} started"
+    diagnosis = explain_end(subject, number, output, record, recorder.target.board)
+    return Result(name, Verdict.FAILED, reason, output, diagnosis)
 
 
 def _quoted(value: str | Path) -> str:

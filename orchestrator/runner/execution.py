@@ -10,7 +10,7 @@ from orchestrator.runner.diagnosis import Diagnosis
 from orchestrator.runner.recorder import Recorder, is_static
 
 _KEPT_BYTES = 1 << 18
-_LOADER_GAVE_UP = 127
+LOADER_GAVE_UP = 127
 _LOADER_SECONDS = 60
 
 
@@ -58,8 +58,8 @@ def run_attached(
         number = -status if status < 0 else None
         record = recording.take(program, recording.folder, number)
         output = kept.decode(errors="replace")
-        if not copy_errors and not record and status in (1, _LOADER_GAVE_UP):
-            output = _loader_complaints(recorder, program, binds=status == _LOADER_GAVE_UP)
+        if not copy_errors and not record and status in (1, LOADER_GAVE_UP):
+            output = _loader_complaints(recorder, program, binds=status == LOADER_GAVE_UP)
         board = recorder.target.board
         return Ending(status, output, explain_end(program.name, number, output, record, board))
 

@@ -3,6 +3,7 @@
 import io
 import random
 import re
+import sys
 
 import pytest
 
@@ -235,4 +236,5 @@ def test_the_command(tmp_path):
     assert "(crossarm explain symbol-version)" in shown
     (tmp_path / "empty").touch()
     assert "nothing recognised" in crossarm("explain", "--log", tmp_path / "empty", status=1).stdout
+    assert "is a binary" in crossarm("explain", "--log", sys.executable, status=2).stderr
     assert "cannot read" in crossarm("explain", "--log", tmp_path, status=2).stderr

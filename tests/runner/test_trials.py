@@ -105,6 +105,14 @@ def test_a_library_that_does_not_load(build, out):
     assert "libgone.so: cannot open shared object file" in finding.evidence[0]
 
 
+def test_a_library_that_only_the_real_board_has_is_no_error(build, out):
+    zlib = build("libz.so.1", "")
+    build("libuser.so", "", "-Wl,--no-as-needed", zlib)
+    zlib.unlink()
+    (finding,) = tried(out)
+    assert (finding.severity, "--sysroot" in finding.fix) == ("note", True)
+
+
 def test_exits_and_timeouts_are_notes_and_the_folder_is_scratch(build, out, monkeypatch):
     monkeypatch.chdir(build("hangs", "int main(void) { pause(); }").parent)
     monkeypatch.setattr(trial_bench, "TIMEOUT_SECONDS", 0.2)
@@ -128,7 +136,9 @@ def test_the_boards_own_libraries_are_used_when_given(build, arm_tools):
 
 def test_what_cannot_be_run_is_said(build, out):
     build("app", "int main(void) {}").chmod(0o644)
-    assert [f.message for f in tried(out)] == ["app was not run: it is not executable"]
+    build("other", "int main(void) {}").chmod(0o644)
+    (finding,) = tried(out)
+    assert (finding.files, "not executable" in finding.message) == (("app", "other"), True)
     assert "nothing was run" in tried(out, "rpi3/debian12-armhf")[0].message
 
 
