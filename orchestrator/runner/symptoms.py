@@ -96,7 +96,7 @@ HEAP_CHECK = Symptom(
     Failure.HEAP,
     ("(): ", "double free or corruption", "corrupted ", "Error in `", "sysmalloc: Assertion"),
     "glibc found a block that malloc did not hand out, or a damaged heap",
-    ("cxx-string-abi", "private-allocator", "partial-allocator", "type-layout", "duplicate-state"),
+    ("cxx-string-abi", "private-allocator", "aligned-malloc", "type-layout", "duplicate-state"),
     _FIND_THE_FAULT,
     r"\b(?:free|malloc|realloc|munmap_chunk|mremap_chunk|malloc_consolidate|tcache_\w+)\(\): "
     r"(?:invalid|corrupt|unaligned|unsorted|mismatching|memory corr|smallbin|largebin|too many)"
@@ -310,7 +310,7 @@ _RUNNING = (
         Failure.CRASH,
         ("TopicUnalignedArrayAssert", "UnalignedArrayAssert.html"),
         "an Eigen object is less aligned than the code that uses it assumes",
-        ("type-layout", "abi-stamp"),
+        ("type-layout", "aligned-malloc", "abi-stamp"),
         "compile every module as C++17, with one EIGEN_MAX_ALIGN_BYTES under abi.defines",
     ),
     WEAK_PTHREAD,
