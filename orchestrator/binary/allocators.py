@@ -32,6 +32,7 @@ FUNCTIONS = {
     Role.NEW: _operators(("_Znw#", "_Zna#"), _FORMS),
     Role.DELETE: _operators(("_ZdlPv", "_ZdaPv"), (*_FORMS, "#", "#" + _ALIGNED)),
 }
+_OPERATOR_ROLES = (Role.NEW, Role.DELETE)
 _RETURNS_MALLOCED = re.compile(
     r"_*(strn?dup|wcsdup|v?asprintf|getline|getdelim|realpath|getcwd|get_current_dir_name|scandir"
     r"|canonicalize_file_name|open_w?memstream|backtrace_symbols|tempnam|reallocarray|v?[fs]?scanf"
@@ -58,11 +59,14 @@ def allocator_map(process: Process) -> tuple[Service, ...]:
 def servers(process: Process, module: Module, role: Role) -> dict[str, Provider]:
     """For each function of a role that a module calls or holds, whose code runs."""
     found: dict[str, Provider] = {}
+    # Reading every local symbol is slow, and a module that imports the family holds none of it.
+    family = _OPERATOR_ROLES if role in _OPERATOR_ROLES else (Role.MALLOC, Role.FREE)
+    held = frozenset() if imports_any(module, *family) else module.local_functions
     for name in FUNCTIONS[role]:
         reference = module.imports.get(name) or module.preemptible.get(name)
         if reference and (provider := process.provider(module, reference)):
             found[name] = provider
-        elif name in module.definitions or name in module.local_functions:
+        elif name in module.definitions or name in held:
             found[name] = module
     return found
 

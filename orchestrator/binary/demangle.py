@@ -285,9 +285,13 @@ class _Parser:
 
     def compound_type(self) -> str:
         if codes := self.take("[rVK]+"):
-            return self.type() + "".join(_QUALIFIERS[code] for code in reversed(codes))
+            return _suffixed(self.type(), "".join(_QUALIFIERS[code] for code in reversed(codes)))
         if code := self.take("[PROC]"):
-            return self.type() + _SUFFIXES[code]
+            is_function = self.peek() == "F"
+            inner, suffix = self.type(), _SUFFIXES[code]
+            return (
+                inner.replace(" (", f" ({suffix})(", 1) if is_function else _suffixed(inner, suffix)
+            )
         if self.take("(?:Do)?FY?"):
             returned, parameters = self.type(), self.parameters()
             self.expect("E")
@@ -304,6 +308,11 @@ class _Parser:
         if self.take("(?=[0-9NZS])") is None:
             raise _UnsupportedError
         return self.name()[0]
+
+
+def _suffixed(kind: str, suffix: str) -> str:
+    """An empty pack of arguments stays empty."""
+    return kind and kind + suffix
 
 
 def _pick(choices: list[str], index: int) -> str:

@@ -114,9 +114,14 @@ def _by_folder(modules: Iterable[Module]) -> dict[Path, list[Module]]:
 
 def _nearest(modules: Sequence[Module], folder: Path) -> list[Module]:
     """Of files with one name, which are flavours of one library, only the nearest."""
-    paths = dict.fromkeys(module.path for module in modules)
-    ranked = sorted(paths, key=lambda path: -len(os.path.commonpath((path.parent, folder))))
-    chosen = {path.name: path for path in reversed(ranked)}
+    chosen: dict[str, Path] = {}
+
+    def nearness(path: Path) -> int:
+        return len(os.path.commonpath((path.parent, folder)))
+
+    for path in dict.fromkeys(module.path for module in modules):
+        if path.name not in chosen or nearness(path) > nearness(chosen[path.name]):
+            chosen[path.name] = path
     return [module for module in modules if chosen[module.path.name] == module.path]
 
 

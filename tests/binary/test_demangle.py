@@ -15,6 +15,7 @@ NAMES = {
     "_ZdlPvm": "operator delete(void*, unsigned long)",
     "_Z4nameB5cxx11v": "name[abi:cxx11]()",
     "_ZZ4nextvE5count": "next()::count",
+    "_Z4callPFviE": "call(void (*)(int))",
     "plain_c": "plain_c",
     "_Z3cut": "cut",
     "_Z9cut": "_Z9cut",

@@ -86,13 +86,13 @@ def _partners(subject: Subject, process: Process) -> dict[tuple[Module, Module],
 def _is_apart(process: Process, owner: Module, user: Module, family: _Family) -> bool:
     """Whether the owner has no way to the heap that the user has."""
     roles = (family.takes, family.gives_back)
+    if allocators.imports_any(owner, Role.NEW, Role.DELETE, family.takes):
+        return False
     theirs = {server for role in roles for server in servers(process, user, role).values()}
     ours = set(servers(process, owner, family.takes).values())
     if not theirs or owner in theirs or ours - {owner}:
         return False
     if allocators.global_server(process, "free") is owner:
-        return False
-    if allocators.imports_any(owner, Role.NEW, Role.DELETE):
         return False
     if _may_allocate(owner, family) or "free" in owner.imports:
         return family.takes is Role.NEW and _adds_header(owner, user)

@@ -1,5 +1,5 @@
 from orchestrator.audit.findings import Severity
-from tests.audit.examples.sources import STATUS
+from tests.audit.examples.sources import HOST, STATUS
 from tests.support.fixtures import Example
 
 OLD = "-D_GLIBCXX_USE_CXX11_ABI=0"
@@ -39,6 +39,20 @@ EXAMPLES = (
         BEHIND_C,
         f"compile -c {OLD} label.cpp; program app main.cpp label.o",
         finds=Severity.WARNING,
+    ),
+    Example(
+        "a plugin with virtual classes differs from its host",
+        {
+            "host.cpp": HOST + "#include <string>\nstd::string name = std::string(99, 'x') + 'y';",
+            "plugin.cpp": """
+                #include <string>
+                struct Filter { virtual std::string name(); };
+                std::string Filter::name() { return "blur"; }
+                """,
+        },
+        f"library libplugin.so {OLD} plugin.cpp; program app host.cpp -ldl",
+        finds=Severity.WARNING,
+        says="vtable for Filter",
     ),
     Example(
         "both sides are old",
