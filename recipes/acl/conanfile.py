@@ -4,9 +4,25 @@ from pathlib import Path
 
 from conan import ConanFile
 from conan.tools.build import build_jobs
-from conan.tools.files import copy, save
+from conan.tools.files import copy, load, save
 
 HEADER_FOLDERS = ("arm_compute", "support", "utils")
+
+# What a tailored build needs to link, beyond the dependencies that ACL's filelist.json declares.
+ALWAYS_NEEDED = {"Activation"}
+ALSO_NEEDED = {
+    "AddMulAdd": {"Dequantize"},
+    "ArgMinMax": {"Cast"},
+    "Conv2d": {"Transpose"},
+    "Flatten": {"Reshape"},
+    "Gemm": {"Conv2d", "DepthwiseConv2d", "Dequantize"},
+    "MatMul": {"Conv2d"},
+    "Permute": {"Copy", "Transpose"},
+    "Pool2d": {"DepthwiseConv2d"},
+    "Reorder": {"Gemm"},
+    "SpaceToBatch": {"Fill"},
+    "Sub": {"Add"},
+}
 
 # SCons itself never says how much there is to do.
 COUNT_SCRIPT = """
@@ -63,10 +79,11 @@ class Acl(ConanFile):
             "openmp": int(self.options.threads == "openmp"),
             "debug": int(self.settings.build_type == "Debug"),
             "extra_cxx_flags": "-fPIC",
+            "extra_link_flags": "-Wl,-soname,${TARGET.file}",  # by default it has none
         }
         if self.is_tailored:
             tailoring = {
-                "operators": self.listed("operators"),
+                "operators": self.operators_to_build(),
                 "data_types": sorted(data_types),
                 "data_layouts": self.listed("data_layouts"),
             }
@@ -75,6 +92,15 @@ class Acl(ConanFile):
             "data_type_support": ",".join(sorted(data_types)),
             "data_layout_support": ",".join(self.listed("data_layouts")),
         }
+
+    def operators_to_build(self):
+        listing = json.loads(load(self, Path(self.source_folder, "filelist.json")))
+        declared = listing["cpu"]["operators"]
+        found, waiting = set(), ALWAYS_NEEDED | set(self.listed("operators"))
+        while waiting:
+            found.add(name := waiting.pop())
+            waiting |= {*declared[name].get("deps", ()), *ALSO_NEEDED.get(name, ())} - found
+        return sorted(found)
 
     def package(self):
         source, package = Path(self.source_folder), Path(self.package_folder)

@@ -1,5 +1,6 @@
 """The examples, on the real Arm Compute Library."""
 
+import json
 import runpy
 
 import pytest
@@ -88,3 +89,32 @@ def test_the_convnet_matches_numpy_on_two_boards_from_one_library(tmp_path):
         assert list(map(float, printed)) == pytest.approx(list(expected), abs=1e-5)
         libraries.add((stage_of(tmp_path, target) / "lib/libarm_compute.so").read_bytes())
     assert len(libraries) == 1
+
+
+def with_options(example, folder, options):
+    manifest = {"name": example, "targets": ["rpi4"], "requires": {"acl": {"options": options}}}
+    (copy_project(EXAMPLES / example, folder) / "crossarm.yaml").write_text(json.dumps(manifest))
+    return folder
+
+
+@pytest.mark.acl_whole
+@pytest.mark.parametrize("narrowed", [{}, {"data_types": ["fp32"], "data_layouts": ["nhwc"]}])
+def test_a_tailored_build_gets_the_operators_that_its_own_need(tmp_path, narrowed):
+    options = {"operators": ["Conv2d", "Pool2d", "FullyConnected", "Softmax"]} | narrowed
+    printed = crossarm("-C", with_options("acl-convnet", tmp_path, options), "run").stdout.split()
+    expected = runpy.run_path(tmp_path / "reference.py")["probabilities"]()
+    assert list(map(float, printed)) == pytest.approx(list(expected), abs=1e-5)
+
+
+@pytest.mark.acl_whole
+@pytest.mark.parametrize(
+    ("options", "staged"),
+    [
+        ({"shared": False, "threads": "openmp", "asserts": True}, "libgomp.so.1"),
+        ({"opencl": True, "threads": "none"}, "libarm_compute.so"),
+    ],
+)
+def test_the_other_options_build_and_run(tmp_path, options, staged):
+    options = options | {"operators": ["Activation"], "data_types": ["fp32"], "multi_isa": False}
+    assert crossarm("-C", with_options("acl-relu", tmp_path, options), "run").stdout == "0 0 1 2\n"
+    assert (stage_of(tmp_path, "rpi4") / "lib" / staged).exists()
