@@ -4,7 +4,8 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from orchestrator.audit.engine import Report, audit_paths
+from orchestrator.audit.engine import audit_paths
+from orchestrator.audit.findings import Report
 from orchestrator.contract.flags import keeps_debug_information
 from orchestrator.host import cache, environment
 from orchestrator.host.digest import digest

@@ -9,7 +9,7 @@ from orchestrator.project.manifest import Manifest
 
 def data_files(manifest: Manifest) -> dict[Path, Path]:
     """The files that `data` and `models` list, by their place in the stage."""
-    found = {}
+    found: dict[Path, Path] = {}
     for node in manifest.data:
         path = manifest.path(node)
         pattern = node.text().replace("\\", "/")

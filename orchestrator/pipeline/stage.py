@@ -109,7 +109,7 @@ def _libraries(staged: Sequence[Path], built: Built, setup: Setup) -> dict[str, 
 
 def _linked_folders(built: Built, setup: Setup) -> list[Path]:
     """Where the project found libraries by itself, as its unstaged binaries remember."""
-    system = (*HOST_FOLDERS, setup.toolchain.sysroot)
+    system = (*HOST_FOLDERS, str(setup.toolchain.sysroot))
     entries = (entry for elf in map(read_elf, built.binaries) for entry in elf.rpath + elf.runpath)
     folders = (Path(entry) for entry in dict.fromkeys(entries) if entry.startswith("/"))
     return [folder for folder in folders if not any(map(folder.is_relative_to, system))]

@@ -83,6 +83,7 @@ def tool_files(setup: Setup, folder: str, *, exact: bool) -> Files:
 
 def _wrapper(setup: Setup, name: str, *, exact: bool) -> str:
     contract, toolchain = setup.contract, setup.toolchain
+    checks = guards.for_every_call(contract, str(toolchain.sysroot))
     # On the build machine, programs also run before they are staged: probes, generators, tests.
     rpaths = setup.run_folders() if contract.target.is_native else []
     return templates.render(
@@ -108,7 +109,10 @@ def _wrapper(setup: Setup, name: str, *, exact: bool) -> str:
             "program": flags.program_link(contract, setup.allocator),
             "static": flags.static_program_link(contract, setup.allocator),
         },
-        guards=guards.for_every_call(contract, str(toolchain.sysroot)),
+        guards=checks,
+        guarded_defines=[
+            f":{each}" for guard in checks for each in guard.patterns if each.startswith("-D")
+        ],
         dynamic_guards=guards.for_dynamic_links(contract),
         host_patterns=[f"{folder}{tail}" for folder in guards.HOST_FOLDERS for tail in ("", "/*")],
         own_patterns=[f"{settings.home()}/*"],
