@@ -134,3 +134,14 @@ def test_pipes_and_looping_folders_are_passed_over(lay_out):
     os.mkfifo(tree / "libpipe.so")
     (tree / "again").symlink_to(".")
     assert processes(tree) == [["random"]]
+
+
+def test_a_deb_may_count_on_the_packages_it_depends_on(lay_out, arm_tools, tmp_path):
+    tree = lay_out("usr/bin/pathless", "usr/lib/libouter.so")
+    script = f"""
+        echo 2.0 >debian-binary; tar czf control.tar.gz debian-binary
+        tar czf data.tar.gz -C {tree} .
+        $AR rcS $OUT/app.deb debian-binary control.tar.gz data.tar.gz
+        """
+    (finding,) = audit(build(tmp_path, arm_tools, {}, script) / "app.deb").findings
+    assert (finding.severity, finding.files) == (Severity.WARNING, ("usr/lib/libouter.so",))

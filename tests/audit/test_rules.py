@@ -38,10 +38,13 @@ def test_example(rule, example, tmp_path, request):
     tools = None
     if not example.target.endswith("armhf"):
         tools = request.getfixturevalue("native_tools" if is_native else "arm_tools")
-    host_tools = request.getfixturevalue("native_tools") if "HOST_CC" in example.script else None
-    out = fixtures.build(tmp_path, tools, example.sources, example.script, host_tools)
+    out = fixtures.build(tmp_path, tools, example.sources, example.script)
 
-    report = fixtures.audit(out, target=example.target, link=example.link, waivers=example.waivers)
+    if example.runs_trials:
+        report = fixtures.audit_with_trials(out, example.target)
+    else:
+        options = {"target": example.target, "link": example.link, "waivers": example.waivers}
+        report = fixtures.audit(out, **options)
 
     found = fixtures.findings_of(report, rule)
     assert [f.severity for f in found] == [example.finds] * bool(example.finds), as_text(report)

@@ -8,11 +8,14 @@ import os
 import shlex
 import subprocess
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from orchestrator.audit.engine import audit_paths
+from orchestrator.audit.engine import audit_paths, judge
 from orchestrator.audit.findings import Severity
+from orchestrator.audit.subject import open_subject
 from orchestrator.binary.linker import LinkOutput
+from orchestrator.host.progress import Progress
+from orchestrator.pipeline.trial import trial_findings
 from orchestrator.project.targets import find_target
 from orchestrator.project.waivers import Waiver
 from tests.support.tools import require_tool
@@ -37,7 +40,7 @@ class Example:
     sources: Mapping[str, str]
     script: str
     """Shell, run among the sources, that leaves its products in $OUT. It has $CC, $CXX, $AR,
-    $STRIP, $HOST_CC, and the functions `compile ARGS`, `library NAME ARGS`, `program NAME ARGS`."""
+    $STRIP, and the functions `compile ARGS`, `library NAME ARGS`, `program NAME ARGS`."""
     finds: Severity | None = None
     """None for a near miss, in which no rule may find an error and this rule nothing at all."""
     names: tuple[str, ...] = ()
@@ -49,10 +52,12 @@ class Example:
     link: LinkOutput | None = None
     run: str = ""
     """A program in $OUT that proves the fate: it fails if and only if `finds` is an error."""
-    waivers: tuple[Waiver, ...] = field(default=())
+    runs_trials: bool = False
+    """Audit as `--run` does."""
+    waivers: tuple[Waiver, ...] = ()
 
 
-def build(folder, tools, sources, script, host_tools=None):
+def build(folder, tools, sources, script):
     """Run `script` as `Example` describes, and return $OUT. Without `tools`, for 32-bit Arm."""
     out, source_folder = folder / "out", folder / "src"
     out.mkdir(parents=True, exist_ok=True)
@@ -60,8 +65,6 @@ def build(folder, tools, sources, script, host_tools=None):
     for name, text in sources.items():
         (source_folder / name).write_text(text)
     variables = _variables(tools) if tools else _debian_armhf_variables()
-    if host_tools:
-        variables["HOST_CC"] = _variables(host_tools)["CC"]
     done = subprocess.run(
         ["sh", "-c", _PRELUDE + script],
         cwd=source_folder,
@@ -87,6 +90,11 @@ def run(tools, program, **environment):
 
 def audit(*paths, target=TARGET, **options):
     return audit_paths(paths, find_target(target), **options)
+
+
+def audit_with_trials(path, target):
+    with open_subject([path], find_target(target)) as subject:
+        return judge(subject, observed=trial_findings(subject, (), Progress()))
 
 
 def findings_of(report, rule):
