@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from orchestrator.binary.dwarf import Dwarf, Entry, UnreadableDwarfError
 from orchestrator.binary.elf import ElfFile
+from orchestrator.binary.mangling import is_runtime_name
 
 MOST_ENTRIES = 1_000_000
 
@@ -130,6 +131,16 @@ def differences(
                 if found.type_name not in reported:
                     reported.add(found.type_name)
                     yield found
+
+
+def inner_differences(declarations: Declarations) -> Iterator[Difference]:
+    """Between the source files of one linked file. Raises UnreadableDwarfError."""
+    comparison = _Comparison(declarations, declarations)
+    for symbol, copies in sorted(declarations.symbols.items()):
+        if len(copies) > 1 and not is_runtime_name(symbol):
+            theirs, *others = sorted(copies, key=lambda entry: _DECLARATION in entry.values)
+            pairs = [(mine, theirs) for mine in others if mine.unit != theirs.unit]
+            yield from comparison.starting_at(symbol, pairs)
 
 
 _Pair = tuple[Entry | None, Entry | None]

@@ -147,9 +147,11 @@ JOB_USER = """
 """
 
 
-@pytest.mark.parametrize("kind", ["SHARED", "STATIC"])
-def test_a_define_that_only_one_of_the_projects_targets_has(tmp_path, kind):
-    user_project(write_files(tmp_path, JOB), "", JOB_USER, suffix="c")
+@pytest.mark.parametrize(
+    ("kind", "build_type"), [("SHARED", "Release"), ("STATIC", "Release"), ("STATIC", "Debug")]
+)
+def test_a_define_that_only_one_of_the_projects_targets_has(tmp_path, kind, build_type):
+    user_project(write_files(tmp_path, JOB), f"build: {{type: {build_type}}}", JOB_USER, suffix="c")
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.21)\nproject(app C)\ninclude_directories(include)\n"
         f"add_library(job {kind} job.c)\ntarget_compile_definitions(job PRIVATE WITH_STATS)\n"

@@ -8,9 +8,10 @@ from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.binary.dwarf import UnreadableDwarfError, has_dwarf
-from orchestrator.binary.layouts import Declarations, Difference, differences
+from orchestrator.binary.layouts import Declarations, Difference, differences, inner_differences
 from orchestrator.binary.mangling import is_runtime_name
 from orchestrator.binary.modules import Module
+from orchestrator.binary.stamps import link_stamp
 
 EXPLANATION = """
 Two files share a function or a variable, and a type that it reaches has one layout in one file and
@@ -21,7 +22,8 @@ such as -fshort-enums or -fpack-struct.
 
 The rule compares sizes, offsets, bit-fields, stated alignments and the order of virtual functions.
 It follows arguments, results, members, bases and pointers on both sides in step, so a type that
-one side keeps opaque is not compared.
+one side keeps opaque is not compared. In a file that crossarm linked, its own source files and
+static libraries are compared with each other too.
 
 Build both sides from the same headers with the same macros and flags.
 
@@ -64,6 +66,13 @@ def check(subject: Subject) -> Iterator[Finding]:
             mismatch.providers.append(provider)
             mismatch.types.setdefault(difference.type_name, difference)
     yield from map(_finding, mismatches.values())
+    for module in subject.linked_modules:
+        if has_dwarf(module.elf) and link_stamp(module.elf):
+            try:
+                if inner := {d.type_name: d for d in inner_differences(declarations(module))}:
+                    yield _inner_finding(module, inner)
+            except UnreadableDwarfError as error:
+                unread.setdefault(str(error), []).append(module)
     for problem, modules in unread.items():
         yield RULE.finding(
             modules,
@@ -92,6 +101,20 @@ def _finding(mismatch: _Mismatch) -> Finding:
             f"They share {wording.symbol(first.symbol)}, which reaches {first.type_name}.",
         ],
         fix="build both from the same headers, with the same macros and flags",
+    )
+
+
+def _inner_finding(module: Module, types: dict[str, Difference]) -> Finding:
+    rows = [
+        (f"{name}: {it.aspect} is {it.user}{it.unit} in one and {it.provider} in another",)
+        for name, it in types.items()
+    ]
+    symbol = wording.symbol(next(iter(types.values())).symbol)
+    return RULE.finding(
+        [module],
+        f"the source files of {module.name} disagree on the layout of {wording.listed(types)}",
+        evidence=[*wording.columns(rows, limit=4), f"They share {symbol}."],
+        fix="give them all the same macros and flags; abi.defines in crossarm.yaml does that",
     )
 
 
