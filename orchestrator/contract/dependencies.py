@@ -7,6 +7,10 @@ PREBUILT_USER = "prebuilt"
 """Sets a prebuilt's Conan reference apart from a recipe's of the same name."""
 
 
+def names_prebuilt(reference: str) -> bool:
+    return f"@{PREBUILT_USER}:" in reference
+
+
 @dataclass(frozen=True)
 class Package:
     name: str
@@ -18,6 +22,10 @@ class Package:
     system_libraries: tuple[str, ...]
     defines: tuple[str, ...]
     link_flags: tuple[str, ...]
+
+    @property
+    def is_prebuilt(self) -> bool:
+        return names_prebuilt(self.reference)
 
     @property
     def include_folder(self) -> Path:

@@ -11,6 +11,7 @@ LARGEST_PAGE = 65536
 STRING_ABI_MACRO = "_GLIBCXX_USE_CXX11_ABI"
 DEBUG_CONTAINERS_MACRO = "_GLIBCXX_DEBUG"
 
+_STATIC_RUNTIME = ("-static-libstdc++", "-static-libgcc")
 _PTHREAD_MERGED_INTO_LIBC = Version.parse("2.34")
 
 DEBUG_INFORMATION = ("-g",)
@@ -63,22 +64,26 @@ def cpu_flags(contract: Contract, *, exact: bool) -> tuple[str, ...]:
     return (f"-march={isa.exact}", *([f"-mtune={isa.tune}"] if isa.tune else []))
 
 
-def common_link_flags(contract: Contract) -> tuple[str, ...]:
+def common_link_flags(*, has_prebuilts: bool) -> tuple[str, ...]:
     # RPATH, unlike RUNPATH, also serves a library's own dependencies and beats LD_LIBRARY_PATH.
     flags = [f"-Wl,-z,max-page-size={LARGEST_PAGE}", "-Wl,--build-id", "-Wl,--disable-new-dtags"]
-    if contract.process.libc_needed > contract.abi.libc_floor:
-        flags.append("-Wl,--allow-shlib-undefined")  # the audit checks these against the board
+    if has_prebuilts:
+        # They may need more of the board than the sysroot has. The audit checks that instead.
+        flags.append("-Wl,--allow-shlib-undefined")
     return tuple(flags)
 
 
-def shared_library_link() -> LinkFlags:
-    return LinkFlags((), _system_libraries())
+def shared_library_link(contract: Contract) -> LinkFlags:
+    """A static C++ runtime stays private, so that a plugin's does not meet its host's."""
+    hidden = (*_STATIC_RUNTIME, "-Wl,--exclude-libs,libstdc++.a:libgcc_eh.a")
+    is_static = contract.process.cxx_runtime is CxxRuntime.STATIC
+    return LinkFlags(hidden if is_static else (), _system_libraries())
 
 
 def program_link(contract: Contract, allocator: AllocatorFiles | None) -> LinkFlags:
     """The allocator goes first, so that the loader finds its malloc before any other."""
     if contract.process.cxx_runtime is CxxRuntime.STATIC:
-        before = ("-static-libstdc++", "-static-libgcc", *_static_allocator(allocator))
+        before = (*_STATIC_RUNTIME, *_static_allocator(allocator))
         runtime = _with_state("-Bstatic", ["-lstdc++"]) if allocator else ()
         return LinkFlags(before, (*runtime, *_system_libraries(), "-lm"))
     before = _with_state("--no-as-needed", [str(allocator.shared)]) if allocator else ()
@@ -95,6 +100,11 @@ def static_program_link(contract: Contract, allocator: AllocatorFiles | None) ->
 
 def whole_archives(archives: Sequence[str]) -> tuple[str, ...]:
     return _with_state("--whole-archive", archives)
+
+
+def as_group(archives: Sequence[str]) -> tuple[str, ...]:
+    """Searched until nothing more is needed, so that their order does not matter."""
+    return ("-Wl,--start-group", *archives, "-Wl,--end-group") if archives else ()
 
 
 def if_needed(libraries: Sequence[str]) -> tuple[str, ...]:

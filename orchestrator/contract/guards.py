@@ -1,6 +1,7 @@
 """The flags that a compiler wrapper stops at, because they would break the contract."""
 
 from dataclasses import dataclass
+from itertools import permutations
 
 from orchestrator.contract import flags
 from orchestrator.contract.defines import KNOWN_LAYOUT_MACROS
@@ -72,7 +73,12 @@ def for_every_call(contract: Contract, sysroot: str) -> list[Guard]:
             ("-fsanitize=*address*", "-fsanitize=*thread*", "-fsanitize=*leak*"),
             f"the contract's sanitizer is {sanitizer}, and a process has one",
             "remove the flag and set abi.sanitizer in crossarm.yaml, which rebuilds everything",
-            allowed=(f"-fsanitize={sanitizer}", f"-fsanitize={sanitizer},undefined"),
+            allowed=tuple(
+                f"-fsanitize={','.join(names)}"
+                for count in (1, 2, 3)
+                for names in permutations(("address", "leak", "undefined"), count)
+                if sanitizer is Sanitizer.ADDRESS
+            ),
         ),
         Guard(
             ("-lomp", "-liomp5"),

@@ -64,6 +64,8 @@ class Demands:
     allocator: Seen[str] | None = None
     openmp: Seen[str] | None = None
     glibc: Seen[Version] | None = None
+    glibc_to_link: Seen[Version] | None = None
+    """What its archives need, which the sysroot must have as well as the board."""
     glibcxx: Seen[Version] | None = None
     """Set whenever it needs the shared libstdc++."""
     foreign_runtime: Seen[str] | None = None

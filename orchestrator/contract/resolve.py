@@ -44,6 +44,7 @@ def resolve(
         return settlement.reasons.get(field, default)
 
     floor, needed, floor_reason = _libc_floor(target, wishes, available, settlement.kept)
+    _check_archives(floor, settlement.kept)
     openmp, openmp_reason = _openmp(settlement.kept)
     defines = with_defaults(settled.defines, target.arch)
     runtime, runtime_reason = _cxx_runtime(target, compiler)
@@ -144,6 +145,18 @@ def _libc_floor(
         floor = next((sysroot for sysroot in usable if sysroot >= needed), usable[-1])
         reason = f"raised towards the board's {board}"
     return floor, max(floor, needed), f"{reason}: prebuilt {name} needs {needed}"
+
+
+def _check_archives(floor: Version, prebuilts: Sequence[Demands]) -> None:
+    for prebuilt in prebuilts:
+        if (needed := prebuilt.glibc_to_link) and needed.value > floor:
+            raise conflicts.RefusalError(
+                "runtime-symbol",
+                f"prebuilt {prebuilt.name} needs glibc {needed.value} to link, "
+                f"and the sysroot for this target has {floor}",
+                [f"{needed.file} {needed.evidence}"],
+                "use its shared library, or raise abi.libc_floor, or name a newer system",
+            )
 
 
 def _openmp(prebuilts: Sequence[Demands]) -> tuple[str, str]:

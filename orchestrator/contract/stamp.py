@@ -9,7 +9,7 @@ import struct
 from dataclasses import asdict, dataclass
 from typing import Self
 
-from orchestrator.contract.dependencies import PREBUILT_USER
+from orchestrator.contract.dependencies import names_prebuilt
 from orchestrator.contract.model import CompileAbi, Defines
 
 FORMAT = 1
@@ -93,7 +93,7 @@ class LinkStamp:
 
     @property
     def has_static_prebuilt(self) -> bool:
-        return any(f"@{PREBUILT_USER}:" in build for _, build in self.needs)
+        return any(names_prebuilt(build) for _, build in self.needs)
 
     def linker_option(self) -> str:
         fields = {"type": "crossarm", "format": FORMAT, "name": self.name, "id": self.package_id}

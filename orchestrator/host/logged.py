@@ -19,6 +19,7 @@ _ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _CAUSE = re.compile(
     r"(^|: )(fatal |internal compiler )?error: |: Error: |^CMake Error|^Traceback \(most"
     r"|undefined reference to|multiple definition of|\bld(\.\w+)?: cannot |^\w+Error: "
+    r"|Exec format error"
 )
 _CONSEQUENCE = re.compile(r"^scons: \*\*\*|^ERROR: |^make.*: \*\*\*|^FAILED: ")
 _EXCERPT_END = re.compile(r"^(ninja: |scons: |make.*: \*\*\*|FAILED: |\[\d+/\d+\] |-- )")
@@ -102,6 +103,11 @@ def _advice(excerpt: list[str]) -> str:
     text = "\n".join(excerpt)
     if "Killed signal" in text or "out of memory" in text:
         return "the compiler ran out of memory: set CROSSARM_JOBS to fewer jobs"
+    if "Exec format error" in text:
+        return (
+            "the build ran a program that it had compiled for the board: start it through "
+            '"$CROSSARM_RUN", or in CMake by its target\'s name'
+        )
     if "Could not find a package configuration file" in text:
         return "add the package under requires or prebuilt in crossarm.yaml"
     return "mend the error above and build again; the log has the whole output"

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from orchestrator.contract.flags import BUILD_TYPES
 from orchestrator.host import cache, download, logged, templates
 from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress, Step
@@ -83,6 +84,9 @@ def opened(env: Mapping[str, str], progress: Progress) -> Iterator[ConanHome]:
         files = {
             "remotes.json": '{"remotes": []}\n',
             "global.conf": templates.render("conan/global.conf.j2", downloads=download.store()),
+            "extensions/generators/crossarm.py": templates.render(
+                "conan/generator.py.j2", build_types=BUILD_TYPES
+            ),
             "extensions/plugins/compatibility/compatibility.py": templates.render(
                 "conan/compatibility.py.j2"
             ),

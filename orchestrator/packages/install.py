@@ -17,7 +17,7 @@ from orchestrator.packages.conan_home import Export
 from orchestrator.project.requirements import Requirement
 
 _RECORD = "crossarm-packages.json"
-_GENERATORS = ("CMakeDeps", "PkgConfigDeps")
+_GENERATORS = ("EveryBuildTypeCMakeDeps", "PkgConfigDeps")
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,6 @@ class Request:
     """Each prebuilt's folder, whose name stands for its content, by package name."""
     host_profile: Path
     build_profile: Path
-    build_type: str
-    """The consumer's. Dependencies have their own."""
     aliases: Mapping[str, str] = field(default_factory=dict)
     """Other names that find_package is to know recipes by."""
 
@@ -77,7 +75,6 @@ def _arguments(request: Request, folder: Path) -> list[str]:
         *(f"--requires={export.reference}" for export in _exports(request)[1:]),
         f"--profile:host={request.host_profile}",
         f"--profile:build={request.build_profile}",
-        f"--settings:host=&:build_type={request.build_type}",
         *(f"--generator={name}" for name in _GENERATORS),
         f"--output-folder={folder}",
         "--envs-generation=false",

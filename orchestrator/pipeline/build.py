@@ -10,10 +10,12 @@ from orchestrator.contract.flags import keeps_debug_information
 from orchestrator.host import cache, environment
 from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress
+from orchestrator.host.tree import BUILD_FOLDER_MARK
 from orchestrator.pipeline import build_systems, editor, prepare
 from orchestrator.pipeline.build_systems import Workspace
 from orchestrator.pipeline.data import data_files
 from orchestrator.pipeline.plan import Plan
+from orchestrator.pipeline.products import under_contract
 from orchestrator.pipeline.stage import Stager
 from orchestrator.toolchain import files, programs, render
 from orchestrator.toolchain.wrappers import Setup
@@ -47,6 +49,8 @@ def build(plan: Plan, progress: Progress) -> Outcome:
     check(plan)
     setup = prepare.toolchain_setup(plan, progress)
     with cache.locked(plan.folder, f"the build of {plan.target.name}", progress):
+        plan.folder.mkdir(exist_ok=True)
+        (plan.folder / BUILD_FOLDER_MARK).touch()
         setup = prepare.with_dependencies(plan, setup, plan.folder / "packages", progress)
         # With debug information, the audit can compare the layouts that two sides have of a type.
         setup = replace(setup, for_stage=True, with_debug_information=True)
@@ -54,7 +58,8 @@ def build(plan: Plan, progress: Progress) -> Outcome:
         try:
             built = build_systems.run_build(workspace, progress)
         finally:
-            _serve_editors(workspace, setup)
+            editor.write_compile_commands(workspace, setup)
+        built = under_contract(built, plan.contract, progress)
         candidate = plan.folder / "refused"
         with progress.step(f"Staging and auditing for {plan.target.name}"):
             stager = Stager(candidate, setup, programs.patchelf(progress))
@@ -77,16 +82,9 @@ def _workspace(plan: Plan, setup: Setup, progress: Progress) -> Workspace:
     rendered = prepare.project_files(setup, folder, progress)
     # Build systems do not notice that a compiler changed behind its name, so they start afresh.
     inputs = digest(rendered, source, plan.manifest.build.variables, environment.tool_folders())
-    record = workspace.folder / ".crossarm-inputs"
-    if not record.exists() or record.read_text() != inputs:
+    record = plan.folder / f"{system}-inputs"
+    if not (workspace.folder.exists() and record.exists() and record.read_text() == inputs):
         cache.empty(workspace.folder)
     files.write(rendered, folder)
     record.write_text(inputs)
     return workspace
-
-
-def _serve_editors(workspace: Workspace, setup: Setup) -> None:
-    """Editors look in build/, which follows the target that was built last."""
-    folder = workspace.plan.folder
-    destinations = [place / "compile_commands.json" for place in (folder, folder.parent)]
-    editor.write_compile_commands(workspace.commands, setup, destinations)

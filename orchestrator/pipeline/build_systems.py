@@ -29,6 +29,8 @@ class Built:
     """What the project installs: each file, by its place under the prefix."""
     binaries: tuple[Path, ...]
     """Every program and shared library that the build made."""
+    library_folders: tuple[Path, ...] = ()
+    """Where the project told the linker to look, beyond what its binaries remember."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,9 @@ def find_build_system(manifest: Manifest) -> tuple[str, Path]:
     wanted = [manifest.build.system] if manifest.build.system else list(_BUILD_FILES)
     for system in wanted:
         if any((source / name).is_file() for name in _BUILD_FILES[system]):
+            options = [name for name in manifest.build.variables if name.startswith("-")]
+            if options and system == "cmake":
+                raise InputError(f'"{options[0]}" cannot name a CMake variable', "drop the dashes")
             return system, source.resolve()
     names = " or ".join(_BUILD_FILES[system][0] for system in wanted)
     raise InputError(
@@ -136,23 +141,28 @@ def _cmake_binaries(folder: Path) -> tuple[Path, ...]:
 
 
 def _scons(workspace: Workspace, progress: Progress) -> Built:
-    """SCons builds beside the sources, so each target gets a folder of links to them."""
+    """SCons builds beside the sources, so each target gets a copy of them."""
     folder, plan = workspace.folder, workspace.plan
-    mirror(workspace.source, folder, excluded=(plan.folder.parent, plan.manifest.folder / "dist"))
+    mirror(workspace.source, folder)
     record = plan.folder / "scons-record.json"
     env = {**workspace.env, "CROSSARM_SCONS_RECORD": str(record)}
     argv: list[str | Path] = [environment.own_program("scons"), f"-j{settings.jobs()}"]
     argv += [f"--site-dir={workspace.toolchain / render.SCONS_SITE}"]
-    argv += [f"{name}={value}" for name, value in plan.manifest.build.variables.items()]
+    argv += [
+        name if name.startswith("--") and not value else f"{name}={value}"
+        for name, value in plan.manifest.build.variables.items()
+    ]
     _run(replace(workspace, env=env), "compiling", argv, progress)
     report = json.loads(record.read_text(encoding="utf-8"))
-    installs = [(Path(source), Path(target)) for source, target in report["installed"]]
-    installed = {
-        _install_place(source, target): source for source, target in installs if source.is_file()
-    }
+    installed: dict[Path, Path] = {}
+    for source, target in (map(Path, pair) for pair in report["installed"]):
+        place = _install_place(source, target)
+        files = _files(source) if source.is_dir() else [source]
+        installed |= {place / file.relative_to(source): file for file in files if file.is_file()}
     built = [Path(path) for path in sorted(report["built"])]
     binaries = [path for path in built if not set(_SCRATCH_FOLDERS) & set(path.parts)]
-    return Built(installed, tuple(filter(_is_binary, binaries)))
+    folders = tuple(map(Path, dict.fromkeys(report["library_folders"])))
+    return Built(installed, tuple(filter(_is_binary, binaries)), folders)
 
 
 def _install_place(source: Path, target: Path) -> Path:

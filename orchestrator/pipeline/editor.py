@@ -4,25 +4,30 @@ import json
 import shlex
 from pathlib import Path
 
+from orchestrator.pipeline.build_systems import Workspace
 from orchestrator.toolchain.wrappers import Setup
 
 
-def write_compile_commands(commands: Path, setup: Setup, destinations: list[Path]) -> None:
+def write_compile_commands(workspace: Workspace, setup: Setup) -> None:
+    """Editors look in build/, which follows the target that was built last."""
+    commands, folder = workspace.commands, workspace.plan.folder
     if not commands.exists():
         return
     entries = json.loads(commands.read_text(encoding="utf-8", errors="surrogateescape"))
-    text = json.dumps([_for_editor(entry, setup) for entry in entries], indent=1) + "\n"
-    for destination in destinations:
+    text = json.dumps([_for_editor(entry, workspace, setup) for entry in entries], indent=1) + "\n"
+    for destination in (folder / "compile_commands.json", folder.parent / "compile_commands.json"):
         if not destination.exists() or destination.read_text() != text:
             destination.write_text(text)
 
 
-def _for_editor(entry: dict[str, str], setup: Setup) -> dict[str, object]:
+def _for_editor(entry: dict[str, str], workspace: Workspace, setup: Setup) -> dict[str, object]:
     wrapper, *arguments = shlex.split(entry["command"])
     directory = Path(entry["directory"])
-    # An SCons build sees links to the sources; the editor has the files themselves open.
-    source = (directory / entry["file"]).resolve()
-    arguments = [str(source) if word == entry["file"] else word for word in arguments]
+    source = directory / entry["file"]
+    if workspace.system == "scons" and (workspace.source / entry["file"]).exists():
+        # SCons compiles copies, and the editor has the originals open. Generated headers stay.
+        arguments += [f"-I{directory / word[2:]}" for word in arguments if word.startswith("-I")]
+        directory, source = workspace.source, workspace.source / entry["file"]
     is_cxx = wrapper.endswith("++")
     compiler = setup.toolchain.program("g++" if is_cxx else "gcc")
     headers = [f"-isystem{folder}" for folder in setup.toolchain.header_folders if is_cxx]

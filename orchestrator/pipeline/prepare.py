@@ -41,7 +41,6 @@ def with_dependencies(plan: Plan, setup: Setup, folder: Path, progress: Progress
         prebuilts=_laid_out(plan, progress),
         host_profile=profiles / render.HOST_PROFILE,
         build_profile=profiles / render.BUILD_PROFILE,
-        build_type=plan.manifest.build.type,
         aliases=plan.aliases,
     )
     needs_make = any("make" in each.recipe.programs for each in plan.requirements)

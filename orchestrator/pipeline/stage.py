@@ -36,8 +36,13 @@ class Stager:
             _copy(source, self.folder / place, keep_link=place in built.installed)
         staged = [self.folder / place for place in own if _is_dynamic(self.folder / place)]
         for soname, source in _libraries(staged, built, self.setup).items():
-            if not os.path.lexists(self.folder / "lib" / soname):
-                staged.append(_copy(source, self.folder / "lib" / soname))
+            destination = self.folder / "lib" / soname
+            if os.path.lexists(destination):
+                continue
+            if same := [path for path in staged if _answers_to(path, destination)]:
+                destination.symlink_to(same[0].name)
+            else:
+                staged.append(_copy(source, destination))
         for path in staged:
             self._set_rpath(path)
         for place, source in data.items():
@@ -90,10 +95,12 @@ def _own_files(built: Built) -> dict[Path, Path]:
 def _libraries(staged: Sequence[Path], built: Built, setup: Setup) -> dict[str, Path]:
     """What the staged files need, by soname, less what the board provides."""
     files = [read_elf(path) for path in staged]
-    present = {read_elf(path).soname for path in staged if path.parent.name == "lib"}
+    present = {path.name for path in staged if path.parent.name == "lib"}
     own = {read_elf(path).soname or path.name: path for path in built.binaries}
     folders = [*setup.run_folders(), *_linked_folders(built, setup)]
-    found: dict[str, Path] = {}
+    # A prebuilt may open its other libraries by name.
+    found = {path.name: path for path in setup.prebuilt_files("*") if is_elf(path)}
+    files += map(read_elf, found.values())
     for elf in files:
         for name in elf.needed:
             candidates = (folder / name for folder in folders if "/" not in name)
@@ -112,7 +119,11 @@ def _linked_folders(built: Built, setup: Setup) -> list[Path]:
     system = (*HOST_FOLDERS, str(setup.toolchain.sysroot))
     entries = (entry for elf in map(read_elf, built.binaries) for entry in elf.rpath + elf.runpath)
     folders = (Path(entry) for entry in dict.fromkeys(entries) if entry.startswith("/"))
-    return [folder for folder in folders if not any(map(folder.is_relative_to, system))]
+    return [
+        folder
+        for folder in (*folders, *built.library_folders)
+        if not any(map(folder.is_relative_to, system))
+    ]
 
 
 def _bundles_runtime(files: Sequence[ElfFile], contract: Contract) -> bool:
@@ -138,6 +149,10 @@ def _copy(source: Path, destination: Path, *, keep_link: bool = False) -> Path:
         shutil.copyfile(source, destination)
         destination.chmod(0o755 if source.stat().st_mode & 0o111 else 0o644)
     return destination
+
+
+def _answers_to(library: Path, soname_path: Path) -> bool:
+    return library.parent == soname_path.parent and read_elf(library).soname == soname_path.name
 
 
 def _is_dynamic(path: Path) -> bool:

@@ -1,6 +1,7 @@
 """crossarm.yaml, read into a frozen record."""
 
 import os
+import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -118,7 +119,7 @@ def _build(node: Node) -> BuildSettings:
     fields = node.fields(BUILD_KEYS)
     variables = fields["variables"].entries() if "variables" in fields else {}
     for name, value in variables.items():
-        if "=" in name or name.startswith("-"):
+        if not re.fullmatch(r"(--)?\w[^=]*", name):
             raise value.error(f'"{name}" cannot name a variable', "write NAME: VALUE")
     return BuildSettings(
         system=fields["system"].choice(BUILD_SYSTEMS) if "system" in fields else None,

@@ -92,6 +92,7 @@ def build_variables(setup: Setup, folder: Path) -> dict[str, str]:
     return tool_variables(setup, folder / "bin") | {
         "CMAKE_TOOLCHAIN_FILE": str(folder / CMAKE_TOOLCHAIN),
         "PKG_CONFIG_LIBDIR": str(search),
+        "CROSSARM_RUN": str(folder / RUN_SCRIPT),
     }
 
 

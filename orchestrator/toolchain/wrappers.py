@@ -53,12 +53,19 @@ class Setup:
 
     def link_flags(self) -> tuple[str, ...]:
         """For every link."""
-        found = [*self.toolchain.link_flags, *flags.common_link_flags(self.contract)]
+        has_prebuilts = any(package.is_prebuilt for package in self.dependencies.packages)
+        found = [*self.toolchain.link_flags, *flags.common_link_flags(has_prebuilts=has_prebuilts)]
         folders = self.dependencies.library_folders
         if self.openmp_library:
             found.append(f"-L{_openmp_folder(self.openmp_library)}")
             folders = [*folders, self.openmp_library.parent]
         return *found, *(f"-Wl,-rpath-link,{folder}" for folder in folders)
+
+    def prebuilt_files(self, pattern: str) -> list[Path]:
+        """Among the prebuilt packages' libraries."""
+        prebuilts = (package for package in self.dependencies.packages if package.is_prebuilt)
+        paths = (path for package in prebuilts for path in package.library_folder.glob(pattern))
+        return sorted(path for path in paths if not path.is_symlink())
 
     def header_flags(self) -> list[str]:
         """Last on the search path, so that a plain #include finds a dependency."""
@@ -98,6 +105,7 @@ def _wrapper(setup: Setup, name: str, *, exact: bool) -> str:
         cpu_flags=flags.cpu_flags(contract, exact=exact),
         header_flags=setup.header_flags(),
         library_flags=[f"-L{folder}" for folder in setup.dependencies.library_folders],
+        archive_flags=flags.as_group([str(path) for path in setup.prebuilt_files("*.a")]),
         debug_flags=flags.DEBUG_INFORMATION if setup.with_debug_information else (),
         stage_flags=flags.STAGE_RPATHS if setup.for_stage else {},
         stamp_header=_stamp_header(contract.abi),
@@ -105,7 +113,7 @@ def _wrapper(setup: Setup, name: str, *, exact: bool) -> str:
         rpath_flags=[f"-Wl,-rpath,{folder}" for folder in rpaths],
         link_stamp=setup.link_stamp.linker_option() if setup.link_stamp else "",
         links={
-            "shared": flags.shared_library_link(),
+            "shared": flags.shared_library_link(contract),
             "program": flags.program_link(contract, setup.allocator),
             "static": flags.static_program_link(contract, setup.allocator),
         },

@@ -162,6 +162,7 @@ def test_eigens_defines_do_not_reach_through_a_c_interface():
         ({"glibcxx": v("3.4.34")}, {}, "gcc 14.3.0 has 3.4.33"),
         ({"allocator": Allocator.JEMALLOC}, {"allocator": Allocator.MIMALLOC}, "the allocator"),
         ({"sanitizer": Sanitizer.ADDRESS}, {}, "the sanitizer"),
+        ({"glibc": v("2.36"), "glibc_to_link": v("2.36")}, {}, "2.36 to link"),
         ({"foreign_runtime": "musl"}, {}, "built for musl"),
     ],
 )

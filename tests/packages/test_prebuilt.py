@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator.contract.model import Allocator
 from orchestrator.contract.version import Version
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
@@ -219,3 +220,36 @@ def test_a_wheel_comes_through_pip(read, release, tmp_path, monkeypatch):
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "index"))
     assert_is_the_release(read(f"{{wheel: {name}, sha256: {sha256}}}"))
+
+
+def test_of_several_versions_the_linkers_choice_is_taken(read, arm_tools, tmp_path):
+    for version in (1, 2):
+        vendor_built(arm_tools, tmp_path / "sdk", {"v.c": "int v;"}, f"libv.so.{version}")
+    with pytest.raises(InputError, match="several versions of v"):
+        read("sdk")
+    (tmp_path / "sdk/lib/libv.so").symlink_to("libv.so.2")
+    assert [library.soname for library in read("sdk").linked] == ["libv.so.2"]
+
+
+def test_split_folders_are_not_flavours(read, arm_tools, tmp_path):
+    for name in ("a-copy/libv.so", "archives/libv.a", "shared/libv.so", "shared/libw.so"):
+        vendor_built(arm_tools, tmp_path / "sdk", {"v.c": "int v;"}, name)
+    assert [each.shown for each in read("sdk").linked] == [
+        "lib/shared/libv.so",
+        "lib/shared/libw.so",
+    ]
+
+
+def test_linked_header_folders_count_and_loops_do_not(read, release, tmp_path):
+    sdk = write_files(shutil.copytree(release, tmp_path / "sdk"), {"include/arch/x.h": ""})
+    for name, target in (("alias", "arch"), ("up", ".."), ("loop", "loop")):
+        (sdk / "include" / name).symlink_to(target)
+    assert set(map(str, read("sdk").headers.files)) == {"tensor.h", "arch/x.h", "alias/x.h"}
+
+
+def test_a_vendors_copy_of_an_allocator_gives_way_to_the_recipes(read, arm_tools, tmp_path):
+    heap = vendor_built(arm_tools, tmp_path / "sdk", {"j.c": "int j;"}, "libjemalloc.so.2")
+    vendor_built(arm_tools, tmp_path / "sdk", {"v.c": "int v;"}, "libv.so", link_flags=[heap])
+    found = read("sdk")
+    assert [library.name for library in found.loaded] == ["v"]
+    assert found.demands.allocator.value is Allocator.JEMALLOC

@@ -187,3 +187,14 @@ def test_what_cannot_work_is_refused_before_a_toolchain_is_fetched(tmp_path, man
     env = {"CROSSARM_HOME": str(tmp_path / "home")}
     assert says in crossarm("-C", tmp_path, "build", env=env, status=2).stderr
     assert not (tmp_path / "home").exists()
+
+
+def test_a_static_runtime_suits_a_plugin_but_not_a_cxx_library(tmp_path):
+    plugin = '#include <iostream>\nextern "C" void greet() { std::cout << "hi"; }\n'
+    files = {"CMakeLists.txt": CMAKE + "add_library(plugin MODULE plugin.cpp)\n"}
+    manifest = "name: app\ntargets: rpi4\nabi: {cxx_runtime: static}\n"
+    write_files(tmp_path, files | {"crossarm.yaml": manifest, "plugin.cpp": plugin})
+    assert "warning" not in crossarm("-C", tmp_path, "build").stderr
+    assert staged_files(tmp_path) == {"lib/libplugin.so"}
+    append(tmp_path / "plugin.cpp", "std::string name() { return {}; }\n")
+    assert "error[static-cxx-runtime]" in crossarm("-C", tmp_path, "build", status=1).stderr

@@ -215,9 +215,7 @@ def test_a_static_threaded_program_on_an_old_glibc(tmp_path):
 
 
 @pytest.mark.parametrize("system", ["cmake", "scons"])
-def test_archives_are_ordered_and_a_self_registering_one_is_linked_whole(
-    arm_tools, tmp_path, system
-):
+def test_a_self_registering_archive_is_linked_whole(arm_tools, tmp_path, system):
     registry = {
         "include/registry.h": "void add_backend(void); int backends(void);",
         "registry.c": "static int n;\nvoid add_backend(void) { ++n; }\n"
@@ -262,3 +260,36 @@ def test_the_floor_rises_for_a_prebuilt_as_far_as_the_board_allows(arm_tools, tm
     assert "needs glibc 2.36, but rpi4/debian11 has 2.31" in done.stderr
     assert "prebuilt vendor needs 2.36" in crossarm("-C", tmp_path, "build", "--dry-run").stdout
     assert output(tmp_path) == ""
+
+
+def test_archives_link_whatever_their_order(arm_tools, tmp_path):
+    calls = {"a1": "b1", "b1": "a2", "a2": "c1", "c1": "b2"}
+    sources = {
+        f"{f}.c": f"int {g}(void);\nint {f}(void) {{ return {g}(); }}" for f, g in calls.items()
+    }
+    sources["b2.c"] = "int b2(void) { return 0; }"
+    for folder, name in (("sdk", "a"), ("sdk", "b"), ("other", "c")):
+        members = {file: text for file, text in sources.items() if file.startswith(name)}
+        vendor_built(arm_tools, tmp_path / folder, members, f"lib{name}.a")
+    manifest = "prebuilt: {other: other, vendor: sdk}"
+    main = "int a1(void);\nint main(void) { return a1(); }"
+    user_project(tmp_path, manifest, main, suffix="c")
+    assert output(tmp_path) == ""
+
+
+def test_a_prebuilt_brings_its_plugins_and_may_use_the_boards_libraries(arm_tools, tmp_path):
+    board = {"z.c": 'const char *zlibVersion(void) { return ""; }'}
+    zlib = vendor_built(arm_tools, tmp_path / "board", board, "libz.so.1")
+    source = {"v.c": "const char *zlibVersion(void);\nint v(void) { return *zlibVersion(); }"}
+    vendor_built(arm_tools, tmp_path / "sdk", source, "libv.so", link_flags=[zlib])
+    vendor_built(arm_tools, tmp_path / "sdk", {"p.c": "int plug;"}, "libplug.so")
+    main = "int v(void);\nint main(void) { return v(); }"
+    crossarm("-C", user_project(tmp_path, REFUSE, main, system="scons", suffix="c"), "build")
+    staged = {path.name for path in stage_of(tmp_path, "rpi4").glob("lib/*")}
+    assert staged == {"libv.so", "libplug.so"}
+
+
+def test_a_project_that_sets_its_own_build_type_still_gets_its_libraries(arm_tools, tmp_path):
+    vendor_built(arm_tools, tmp_path / "sdk", STATUS, "libtensor.so")
+    user_project(tmp_path, REFUSE, STATUS_USER, extra="set(CMAKE_BUILD_TYPE Debug)")
+    assert output(tmp_path) == "fine"

@@ -6,6 +6,7 @@ import pytest
 
 from orchestrator.binary.elf import read_elf
 from orchestrator.binary.stamps import abi_stamps
+from orchestrator.contract.model import Sanitizer
 from tests.support.projects import shell, write_files
 from tests.support.rendered import Rendered
 
@@ -82,6 +83,12 @@ def test_it_stops_at_what_would_break_the_contract(rpi4, source, flags, reason, 
 )
 def test_near_misses_pass(rpi4, source, flags):
     assert shell(rpi4.cxx, *flags.split(), source, cwd=source.parent).stderr == ""
+
+
+@pytest.mark.parametrize("names", ["address", "undefined,address", "address,leak,undefined"])
+def test_the_contracts_own_sanitizer_may_be_repeated(tmp_path, names):
+    rendered = Rendered.of("rpi4", tmp_path, sanitizer=Sanitizer.ADDRESS)
+    assert "__SANITIZE_ADDRESS__" in rendered.macros(f"-fsanitize={names}")
 
 
 def test_a_host_path_in_the_environment_is_stopped(rpi4, source):

@@ -7,25 +7,27 @@ from dataclasses import replace
 from typing import TypeVar
 
 from orchestrator.binary import cxx, library_tables
+from orchestrator.binary.c_library import foreign_c_library
 from orchestrator.binary.cxx import StringAbi
 from orchestrator.binary.demangle import demangle
 from orchestrator.binary.elf import ElfFile
 from orchestrator.binary.stamps import abi_stamps
 from orchestrator.contract.conflicts import RefusalError
 from orchestrator.contract.inputs import Demands, Seen
-from orchestrator.contract.model import Allocator, Defines, Sanitizer
+from orchestrator.contract.model import Defines, Sanitizer
 from orchestrator.contract.target import Target
 from orchestrator.contract.version import Version
-from orchestrator.packages.prebuilt.libraries import OPENMP_RUNTIMES, Library, link_name
+from orchestrator.packages.prebuilt.libraries import (
+    ALLOCATORS,
+    OPENMP_RUNTIMES,
+    RECIPE_ALLOCATORS,
+    Library,
+    link_name,
+)
 
 T = TypeVar("T")
 
 _STAMPED = "carries a crossarm stamp that says so"
-_FOREIGN_RUNTIMES = {
-    r"libc\.so|liblog\.so|libc\+\+_shared\.so": "Android or musl",
-    r"libc\.musl-.*|ld-musl-.*": "musl",
-}
-_ALLOCATORS = ("jemalloc", "mimalloc", "tcmalloc", "tcmalloc_minimal", "tbbmalloc_proxy")
 _SANITIZERS = {"__asan_init": Sanitizer.ADDRESS}
 _FIRST_GLIBCXX = Version.parse("3.4")
 
@@ -36,6 +38,7 @@ def read_demands(
     """Layouts matter only in `linked`, which the user's code calls; the rest in all `loaded`."""
     interfaces = [each for each in linked if any(map(cxx.has_cxx_interface, each.objects))]
     string_abi, libcxx = _string_abi(blank.name, interfaces)
+    to_link = list(_archive_needs(loaded, target))
     return replace(
         blank,
         has_cxx_interface=bool(interfaces),
@@ -45,17 +48,17 @@ def read_demands(
         sanitizer=_first(_sanitizers(loaded)),
         allocator=_first(_allocators(loaded)),
         openmp=_first(_openmp_runtimes(loaded)),
-        glibc=_newest([*_version_needs(loaded, "GLIBC"), *_archive_needs(loaded, target)]),
+        glibc=_newest([*_version_needs(loaded, "GLIBC"), *to_link]),
+        glibc_to_link=_newest(to_link),
         glibcxx=_newest(list(_version_needs(loaded, "GLIBCXX"))) or _first(_libstdcxx(loaded)),
         foreign_runtime=libcxx or next(filter(None, map(foreign_runtime, loaded)), None),
     )
 
 
 def foreign_runtime(library: Library) -> Seen[str] | None:
-    for pattern, runtime in _FOREIGN_RUNTIMES.items():
-        for name in library.needed:
-            if re.fullmatch(pattern, name):
-                return Seen(runtime, library.shown, f"needs {name}")
+    for file, each in _objects([library]):
+        if found := foreign_c_library(each):
+            return Seen(found.name, file, found.evidence.removeprefix("it "))
     return None
 
 
@@ -132,9 +135,8 @@ def _sanitizers(libraries: Sequence[Library]) -> Iterator[Seen[Sanitizer]]:
 def _allocators(libraries: Sequence[Library]) -> Iterator[Seen[str]]:
     for library in libraries:
         for needed in library.needed:
-            if (name := link_name(needed)) in _ALLOCATORS:
-                value = Allocator(name) if name in set(Allocator) else name
-                yield Seen(value, library.shown, f"needs {needed}")
+            if link_name(needed) in ALLOCATORS:
+                yield Seen(RECIPE_ALLOCATORS.get(needed, needed), library.shown, f"needs {needed}")
 
 
 def _openmp_runtimes(libraries: Sequence[Library]) -> Iterator[Seen[str]]:

@@ -38,6 +38,7 @@ _ON = ("1", "true", "yes", "on")
 @dataclass(frozen=True)
 class Flavour:
     folder: Path
+    library_count: int
     features: frozenset[str]
     drawbacks: tuple[str, ...]
     obstacle: str | None
@@ -47,7 +48,13 @@ class Flavour:
     def rank(self) -> tuple[object, ...]:
         has_no_cpu_code = "no CPU kernels" in self.drawbacks
         drawbacks = tuple(name in self.drawbacks for name in _DRAWBACKS)
-        return has_no_cpu_code, drawbacks, -len(self.features), str(self.folder)
+        return (
+            has_no_cpu_code,
+            drawbacks,
+            -len(self.features),
+            -self.library_count,
+            str(self.folder),
+        )
 
 
 def choose(
@@ -124,4 +131,4 @@ def _flavour(folder: Path, libraries: Sequence[Library], target: Target) -> Flav
         obstacle = f"is for {foreign.value if foreign else other_system}"
     elif missing := sorted(features - target.board.features):
         obstacle = f"needs {', '.join(missing)}"
-    return Flavour(folder, features, tuple(drawbacks), obstacle)
+    return Flavour(folder, len(libraries), features, tuple(drawbacks), obstacle)

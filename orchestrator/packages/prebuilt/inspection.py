@@ -43,9 +43,10 @@ def inspect(
     available = libraries.find_libraries(prebuilt, tree, target)
     wanted_flavour = prebuilt.flavour.for_target(target) if prebuilt.flavour else None
     selected = libraries.select(prebuilt.libraries, available)
-    selected, flavour_note = flavours.choose(prebuilt.name, selected, wanted_flavour, target)
     prefer_static = manifest.wishes.cxx_runtime is CxxRuntime.STATIC
-    linked = libraries.one_of_each(selected, prefer_static=prefer_static)
+    selected = libraries.of_one_kind(selected, prefer_static=prefer_static)
+    selected, flavour_note = flavours.choose(prebuilt.name, selected, wanted_flavour, target)
+    linked = libraries.of_one_version(prebuilt, selected)
     loaded = libraries.with_needed(linked, available)
     headers = find_headers(prebuilt.headers, tree, linked[0].folder, manifest, target, progress)
     recipe = named_recipe(prebuilt) or _recognised(linked)

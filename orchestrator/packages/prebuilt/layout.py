@@ -3,9 +3,6 @@
 import json
 import os
 import shutil
-from collections.abc import Sequence
-from contextlib import suppress
-from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from orchestrator.binary.contents import first_bytes
@@ -50,7 +47,7 @@ def _description(prebuilt: Inspected) -> dict[str, object]:
     system["stdc++"] = any(name.startswith(("_Z", "__cxa_", "__gxx_")) for name in imports)
     return {
         "name": prebuilt.name,
-        "libraries": [library.name for library in _in_link_order(prebuilt.linked)],
+        "libraries": [library.name for library in prebuilt.linked],
         "system_libraries": [name for name, needed in system.items() if needed],
         "whole_archives": [
             _file_name(each)
@@ -105,20 +102,3 @@ def _has_initialiser(member: ElfFile) -> bool:
 def _is_housekeeping(name: str) -> bool:
     """What including <iostream> alone makes a file import."""
     return is_runtime_name(name) or name.startswith(("__", "_GLOBAL_", "_Unwind_"))
-
-
-def _in_link_order(libraries: Sequence[Library]) -> list[Library]:
-    """An archive must come after the archives that use it."""
-    archives = [library for library in libraries if library.is_static]
-    imports = {each: {s.name for elf in each.objects for s in elf.imports} for each in archives}
-    exports = {
-        each: {s.name for elf in each.objects for s in elf.exports if not s.is_weak}
-        for each in archives
-    }
-    users = {
-        each: [user for user in archives if user != each and imports[user] & exports[each]]
-        for each in archives
-    }
-    with suppress(CycleError):  # then the manifest's order stands; whole_archive gets round it
-        archives = list(TopologicalSorter(users).static_order())
-    return [*archives, *(library for library in libraries if not library.is_static)]

@@ -11,6 +11,7 @@ from orchestrator.binary import archive, elf
 from orchestrator.binary.elf import ElfFile
 from orchestrator.binary.elf_records import Kind
 from orchestrator.binary.file_formats import describe_other_file
+from orchestrator.contract.model import Allocator
 from orchestrator.contract.target import Target
 from orchestrator.host.errors import InputError, WorkError, suggest
 from orchestrator.packages.prebuilt.sources import Tree
@@ -26,6 +27,8 @@ _PYTHON_MODULE = re.compile(r"\.(cpython-|abi3\.)")
 # The process gets one of each from the board or the toolchain, never from a prebuilt.
 PLATFORM_LIBRARIES = frozenset({"c", "m", "dl", "rt", "pthread", "util", "stdc++", "gcc_s"})
 OPENMP_RUNTIMES = frozenset({"gomp", "omp", "iomp5"})
+ALLOCATORS = frozenset({"jemalloc", "mimalloc", "tcmalloc", "tcmalloc_minimal", "tbbmalloc_proxy"})
+RECIPE_ALLOCATORS = {"libjemalloc.so.2": Allocator.JEMALLOC, "libmimalloc.so.2": Allocator.MIMALLOC}
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,11 @@ class Library:
     @property
     def needed(self) -> tuple[str, ...]:
         return () if self.is_static else self.objects[0].needed
+
+    @property
+    def is_what_l_finds(self) -> bool:
+        plain = self.path.with_name(f"lib{self.name}.so")
+        return plain.exists() and plain.samefile(self.path)
 
     def fits(self, target: Target) -> bool:
         return all(each.arch is target.arch for each in self.objects)
@@ -98,7 +106,7 @@ def find_libraries(prebuilt: Prebuilt, tree: Tree, target: Target) -> list[Libra
 def select(patterns: Sequence[Node], libraries: Sequence[Library]) -> list[Library]:
     """Without patterns, all that a program would link."""
     if not patterns:
-        runtimes = PLATFORM_LIBRARIES | OPENMP_RUNTIMES
+        runtimes = PLATFORM_LIBRARIES | OPENMP_RUNTIMES | ALLOCATORS
         return [
             library
             for library in libraries
@@ -113,14 +121,28 @@ def select(patterns: Sequence[Node], libraries: Sequence[Library]) -> list[Libra
     return selected
 
 
-def one_of_each(libraries: Sequence[Library], *, prefer_static: bool) -> list[Library]:
-    """Of libx.so and libx.a one, and of libx.so and a copy named libx.so.1 one."""
-    best: dict[str, Library] = {}
-    for library in libraries:
-        other = best.setdefault(library.name, library)
-        if other.is_static != prefer_static and library.is_static == prefer_static:
-            best[library.name] = library
-    return list(best.values())
+def of_one_kind(libraries: Sequence[Library], *, prefer_static: bool) -> list[Library]:
+    """Of libx.so and libx.a, the preferred one."""
+    preferred = {each.name for each in libraries if each.is_static == prefer_static}
+    return [
+        each for each in libraries if each.is_static == prefer_static or each.name not in preferred
+    ]
+
+
+def of_one_version(prebuilt: Prebuilt, libraries: Sequence[Library]) -> list[Library]:
+    """Of libx.so.1 and libx.so.2, the one that libx.so stands for, as a linker would take."""
+    chosen = []
+    for name in dict.fromkeys(each.name for each in libraries):
+        versions = [each for each in libraries if each.name == name]
+        versions = [each for each in versions if each.is_what_l_finds] or versions
+        if len({each.soname for each in versions}) > 1:
+            raise prebuilt.place.error(
+                f"prebuilt {prebuilt.name} has several versions of {name}: "
+                + ", ".join(each.shown for each in versions),
+                f"name one file in prebuilt.{prebuilt.name}.libraries",
+            )
+        chosen.append(versions[0])
+    return chosen
 
 
 def with_needed(selected: Sequence[Library], available: Sequence[Library]) -> list[Library]:
@@ -128,7 +150,8 @@ def with_needed(selected: Sequence[Library], available: Sequence[Library]) -> li
     found = list(selected)
     for library in found:
         for name in library.needed:
-            if link_name(name) in PLATFORM_LIBRARIES or any(_answers(e, name) for e in found):
+            is_provided = link_name(name) in PLATFORM_LIBRARIES or name in RECIPE_ALLOCATORS
+            if is_provided or any(_answers(e, name) for e in found):
                 continue
             candidates = [each for each in available if _answers(each, name)]
             found += sorted(candidates, key=lambda each: each.folder != library.folder)[:1]

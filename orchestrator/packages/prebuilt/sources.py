@@ -5,14 +5,16 @@ import re
 import sys
 import tempfile
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from orchestrator.binary.unpack import is_container, unpack
 from orchestrator.contract.target import Target
 from orchestrator.host import cache, download, logged
-from orchestrator.host.errors import WorkError
+from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
+from orchestrator.host.tree import walk
 from orchestrator.packages import debian
 from orchestrator.project.document import Node
 from orchestrator.project.manifest import Manifest
@@ -65,14 +67,14 @@ def open_file(file: Path, sha256: str, name: str, progress: Progress) -> Tree:
 
     key = sha256 if is_container(file) else f"{sha256}-{name}"
     root = cache.filled(cache.folder("unpacked", key), name, progress, fill) / "files"
-    return Tree(root, name, _files(root, None))
+    return Tree(root, name, _files(root, name))
 
 
 def _local(path: Path, node: Node, sha256: str | None, progress: Progress) -> Tree:
     if path.is_dir():
         if sha256:
             raise node.error(f"{node.text()} is a folder, which has no SHA-256", "remove sha256")
-        return Tree(path.resolve(), node.text(), _files(path, node))
+        return Tree(path.resolve(), node.text(), _files(path, node.text()))
     if not path.is_file():
         raise node.error(
             f"{node.label}: there is no {node.text()}", "give a path from the manifest's folder"
@@ -86,24 +88,13 @@ def _local(path: Path, node: Node, sha256: str | None, progress: Progress) -> Tr
     return open_file(path.resolve(), actual, path.name, progress)
 
 
-def _files(root: Path, node: Node | None) -> tuple[Path, ...]:
-    found: list[Path] = []
-    seen: set[str] = set()
-    for folder, subfolders, names in os.walk(root, followlinks=node is not None):
-        real = os.path.realpath(folder)
-        if real in seen or (Path(folder, "stage").is_dir() and Path(folder, "toolchain").is_dir()):
-            subfolders.clear()  # a loop of links, or one of our own build folders
-            continue
-        seen.add(real)
-        subfolders[:] = sorted(name for name in subfolders if name != ".git")
-        relative = Path(folder).relative_to(root)
-        found += [relative / name for name in sorted(names)]
-        if node and len(found) > _MAX_FILES:
-            raise node.error(
-                f"{node.text()} holds more than {_MAX_FILES:,} files",
-                "name the library's own folder",
-            )
-    return tuple(found)
+def _files(root: Path, origin: str) -> tuple[Path, ...]:
+    found = tuple(islice(walk(root), _MAX_FILES + 1))
+    if len(found) > _MAX_FILES:
+        raise InputError(
+            f"{origin} holds more than {_MAX_FILES:,} files", "name the library's own folder"
+        )
+    return found
 
 
 def _wheel(node: Node, sha256: str, progress: Progress) -> Path:

@@ -1,0 +1,24 @@
+"""The files under one of the user's folders."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+BUILD_FOLDER_MARK = ".crossarm-build"
+
+
+def walk(root: Path) -> Iterator[Path]:
+    """Relative paths, in order. Links to folders are followed, unless they lead back up; git's
+    folder and crossarm's own build folders are passed over."""
+    return _walk(root, Path(), ())
+
+
+def _walk(root: Path, relative: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    real = (root / relative).resolve()
+    if any(up.is_relative_to(real) for up in above) or (real / BUILD_FOLDER_MARK).exists():
+        return
+    for entry in sorted(os.scandir(root / relative), key=lambda entry: entry.name):
+        if not os.path.isdir(entry.path):  # noqa: PTH112 - false, not an error, for a loop
+            yield relative / entry.name
+        elif entry.name != ".git":
+            yield from _walk(root, relative / entry.name, (*above, real))

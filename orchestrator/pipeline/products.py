@@ -1,0 +1,53 @@
+"""Whether what the user's build made is under the contract."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from orchestrator.binary.cxx import has_cxx_interface
+from orchestrator.binary.elf import read_elf
+from orchestrator.binary.elf_records import Kind
+from orchestrator.binary.stamps import abi_stamps, link_stamp
+from orchestrator.contract.conflicts import RefusalError
+from orchestrator.contract.model import Contract, CxxRuntime
+from orchestrator.host.progress import Progress
+from orchestrator.pipeline.build_systems import Built
+
+
+def under_contract(built: Built, contract: Contract, progress: Progress) -> Built:
+    """The build's products, less helper programs that it made for the build machine."""
+    outsiders = [path for path in built.binaries if not _is_stamped(path)]
+    installed = {path.name for path in built.installed.values()}
+    for path in outsiders:
+        is_alone = len(outsiders) == len(built.binaries)
+        if is_alone or path.name in installed or _is_library(path):
+            raise RefusalError(
+                "abi-stamp",
+                f"{path.name} was not compiled by crossarm's compiler",
+                ["It carries no stamp, so it is outside the contract."],
+                "stop the project from setting CC, CXX or CMAKE_<LANG>_COMPILER itself",
+            )
+        progress.warning(f"{path.name} was made by another compiler, so it is not staged")
+    binaries = tuple(path for path in built.binaries if path not in outsiders)
+    if contract.process.cxx_runtime is CxxRuntime.STATIC:
+        _refuse_second_runtime(binaries)
+    return replace(built, binaries=binaries)
+
+
+def _refuse_second_runtime(binaries: tuple[Path, ...]) -> None:
+    for path in filter(_is_library, binaries):
+        if has_cxx_interface(read_elf(path)):
+            raise RefusalError(
+                "static-cxx-runtime",
+                f"{path.name} has a C++ interface, and its own copy of the C++ runtime",
+                ["abi.cxx_runtime is static, so its callers would have another copy."],
+                "make it a static library, or export only C from it, or remove abi.cxx_runtime",
+            )
+
+
+def _is_stamped(path: Path) -> bool:
+    elf = read_elf(path)
+    return bool(abi_stamps(elf) or link_stamp(elf))
+
+
+def _is_library(path: Path) -> bool:
+    return read_elf(path).kind is Kind.SHARED
