@@ -1,5 +1,6 @@
 """What is being audited, and the facts about it that rules share."""
 
+import gc
 import resource
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -76,12 +77,26 @@ def open_subject(
     link: LinkOutput | None = None,
     sysroot: Path | None = None,
     library_path: Sequence[Path] = (),
+    will_run: bool = False,
 ) -> Iterator[Subject]:
     """Containers stay unpacked, so that their modules' paths hold, until the block ends."""
     _allow_many_open_files()
     board = BoardLibraries(target, sysroot)
-    with tempfile.TemporaryDirectory(prefix="crossarm-audit-") as scratch:
-        yield Subject(LibrarySearch(Inventory(paths, Path(scratch)), board, library_path), link)
+    with tempfile.TemporaryDirectory(prefix="crossarm-audit-") as scratch, _no_collection():
+        inventory = Inventory(paths, Path(scratch), will_run)
+        yield Subject(LibrarySearch(inventory, board, library_path), link)
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Millions of symbols live until the end, and each collection would visit them all."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _allow_many_open_files() -> None:

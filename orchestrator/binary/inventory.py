@@ -19,6 +19,7 @@ from orchestrator.host.errors import InputError
 
 _BINARY_NAME = re.compile(r".*\.(so(\.\d+)*|a|o)")
 _CONTAINER_SUFFIXES = (".whl", ".zip", ".deb", ".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2")
+_SOURCE_SUFFIXES = (".h", ".hh", ".hpp", ".cuh", ".inc", ".py", ".pyi", ".pyc", ".cmake")
 _REQUIREMENT = re.compile(rb"^Requires-Dist:(?!.*extra *==)", re.MULTILINE)
 _ACCEPTED = "name a Linux program, library, object, folder, wheel, tarball, zip or deb"
 
@@ -74,8 +75,12 @@ class Skipped:
 
 
 class Inventory:
-    def __init__(self, paths: Sequence[Path], scratch: Path) -> None:
-        """Containers are unpacked under `scratch`, which must outlive the inventory."""
+    def __init__(self, paths: Sequence[Path], scratch: Path, will_run: bool = False) -> None:
+        """Containers are unpacked under `scratch`, which must outlive the inventory.
+
+        Their headers and scripts are left out, unless a program `will_run` and may read them.
+        """
+        self._omitted = () if will_run else _SOURCE_SUFFIXES
         self.trees: list[Tree] = []
         self.modules: list[Module] = []
         self.skipped: list[Skipped] = []
@@ -125,7 +130,7 @@ class Inventory:
             self._add_file_name(real, path.name)
         elif real.is_file() and is_container(real):
             scratch.mkdir(parents=True)
-            unpack(path, scratch)
+            unpack(path, scratch, omitted=self._omitted)
             is_deb = first_bytes(real, 7) == b"!<arch>"
             packaging = Packaging.DEB if is_deb else _packaging_of(scratch, Packaging.TARBALL)
             self._add_tree(Tree(scratch.resolve(), prefix, packaging))

@@ -61,8 +61,13 @@ def is_container(path: Path) -> bool:
         return False
 
 
-def unpack(path: Path, destination: Path, limits: Limits = LIMITS) -> None:
-    """Unpack into a new or empty folder. After an error, the folder may hold part of the files."""
+def unpack(
+    path: Path, destination: Path, limits: Limits = LIMITS, omitted: tuple[str, ...] = ()
+) -> None:
+    """Unpack into a new or empty folder, except for files whose names end as one of `omitted`.
+
+    After an error, the folder may hold part of the files.
+    """
     try:
         with path.open("rb") as file:
             unpacker = _unpacker_for(file)
@@ -71,7 +76,7 @@ def unpack(path: Path, destination: Path, limits: Limits = LIMITS) -> None:
                     "it is not a wheel, zip, tarball or deb", "unpack it, and name the folder"
                 )
             file.seek(0)
-            tree = Tree(destination, limits)
+            tree = Tree(destination, limits, omitted)
             unpacker(file, tree)
             tree.finish()
     except RefusedError as refusal:
@@ -129,7 +134,7 @@ def _unpack_zip(file: IO[bytes], tree: Tree) -> None:
                 tree.add_symlink(entry.filename, target, reroot=False)
             elif stat.S_ISCHR(mode) or stat.S_ISBLK(mode):
                 tree.refuse_special(entry.filename)
-            else:
+            elif not tree.omits(entry.filename, entry.file_size):
                 with archive.open(entry) as content:
                     tree.add_file(entry.filename, content, entry.file_size, mode)
 
@@ -167,7 +172,8 @@ def _unpack_tar(file: IO[bytes], tree: Tree) -> None:
             elif entry.islnk():
                 tree.add_hard_link(entry.name, entry.linkname)
             elif entry.isreg() and (content := archive.extractfile(entry)):
-                tree.add_file(entry.name, content, entry.size, entry.mode)
+                if not tree.omits(entry.name, entry.size):
+                    tree.add_file(entry.name, content, entry.size, entry.mode)
             else:
                 tree.refuse_special(entry.name)
     if watched.last_read != bytes(tarfile.BLOCKSIZE):

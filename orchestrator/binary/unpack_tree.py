@@ -29,16 +29,18 @@ class Limits:
 
 
 class Tree:
-    def __init__(self, root: Path, limits: Limits) -> None:
+    def __init__(self, root: Path, limits: Limits, omitted: tuple[str, ...] = ()) -> None:
         root.mkdir(parents=True, exist_ok=True)
         self._root = root
         self._limits = limits
+        self._omitted = omitted
         self._size = 0
         self._entries = 0
         self._symlinks: dict[Parts, str] = {}
         # What has been made, so that a wheel of 10,000 headers costs no look-ups on disk.
         self._folders: set[Parts] = {()}
         self._files: set[Parts] = set()
+        self._unwritten: set[Parts] = set()
 
     def require_room(self, size: int, entries: int) -> None:
         hint = "unpack the part that you need yourself, and name that folder"
@@ -57,6 +59,14 @@ class Tree:
     def add_folder(self, name: str) -> None:
         self.spend(0)
         self._make_folder(self._locate(name))
+
+    def omits(self, name: str, size: int) -> bool:
+        """Whether a file is left unwritten. Its name and size are checked like any other's."""
+        if not name.endswith(self._omitted):
+            return False
+        self.spend(size)
+        self._unwritten.add(self._vacate(name))
+        return True
 
     def add_file(self, name: str, content: IO[bytes], size: int, mode: int) -> None:
         self.spend(size)
@@ -78,7 +88,10 @@ class Tree:
 
     def add_hard_link(self, name: str, target: str) -> None:
         self.spend(0)
-        if (original := self._locate(target)) not in self._files:
+        if (original := self._locate(target)) in self._unwritten:
+            self._unwritten.add(self._vacate(name))
+            return
+        if original not in self._files:
             raise RefusedError(f"{name!r} is a hard link to {target!r}, which it lacks", _UNTRUSTED)
         if original != self._locate(name):
             parts = self._vacate(name)
@@ -108,6 +121,7 @@ class Tree:
             self._files.remove(parts)
             self._root.joinpath(*parts).unlink()
         self._symlinks.pop(parts, None)
+        self._unwritten.discard(parts)
         return parts
 
     def _path(self, parts: Parts) -> str:

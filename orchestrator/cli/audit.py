@@ -73,6 +73,7 @@ def audit(
         link=LinkOutput(link) if link else None,
         sysroot=sysroot,
         library_path=library_path or (),
+        will_run=run,
     ) as subject:
         observed = []
         if run:

@@ -176,3 +176,18 @@ def test_a_damaged_container_unpacks_inside_or_is_refused(tmp_path, form):
             assert all(os.path.realpath(path).startswith(str(out)) for path in out.rglob("*"))
         assert {path.name for path in folder.iterdir()} <= {"input", "out"}
     assert refused > 10
+
+
+@pytest.mark.parametrize("pack", [tarball, wheel])
+def test_omitted_files_are_checked_but_not_written(tmp_path, pack):
+    def unpack_with(name, folder, size=1 << 20):
+        container = tmp_path / "container"
+        container.write_bytes(pack([*ENTRIES, (name, tarfile.REGTYPE, bytes(50_000))]))
+        unpack(container, tmp_path / folder, Limits(size, 100), omitted=(".h",))
+
+    unpack_with("usr/x.h", "plain")
+    assert sorted(path.name for path in (tmp_path / "plain/usr").iterdir()) == ["bin", "lib"]
+    with pytest.raises(InputError, match="leads out"):
+        unpack_with("../x.h", "escaping")
+    with pytest.raises(InputError, match="past the limit"):
+        unpack_with("usr/x.h", "large", size=40_000)
