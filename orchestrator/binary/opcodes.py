@@ -71,8 +71,7 @@ def find_words(words: Words, value: int, mask: int) -> Indices:
 
 def _key(words: Words) -> Words:
     """Bits 31-21 and 15-10, which say most about an instruction's class."""
-    key: Words = (words >> 15 & 0x1FFC0) | (words >> 10 & 0x3F)
-    return key
+    return ((words >> 15 & 0x1FFC0) | (words >> 10 & 0x3F)).astype(np.uint32, copy=False)
 
 
 @cache

@@ -11,7 +11,7 @@ from orchestrator.host import cache, environment
 from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress
 from orchestrator.host.tree import BUILD_FOLDER_MARK
-from orchestrator.pipeline import build_systems, editor, prepare
+from orchestrator.pipeline import build_systems, cmake_build, editor, prepare, scons_build
 from orchestrator.pipeline.build_systems import Workspace
 from orchestrator.pipeline.data import data_files
 from orchestrator.pipeline.plan import Plan
@@ -19,6 +19,8 @@ from orchestrator.pipeline.products import under_contract
 from orchestrator.pipeline.stage import Stager
 from orchestrator.toolchain import files, programs, render
 from orchestrator.toolchain.wrappers import Setup
+
+_BUILDERS = {"cmake": cmake_build.build, "scons": scons_build.build}
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def build(plan: Plan, progress: Progress) -> Outcome:
         setup = replace(setup, for_stage=True, with_debug_information=True)
         workspace = _workspace(plan, setup, progress)
         try:
-            built = build_systems.run_build(workspace, progress)
+            built = _BUILDERS[workspace.system](workspace, progress)
         finally:
             editor.write_compile_commands(workspace, setup)
         built = under_contract(built, plan.contract, progress)

@@ -263,12 +263,12 @@ def test_the_floor_rises_for_a_prebuilt_as_far_as_the_board_allows(arm_tools, tm
 
 
 def test_archives_link_whatever_their_order(arm_tools, tmp_path):
-    calls = {"a1": "b1", "b1": "a2", "a2": "c1", "c1": "b2"}
+    calls = {"a1": "b1", "b1": "a2", "a2": "d1", "d1": "b2"}
     sources = {
         f"{f}.c": f"int {g}(void);\nint {f}(void) {{ return {g}(); }}" for f, g in calls.items()
     }
     sources["b2.c"] = "int b2(void) { return 0; }"
-    for folder, name in (("sdk", "a"), ("sdk", "b"), ("other", "c")):
+    for folder, name in (("sdk", "a"), ("sdk", "b"), ("other", "d")):
         members = {file: text for file, text in sources.items() if file.startswith(name)}
         vendor_built(arm_tools, tmp_path / folder, members, f"lib{name}.a")
     manifest = "prebuilt: {other: other, vendor: sdk}"

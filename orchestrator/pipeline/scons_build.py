@@ -1,0 +1,53 @@
+"""Building the user's SCons project."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from orchestrator.binary.elf import read_elf
+from orchestrator.binary.elf_records import Kind
+from orchestrator.host import environment, settings
+from orchestrator.host.progress import Progress
+from orchestrator.pipeline.build_systems import Built, Workspace, files_under, is_binary, run_step
+from orchestrator.pipeline.mirror import mirror
+from orchestrator.toolchain import render
+
+_INSTALL_FOLDERS = ("bin", "lib", "libexec", "share", "etc", "include")
+_CONFIGURE_FOLDER = ".sconf_temp"
+
+
+def build(workspace: Workspace, progress: Progress) -> Built:
+    """SCons builds beside the sources, so each target gets a copy of them."""
+    folder, plan = workspace.folder, workspace.plan
+    mirror(workspace.source, folder)
+    record = plan.folder / "scons-record.json"
+    env = {**workspace.env, "CROSSARM_SCONS_RECORD": str(record)}
+    argv: list[str | Path] = [environment.own_program("scons"), f"-j{settings.jobs()}"]
+    argv += [f"--site-dir={workspace.toolchain / render.SCONS_SITE}"]
+    argv += [
+        name if name.startswith("--") and not value else f"{name}={value}"
+        for name, value in plan.manifest.build.variables.items()
+    ]
+    run_step(replace(workspace, env=env), "compiling", argv, progress)
+    report = json.loads(record.read_text(encoding="utf-8"))
+    installed: dict[Path, Path] = {}
+    for source, target in (map(Path, pair) for pair in report["installed"]):
+        place = _install_place(source, target, folder)
+        files = files_under(source) if source.is_dir() else [source]
+        installed |= {place / file.relative_to(source): file for file in files if file.is_file()}
+    built = [Path(path) for path in sorted(report["built"])]
+    binaries = [path for path in built if _CONFIGURE_FOLDER not in path.parts]
+    folders = tuple(map(Path, dict.fromkeys(report["library_folders"])))
+    return Built(installed, tuple(filter(is_binary, binaries)), folders)
+
+
+def _install_place(source: Path, target: Path, folder: Path) -> Path:
+    """SCons has no prefix, so it is taken to end where a usual folder name begins."""
+    if target.is_relative_to(folder):
+        target = target.relative_to(folder)
+    for index in reversed(range(len(target.parts) - 1)):
+        if target.parts[index] in _INSTALL_FOLDERS:
+            return Path(*target.parts[index:])
+    if not is_binary(source):
+        return Path("share", target.name)
+    return Path("bin" if read_elf(source).kind is Kind.EXECUTABLE else "lib", target.name)
