@@ -5,10 +5,12 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 
 from orchestrator.audit import wording
+from orchestrator.audit.findings import Severity
 from orchestrator.audit.subject import Subject
 from orchestrator.binary.cxx import is_cxx_runtime
 from orchestrator.binary.demangle import demangle
 from orchestrator.binary.modules import Module
+from orchestrator.binary.plain_calls import passes_no_objects
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,12 @@ class Disagreement:
     def sides(self) -> str:
         both = wording.files(self.users), wording.files(self.providers)
         return (", and " if any(" and " in side for side in both) else " and ").join(both)
+
+    @property
+    def severity(self) -> Severity:
+        """Unlike layouts do no harm while only numbers and text cross."""
+        is_plain = all(passes_no_objects(u.elf, self.names & u.imports.keys()) for u in self.users)
+        return Severity.WARNING if is_plain else Severity.ERROR
 
     @property
     def shared(self) -> str:

@@ -19,7 +19,7 @@ _BTI_C = 0xD503245F
 
 Value = int | str
 """An address in the file, or the name of a symbol whose address came from the GOT."""
-_Registers = dict[int | tuple[int, int], Value]
+Registers = dict[int | tuple[int, int], Value]
 """By register number, or by base register and offset for a slot on the stack."""
 
 
@@ -62,7 +62,7 @@ class Tracer:
 
     def trace(self, starts: Iterable[int], budget: int, x0: Value | None = None) -> Trace:
         trace, seen = Trace(), set[int]()
-        pending = [(start, _Registers({0: x0} if x0 else {}), 0) for start in starts]
+        pending = [(start, Registers({0: x0} if x0 else {}), 0) for start in starts]
         while pending and len(seen) < budget:
             pc, registers, depth = pending.pop()
             while pc not in seen and (word := self._word(pc)):
@@ -78,9 +78,12 @@ class Tracer:
                         break
                     registers = _after_call(registers)
                 elif word & 0xFE000000 == 0xD6000000:  # br, blr, ret
+                    result = self._jump(word, registers, trace)
                     if word >> 21 & 3 != 1:
                         break
                     registers = _after_call(registers)
+                    if result:
+                        registers[0] = result
                 elif word & 0xFF000000 == 0x54000000 or word & 0x7C000000 == 0x34000000:
                     bits = 14 if word & 0x7E000000 == 0x36000000 else 19
                     pending.append((pc + 4 * _signed(word >> 5, bits), dict(registers), depth))
@@ -89,7 +92,11 @@ class Tracer:
                 pc += 4
         return trace
 
-    def _step(self, word: int, pc: int, registers: _Registers) -> Value | None:
+    def _jump(self, word: int, registers: Registers, trace: Trace) -> Value | None:
+        """For a subclass to note a jump through a register, and name its result."""
+        return None
+
+    def _step(self, word: int, pc: int, registers: Registers) -> Value | None:
         """Apply one instruction, and return the address that it computes, if any."""
         target, source = word & 31, word >> 5 & 31
         base, offset, value = registers.get(source), word >> 10 & 0xFFF, None
@@ -159,9 +166,9 @@ def _page(adrp: int, pc: int) -> int:
     return (pc & ~0xFFF) + (_signed(adrp >> 5, 19) << 14 | (adrp >> 29 & 3) << 12)
 
 
-def _arguments(registers: _Registers) -> _Registers:
+def _arguments(registers: Registers) -> Registers:
     return {key: value for key, value in registers.items() if key in range(8)}
 
 
-def _after_call(registers: _Registers) -> _Registers:
+def _after_call(registers: Registers) -> Registers:
     return {k: v for k, v in registers.items() if k not in range(_LAST_SCRATCH_REGISTER + 1)}

@@ -34,6 +34,7 @@ _OLD_STRING = re.compile(r"S[sb]")
 _OLD_NAMES = re.compile(r"St(?:4list|10_List_base|1[89]basic_[io]?stringstream|15basic_stringbuf)I")
 _LIBCXX = re.compile(r"St(?:3__1|6__ndk1|3__2|4__Cr)")
 _TERMINATE_MESSAGE = re.compile(rb"terminate called after throwing|terminating with %s exception")
+_WRAPPED_CONTAINER = re.compile(rb"std::__cxx1998::\w+")
 _ACL_VERSION = re.compile(rb"arm_compute_version=([\w.-]{1,32})")
 # The messages of exceptions that inlined string constructors throw.
 _MESSAGES = (
@@ -103,7 +104,18 @@ def debug_container_symbol(elf: ElfFile) -> str | None:
     """A symbol that only code built with _GLIBCXX_DEBUG has."""
     imported = (s.name for s in elf.imports if "11__gnu_debug" in s.name)
     own = (s.name for s in (*elf.imports, *elf.exports) if mentions_debug_containers(s.name))
-    return next(imported, None) or next(own, None)
+    return next(imported, None) or next(own, None) or _wrapped_container(elf)
+
+
+def _wrapped_container(elf: ElfFile) -> str | None:
+    """Debug mode moves the real containers to std::__cxx1998, and its wrappers may be inlined."""
+    name = next((s.name for s in elf.exports if "St9__cxx1998" in s.name), None)
+    if not name and "_ZSt21__glibcxx_assert_failPKciS0_S0_" in (s.name for s in elf.imports):
+        match = next(filter(None, map(_WRAPPED_CONTAINER.search, elf.constants)), None)
+        name = match[0].decode() if match else None
+    # Parallel mode uses the namespace too, and changes no layout.
+    is_parallel = name and any(s.name.startswith(("GOMP_", "omp_")) for s in elf.imports)
+    return None if is_parallel else name
 
 
 def acl_version(elf: ElfFile) -> str | None:

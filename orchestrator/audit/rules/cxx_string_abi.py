@@ -1,15 +1,18 @@
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from weakref import WeakKeyDictionary
 
 from orchestrator.audit import wording
 from orchestrator.audit.disagreements import Disagreement, disagreements
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.cxx import StringAbi, acl_version, is_cxx_runtime
+from orchestrator.binary.cxx import AbiEvidence, StringAbi, abi_of_name, acl_version, is_cxx_runtime
 from orchestrator.binary.elf_records import Kind
-from orchestrator.binary.loader import Process
-from orchestrator.binary.mangling import is_interface_name
+from orchestrator.binary.inlined_strings import inlines_new_string
+from orchestrator.binary.mangling import is_interface_name, is_mangled
 from orchestrator.binary.modules import Module
+from orchestrator.binary.virtual_calls import virtual_calls
+from orchestrator.contract.target import Arch
 
 EXPLANATION = """
 libstdc++ has two layouts of std::string and std::list. The old one comes from GCC before 5, or
@@ -18,27 +21,38 @@ that mistake fails to link. But a string inside a struct or class leaves the nam
 link is clean, and the caller frees a pointer that was never allocated. No allocator flag helps.
 
 Each side's layout is read from its symbols: members of std::string for the old one, std::__cxx11
-for the new. It is an error when they differ and C++ symbols join the two. Each member of an archive
-is judged alone. Behind a C interface the mix is safe.
+for the new. On aarch64, inlined code that makes or destroys a new string counts too. It is an error
+when they differ and C++ symbols join the two. Each member of an archive is judged alone. Behind a C
+interface the mix is safe, unless a C function hands over an object with virtual functions. That is
+an error on aarch64 when one of them is called, and it returns a class or some name shows a string.
 
 Build both sides alike. For a prebuilt library in crossarm.yaml, on_mismatch: rebuild builds it from
 source, and on_mismatch: match gives your code its layout.
 
-Names do not show what a class holds, so an interface that passes no string is reported too: waive
-it once you have checked. A side whose string code is all inlined shows no layout, which is a note.
-It is a warning when one program holds both layouts, as its inner joints are gone, and when a plugin
-that differs from its host has virtual classes, which can cross without a symbol.
+Names do not show what a class holds, so an interface whose classes hold no string is reported too:
+waive it once you have checked. A side that only reads strings shows no layout, which is a note. It
+is a warning when the calls are seen to pass only numbers and text; when one program holds both
+layouts, as its inner joints are gone; and when a plugin that differs from its host has virtual
+classes, which can cross without a symbol.
 """
 _OLD, _NEW = StringAbi.OLD, StringAbi.NEW
+_INLINED = AbiEvidence(_NEW, "holds", "inlined code of std::__cxx11::basic_string")
+_inlines: WeakKeyDictionary[Module, bool] = WeakKeyDictionary()
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    for found in disagreements(subject, lambda a, b: {_layout(a), _layout(b)} == {_OLD, _NEW}):
+    for found in disagreements(subject, _differ):
         yield _mismatch(found)
     for found in disagreements(subject, _is_unproven):
         yield _unproven(found)
     for process in subject.processes:
-        yield from _through_virtual_calls(process)
+        for plugin in process.plugins:
+            if process.program and plugin.is_certain:
+                yield from _through_virtual_calls(process.program, plugin.module, ["dlsym"])
+    for user, provider, joint in subject.module_joints:
+        if not joint.cxx_interface and not is_cxx_runtime(provider.soname):
+            factories = [name for name in joint.imported if not is_mangled(name)]
+            yield from _through_virtual_calls(user, provider, factories)
     for module in subject.linked_modules:
         abis = {evidence.abi for evidence in module.string_abis}
         if abis >= {_OLD, _NEW} and not is_cxx_runtime(module.soname):
@@ -49,27 +63,46 @@ def _layout(module: Module) -> StringAbi | None:
     return module.string_abis[0].abi if len(module.string_abis) == 1 else None
 
 
-def _is_unproven(user: Module, provider: Module) -> bool:
-    """The new layout can be inlined without a trace, and it is the default."""
-    is_one_silent = not user.string_abis or not provider.string_abis
-    return (
-        is_one_silent and _OLD in (_layout(user), _layout(provider)) and user.path != provider.path
+def _evidence(module: Module) -> tuple[AbiEvidence, ...]:
+    """With a search of the code, which is worth its time only opposite the old layout."""
+    if module.string_abis:
+        return module.string_abis
+    if module not in _inlines:
+        _inlines[module] = inlines_new_string(module.elf)
+    return (_INLINED,) if _inlines[module] else ()
+
+
+def _differ(first: Module, second: Module) -> bool:
+    return any(
+        _layout(old) is _OLD and [evidence.abi for evidence in _evidence(other)] == [_NEW]
+        for old, other in ((first, second), (second, first))
     )
 
 
+def _is_unproven(user: Module, provider: Module) -> bool:
+    """The new layout can be inlined without a trace, and it is the default."""
+    is_one_silent = not user.string_abis or not provider.string_abis
+    is_one_old = _OLD in (_layout(user), _layout(provider))
+    is_apart = user.path != provider.path
+    return is_one_silent and is_one_old and is_apart and not _differ(user, provider)
+
+
 def _mismatch(found: Disagreement) -> Finding:
-    library = found.providers[0]
+    library, severity = found.providers[0], found.severity
     return RULE.finding(
         found.modules,
         f"{found.sides} disagree on the layout of std::string",
         evidence=[
             *wording.columns(_rows(found.modules)),
             found.shared,
-            'This links, then dies with "free(): invalid pointer".',
+            'This links, then dies with "free(): invalid pointer".'
+            if severity is Severity.ERROR
+            else "The calls seem to pass only numbers and text, which is safe.",
         ],
         fix=f"rebuild {library.archive or library.name} from source, or build its users with "
-        f"-D_GLIBCXX_USE_CXX11_ABI={int(_layout(library) is _NEW)}; for a prebuilt library "
+        f"-D_GLIBCXX_USE_CXX11_ABI={int(_layout(library) is not _OLD)}; for a prebuilt library "
         'in crossarm.yaml, set on_mismatch to "rebuild" or "match"',
+        severity=severity,
     )
 
 
@@ -89,26 +122,38 @@ def _unproven(found: Disagreement) -> Finding:
     )
 
 
-def _through_virtual_calls(process: Process) -> Iterator[Finding]:
-    """A plugin can hand its host an object through a C function, and no symbol joins them."""
-    for plugin in (plugin.module for plugin in process.plugins if plugin.is_certain):
-        host = process.program
-        vtables = [n for n in plugin.definitions if n.startswith("_ZTV") and is_interface_name(n)]
-        if host and vtables and {_layout(host), _layout(plugin)} == {_OLD, _NEW}:
-            yield RULE.finding(
-                [plugin, host],
-                f"{host.name} and its plugin {plugin.name} disagree on the layout of std::string",
-                evidence=[
-                    *wording.columns(_rows([plugin, host])),
-                    f"The plugin defines a {wording.symbol(vtables[0])}, which the host may call.",
-                ],
-                fix="build both with one value of _GLIBCXX_USE_CXX11_ABI, or pass only C types",
-                severity=Severity.WARNING,
-            )
+def _through_virtual_calls(
+    user: Module, maker: Module, factories: Collection[str]
+) -> Iterator[Finding]:
+    """A C function can hand over an object, and then no C++ symbol joins the two."""
+    if not factories or not _differ(user, maker):
+        return
+    own = [name for name in maker.definitions if is_interface_name(name)]
+    vtables = [name for name in own if name.startswith("_ZTV")]
+    has_classes = vtables or any(name.startswith("_ZTVN10__cxxabiv1") for name in maker.imports)
+    is_traced = has_classes and user.elf.arch is Arch.AARCH64
+    calls = virtual_calls(user.elf, factories) if is_traced else None
+    if calls and calls.are_made:
+        classes = tuple(f"_ZN{c}{name[4:].strip('NE')}" for name in vtables for c in ("", "K"))
+        shows_string = any(abi_of_name(name) for name in own if name.startswith(classes))
+        is_certain = calls.return_a_class or shows_string
+        reason = f"{user.name} calls virtual functions of an object that a C function returned."
+    elif vtables and "dlsym" in factories:
+        is_certain = False
+        reason = f"The plugin defines a {wording.symbol(vtables[0])}, which the host may call."
+    else:
+        return
+    yield RULE.finding(
+        [maker, user],
+        f"{user.name} and {maker.name} disagree on the layout of std::string",
+        evidence=[*wording.columns(_rows([maker, user])), reason],
+        fix="build both with one value of _GLIBCXX_USE_CXX11_ABI, or pass only C types",
+        severity=Severity.ERROR if is_certain else Severity.WARNING,
+    )
 
 
 def _rows(modules: list[Module]) -> list[tuple[str, str, str]]:
-    return [(m.name, f"{m.string_abis[0].abi} ABI", f"({_why(m)})") for m in modules]
+    return [(m.name, f"{_evidence(m)[0].abi} ABI", f"({_why(m)})") for m in modules]
 
 
 def _mixed(module: Module) -> Finding:
@@ -127,7 +172,7 @@ def _mixed(module: Module) -> Finding:
 
 def _why(module: Module) -> str:
     version = acl_version(module.elf)
-    return str(module.string_abis[0]) + (f"; ACL {version}" if version else "")
+    return str(_evidence(module)[0]) + (f"; ACL {version}" if version else "")
 
 
 RULE = Rule(

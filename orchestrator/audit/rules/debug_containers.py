@@ -14,9 +14,10 @@ EXPLANATION = """
 iterators. A container inside a struct or class leaves symbol names unchanged, so the link is clean
 and the two sides read different offsets.
 
-The rule fires when one side uses __gnu_debug or std::__debug, the other does not, and C++ symbols
-join them. Define the macro for everything in the process, or use -D_GLIBCXX_ASSERTIONS, which
-checks bounds and changes no layout.
+The rule fires when one side uses __gnu_debug, std::__debug or std::__cxx1998, the other does not,
+and C++ symbols join them. It is only a warning when their calls are seen to pass no object. Define
+the macro for everything in the process, or use -D_GLIBCXX_ASSERTIONS, which checks bounds and
+changes no layout.
 
 A file built with the macro that never touches a container looks like one built without it: waive
 the finding in that case.
@@ -42,6 +43,7 @@ def check(subject: Subject) -> Iterator[Finding]:
             f"{found.sides} disagree on the layout of the standard containers",
             evidence=[*wording.columns(rows), found.shared],
             fix="define _GLIBCXX_DEBUG on both sides or neither; _GLIBCXX_ASSERTIONS is safe",
+            severity=found.severity,
         )
 
 

@@ -16,7 +16,97 @@ BEHIND_C = {
         """,
 }
 
+INLINED = {
+    "status.h": STATUS["status.h"],
+    "status.cpp": '#include "status.h"\nStatus import_memory(void *m) { return {!m, {}}; }',
+    "main.cpp": """
+        #include "status.h"
+        int code(void *memory) { return import_memory(memory).code; }
+        int (*volatile call)(void *) = code;
+        int main(int, char **argv) { return call(argv); }
+        """,
+}
+
+FACTORY = {
+    "filter.h": """
+        #include <string>
+        struct Filter { virtual std::string name() = 0; virtual int size() = 0; };
+        extern "C" Filter *create();
+        """,
+    "blur.cpp": """
+        #include "filter.h"
+        struct Blur : Filter {
+            std::string name() { return std::string(40, 'b'); }
+            int size() { return name().size(); }
+        };
+        Filter *create() { return new Blur; }
+        """,
+    "main.cpp": """
+        #include <dlfcn.h>
+        #include "filter.h"
+        #define OPENED ((Filter *(*)())dlsym(dlopen("libblur.so", RTLD_NOW), "create"))
+        int main(int, char **argv) {
+            std::string own = std::string(argv[0]) + "x";
+            return CALL != 40;
+        }
+        """,
+}
+
+NUMBERS = {
+    "label.cpp": BEHIND_C["label.cpp"].replace('extern "C"', ""),
+    "main.cpp": BEHIND_C["main.cpp"].replace('extern "C"', ""),
+}
+
+
+def calling(call, options):
+    return f"library libblur.so {OLD} blur.cpp; program app '-DCALL={call}' main.cpp {options}"
+
+
 EXAMPLES = (
+    Example(
+        "the new side only destroys a string, inline",
+        INLINED,
+        f"library libstatus.so {OLD} status.cpp; program app -O3 main.cpp -lstatus; $STRIP $OUT/*",
+        finds=Severity.ERROR,
+        says="inlined code",
+        run="app",
+    ),
+    Example(
+        "the new side only makes a string, inline",
+        INLINED,
+        f"library libstatus.so -O2 status.cpp; program app {OLD} main.cpp -lstatus; $STRIP $OUT/*",
+        finds=Severity.ERROR,
+        says="inlined code",
+    ),
+    Example(
+        "a virtual function behind a C factory returns a string",
+        FACTORY,
+        calling("create()->name().size()", "-lblur"),
+        finds=Severity.ERROR,
+        run="app",
+    ),
+    Example(
+        "the factory is found with dlsym",
+        FACTORY,
+        calling("OPENED()->name().size()", "-ldl"),
+        finds=Severity.ERROR,
+        run="app",
+    ),
+    Example(
+        "the virtual function returns a number",
+        FACTORY,
+        calling("create()->size()", "-lblur"),
+        finds=Severity.WARNING,
+        run="app",
+    ),
+    Example(
+        "a C++ function passes only text and a number",
+        NUMBERS,
+        f"library liblabel.so {OLD} label.cpp; program app main.cpp -llabel",
+        finds=Severity.WARNING,
+        says="only numbers and text",
+        run="app",
+    ),
     Example(
         "a struct that holds a string is returned",
         STATUS,

@@ -21,5 +21,15 @@ EXAMPLES = (
         names=("app", "libbatch.so"),
         run="app",
     ),
+    Example(
+        "the library's checks are all inlined",
+        {
+            "batch.h": SOURCES["batch.h"] + "void grow(Batch &batch);",
+            "batch.cpp": '#include "batch.h"\nvoid grow(Batch &b) { b.shape.push_back(1); }',
+            "main.cpp": '#include "batch.h"\nint main() { Batch batch; grow(batch); }',
+        },
+        "library libbatch.so -O2 -D_GLIBCXX_DEBUG batch.cpp; program app main.cpp -lbatch",
+        finds=Severity.ERROR,
+    ),
     Example("assertions alone", SOURCES, APP + "-D_GLIBCXX_ASSERTIONS", run="app"),
 )
