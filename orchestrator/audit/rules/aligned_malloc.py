@@ -33,13 +33,19 @@ def check(subject: Subject) -> Iterator[Finding]:
         if (maker := _only_allocator(process)) is None:
             continue
         for joint in subject.bindings(process).joints:
-            user = joint.user
-            if joint.provider is maker and joint.imported and "free" in user.imports:
+            # A block goes either way: as a result, or as an argument.
+            user = joint.provider if joint.user is maker else joint.user
+            is_partner = maker in (joint.user, joint.provider) and joint.imported
+            if is_partner and isinstance(user, Module) and _only_frees(user):
                 frees, mallocs = free_sites(user.elf), malloc_sites(maker.elf)
                 if mallocs.offset and frees.plain and not (mallocs.plain or frees.offset):
                     yield _finding(maker, user, "offsets every block", "frees them as they are")
                 elif mallocs.plain and frees.offset and not (mallocs.offset or frees.plain):
                     yield _finding(maker, user, "offsets no block", "looks before each one")
+
+
+def _only_frees(module: Module) -> bool:
+    return "free" in module.imports and module.soname not in table_names()
 
 
 def _only_allocator(process: Process) -> Module | None:

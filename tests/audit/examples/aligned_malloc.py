@@ -38,6 +38,16 @@ EXAMPLES = (
         run="app",
     ),
     Example("only the caller offsets", SOURCES, pair(16, 64), finds=Severity.ERROR, run="app"),
+    Example(
+        "the caller allocates and the library frees",
+        {
+            "drop.c": "#include <stdlib.h>\nvoid drop(void **block) { free(block[-1]); }",
+            "main.c": "#include <stdlib.h>\nvoid drop(void *); int main(void) { drop(malloc(9)); }",
+        },
+        "library libdrop.so drop.c; program app main.c -ldrop",
+        finds=Severity.ERROR,
+        run="app",
+    ),
     Example("both offset", SOURCES, pair(64, 32), run="app"),
     Example("both offset without optimisation", SOURCES, pair("64 -O0", "64 -O0"), run="app"),
     Example("neither offsets", SOURCES, pair(16, 16), run="app"),
