@@ -11,6 +11,7 @@ from orchestrator.binary.call_trace import Tracer, Value
 from orchestrator.binary.cxx import is_cxx_runtime
 from orchestrator.binary.mangling import is_runtime_name
 from orchestrator.binary.modules import Module
+from orchestrator.binary.thumb_destructors import registered_objects
 from orchestrator.contract.target import Arch
 
 EXPLANATION = """
@@ -25,8 +26,9 @@ are guarded and may repeat.
 
 Make the common code a shared library, or hide it in each module with -Wl,--exclude-libs,ALL.
 
-On other architectures the code is not followed. There it is an error when the object is zeroed
-data of class size and both modules register destructors that <iostream> does not account for.
+In Thumb code it reads which objects the initialisers register a destructor for. Where that fails,
+and on other architectures, it is an error when the object is zeroed data of class size and both
+modules register destructors that <iostream> does not account for.
 """
 _AT_EXIT = ("__cxa_atexit", "__aeabi_atexit")
 _IOSTREAM_INITIALISER = "_ZNSt8ios_base4InitC1Ev"
@@ -94,6 +96,8 @@ def _names(module: Module, values: set[Value]) -> set[str]:
 def _guessed(module: Module) -> _Lifetimes:
     if not any(name in module.imports for name in _AT_EXIT):
         return _Lifetimes(set(), set())
+    if module.elf.arch is Arch.ARM and (objects := registered_objects(module.elf)):
+        return _Lifetimes(_names(module, objects), _names(module, objects))
     names = {
         symbol.name
         for symbol in module.elf.exports

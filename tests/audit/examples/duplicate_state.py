@@ -58,5 +58,18 @@ EXAMPLES = (
         run="app",
     ),
     Example("plain data beside a private object", SOURCES, twice("plain.cpp"), run="app"),
+    Example(
+        "a pointer-sized object in 32-bit code",
+        SOURCES,
+        twice("owner.cpp"),
+        finds=Severity.ERROR,
+        target="rpi3/debian12-armhf",
+    ),
+    Example(
+        "plain data beside a private object in 32-bit code",
+        SOURCES,
+        twice("plain.cpp"),
+        target="rpi3/debian12-armhf",
+    ),
     Example("each binds to its own", SOURCES, twice("owner.cpp -Wl,-Bsymbolic"), run="app"),
 )
