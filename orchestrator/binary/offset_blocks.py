@@ -7,6 +7,7 @@ import numpy as np
 from orchestrator.binary.call_trace import Tracer
 from orchestrator.binary.elf import ElfFile
 
+_ALLOCATORS = ("malloc", "calloc", "posix_memalign", "aligned_alloc", "memalign")
 _AFTER_MALLOC, _BEFORE_FREE = 20, 8
 _RET, _BL, _STR, _LDR = 0xD65F03C0, 0b100101, 0x3E4, 0x3E5
 # By the top byte of the 64-bit forms.
@@ -22,7 +23,7 @@ class Sites:
 
 
 def malloc_sites(elf: ElfFile) -> Sites:
-    sites = Tracer(elf).calls_to(("malloc", "calloc"), with_jumps=True)
+    sites = Tracer(elf).calls_to(_ALLOCATORS, with_jumps=True)
     return _count([_rounds_up(_words(elf, after - 4, _AFTER_MALLOC)) for after, _ in sites])
 
 
@@ -35,7 +36,7 @@ def returns_inside_blocks(elf: ElfFile) -> bool:
 def free_sites(elf: ElfFile) -> Sites:
     sites = Tracer(elf).calls_to(("free",), with_jumps=True)
     windows = (_words(elf, after - 4 - 4 * _BEFORE_FREE, _BEFORE_FREE) for after, _ in sites)
-    return _count([any(map(_looks_back, words)) for words in windows])
+    return _count([_looks_back(words) for words in windows])
 
 
 def _count(is_offset: list[bool]) -> Sites:
@@ -79,6 +80,14 @@ def _steps_past_header(words: list[int]) -> bool:
     return False
 
 
-def _looks_back(word: int) -> bool:
-    is_load = word & 0x3FE00C00 == 0x38400000 and word >> 12 & 0x1FF >= 0x1F0  # ldur, up to -16
-    return is_load or word & 0xFFFFFC00 == 0xD1002000  # sub xD, xN, #8
+def _looks_back(words: list[int]) -> bool:
+    """Whether something is read from just before a block. A step back over a header is not."""
+    stepped_back = set()
+    for word in words:
+        if word & 0x3FE00C00 == 0x38400000 and word >> 12 & 0x1FF >= 0x1F0:  # ldur, up to -16
+            return True
+        if word & 0xFFFFFC00 == 0xF9400000 and word >> 5 & 31 in stepped_back:  # ldr xD, [xN]
+            return True
+        if word & 0xFFFFFC00 == 0xD1002000:  # sub xD, xN, #8
+            stepped_back.add(word & 31)
+    return False

@@ -1,10 +1,13 @@
 from collections.abc import Iterator
+from functools import cache
 
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.binary.allocators import gets_malloced_blocks
+from orchestrator.binary.call_trace import Tracer
 from orchestrator.binary.cxx import is_cxx_runtime
+from orchestrator.binary.freed_results import freed_result
 from orchestrator.binary.library_tables import table_names
 from orchestrator.binary.loader import Process
 from orchestrator.binary.modules import Module
@@ -18,18 +21,49 @@ inline code and depends on defines such as EIGEN_MAX_ALIGN_BYTES. When two modul
 differently, one frees an address that malloc never returned.
 
 Symbols show nothing of this, so the rule reads the aarch64 code around each call of malloc and
-free. It fires only when a module frees blocks that one other module alone can have allocated, and
-every call on one side has the offset while none on the other does.
+free. It fires when a module frees blocks that one other module alone can have allocated, and
+every call on one side has the offset while none on the other does. It also fires when a small
+library offsets every block, and the result of a function that allocates goes straight to free.
 
 Build both with the same alignment defines.
 
-Modules that also allocate for other purposes, as most large ones do, are beyond it. Only running
+Libraries that also allocate for other purposes, as most large ones do, are beyond it. Only running
 the program shows those.
 """
+# A larger library has plain blocks too, and is not worth the search.
+_LARGEST_FILE, _INSTRUCTION_BUDGET = 1 << 20, 400
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    for process in subject.processes if subject.target.arch is Arch.AARCH64 else ():
+    if subject.target.arch is Arch.AARCH64:
+        yield from _by_results(subject)
+        yield from _by_elimination(subject)
+
+
+def _by_results(subject: Subject) -> Iterator[Finding]:
+    offsets_all = cache(_offsets_every_block)
+    for user, maker, joint in subject.module_joints:
+        if "free" in user.imports and offsets_all(maker):
+            tracer = Tracer(maker.elf)
+            names = [
+                name
+                for name in joint.imported
+                for trace in [tracer.trace([maker.definitions[name][0].value], _INSTRUCTION_BUDGET)]
+                if any(call.function == "malloc" for call in trace.calls)
+            ]
+            if freed_result(user.elf, names, ["free"]):
+                yield _finding(maker, user, "offsets every block", "frees them as they are")
+
+
+def _offsets_every_block(module: Module) -> bool:
+    if "malloc" not in module.imports or len(module.elf.data) > _LARGEST_FILE:
+        return False
+    mallocs = malloc_sites(module.elf)
+    return bool(mallocs.offset) and not mallocs.plain
+
+
+def _by_elimination(subject: Subject) -> Iterator[Finding]:
+    for process in subject.processes:
         if (maker := _only_allocator(process)) is None:
             continue
         for joint in subject.bindings(process).joints:

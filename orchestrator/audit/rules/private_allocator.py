@@ -9,6 +9,8 @@ from orchestrator.binary import allocators
 from orchestrator.binary.allocators import FUNCTIONS, Role, servers
 from orchestrator.binary.call_trace import Tracer
 from orchestrator.binary.cxx import holds_cxx_runtime
+from orchestrator.binary.elf_records import STT_FUNC
+from orchestrator.binary.freed_results import freed_result
 from orchestrator.binary.library_tables import table_names
 from orchestrator.binary.loader import Process
 from orchestrator.binary.mangling import is_mangled, is_runtime_name
@@ -23,7 +25,8 @@ over, and the process dies with "free(): invalid pointer".
 
 The rule needs a module that does not use the process's allocator, and one of these:
   - its partner frees blocks, and nothing in the process allocates any that it could be freeing;
-  - on aarch64, its partner passes the result of one of its functions to free or delete;
+  - on aarch64, its partner passes the result of one of its functions to free or delete, also
+    through dlsym if it is the only plugin;
   - it shows an operator new of its own, and its partner allocates objects that nothing deletes.
 
 Export the allocator to the whole process, drop it, or free each block in the module that made it.
@@ -34,10 +37,8 @@ past a header. Blocks that cross inside containers or callbacks show only when t
 """
 _OUT_OF_MEMORY = ("_ZTISt9bad_alloc", "_ZSt17__throw_bad_allocv", "_ZSt15get_new_handlerv")
 _SYSTEM_MEMORY = ("mmap", "mmap64", "sbrk")
-_HANDLERS = ("_Unwind_Resume", "__cxa_begin_catch")
 _SMALLEST_ARENA = 4096
 _MAX_CALL_SITES, _INSTRUCTION_BUDGET = 200, 400
-_RESULT = "the result"
 
 
 @dataclass(frozen=True)
@@ -120,10 +121,11 @@ def _crossing(
         if has_memory and is_closed and not is_fed and (shows_heap or not _has_classes(user)):
             return f"{user.name} calls {family.gives_back}, and nothing else allocates for it."
         makers = names if shows_heap else _functions_with_memory(owner, names)
-        if has_memory and (name := _freed_result(user, makers, family)):
-            return (
-                f"{user.name} passes the result of {wording.symbol(name)} to {family.gives_back}."
-            )
+        if _is_only_plugin(process, owner) and _functions_with_memory(owner, _entries(owner)):
+            makers |= {"dlsym"}
+        if has_memory and (name := freed_result(user.elf, makers, FUNCTIONS[family.gives_back])):
+            maker = "the plugin's function" if name == "dlsym" else wording.symbol(name)
+            return f"{user.name} passes the result of {maker} to {family.gives_back}."
     elif family.takes is Role.NEW and shows_heap and allocators.imports_any(user, Role.NEW):
         is_deleted = any(allocators.imports_any(module, Role.DELETE) for module in modules)
         if not is_deleted and any("P" in name for name in names if is_mangled(name)):
@@ -131,6 +133,15 @@ def _crossing(
                 f"{user.name} calls new and passes pointers to it, and nothing else deletes them."
             )
     return None
+
+
+def _is_only_plugin(process: Process, module: Module) -> bool:
+    """Then what dlsym finds is taken to be its function."""
+    return [plugin.module for plugin in process.plugins if plugin.is_certain] == [module]
+
+
+def _entries(plugin: Module) -> frozenset[str]:
+    return frozenset(s.name for s in plugin.elf.exports if s.type == STT_FUNC)
 
 
 def _may_allocate(module: Module, family: _Family) -> bool:
@@ -174,19 +185,6 @@ def _functions_with_memory(owner: Module, names: frozenset[str]) -> frozenset[st
         return is_zeroed or any(call.function in _SYSTEM_MEMORY for call in trace.calls)
 
     return frozenset(filter(has_memory, sorted(names)[:_MAX_CALL_SITES]))
-
-
-def _freed_result(user: Module, names: frozenset[str], family: _Family) -> str | None:
-    if user.elf.arch is not Arch.AARCH64 or not names:
-        return None
-    tracer = Tracer(user.elf)
-    for (address, name), _ in zip(tracer.calls_to(names), range(_MAX_CALL_SITES), strict=False):
-        calls = tracer.trace([address], _INSTRUCTION_BUDGET, x0=_RESULT).calls
-        given = {call.function for call in calls if call.arguments[0] == _RESULT}
-        # After a call that never returns comes other code, often a handler of exceptions.
-        if given.intersection(FUNCTIONS[family.gives_back]) and given.isdisjoint(_HANDLERS):
-            return name
-    return None
 
 
 RULE = Rule(

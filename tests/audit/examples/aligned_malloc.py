@@ -48,6 +48,32 @@ EXAMPLES = (
         finds=Severity.ERROR,
         run="app",
     ),
+    Example(
+        "the caller has blocks of its own too",
+        {**SOURCES, "own.c": "#include <stdlib.h>\nvoid *own(void) { return malloc(1); }"},
+        pair(64, "16 own.c"),
+        finds=Severity.ERROR,
+        run="app",
+    ),
+    Example(
+        "the library asks glibc for alignment",
+        {
+            **SOURCES,
+            "matrix.c": "#include <stdlib.h>\nvoid *matrix() { return aligned_alloc(64, 64); }",
+        },
+        pair(64, 64),
+        finds=Severity.ERROR,
+        run="app",
+    ),
+    Example(
+        "both step over a header",
+        {
+            "get.c": "#include <stdlib.h>\nlong *get(void) { return (long *)malloc(64) + 1; }",
+            "main.c": "#include <stdlib.h>\nlong *get(void); int main(void) { free(get() - 1); }",
+        },
+        "library libget.so get.c; program app main.c -lget",
+        run="app",
+    ),
     Example("both offset", SOURCES, pair(64, 32), run="app"),
     Example("both offset without optimisation", SOURCES, pair("64 -O0", "64 -O0"), run="app"),
     Example("neither offsets", SOURCES, pair(16, 16), run="app"),

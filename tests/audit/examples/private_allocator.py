@@ -65,6 +65,24 @@ EXAMPLES = (
         run="app",
     ),
     Example(
+        "a busy host deletes what its plugin made",
+        {
+            **SOURCES,
+            "host.cpp": """
+                #include <dlfcn.h>
+                int *volatile own;
+                int main() {
+                    own = new int;
+                    delete ((int *(*)())dlsym(dlopen("libblob.so", RTLD_NOW), "_Z4makev"))();
+                }
+                """,
+        },
+        HIDDEN + "program app host.cpp -ldl; $STRIP $OUT/*",
+        finds=Severity.ERROR,
+        says="the plugin's function",
+        run="app",
+    ),
+    Example(
         "a hidden malloc",
         SOURCES,
         "library libblob.so -fno-builtin label.c -Wl,--version-script=blob.map; program app frees.c"
