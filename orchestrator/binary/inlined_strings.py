@@ -11,15 +11,18 @@ from numpy.typing import NDArray
 
 from orchestrator.binary import elf_records as records
 from orchestrator.binary.elf import ElfFile
+from orchestrator.binary.mangling import is_mangled
 from orchestrator.contract.target import Arch
 
 _BUFFER, _WINDOW = 16, 14
 _SIZED_DELETE = "_ZdlPvm"
-_ZERO = 31
+_ZERO, _STACK_REGISTERS = 31, (29, 31)
 
 
 def inlines_new_string(elf: ElfFile) -> bool:
     if elf.arch is not Arch.AARCH64:
+        return False
+    if not any(is_mangled(symbol.name) for symbol in (*elf.imports, *elf.exports)):
         return False
     deletes = any(symbol.name == _SIZED_DELETE for symbol in elf.imports)
     for words in _code(elf):
@@ -52,7 +55,8 @@ def _destroys(before: list[int], after: list[int]) -> bool:
 def _constructs(add: int, around: list[int]) -> bool:
     """text = buffer; buffer[length] = 0"""
     buffer, base, offset = add & 31, add >> 5 & 31, add >> 10 & 0xFFF
-    if offset < _BUFFER or offset % 8 or buffer == base:
+    # C puts buffers beside pointers on the stack, and a string there is destroyed as well.
+    if offset < _BUFFER or offset % 8 or base in (buffer, *_STACK_REGISTERS):
         return False
     slot = (offset - _BUFFER) // 8
     stored = 0xF9000000 | slot << 10 | base << 5 | buffer  # str
