@@ -30,10 +30,11 @@ def build(
         if dry_run:
             output.result(_described(plan))
         else:
-            outcome = session.built(plan, progress)
-            output.result(
-                f"{plan.target.name}: audit passed, staged in {output.shown(outcome.folder)}"
-            )
+            outcome = session.built(plan, progress, show_notes=verbose)
+            count = len(outcome.report.findings) + len(outcome.report.waived)
+            remarks = f" with {count} remark{'s' * (count > 1)} (see --verbose)" if count else ""
+            staged = output.shown(outcome.folder)
+            output.result(f"{plan.target.name}: audit passed{remarks}, staged in {staged}")
 
 
 def _described(plan: "Plan") -> str:

@@ -41,10 +41,10 @@ def plans_for(manifest: Manifest, names: Sequence[str] | None, progress: Progres
     return plans
 
 
-def built(planned: Plan, progress: Progress) -> Outcome:
+def built(planned: Plan, progress: Progress, *, show_notes: bool = False) -> Outcome:
     """Build, and show what the audit found."""
     outcome = build.build(planned, progress)
-    if outcome.report.failed(strict=True):
+    if show_notes or outcome.report.failed(strict=True):
         output.message(as_text(outcome.report).rstrip())
     if not outcome.passed:
         raise WorkError(

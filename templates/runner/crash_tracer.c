@@ -14,6 +14,14 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
+/* glibc 2.17 declares neither. */
+#define EVENT_STOP 128
+#ifdef __aarch64__
+typedef struct { uint64_t regs[31], sp, pc, pstate; } Registers;
+#else
+typedef struct user_regs_struct Registers;
+#endif
+
 static void put_memory(struct Record *record, int memory, uint64_t address, long size) {
     char block[PAGE];
     if ((size = pread(memory, block, size, address)) > 0) put(record, MEMORY, address, block, size);
@@ -21,7 +29,7 @@ static void put_memory(struct Record *record, int memory, uint64_t address, long
 
 static void write_crash(const char *folder, pid_t process, pid_t thread) {
     siginfo_t info;
-    struct user_regs_struct cpu;
+    Registers cpu;
     struct iovec place = {&cpu, sizeof cpu};
     if (ptrace(PTRACE_GETSIGINFO, thread, 0, &info) || ptrace(PTRACE_GETREGSET, thread, NT_PRSTATUS, &place))
         return;
@@ -52,7 +60,7 @@ static void trace(const char *folder, pid_t process) {
     for (pid_t thread; (thread = waitpid(-1, &status, __WALL)) > 0;) {
         if (!WIFSTOPPED(status)) continue;
         long number = WSTOPSIG(status), event = status >> 16;
-        if (event == PTRACE_EVENT_STOP && number != SIGTRAP) {
+        if (event == EVENT_STOP && number != SIGTRAP) {
             ptrace(PTRACE_LISTEN, thread, 0, 0); /* stopped by job control */
             continue;
         }

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from orchestrator.binary.elf import read_elf
+from orchestrator.contract.version import Version
 from tests.support.projects import crossarm, stage_of, write_files
 
 CMAKE = "cmake_minimum_required(VERSION 3.21)\nproject(app C CXX)\n"
@@ -198,3 +199,12 @@ def test_a_static_runtime_suits_a_plugin_but_not_a_cxx_library(tmp_path):
     assert staged_files(tmp_path) == {"lib/libplugin.so"}
     append(tmp_path / "plugin.cpp", "std::string name() { return {}; }\n")
     assert "error[static-cxx-runtime]" in crossarm("-C", tmp_path, "build", status=1).stderr
+
+
+@pytest.mark.parametrize("target", ["rpi4/debian11", "native"])
+def test_the_oldest_floor_builds_and_runs(tmp_path, target):
+    append(write_files(tmp_path, GREETER) / "crossarm.yaml", "abi: {libc_floor: 2.17}\n")
+    assert crossarm("-C", tmp_path, "run", "--target", target, "--", "x", status=42).stdout == "[x]"
+    program = read_elf(stage_of(tmp_path, target) / "bin/app")
+    versions = [need.version for need in program.version_needs if need.library == "libc.so.6"]
+    assert max(Version.parse(name.removeprefix("GLIBC_")) for name in versions) <= (2, 17)
