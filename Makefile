@@ -3,7 +3,11 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 PYTEST := $(BIN)/pytest
+IN_PARALLEL := --numprocesses=auto --dist=loadfile
 DEMO := build/demo
+
+# Tests start crossarm hundreds of times, and each would compile it again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-acl test-acl-whole test-system lint bench clean
 
@@ -16,19 +20,19 @@ demo: $(INSTALLED)
 
 # Needs no root and no system compiler.
 test: $(INSTALLED)
-	$(PYTEST) --numprocesses=auto --dist=loadfile
+	$(PYTEST) $(IN_PARALLEL)
 
 # Builds a tailored Arm Compute Library, and downloads a prebuilt one.
 test-acl: $(INSTALLED)
 	$(PYTEST) -m acl
 
-# Builds the whole Arm Compute Library, which takes most of an hour.
+# Builds the whole Arm Compute Library and tries its options, which takes most of an hour.
 test-acl-whole: $(INSTALLED)
 	$(PYTEST) -m acl_whole
 
 # Needs the Debian packages that .ci/run installs.
 test-system: $(INSTALLED)
-	$(PYTEST) -m system
+	$(PYTEST) $(IN_PARALLEL) -m system
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -55,8 +55,21 @@ static void write_crash(const char *folder, pid_t process, pid_t thread) {
     close(record.file);
 }
 
+/* Whether the program neither handles nor ignores the signal. */
+static int is_fatal(pid_t thread, int number) {
+    char line[256];
+    unsigned long long mask, spared = 0;
+    snprintf(line, sizeof line, "/proc/%d/status", thread);
+    FILE *status = fopen(line, "r");
+    while (status && fgets(line, sizeof line, status))
+        if (sscanf(line, "SigCgt: %llx", &mask) == 1 || sscanf(line, "SigIgn: %llx", &mask) == 1)
+            spared |= mask;
+    if (status) fclose(status);
+    return !(spared >> (number - 1) & 1);
+}
+
 static void trace(const char *folder, pid_t process) {
-    int status;
+    int status, is_dying = 0;
     for (pid_t thread; (thread = waitpid(-1, &status, __WALL)) > 0;) {
         if (!WIFSTOPPED(status)) continue;
         long number = WSTOPSIG(status), event = status >> 16;
@@ -64,7 +77,11 @@ static void trace(const char *folder, pid_t process) {
             ptrace(PTRACE_LISTEN, thread, 0, 0); /* stopped by job control */
             continue;
         }
-        if (!event && is_crash(number)) write_crash(folder, process, thread);
+        /* Once it is dying, another thread's crash would be read from memory that is going away. */
+        if (!event && is_crash(number) && !is_dying) {
+            write_crash(folder, process, thread);
+            is_dying = is_fatal(thread, number);
+        }
         ptrace(PTRACE_CONT, thread, 0, event ? 0 : number);
     }
 }
