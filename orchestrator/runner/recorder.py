@@ -6,6 +6,7 @@ and under QEMU the emulator's core file serves, which is read and removed.
 
 import glob
 import os
+import re
 import resource
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,6 +14,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from orchestrator.binary.contents import first_bytes
 from orchestrator.binary.elf import is_elf, read_elf
 from orchestrator.contract.target import Target
 from orchestrator.host.errors import InputError
@@ -24,6 +26,7 @@ INHERIT_VARIABLE = "CROSSARM_CRASH_INHERIT"
 """Set when the handler must stay in the environment, as a script stands before the program."""
 
 _LARGEST_CORE = 2 << 30
+_CORE_TYPE = b"\x04\x00"
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,7 @@ class Recorder:
                 yield recording
             finally:
                 resource.setrlimit(resource.RLIMIT_CORE, limits)
-                for core in recording.new_cores():
+                for core in (*recording.new_cores(), *recording.new_emulator_cores()):
                     core.unlink(missing_ok=True)
 
 
@@ -103,7 +106,7 @@ class Recording:
         self._arch = target.arch
         self._dumping = dumping
         self._known_cores: set[Path] = set()
-        self._known_cores.update(self.new_cores())
+        self._known_cores.update(self.new_cores(), self.new_emulator_cores())
 
     def new_cores(self, only: Path | None = None) -> list[Path]:
         """Oldest first."""
@@ -114,6 +117,16 @@ class Recording:
             for core in cwd.glob(f"qemu_{glob.escape(program.name)}_*-*_*.core")
         }
         return sorted(cores - self._known_cores, key=os.path.getmtime)
+
+    def new_emulator_cores(self) -> set[Path]:
+        """When several threads crash at once, QEMU can fail to turn off its own core file."""
+        named = (
+            path
+            for _, cwd in self._dumping
+            for path in cwd.glob("core*")
+            if re.fullmatch(r"core(\.\d+)?", path.name)
+        )
+        return {path for path in named if _is_core(path)} - self._known_cores
 
     def take(self, program: Path, folder: Path, number: int | None) -> Record | None:
         """The record in `folder` of the signal that ended `program`; else the last one there."""
@@ -128,6 +141,10 @@ class Recording:
 
 def is_static(program: Path) -> bool:
     return is_elf(program) and read_elf(program).interpreter is None
+
+
+def _is_core(path: Path) -> bool:
+    return is_elf(path) and first_bytes(path, 18)[16:] == _CORE_TYPE
 
 
 def _needs_asan(program: Path) -> bool:

@@ -44,7 +44,7 @@ def run(recorder, target, program, tmp_path):
     ("how", "number", "function", "said"),
     [
         ("null", signal.SIGSEGV, "backend::read(int const volatile*)", "memory that is not its"),
-        ("threads", signal.SIGSEGV, "backend::read(", "std::thread"),
+        ("thread", signal.SIGSEGV, "backend::read(", "std::thread"),
         ("reraised", signal.SIGSEGV, "backend::read(", "#1 main"),
         ("free", signal.SIGABRT, "backend::release(char*)", "crossarm explain cxx-string-abi"),
         ("throw", signal.SIGABRT, "backend::refuse()", "no such layer"),
@@ -61,6 +61,14 @@ def test_names_the_signal_the_function_and_the_module(run, program, how, number,
     assert f" in {function}" in ending.diagnosis.summary
     assert ending.diagnosis.summary.endswith("libbackend.so" if is_in_library else program.name)
     assert said in str(ending.diagnosis)
+
+
+def test_several_threads_crash_at_once(run, target, program):
+    for _ in range(10):
+        ending = run("threads")
+        assert ending.status == -signal.SIGSEGV
+        if (target, program.name) != ("rpi4", "crashing-static"):  # QEMU may cut its core short
+            assert " in backend::read(" in ending.diagnosis.summary
 
 
 def test_illegal_instruction_in_an_initialiser(run, target):
