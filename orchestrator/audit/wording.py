@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from orchestrator.binary.demangle import demangle
 from orchestrator.binary.modules import Provider
+from orchestrator.host.text import aligned
 
 _LONGEST_SYMBOL = 160
 
@@ -41,7 +42,5 @@ def symbols(names: Iterable[str], limit: int = 3) -> str:
 
 def columns(rows: Sequence[Sequence[str]], limit: int = 8) -> list[str]:
     """Aligned lines of evidence."""
-    shown = rows[:limit]
-    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in shown]
+    lines = aligned(rows[:limit])
     return [*lines, f"and {len(rows) - limit:,} more"] if len(rows) > limit else lines

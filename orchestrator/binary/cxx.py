@@ -35,7 +35,6 @@ _OLD_NAMES = re.compile(r"St(?:4list|10_List_base|1[89]basic_[io]?stringstream|1
 _LIBCXX = re.compile(r"St(?:3__1|6__ndk1|3__2|4__Cr)")
 _TERMINATE_MESSAGE = re.compile(rb"terminate called after throwing|terminating with %s exception")
 _WRAPPED_CONTAINER = re.compile(rb"std::__cxx1998::\w+")
-_ACL_VERSION = re.compile(rb"arm_compute_version=([\w.-]{1,32})")
 # The messages of exceptions that inlined string constructors throw.
 _MESSAGES = (
     (StringAbi.OLD, re.compile(rb"basic_string::_S_c(?:onstruct|reate)")),
@@ -116,12 +115,6 @@ def _wrapped_container(elf: ElfFile) -> str | None:
     # Parallel mode uses the namespace too, and changes no layout.
     is_parallel = name and any(s.name.startswith(("GOMP_", "omp_")) for s in elf.imports)
     return None if is_parallel else name
-
-
-def acl_version(elf: ElfFile) -> str | None:
-    """The release that an Arm Compute Library says it is, such as v24.04."""
-    match = next(filter(None, map(_ACL_VERSION.search, elf.constants)), None)
-    return match[1].decode() if match else None
 
 
 def _is_new(name: str) -> bool:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from orchestrator.cli import options, output
+from orchestrator.host.text import aligned
 
 if TYPE_CHECKING:
     from orchestrator.pipeline.plan import Plan
@@ -22,15 +23,15 @@ def build(
 
     Example: crossarm build --target rpi4
     """
-    from orchestrator.cli import session
+    from orchestrator.cli import building
     from orchestrator.cli.progress import ConsoleProgress
 
     progress = ConsoleProgress(verbose)
-    for plan in session.plans_for(session.open_project(build_type), target, progress):
+    for plan in building.plans_for(building.open_project(build_type), target, progress):
         if dry_run:
             output.result(_described(plan))
         else:
-            outcome = session.built(plan, progress, show_notes=verbose)
+            outcome = building.built(plan, progress, show_notes=verbose)
             count = len(outcome.report.findings) + len(outcome.report.waived)
             remarks = f" with {count} remark{'s' * (count > 1)} (see --verbose)" if count else ""
             staged = output.shown(outcome.folder)
@@ -54,8 +55,8 @@ def _described(plan: "Plan") -> str:
     return "\n".join(
         [
             f"{plan.target.name}: contract",
-            *output.table(plan.contract.explained(), indent="  "),
+            *aligned(plan.contract.explained(), indent="  "),
             f"{plan.target.name}: plan",
-            *output.table(steps, indent="  "),
+            *aligned(steps, indent="  "),
         ]
     )

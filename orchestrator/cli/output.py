@@ -2,7 +2,6 @@
 
 import re
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 from orchestrator.host.errors import CrossarmError
@@ -37,8 +36,3 @@ def failure(error: CrossarmError) -> None:
 def shown(path: Path) -> str:
     """A path as the user can type it, which after -C is not from the current folder."""
     return str(path.relative_to(_STARTED_IN) if path.is_relative_to(_STARTED_IN) else path)
-
-
-def table(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]

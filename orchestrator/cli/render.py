@@ -26,16 +26,16 @@ def render(
 
     Example: crossarm render --target rpi5 --output toolchain
     """
-    from orchestrator.cli import session
+    from orchestrator.cli import building
     from orchestrator.cli.progress import ConsoleProgress
     from orchestrator.pipeline import plan, prepare
     from orchestrator.project.manifest import Manifest, find_manifest
     from orchestrator.project.targets import find_target
 
     if find_manifest(Path.cwd()):
-        manifest = session.open_project(build_type)
+        manifest = building.open_project(build_type)
     elif target:
-        manifest = session.with_build_type(Manifest(Path.cwd(), "", ()), build_type)
+        manifest = building.with_build_type(Manifest(Path.cwd(), "", ()), build_type)
     else:
         raise InputError("there is no project here to take a target from", "add --target T")
     if directory.exists() and not directory.is_dir():

@@ -29,7 +29,7 @@ def run(
 
     Exits as the program did, and explains a crash. Example: crossarm run --target rpi4 -- input.bin
     """
-    from orchestrator.cli import session
+    from orchestrator.cli import building
     from orchestrator.cli.progress import ConsoleProgress
     from orchestrator.pipeline.run import find_program, stage_recorder
     from orchestrator.runner.debugger import run_for_debugger
@@ -37,9 +37,9 @@ def run(
 
     name, arguments = _split(words or [])
     progress = ConsoleProgress(verbose)
-    manifest = session.open_project(build_type)
-    plan = session.plans_for(manifest, [target or manifest.targets[0].name], progress)[0]
-    outcome = session.built(plan, progress)
+    manifest = building.open_project(build_type)
+    plan = building.plans_for(manifest, [target or manifest.targets[0].name], progress)[0]
+    outcome = building.built(plan, progress)
     program, recorder = find_program(outcome, name), stage_recorder(outcome, progress)
     output.message(f"Running {program.name} {recorder.launcher.description}")
     if gdb:

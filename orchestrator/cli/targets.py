@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from orchestrator.cli import output
+from orchestrator.host.text import aligned
 
 if TYPE_CHECKING:
     from orchestrator.contract.target import Target
@@ -36,12 +37,12 @@ def targets(
         rows = [
             (key, " ".join(v) if isinstance(v, list) else str(v)) for key, v in facts[0].items()
         ]
-        output.result("\n".join(output.table(rows)))
+        output.result("\n".join(aligned(rows)))
     else:
         keys = ("name", "description", "arch", "glibc", "page_size", "runs")
         listing = [keys, *([str(each[key]) for key in keys] for each in facts)]
         output.result(
-            "\n".join([*output.table(listing), "", f"systems: {', '.join(catalog.systems())}"])
+            "\n".join([*aligned(listing), "", f"systems: {', '.join(catalog.systems())}"])
         )
 
 

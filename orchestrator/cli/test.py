@@ -39,7 +39,7 @@ def run_and_report(
 
     Example: crossarm test --target rpi4 --repeat 20 --threads 1,2,4
     """
-    from orchestrator.cli import session
+    from orchestrator.cli import building
     from orchestrator.cli.progress import ConsoleProgress
     from orchestrator.pipeline.testing import Schedule
 
@@ -49,7 +49,7 @@ def run_and_report(
         )
     schedule = Schedule(repeat, _thread_counts(threads), timeout)
     progress = ConsoleProgress(verbose)
-    plans = session.plans_for(session.open_project(build_type), target, progress)
+    plans = building.plans_for(building.open_project(build_type), target, progress)
     passed = [_test_target(plan, schedule, progress) for plan in plans]
     if not all(passed):
         raise typer.Exit(1)
@@ -66,12 +66,12 @@ def _thread_counts(text: str | None) -> tuple[int, ...]:
 
 def _test_target(plan: "Plan", schedule: "Schedule", progress: "Progress") -> bool:
     """A target that fails to build does not keep the others from their turn."""
-    from orchestrator.cli import session
+    from orchestrator.cli import building
     from orchestrator.pipeline.testing import find_tests, run_tests
     from orchestrator.runner.results import Verdict
 
     try:
-        tests = find_tests(session.built(plan, progress), progress)
+        tests = find_tests(building.built(plan, progress), progress)
         output.message(f"Tests run {tests.recorder.launcher.description}")
         outcomes = run_tests(tests, schedule, progress)
     except WorkError as error:

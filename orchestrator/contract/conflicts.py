@@ -10,14 +10,15 @@ from orchestrator.contract.inputs import Demands, OnMismatch, Seen, Wishes
 from orchestrator.contract.model import Allocator, Compiler, CxxRuntime, Sanitizer
 from orchestrator.contract.target import Target
 from orchestrator.host.errors import WorkError
+from orchestrator.host.text import aligned
 
 
 class RefusalError(WorkError):
-    """A mismatch, found before anything was compiled."""
+    """A mismatch: what happens, the evidence on each side, and what to do."""
 
     def __init__(self, rule: str, summary: str, lines: Sequence[str], fix: str) -> None:
         super().__init__("\n  ".join([f"error[{rule}]: {summary}", *lines]), fix)
-        self.rule = rule
+        self.summary = summary
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,7 @@ def settle(
             elif prebuilt.recipe is None:
                 raise conflicts[0]
             else:
-                rebuilt[prebuilt.name] = conflicts[0].message.splitlines()[0].partition(": ")[2]
+                rebuilt[prebuilt.name] = conflicts[0].summary
     return Settlement(settled, reasons, tuple(kept), rebuilt)
 
 
@@ -251,5 +252,4 @@ def _side(field: Field, seen: Seen[Any]) -> tuple[str, str, str]:
 
 
 def _table(rows: Sequence[tuple[str, str, str]]) -> list[str]:
-    widths = [max(len(row[column]) for row in rows) for column in (0, 1)]
-    return [f"{who:{widths[0]}}  {what:{widths[1]}}  ({why})" for who, what, why in rows]
+    return aligned([(who, what, f"({why})") for who, what, why in rows])

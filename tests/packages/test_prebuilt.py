@@ -126,6 +126,11 @@ def test_a_c_interface_constrains_no_layout(read, arm_tools, tmp_path):
     assert (demands.cxx11_abi, demands.debug_containers, demands.defines) == (None, None, None)
 
 
+def test_a_string_abi_that_cannot_be_told_is_said(read, arm_tools, tmp_path):
+    vendor_built(arm_tools, tmp_path / "sdk", {"a.cpp": "int one() { return 1; }"}, "libone.so")
+    assert "could not be told" in read("sdk").notes[0]
+
+
 def test_a_selected_library_brings_the_ones_it_needs(read, arm_tools, tmp_path):
     sdk = tmp_path / "sdk"
     helper = vendor_built(arm_tools, sdk, {"h.c": "int h;"}, "private/libhelp-0a1b2c3d.so.1")

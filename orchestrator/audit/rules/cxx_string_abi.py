@@ -6,7 +6,8 @@ from orchestrator.audit.disagreements import Disagreement, disagreements
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.cxx import AbiEvidence, StringAbi, abi_of_name, acl_version, is_cxx_runtime
+from orchestrator.binary.acl import embedded_build
+from orchestrator.binary.cxx import AbiEvidence, StringAbi, abi_of_name, is_cxx_runtime
 from orchestrator.binary.elf_records import Kind
 from orchestrator.binary.inlined_strings import inlines_new_string
 from orchestrator.binary.mangling import is_interface_name, is_mangled
@@ -171,8 +172,8 @@ def _mixed(module: Module) -> Finding:
 
 
 def _why(module: Module) -> str:
-    version = acl_version(module.elf)
-    return str(_evidence(module)[0]) + (f"; ACL {version}" if version else "")
+    build = embedded_build([module.elf])
+    return str(_evidence(module)[0]) + (f"; ACL v{build.version}" if build else "")
 
 
 RULE = Rule(

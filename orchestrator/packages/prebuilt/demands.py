@@ -1,6 +1,5 @@
 """A prebuilt's part of the contract, read from its bytes."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -103,20 +102,14 @@ def _string_abi(
 
 
 def _debug_containers(libraries: Sequence[Library]) -> Seen[bool] | None:
-    """Debug containers show in symbols. Normal ones show only where a symbol names one."""
-    normal = None
+    """Debug containers show in symbols, so a library without such a symbol has normal ones."""
     for file, each in _objects(libraries):
-        for symbol in (*each.imports, *each.exports):
-            if "11__gnu_debug" in symbol.name or "St7__debug" in symbol.name:
-                return Seen(True, file, f"uses {demangle(symbol.name)}")
-            if normal is None and re.search(r"St(6vector|3map|3set|5deque)I", symbol.name):
-                normal = Seen(False, file, f"uses {demangle(symbol.name)}")
-        for stamp in abi_stamps(each):
-            if stamp.debug_containers is not None:
-                return Seen(stamp.debug_containers, file, _STAMPED)
-    if normal is None and libraries:
-        return Seen(False, libraries[0].shown, "has a C++ interface and uses no debug container")
-    return normal
+        if symbol := cxx.debug_container_symbol(each):
+            return Seen(True, file, f"uses {demangle(symbol)}")
+        if any(stamp.debug_containers for stamp in abi_stamps(each)):
+            return Seen(True, file, _STAMPED)
+    evidence = "has a C++ interface and uses no debug container"
+    return Seen(False, libraries[0].shown, evidence) if libraries else None
 
 
 def _defines(libraries: Sequence[Library]) -> Iterator[Seen[Defines]]:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from orchestrator.binary.acl import embedded_build
 from orchestrator.contract.target import Target
 from orchestrator.host.errors import WorkError, suggest
-from orchestrator.packages.prebuilt.acl import embedded_build
 from orchestrator.packages.prebuilt.demands import foreign_runtime
 from orchestrator.packages.prebuilt.libraries import Library
 from orchestrator.project.document import Node, spelled

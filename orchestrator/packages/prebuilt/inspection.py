@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+from orchestrator.binary.acl import AclBuild, embedded_build
 from orchestrator.contract.inputs import Demands
 from orchestrator.contract.model import CxxRuntime
 from orchestrator.contract.target import Target
 from orchestrator.host.progress import Progress
 from orchestrator.packages.prebuilt import flavours, libraries
-from orchestrator.packages.prebuilt.acl import AclBuild, embedded_build
 from orchestrator.packages.prebuilt.demands import read_demands
 from orchestrator.packages.prebuilt.headers import FoundHeaders, find_headers
 from orchestrator.packages.prebuilt.libraries import Library
@@ -16,6 +16,11 @@ from orchestrator.project.manifest import Manifest
 from orchestrator.project.prebuilts import Prebuilt, named_recipe
 from orchestrator.project.recipes import Recipe
 from orchestrator.project.requirements import library_recipes
+
+_UNKNOWN_STRING_ABI = (
+    "its C++ interface shows no std::string, so its string ABI could not be told; if the maker "
+    "says that it is the old one, set abi.cxx11_abi to false"
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,8 @@ def inspect(
     if build and (abi := demands.cxx11_abi):
         evidence = f"{abi.evidence}; ACL v{build.version}"
         demands = replace(demands, cxx11_abi=replace(abi, evidence=evidence))
+    is_unknown = demands.has_cxx_interface and demands.cxx11_abi is None
+    abi_note = _UNKNOWN_STRING_ABI if is_unknown else None
     return Inspected(
         prebuilt=prebuilt,
         linked=tuple(linked),
@@ -64,7 +71,7 @@ def inspect(
         demands=demands,
         recipe=recipe,
         version=build.version if build else None,
-        notes=tuple(str(note) for note in (flavour_note, build) if note),
+        notes=tuple(str(note) for note in (flavour_note, build, abi_note) if note),
         warnings=tuple(_header_warnings(prebuilt, headers, build)),
     )
 

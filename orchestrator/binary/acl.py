@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from orchestrator.binary.elf import ElfFile
 
-_EMBEDDED = re.compile(rb"arm_compute_version=v?([\w.-]+) Build options: \{([^\0]*)\} Git hash=")
+_EMBEDDED = re.compile(
+    rb"arm_compute_version=v?([\w.-]{1,32})(?: Build options: \{([^\0]{0,8192})\} Git hash=)?"
+)
 _OPTION = re.compile(r"'(\w+)': '([^']*)'")
 
 
@@ -21,11 +23,8 @@ class AclBuild:
 
 
 def embedded_build(objects: Iterable[ElfFile]) -> AclBuild | None:
-    for each in objects:
-        for section in each.sections:
-            if section.name.startswith(".rodata") and (
-                match := _EMBEDDED.search(each.section_data(section))
-            ):
-                options = _OPTION.findall(match[2].decode(errors="replace"))
-                return AclBuild(match[1].decode(), dict(options))
-    return None
+    constants = (block for each in objects for block in each.constants)
+    if (match := next(filter(None, map(_EMBEDDED.search, constants)), None)) is None:
+        return None
+    options = _OPTION.findall((match[2] or b"").decode(errors="replace"))
+    return AclBuild(match[1].decode(), dict(options))
