@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from rich import filesize
 from rich import progress as bars
 from rich.console import Console
+from rich.table import Column
 
 from orchestrator.cli import output
 from orchestrator.host.progress import Progress, Step, Unit
@@ -71,8 +72,9 @@ class ConsoleProgress(Progress):
 
 
 def _show_bar(title: str, step: _Step, finished: threading.Event) -> None:
+    title_column = Column(max_width=max(20, Console(stderr=True).width - 50), no_wrap=True)
     columns = (
-        bars.TextColumn("{task.description}", markup=False),
+        bars.TextColumn("{task.description}", markup=False, table_column=title_column),
         bars.BarColumn(bar_width=20),
         bars.TextColumn("{task.fields[amount]}"),
         bars.TimeElapsedColumn(),
