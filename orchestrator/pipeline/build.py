@@ -48,7 +48,7 @@ def check(plan: Plan) -> None:
 
 
 def build(plan: Plan, progress: Progress) -> Outcome:
-    check(plan)
+    """For a plan that has passed `check`."""
     setup = prepare.toolchain_setup(plan, progress)
     with cache.locked(plan.folder, f"the build of {plan.target.name}", progress):
         plan.folder.mkdir(exist_ok=True)

@@ -10,7 +10,6 @@ from orchestrator.host.errors import InputError, suggest
 from orchestrator.project.document import spelled
 from orchestrator.toolchain import render
 
-DEFAULT_TEMPLATE = "default"
 _SHARED = "_shared"
 _RESERVED_NAMES = ("all", "clean", "help", "install", "test", "package", "src", "build")
 

@@ -77,7 +77,7 @@ def entry_points(setup: Setup) -> list[str]:
     return [*_PROJECT_FILES, HOST_PROFILE, BUILD_PROFILE, *compilers, RUN_SCRIPT]
 
 
-def tool_variables(setup: Setup, tools: Path) -> dict[str, str]:
+def _tool_variables(setup: Setup, tools: Path) -> dict[str, str]:
     """CC and its kin. Makefiles split them at spaces, so such a folder is left to PATH."""
     plain = shlex.quote(str(tools)) == str(tools)
     return {
@@ -89,7 +89,7 @@ def tool_variables(setup: Setup, tools: Path) -> dict[str, str]:
 def build_variables(setup: Setup, folder: Path) -> dict[str, str]:
     """The environment in which nested builds find the same toolchain."""
     search = setup.dependencies.config_folder or setup.toolchain.sysroot / "usr/lib/pkgconfig"
-    return tool_variables(setup, folder / "bin") | {
+    return _tool_variables(setup, folder / "bin") | {
         "CMAKE_TOOLCHAIN_FILE": str(folder / CMAKE_TOOLCHAIN),
         "PKG_CONFIG_LIBDIR": str(search),
         "CROSSARM_RUN": str(folder / RUN_SCRIPT),

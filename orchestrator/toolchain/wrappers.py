@@ -55,11 +55,9 @@ class Setup:
         """For every link."""
         has_prebuilts = any(package.is_prebuilt for package in self.dependencies.packages)
         found = [*self.toolchain.link_flags, *flags.common_link_flags(has_prebuilts=has_prebuilts)]
-        folders = self.dependencies.library_folders
         if self.openmp_library:
             found.append(f"-L{_openmp_folder(self.openmp_library)}")
-            folders = [*folders, self.openmp_library.parent]
-        return *found, *(f"-Wl,-rpath-link,{folder}" for folder in folders)
+        return *found, *(f"-Wl,-rpath-link,{folder}" for folder in self._library_folders())
 
     def prebuilt_files(self, pattern: str) -> list[Path]:
         """Among the prebuilt packages' libraries."""
@@ -73,10 +71,11 @@ class Setup:
 
     def run_folders(self) -> list[Path]:
         """Where a program that is not staged yet finds the libraries that the wrapper adds."""
-        folders = self.dependencies.library_folders
-        if self.openmp_library:
-            folders.append(self.openmp_library.parent)
-        return [*folders, self.toolchain.runtime]
+        return [*self._library_folders(), self.toolchain.runtime]
+
+    def _library_folders(self) -> list[Path]:
+        openmp = [self.openmp_library.parent] if self.openmp_library else []
+        return [*self.dependencies.library_folders, *openmp]
 
 
 def tool_files(setup: Setup, folder: str, *, exact: bool) -> Files:
