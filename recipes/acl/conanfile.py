@@ -6,7 +6,7 @@ from conan import ConanFile
 from conan.tools.build import build_jobs
 from conan.tools.files import copy, load, save
 
-HEADER_FOLDERS = ("arm_compute", "support", "utils")
+HEADER_FOLDERS = ("arm_compute", "src", "support", "utils")  # ONNX Runtime includes src/ too
 
 # What a tailored build needs to link, beyond the dependencies that ACL's filelist.json declares.
 ALWAYS_NEEDED = {"Activation"}
