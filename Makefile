@@ -9,7 +9,7 @@ DEMO := build/demo
 # Tests start crossarm hundreds of times, and each would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-acl test-acl-whole test-system lint bench clean
+.PHONY: demo test test-acl test-acl-whole test-backends test-toolchains test-system lint bench clean
 
 demo: $(INSTALLED)
 	rm -rf $(DEMO)
@@ -29,6 +29,14 @@ test-acl: $(INSTALLED)
 # Builds the whole Arm Compute Library and tries its options, which takes most of an hour.
 test-acl-whole: $(INSTALLED)
 	$(PYTEST) -m acl_whole
+
+# Builds every recipe and compares what it computes with a reference, which takes hours.
+test-backends: $(INSTALLED)
+	$(PYTEST) -m backends
+
+# Every target, toolchain provider and build system. Needs the Debian packages that .ci/run installs.
+test-toolchains: $(INSTALLED)
+	$(PYTEST) -m toolchains
 
 # Needs the Debian packages that .ci/run installs.
 test-system: $(INSTALLED)
