@@ -1,11 +1,19 @@
 """Options that mean the same in every command."""
 
+from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-_TARGET_HELP = "BOARD or BOARD/SYSTEM, such as rpi4 or rpi4/debian11."
+_TARGET_HELP = "BOARD or BOARD/SYSTEM, such as rpi4/debian11, or a target file."
 
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+OutputFormat = Annotated[Format, typer.Option("--format", case_sensitive=False)]
 Targets = Annotated[
     list[str] | None,
     typer.Option("--target", "-t", metavar="T", help=f"{_TARGET_HELP} Default: the manifest's."),

@@ -1,26 +1,26 @@
 """crossarm targets"""
 
 import json
-from enum import StrEnum
+import textwrap
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from orchestrator.cli import output
+from orchestrator.cli.options import Format, OutputFormat
+from orchestrator.host.errors import InputError
 from orchestrator.host.text import aligned
 
 if TYPE_CHECKING:
-    from orchestrator.contract.target import Target
+    from orchestrator.contract.target import Cache, Target
 
-
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
+_VALUE_WIDTH = 84
 
 
 def targets(
     name: Annotated[str | None, typer.Argument(metavar="[T]", help="One target to show.")] = None,
-    output_format: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.TEXT,
+    output_format: OutputFormat = Format.TEXT,
 ) -> None:
     """List the boards and systems, or describe one target.
 
@@ -28,34 +28,114 @@ def targets(
     """
     from orchestrator.project import targets as catalog
 
-    facts = [
-        _facts(catalog.find_target(each)) for each in ([name] if name else catalog.board_names())
-    ]
+    found = [catalog.find_target(name)] if name else list(_readable(catalog.board_names()))
     if output_format is Format.JSON:
-        output.result(json.dumps({"version": 1, "targets": facts}, indent=2))
+        listed = {"targets": list(map(_facts, found)), "systems": list(catalog.systems())}
+        output.result(json.dumps({"version": 1, **listed}, indent=2))
     elif name:
-        rows = [
-            (key, " ".join(v) if isinstance(v, list) else str(v)) for key, v in facts[0].items()
-        ]
-        output.result("\n".join(aligned(rows)))
+        output.result("\n".join(aligned(list(_details(found[0])))))
     else:
-        keys = ("name", "description", "arch", "glibc", "page_size", "runs")
-        listing = [keys, *([str(each[key]) for key in keys] for each in facts)]
-        output.result(
-            "\n".join([*aligned(listing), "", f"systems: {', '.join(catalog.systems())}"])
-        )
+        boards = [("TARGET", "BOARD", "ARCH", "LIBC", "PAGES", "RUNS", "CPU"), *map(_row, found)]
+        systems = [
+            (each.name, each.description, each.libc_title, str(each.glibcxx or "none"))
+            for each in catalog.systems().values()
+        ]
+        lines = [*aligned(boards), "", *aligned([("SYSTEM", "", "LIBC", "GLIBCXX"), *systems])]
+        output.result("\n".join(lines))
+        output.message("\n`crossarm targets T` lists T's features, and how a run here differs.")
+
+
+def _readable(names: list[str]) -> Iterator["Target"]:
+    """One faulty file of the project does not hide the other targets."""
+    from orchestrator.project.targets import find_target
+
+    for name in names:
+        try:
+            yield find_target(name)
+        except InputError as error:
+            output.message(f"warning: {name} is left out: {error.message}")
+
+
+def _row(target: "Target") -> tuple[str, ...]:
+    return (
+        *(target.name, target.board.description, target.arch, target.system.libc_title),
+        *(_size(target.board.page_size), _runs(target), _exact_cpu(target)),
+    )
+
+
+def _details(target: "Target") -> Iterator[tuple[str, str]]:
+    from orchestrator.project import emulation
+
+    board, system = target.board, target.system
+    tags = f"GLIBCXX_{system.glibcxx}, CXXABI_{system.cxxabi}" if system.glibcxx else "none"
+    rows = {
+        "target": [target.name],
+        "board": [board.description],
+        "system": [system.description],
+        "arch": [target.arch],
+        "core": [board.core or ""],
+        "cores": [str(board.cores or "")],
+        "features": [" ".join(sorted(board.features))],
+        "compiled for": [_exact_cpu(target)],
+        "libc": [system.libc_title],
+        "libstdc++": [tags],
+        "pages": [_size(board.page_size)],
+        "caches": [f"{each.name} {_size(each.size)} ({each.source})" for each in _caches(target)],
+        "runs": [_runs(target), *emulation.differences(target)],
+        "unconfirmed": [", ".join((*board.unconfirmed, *system.unconfirmed))],
+        "notes": [*board.notes, *system.notes],
+    }
+    for title, values in rows.items():
+        lines = (line for value in values for line in textwrap.wrap(value, _VALUE_WIDTH))
+        yield from (("" if number else title, line) for number, line in enumerate(lines))
 
 
 def _facts(target: "Target") -> dict[str, object]:
-    board = target.board
-    runs = f"QEMU {board.qemu_cpu}" if board.qemu_cpu else "natively"
+    from orchestrator.project import emulation
+
+    board, system = target.board, target.system
     return {
         "name": target.name,
         "description": board.description,
         "arch": target.arch,
+        "core": board.core,
+        "cores": board.cores,
         "features": sorted(board.features),
-        "glibc": str(target.system.glibc),
-        "glibcxx": str(target.system.glibcxx or "none"),
+        "compiled_for": _exact_cpu(target),
+        "libc": system.libc,
+        "glibc": str(system.glibc or "none"),
+        "glibcxx": str(system.glibcxx or "none"),
+        "cxxabi": str(system.cxxabi or "none"),
         "page_size": board.page_size,
-        "runs": "audit only" if target.system.userland else runs,
+        "caches": [vars(each) for each in _caches(target)],
+        "runs": _runs(target),
+        "differences": emulation.differences(target),
+        "unconfirmed": [*board.unconfirmed, *system.unconfirmed],
+        "notes": [*board.notes, *system.notes],
     }
+
+
+def _caches(target: "Target") -> tuple["Cache", ...]:
+    from orchestrator.project import cpus
+
+    board = target.board
+    cores = [cpus.family(board.arch).cores[board.core]] if board.core else []
+    return cpus.completed_caches(board.caches, cores)
+
+
+def _exact_cpu(target: "Target") -> str:
+    from orchestrator.contract.cpu import instruction_set
+
+    return instruction_set(target.board, target.arch).exact
+
+
+def _runs(target: "Target") -> str:
+    from orchestrator.project.emulation import runs_natively
+
+    return "natively" if runs_natively(target) else f"QEMU {target.qemu_cpu}"
+
+
+def _size(size: int) -> str:
+    from orchestrator.project.document import size_text
+
+    return size_text(size)

@@ -85,7 +85,8 @@ def resolve(
         "page_size": f"{board}; files are linked for 64K pages, which suits all",
         "cxx_runtime": why("cxx_runtime", runtime_reason),
     }
-    contract = Contract(target, abi, cpu.instruction_set(target.board), process, reasons)
+    isa = cpu.instruction_set(target.board, target.arch)
+    contract = Contract(target, abi, isa, process, reasons)
     return Resolution(contract, settlement.rebuilt)
 
 

@@ -6,6 +6,11 @@ from enum import StrEnum
 from orchestrator.contract.version import Version
 
 NATIVE = "native"
+NO_GLIBC = Version(())
+"""Older than every release, so that whatever needs a glibc is refused."""
+
+# qemu-arm has no Armv8 core but this one, which has every extension.
+_QEMU_AARCH32_CPU = "max"
 
 
 class Arch(StrEnum):
@@ -15,18 +20,39 @@ class Arch(StrEnum):
     X86_64 = "x86_64"
 
 
+class Libc(StrEnum):
+    GLIBC = "glibc"
+    MUSL = "musl"
+
+
+@dataclass(frozen=True)
+class Cache:
+    name: str
+    """l1d, l1i, l2 or l3."""
+    size: int
+    source: str
+    """Where the size was found."""
+
+
 @dataclass(frozen=True)
 class Board:
     name: str
     description: str
     arch: Arch
     features: frozenset[str]
-    """In the kernel's names, as a 64-bit /proc/cpuinfo lists them."""
+    """In the kernel's names, as /proc/cpuinfo lists them for programs of `arch`."""
     page_size: int
     default_system: str
     core: str | None = None
     """The compiler's name for the core, for tuning."""
     qemu_cpu: str | None = None
+    cores: int | None = None
+    caches: tuple[Cache, ...] = ()
+    extends: tuple[str, ...] = ()
+    """The boards that it is derived from, the nearest first."""
+    unconfirmed: tuple[str, ...] = ()
+    """The keys whose values are assumed."""
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -34,11 +60,22 @@ class System:
     name: str
     description: str
     glibc: Version
+    """NO_GLIBC when `libc` is another."""
     glibcxx: Version | None
     """The newest GLIBCXX_ tag of its libstdc++, or None when it has no libstdc++."""
     cxxabi: Version | None
     userland: Arch | None = None
-    """Set when programs are not of the board's own architecture."""
+    """Set when programs are of one architecture, whatever the board's."""
+    libc: Libc = Libc.GLIBC
+    debian_suite: str | None = None
+    aarch64_page_size: int | None = None
+    """Set when the system's kernel decides it, on every 64-bit Arm board."""
+    unconfirmed: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def libc_title(self) -> str:
+        return f"glibc {self.glibc}" if self.libc is Libc.GLIBC else str(self.libc)
 
 
 @dataclass(frozen=True)
@@ -49,6 +86,15 @@ class Target:
     @property
     def arch(self) -> Arch:
         return self.system.userland or self.board.arch
+
+    @property
+    def libc(self) -> Libc:
+        return self.system.libc
+
+    @property
+    def qemu_cpu(self) -> str | None:
+        """For the QEMU of `arch`."""
+        return self.board.qemu_cpu if self.arch is self.board.arch else _QEMU_AARCH32_CPU
 
     @property
     def is_native(self) -> bool:

@@ -7,7 +7,8 @@ never a boolean by accident.
 import codecs
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -34,6 +35,10 @@ _ENCODINGS = (
 )
 
 
+class LocatedError(InputError):
+    """Its message starts with a file and a line."""
+
+
 @dataclass(frozen=True)
 class Place:
     file: str
@@ -42,8 +47,12 @@ class Place:
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
 
+    @property
+    def folder(self) -> Path:
+        return Path(self.file).absolute().parent
+
     def error(self, message: str, hint: str) -> InputError:
-        return InputError(f"{self}: {message}", hint)
+        return LocatedError(f"{self}: {message}", hint)
 
 
 @dataclass(frozen=True)
@@ -61,6 +70,16 @@ class Node:
 
     def error(self, message: str, hint: str) -> InputError:
         return self.place.error(message, hint)
+
+    @contextmanager
+    def locating(self) -> Iterator[None]:
+        """Errors from looking this value up get its place, unless they have one of their own."""
+        try:
+            yield
+        except LocatedError:
+            raise
+        except InputError as error:
+            raise self.error(error.message, error.hint) from None
 
     def text(self) -> str:
         if self.value is None or self.value == "":
@@ -88,6 +107,14 @@ class Node:
         if not re.fullmatch(r"[0-9]{1,18}", self.text()):
             raise self.error(f'{self.label} cannot be "{self.value}"', "write a whole number")
         return int(self.text())
+
+    def size(self) -> int:
+        """In bytes, from a number that may end in K or M."""
+        if not (match := re.fullmatch(r"(?i)([0-9]{1,12}) ?(?:([KM])(?:i?B)?)?", self.text())):
+            raise self.error(
+                f'{self.label} cannot be "{self.value}"', "write a size, such as 16384, 16K or 1M"
+            )
+        return int(match[1]) << {"K": 10, "M": 20}.get((match[2] or "").upper(), 0)
 
     def version(self) -> Version:
         try:
@@ -149,6 +176,14 @@ class Node:
                 raise self.error(f'{self.label} has no "{name}"', f"add a line '{name}: ...'")
         return found
 
+    def check_format(self, known: int) -> None:
+        """Before the other keys, which a later format may have changed."""
+        for key, node in self.entries().items():
+            if spelled(key, ["format"]) and node.integer() != known:
+                raise node.error(
+                    f"this crossarm reads format {known}, not {node.text()}", "upgrade crossarm"
+                )
+
     @property
     def _shape(self) -> str:
         if isinstance(self.value, str):
@@ -160,6 +195,12 @@ def spelled(word: str, valid: Iterable[str]) -> str | None:
     """The valid name that `word` spells, whatever its letter case, and with - for _."""
     wanted = _fold(word)
     return next((name for name in valid if _fold(name) == wanted), None)
+
+
+def size_text(size: int) -> str:
+    """The shortest text that `Node.size` reads as this size."""
+    units = (("M", 1 << 20), ("K", 1 << 10))
+    return next((f"{size // unit}{name}" for name, unit in units if size % unit == 0), str(size))
 
 
 def load(path: Path, variables: Mapping[str, str] | None = None) -> Node:

@@ -3,16 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from orchestrator.contract.target import Arch, Target
-from orchestrator.host.errors import InputError, suggest
+from orchestrator.contract.target import Target
+from orchestrator.host.errors import suggest
 from orchestrator.project import targets
 from orchestrator.project.document import Node, spelled
-
-_ARCH_NAMES = {str(arch): arch for arch in Arch} | {
-    "arm64": Arch.AARCH64,
-    "amd64": Arch.X86_64,
-    "armhf": Arch.ARM,
-}
+from orchestrator.project.system_files import ARCH_NAMES
 
 
 @dataclass(frozen=True)
@@ -34,10 +29,8 @@ class PerTarget:
 
 
 def read_target(node: Node) -> Target:
-    try:
-        return targets.find_target(node.text())
-    except InputError as error:
-        raise node.error(error.message, error.hint) from None
+    with node.locating():
+        return targets.find_target(node.text(), node.place.folder)
 
 
 def read_only(node: Node | None) -> frozenset[str]:
@@ -62,13 +55,13 @@ def applies(only: Iterable[str], target: Target) -> bool:
 
 def _names(target: Target) -> tuple[str, ...]:
     """The most specific first."""
-    return target.name, target.board.name, target.arch
+    return target.name, target.board.name, *target.board.extends, target.arch
 
 
 def _selector(word: str, node: Node) -> str:
-    if "/" in word:
+    if "/" in word or targets.is_path(word):
         return read_target(Node(word, node.place, node.label)).name
-    valid = [*_ARCH_NAMES, *targets.board_names()]
+    valid = [*ARCH_NAMES, *targets.board_names(node.place.folder)]
     if (name := spelled(word, valid)) is None:
         raise node.error(f'unknown architecture or target "{word}"', suggest(word, valid))
-    return _ARCH_NAMES.get(name, name)
+    return ARCH_NAMES.get(name, name)

@@ -1,7 +1,10 @@
-"""The boards and systems in toolchains/, and target names."""
+"""From a target's name to its board and system: crossarm's, a project's, or this machine's."""
 
+import os
 import re
+from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 
 from orchestrator.contract.target import NATIVE, Arch, Board, System, Target
 from orchestrator.contract.version import Version
@@ -10,44 +13,168 @@ from orchestrator.host.data import data_dir
 from orchestrator.host.errors import InputError, suggest
 from orchestrator.project import document
 from orchestrator.project.document import Node, spelled
+from orchestrator.project.location import find_manifest
+from orchestrator.project.system_files import NAME, read_system
+from orchestrator.project.target_files import read_target_file
+
+PROJECT_FOLDER = "targets"
+SUFFIXES = (".yaml", ".yml")
+MAX_EXTENSIONS = 16
 
 
-def find_target(name: str) -> Target:
-    """The target that `BOARD` or `BOARD/SYSTEM` names."""
-    board_word, slash, system_word = name.partition("/")
-    if (board_name := spelled(board_word, board_names())) is None:
-        raise InputError(f'unknown target "{name}"', suggest(board_word, board_names()))
-    if board_name == NATIVE:
-        board, default = native_board(), native_system()
-    else:
-        board = boards()[board_name]
-        default = systems()[board.default_system]
-    if not slash:
-        return Target(board, default)
-    choices = {default.name: default} | {
-        system.name: system
-        for system in systems().values()
-        if system.name != default.name and not (system.userland and board.arch is Arch.X86_64)
-    }
-    if (system_name := spelled(system_word, choices)) is None:
-        raise InputError(f'unknown system in target "{name}"', suggest(system_word, choices))
-    return Target(board, choices[system_name])
+def find_target(name: str, folder: Path | None = None) -> Target:
+    """The target that `BOARD`, `BOARD/SYSTEM` or a file's path names, seen from a folder."""
+    return _Lookup.around(folder).target(name)
 
 
-def board_names() -> list[str]:
-    return [*boards(), NATIVE]
+def board_names(folder: Path | None = None) -> list[str]:
+    return _Lookup.around(folder).board_names()
+
+
+def systems(folder: Path | None = None) -> dict[str, System]:
+    lookup = _Lookup.around(folder)
+    return {name: lookup.system(name) for name in lookup.system_names()}
+
+
+def is_path(name: str) -> bool:
+    return name.casefold().endswith(SUFFIXES) or name.startswith(("/", "./", "../", "~"))
+
+
+@dataclass(frozen=True)
+class _Lookup:
+    folder: Path
+    """What paths are relative to."""
+    own: Path | None
+    """The project's folder of target files, which hide crossarm's of the same name."""
+    reading: tuple[Path, ...] = ()
+    """The files that are being extended. In them, their own name means crossarm's."""
+
+    @classmethod
+    def around(cls, folder: Path | None) -> "_Lookup":
+        folder = (folder or Path()).absolute()
+        manifest = find_manifest(folder)
+        return cls(folder, manifest.parent / PROJECT_FOLDER if manifest else None)
+
+    def board_names(self) -> list[str]:
+        return list(dict.fromkeys((*_shipped("boards"), *self._own_files(""), NATIVE)))
+
+    def system_names(self) -> list[str]:
+        return list(dict.fromkeys((*_shipped("systems"), *self._own_files("systems"))))
+
+    def target(self, name: str) -> Target:
+        board, system = (found := self._as_written(name)).board, found.system
+        if system.aarch64_page_size and board.arch is Arch.AARCH64 and not found.is_native:
+            board = replace(board, page_size=system.aarch64_page_size)
+        return Target(board, system)
+
+    def system(self, word: str) -> System:
+        if (name := spelled(word, self.system_names())) is None:
+            raise InputError(f'unknown system "{word}"', suggest(word, self.system_names()))
+        if (file := self._own_file("systems", name)) is None:
+            return _shipped_system(name)
+        return self._inside(file)._read_system(document.load(file), name)
+
+    def _as_written(self, name: str) -> Target:
+        if is_path(name):
+            file = self.folder / os.path.expanduser(name)  # noqa: PTH111 - never raises
+            return self._read_target(file, _board_name(file))
+        board_word, slash, system_word = name.partition("/")
+        if (board_name := spelled(board_word, self.board_names())) is None:
+            raise InputError(f'unknown target "{name}"', suggest(board_word, self.board_names()))
+        if board_name == NATIVE:
+            usual = Target(native_board(), native_system())
+        elif file := self._own_file("", board_name):
+            usual = self._read_target(file, board_name)
+        else:
+            usual = _shipped_target(board_name)
+        if not slash or spelled(system_word, [usual.system.name]):
+            return usual
+        choices = dict.fromkeys((usual.system.name, *self.system_names()))
+        if spelled(system_word, choices) is None:
+            raise InputError(f'unknown system in target "{name}"', suggest(system_word, choices))
+        return self._paired(usual.board, self.system(system_word))
+
+    def _paired(self, board: Board, system: System) -> Target:
+        if board.arch is Arch.ARM and f"{system.name}-armhf" in self.system_names():
+            system = self.system(f"{system.name}-armhf")
+        target = Target(board, system)
+        if target.arch != board.arch and (board.arch, target.arch) != (Arch.AARCH64, Arch.ARM):
+            raise InputError(
+                f"{system.name} is for {target.arch}, which {board.name} ({board.arch}) cannot run",
+                "name another system; `crossarm targets` lists them",
+            )
+        return target
+
+    def _read_target(self, file: Path, name: str) -> Target:
+        inner, node = self._inside(file), document.load(file)
+        found = read_target_file(node, name, inner._base, inner._system_value)
+        with node.locating():
+            return self._paired(found.board, found.system)
+
+    def _read_system(self, node: Node, name: str | None) -> System:
+        system = read_system(node, name, self._system_value)
+        # The library tables go by name, and hold only for the versions that crossarm lists.
+        if system.name in _shipped("systems") and _libraries(system) != _libraries(
+            _shipped_system(system.name)
+        ):
+            return replace(system, name=f"{system.name}-custom")
+        return system
+
+    def _base(self, node: Node) -> Target:
+        with node.locating():
+            return self._as_written(node.text())
+
+    def _system_value(self, node: Node) -> System:
+        with node.locating():
+            return self._read_system(node, None) if node.is_mapping else self.system(node.text())
+
+    def _inside(self, file: Path) -> "_Lookup":
+        real = Path(os.path.realpath(file))
+        if real in self.reading:
+            raise InputError(f"{file.name} extends itself", "break the circle of 'extends'")
+        if len(self.reading) > MAX_EXTENSIONS:
+            raise InputError(f"more than {MAX_EXTENSIONS} files extend each other", "merge some")
+        return _Lookup(file.parent, self.own, (*self.reading, real))
+
+    def _own_files(self, kind: str) -> dict[str, Path]:
+        return _files(self.own / kind) if self.own else {}
+
+    def _own_file(self, kind: str, name: str) -> Path | None:
+        file = self._own_files(kind).get(name)
+        is_open = file and Path(os.path.realpath(file)) in self.reading
+        return None if is_open and name in _shipped(kind or "boards") else file
+
+
+def _files(folder: Path) -> dict[str, Path]:
+    files = (file for file in folder.glob("[!.]*") if file.suffix.casefold() in SUFFIXES)
+    return dict(sorted((_board_name(file), file) for file in files))
+
+
+def _board_name(file: Path) -> str:
+    """Safe in a folder's name, and never mistaken for this machine."""
+    name = "-".join(NAME.findall(file.stem))[:64] or "board"
+    return f"{name}-file" if spelled(name, [NATIVE]) else name
+
+
+def _libraries(system: System) -> tuple[object, ...]:
+    return system.libc, system.glibc, system.glibcxx, system.cxxabi, system.userland is Arch.ARM
 
 
 @cache
-def boards() -> dict[str, Board]:
-    files = sorted((data_dir("toolchains") / "boards").glob("*.yaml"))
-    return {file.stem: _board(file.stem, document.load(file)) for file in files}
+def _shipped(kind: str) -> dict[str, Path]:
+    return _files(data_dir("toolchains") / kind)
 
 
 @cache
-def systems() -> dict[str, System]:
-    files = sorted((data_dir("toolchains") / "systems").glob("*.yaml"))
-    return {file.stem: _system(file.stem, document.load(file)) for file in files}
+def _shipped_target(name: str) -> Target:
+    file = _shipped("boards")[name]
+    return _Lookup(file.parent, None)._read_target(file, name)
+
+
+@cache
+def _shipped_system(name: str) -> System:
+    node = document.load(_shipped("systems")[name])
+    return read_system(node, name, lambda base: _shipped_system(base.choice(_shipped("systems"))))
 
 
 @cache
@@ -80,39 +207,11 @@ def native_system() -> System:
         name=machine.system_name(),
         description="This machine's system",
         glibc=Version.parse(glibc),
-        glibcxx=_newest_tag(contents, b"GLIBCXX"),
-        cxxabi=_newest_tag(contents, b"CXXABI"),
+        glibcxx=newest_tag(contents, b"GLIBCXX"),
+        cxxabi=newest_tag(contents, b"CXXABI"),
     )
 
 
-def _newest_tag(library: bytes, prefix: bytes) -> Version | None:
+def newest_tag(library: bytes, prefix: bytes) -> Version | None:
     tags = re.findall(prefix + rb"_(\d+(?:\.\d+)+)\0", library)
     return max((Version.parse(tag.decode()) for tag in tags), default=None)
-
-
-def _board(name: str, node: Node) -> Board:
-    keys = ("format", "description", "arch", "core", "features", "page_size", "qemu_cpu", "system")
-    fields = node.fields(keys, required=keys)
-    return Board(
-        name=name,
-        description=fields["description"].text(),
-        arch=Arch(fields["arch"].choice(Arch)),
-        features=frozenset(item.text() for item in fields["features"].items()),
-        page_size=fields["page_size"].integer(),
-        default_system=fields["system"].choice(systems()),
-        core=fields["core"].text(),
-        qemu_cpu=fields["qemu_cpu"].text(),
-    )
-
-
-def _system(name: str, node: Node) -> System:
-    required = ("format", "description", "glibc", "glibcxx", "cxxabi")
-    fields = node.fields((*required, "userland"), required=required)
-    return System(
-        name=name,
-        description=fields["description"].text(),
-        glibc=fields["glibc"].version(),
-        glibcxx=fields["glibcxx"].version(),
-        cxxabi=fields["cxxabi"].version(),
-        userland=Arch(fields["userland"].choice(Arch)) if "userland" in fields else None,
-    )

@@ -2,6 +2,7 @@ format: 1
 description: Raspberry Pi 5
 arch: aarch64
 core: cortex-a76
+cores: 4
 features: [fp, asimd, evtstrm, aes, pmull, sha1, sha2, crc32, atomics, fphp, asimdhp, cpuid,
   asimdrdm, lrcpc, dcpop, asimddp]
 page_size: 16384

@@ -1,0 +1,9 @@
+format: 1
+description: NXP i.MX 8M Plus
+arch: aarch64
+core: cortex-a53
+features: [fp, asimd, evtstrm, aes, pmull, sha1, sha2, crc32, cpuid]
+page_size: 4096
+qemu_cpu: cortex-a53
+system: yocto-scarthgap
+unconfirmed: [page_size]

@@ -1,0 +1,11 @@
+format: 1
+description: NXP i.MX 93
+arch: aarch64
+core: cortex-a55
+features: [fp, asimd, evtstrm, crc32, atomics, fphp, asimdhp, cpuid, asimdrdm, lrcpc, dcpop,
+  asimddp]
+page_size: 4096
+qemu_cpu: cortex-a55
+system: yocto-scarthgap
+unconfirmed: [features, page_size]
+notes: It may have aes, pmull, sha1 and sha2 as well; `crossarm probe` tells.

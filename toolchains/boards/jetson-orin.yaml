@@ -1,0 +1,10 @@
+format: 1
+description: NVIDIA Jetson Orin
+arch: aarch64
+core: cortex-a78ae
+features: [fp, asimd, evtstrm, aes, pmull, sha1, sha2, crc32, atomics, fphp, asimdhp, cpuid,
+  asimdrdm, lrcpc, dcpop, asimddp, uscat, ilrcpc, flagm, paca, pacg]
+page_size: 4096
+qemu_cpu: cortex-a78ae
+system: ubuntu22.04
+unconfirmed: [page_size]

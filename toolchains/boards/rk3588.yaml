@@ -1,0 +1,12 @@
+format: 1
+description: Rockchip RK3588
+arch: aarch64
+core: cortex-a76
+cores: 8
+features: [fp, asimd, evtstrm, aes, pmull, sha1, sha2, crc32, atomics, fphp, asimdhp, cpuid,
+  asimdrdm, lrcpc, dcpop, asimddp]
+page_size: 4096
+qemu_cpu: cortex-a76
+system: debian12
+unconfirmed: [page_size]
+notes: Four Cortex-A76 and four Cortex-A55 cores, with the same features.

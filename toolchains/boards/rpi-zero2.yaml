@@ -1,0 +1,10 @@
+format: 1
+description: Raspberry Pi Zero 2 W
+arch: aarch64
+core: cortex-a53
+cores: 4
+features: [fp, asimd, evtstrm, crc32, cpuid]
+page_size: 4096
+qemu_cpu: cortex-a53
+system: debian12
+notes: The 32-bit Raspberry Pi OS is built for Armv6; debian12-armhf stands in for it.

@@ -1,0 +1,4 @@
+format: 1
+description: Azure Sphere OS
+libc: musl
+userland: arm

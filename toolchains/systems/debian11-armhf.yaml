@@ -1,0 +1,7 @@
+format: 1
+description: Debian 11 (bullseye), 32-bit
+glibc: 2.31
+glibcxx: 3.4.28
+cxxabi: 1.3.12
+userland: arm
+debian_suite: bullseye

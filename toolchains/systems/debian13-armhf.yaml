@@ -1,0 +1,7 @@
+format: 1
+description: Debian 13 (trixie), 32-bit
+glibc: 2.41
+glibcxx: 3.4.33
+cxxabi: 1.3.15
+userland: arm
+debian_suite: trixie

@@ -1,0 +1,5 @@
+format: 1
+description: Ubuntu 22.04
+glibc: 2.35
+glibcxx: 3.4.30
+cxxabi: 1.3.13
