@@ -2,25 +2,31 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, cast
 
 from orchestrator.contract.inputs import OnMismatch
+from orchestrator.host.errors import suggest
 from orchestrator.project import requirements, selectors
-from orchestrator.project.document import Node, Place
+from orchestrator.project.catalogue import Release, catalogue
+from orchestrator.project.document import Node, Place, spelled
 from orchestrator.project.recipes import Recipe
 from orchestrator.project.selectors import PerTarget
 
 Kind = Literal["path", "url", "wheel", "debian"]
 
 _KINDS = ("path", "url", "wheel", "debian")
-SOURCE_KEYS = (*_KINDS, "sha256")
-HEADER_KEYS = (*SOURCE_KEYS, "recipe", "version", "folders")
+SOURCE_KEYS = (*_KINDS, "sha256", "sha1")
+HEADER_KEYS = (*SOURCE_KEYS, "recipe", "version", "folders", "files")
 KEYS = (
     *SOURCE_KEYS,
-    *("libraries", "flavour", "headers", "whole_archive", "on_mismatch", "rebuild", "only"),
+    *("release", "with", "libraries", "plugins", "flavour", "headers", "cmake_aliases"),
+    *("whole_archive", "always_link", "on_mismatch", "rebuild", "only"),
 )
 REBUILD_KEYS = ("recipe", "version", "options")
+
+_RELEASE = re.compile(r"v?\d+(\.\d+)+")
+_CMAKE_TARGET = re.compile(r"[A-Za-z0-9_.+-]+(::[A-Za-z0-9_.+-]+)*")
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,8 @@ class Source:
     kind: Kind
     location: PerTarget
     sha256: PerTarget | None
+    sha1: PerTarget | None = None
+    """How Debian's snapshot archive names the file."""
 
 
 @dataclass(frozen=True)
@@ -38,17 +46,25 @@ class Headers:
     recipe: Recipe | None = None
     version: str | None = None
     folders: tuple[Node, ...] = ()
+    files: tuple[Node, ...] = ()
 
 
 @dataclass(frozen=True)
 class Prebuilt:
     name: str
     place: Place
+    release: Release | None
+    """The catalogue's, unless the manifest gives a source."""
     source: Source
+    companions: tuple[Source, ...]
+    """Further sources, for a library that its maker publishes in parts."""
     libraries: tuple[Node, ...]
+    plugins: tuple[Node, ...]
     flavour: PerTarget | None
     headers: Headers
+    cmake_aliases: tuple[str, ...]
     whole_archive: bool | None
+    always_link: tuple[Node, ...]
     on_mismatch: OnMismatch
     rebuild: Mapping[str, Node]
     """Read once the recipe is known, which may take a look at the libraries."""
@@ -61,7 +77,7 @@ class Prebuilt:
 
 def read_prebuilts(node: Node) -> tuple[Prebuilt, ...]:
     found: dict[str, Prebuilt] = {}
-    for name, settings in node.entries().items():
+    for name, settings in _named(node):
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.+-]{1,63}", name):
             raise settings.error(
                 f'"{name}" cannot name a package',
@@ -92,21 +108,66 @@ def named_recipe(prebuilt: Prebuilt) -> Recipe | None:
     return choices.get(prebuilt.package_name)
 
 
-def _prebuilt(name: str, node: Node) -> Prebuilt:
-    fields = {"path": node} if isinstance(node.value, str) else node.fields(KEYS)
-    if (source := _source(node, fields)) is None:
+def _named(node: Node) -> list[tuple[str, Node]]:
+    """A mapping, or a list of the catalogue's names and such mappings."""
+    named: list[tuple[str, Node]] = []
+    for item in node.items():
+        if item.is_mapping:
+            named += item.entries().items()
+        else:
+            named += [
+                (word.text(), replace(word, value=None, label=f"{word.label}.{word.text()}"))
+                for word in item.words()
+            ]
+    return named
+
+
+def _own_fields(name: str, node: Node) -> dict[str, Node]:
+    if not isinstance(node.value, str):
+        return node.fields(KEYS)
+    is_release = spelled(name, catalogue()) and _RELEASE.fullmatch(node.value)
+    return {"release" if is_release else "path": node}
+
+
+def _release(name: str, node: Node, fields: Mapping[str, Node]) -> Release | None:
+    if kind := next((kind for kind in _KINDS if kind in fields), None):
+        if "release" in fields:
+            raise node.error(f"{node.label} has both release and {kind}", "keep one of them")
+        return None
+    if (listed := spelled(name, catalogue())) is None:
         raise node.error(
-            f"{node.label} does not say where it is", f"add one of: {', '.join(_KINDS)}"
+            f"{node.label} does not say where it is, and the catalogue has no such name",
+            f"add one of: {', '.join(_KINDS)}. From the catalogue, {suggest(name, catalogue())}",
         )
+    if stray := fields.get("sha256") or fields.get("sha1"):
+        raise stray.error(
+            f"{stray.label} belongs to no file", f"remove it, or add one of: {', '.join(_KINDS)}"
+        )
+    return catalogue()[listed].release(fields.get("release"))
+
+
+def _prebuilt(name: str, node: Node) -> Prebuilt:
+    fields = _own_fields(name, node)
+    if release := _release(name, node, fields):
+        fields = release.settings.fields(KEYS) | fields
+
+    def listed(key: str) -> tuple[Node, ...]:
+        return fields[key].items() if key in fields else ()
+
     on_mismatch = fields["on_mismatch"].choice(OnMismatch) if "on_mismatch" in fields else "refuse"
     prebuilt = Prebuilt(
         name=name,
         place=node.place,
-        source=source,
-        libraries=fields["libraries"].items() if "libraries" in fields else (),
+        release=release,
+        source=_required_source(node, fields),
+        companions=tuple(map(_companion, listed("with"))),
+        libraries=listed("libraries"),
+        plugins=listed("plugins"),
         flavour=selectors.read_per_target(fields["flavour"]) if "flavour" in fields else None,
         headers=_headers(fields["headers"]) if "headers" in fields else Headers(),
+        cmake_aliases=tuple(map(_cmake_alias, listed("cmake_aliases"))),
         whole_archive=fields["whole_archive"].switch() if "whole_archive" in fields else None,
+        always_link=listed("always_link"),
         on_mismatch=OnMismatch(on_mismatch),
         rebuild=fields["rebuild"].fields(REBUILD_KEYS) if "rebuild" in fields else {},
         only=selectors.read_only(fields.get("only")),
@@ -116,18 +177,41 @@ def _prebuilt(name: str, node: Node) -> Prebuilt:
     return prebuilt
 
 
+def _companion(node: Node) -> Source:
+    fields = {"path": node} if isinstance(node.value, str) else node.fields(SOURCE_KEYS)
+    return _required_source(node, fields)
+
+
+def _cmake_alias(node: Node) -> str:
+    if not _CMAKE_TARGET.fullmatch(node.text()):
+        raise node.error(
+            f'"{node.text()}" cannot name a CMake target', "write a name such as vendor::runtime"
+        )
+    return node.text()
+
+
 def _headers(node: Node) -> Headers:
     fields = {"path": node} if isinstance(node.value, str) else node.fields(HEADER_KEYS)
     source = _source(node, fields)
     folders = fields["folders"].items() if "folders" in fields else ()
+    files = fields["files"].items() if "files" in fields else ()
     if "recipe" not in fields:
         version = fields["version"].text().removeprefix("v") if "version" in fields else None
-        return Headers(source, None, version, folders)
+        return Headers(source, None, version, folders, files)
     if source:
         raise node.error(f"{node.label} has both recipe and {source.kind}", "keep one of them")
     choices = {name: each for name, each in requirements.library_recipes().items() if each.sources}
     recipe = choices[fields["recipe"].choice(choices)]
-    return Headers(None, recipe, requirements.read_version(recipe, fields.get("version")), folders)
+    version = requirements.read_version(recipe, fields.get("version"))
+    return Headers(None, recipe, version, folders, files)
+
+
+def _required_source(node: Node, fields: Mapping[str, Node]) -> Source:
+    if (source := _source(node, fields)) is None:
+        raise node.error(
+            f"{node.label} does not say where it is", f"add one of: {', '.join(_KINDS)}"
+        )
+    return source
 
 
 def _source(node: Node, fields: Mapping[str, Node]) -> Source | None:
@@ -136,10 +220,20 @@ def _source(node: Node, fields: Mapping[str, Node]) -> Source | None:
         raise node.error(f"{node.label} has both {kinds[0]} and {kinds[1]}", "keep one of them")
     if not kinds:
         return None
-    sha256 = selectors.read_per_target(fields["sha256"]) if "sha256" in fields else None
+    sha256 = _checksum(fields.get("sha256"), "SHA-256", 64)
     if sha256 is None and kinds[0] != "path":
         raise node.error(f"{node.label} has no sha256", "add the file's, as sha256sum prints it")
-    for _, value in sha256.values if sha256 else ():
-        if not re.fullmatch("[0-9a-fA-F]{64}", value.text()):
-            raise value.error(f"{value.label} is not a SHA-256", "write 64 hexadecimal digits")
-    return Source(cast(Kind, kinds[0]), selectors.read_per_target(fields[kinds[0]]), sha256)
+    sha1 = _checksum(fields.get("sha1"), "SHA-1", 40)
+    if sha1 and kinds[0] != "debian":
+        raise sha1.node.error(f"{sha1.node.label} is only for a file from Debian", "remove it")
+    return Source(cast(Kind, kinds[0]), selectors.read_per_target(fields[kinds[0]]), sha256, sha1)
+
+
+def _checksum(node: Node | None, kind: str, digits: int) -> PerTarget | None:
+    checksum = selectors.read_per_target(node) if node else None
+    for _, value in checksum.values if checksum else ():
+        if not re.fullmatch(f"[0-9a-fA-F]{{{digits}}}", value.text()):
+            raise value.error(
+                f"{value.label} is not a {kind}", f"write {digits} hexadecimal digits"
+            )
+    return checksum

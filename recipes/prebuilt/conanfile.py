@@ -32,11 +32,17 @@ class Prebuilt(ConanFile):
         name = described["name"]
         self.cpp_info.set_property("cmake_file_name", name)
         self.cpp_info.set_property("cmake_target_name", f"{name}::{name}")
+        aliases = [each for each in described["cmake_aliases"] if each != f"{name}::{name}"]
+        self.cpp_info.set_property("cmake_target_aliases", aliases)
         self.cpp_info.libs = described["libraries"]
         self.cpp_info.system_libs = described["system_libraries"]
         link_flags = [
             f"-Wl,--push-state,--whole-archive,{folder / 'lib' / archive},--pop-state"
             for archive in described["whole_archives"]
+        ]
+        link_flags += [
+            f"-Wl,--push-state,--no-as-needed,{folder / 'lib' / library},--pop-state"
+            for library in described["always_linked"]
         ]
         self.cpp_info.exelinkflags = link_flags
         self.cpp_info.sharedlinkflags = link_flags

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 
 from orchestrator.contract.target import Target
 from orchestrator.host.progress import Progress
 from orchestrator.packages import debian
 from orchestrator.packages.prebuilt.sources import Tree, open_file, open_source
+from orchestrator.project.document import Node
 from orchestrator.project.manifest import Manifest
 from orchestrator.project.prebuilts import Headers
 
@@ -28,6 +30,7 @@ def find_headers(
     wanted: Headers,
     beside: Tree,
     library_folder: Path,
+    companions: Sequence[Tree],
     manifest: Manifest,
     target: Target,
     progress: Progress,
@@ -48,14 +51,35 @@ def find_headers(
     folders = folders or _usual_folders(
         tree, top, library_folder if tree is beside else None, target
     )
+    files = _files_in(tree, folders)
+    for each in companions:
+        usual = _usual_folders(each, _top_folder(each.files), None, target)
+        files = _files_in(each, usual) | files
+    version = wanted.version or _stated_version(tree, top, tree is not beside)
+    return FoundHeaders(_matching(files, wanted.files) if wanted.files else files, version)
+
+
+def _files_in(tree: Tree, folders: Sequence[Path]) -> dict[Path, Path]:
     files: dict[Path, Path] = {}
     for folder in folders:
         takes_all = "include" in folder.parts  # such headers as <Eigen/Core> have no suffix
         for path in tree.files:
             if (takes_all or path.suffix in _SUFFIXES) and path.is_relative_to(folder):
                 files.setdefault(path.relative_to(folder), tree.root / path)
-    files = {name: path for name, path in files.items() if path.is_file()}
-    return FoundHeaders(files, wanted.version or _stated_version(tree, top, tree is not beside))
+    return {name: path for name, path in files.items() if path.is_file()}
+
+
+def _matching(files: Mapping[Path, Path], patterns: Sequence[Node]) -> dict[Path, Path]:
+    kept: dict[Path, Path] = {}
+    for pattern in patterns:
+        matches = {name: path for name, path in files.items() if fnmatch(str(name), pattern.text())}
+        if not matches:
+            raise pattern.error(
+                f'no header matches "{pattern.text()}"',
+                "write it as an #include does, or as a glob",
+            )
+        kept |= matches
+    return kept
 
 
 def _usual_folders(tree: Tree, top: Path, near: Path | None, target: Target) -> list[Path]:

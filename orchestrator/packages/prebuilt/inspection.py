@@ -11,6 +11,7 @@ from orchestrator.packages.prebuilt import flavours, libraries
 from orchestrator.packages.prebuilt.demands import read_demands
 from orchestrator.packages.prebuilt.headers import FoundHeaders, find_headers
 from orchestrator.packages.prebuilt.libraries import Library
+from orchestrator.packages.prebuilt.runtime import find_runtime, header_mismatch
 from orchestrator.packages.prebuilt.sources import open_source
 from orchestrator.project.manifest import Manifest
 from orchestrator.project.prebuilts import Prebuilt, named_recipe
@@ -28,11 +29,14 @@ class Inspected:
     prebuilt: Prebuilt
     linked: tuple[Library, ...]
     loaded: tuple[Library, ...]
-    """The linked libraries, and those of this prebuilt that they need."""
+    """The linked libraries, the plugins, and those of this prebuilt that they need."""
+    always_linked: tuple[Library, ...]
     headers: FoundHeaders
     demands: Demands
     recipe: Recipe | None
     version: str | None
+    runtime: tuple[str, str] | None
+    """The inference runtime that it is, and that runtime's version."""
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
 
@@ -44,16 +48,20 @@ class Inspected:
 def inspect(
     prebuilt: Prebuilt, manifest: Manifest, target: Target, progress: Progress
 ) -> Inspected:
-    tree = open_source(prebuilt.source, manifest, target, progress)
-    available = libraries.find_libraries(prebuilt, tree, target)
-    wanted_flavour = prebuilt.flavour.for_target(target) if prebuilt.flavour else None
-    selected = libraries.select(prebuilt.libraries, available)
-    prefer_static = manifest.wishes.cxx_runtime is CxxRuntime.STATIC
-    selected = libraries.of_one_kind(selected, prefer_static=prefer_static)
-    selected, flavour_note = flavours.choose(prebuilt.name, selected, wanted_flavour, target)
-    linked = libraries.of_one_version(prebuilt, selected)
-    loaded = libraries.with_needed(linked, available)
-    headers = find_headers(prebuilt.headers, tree, linked[0].folder, manifest, target, progress)
+    _check_published(prebuilt, target)
+    sources = (prebuilt.source, *prebuilt.companions)
+    trees = [open_source(source, manifest, target, progress) for source in sources]
+    available = [
+        each for tree in trees for each in libraries.find_libraries(prebuilt, tree, target)
+    ]
+    linked, flavour_note = _to_link(prebuilt, available, manifest, target)
+    near = linked[0].folder
+    plugins = libraries.find_plugins(prebuilt.plugins, available, near)
+    plugins = [each for each in plugins if all(each.path != other.path for other in linked)]
+    loaded = libraries.with_needed([*linked, *plugins], available)
+    always_linked = libraries.select(prebuilt.always_link, linked) if prebuilt.always_link else []
+    headers = find_headers(prebuilt.headers, trees[0], near, trees[1:], manifest, target, progress)
+    runtime = find_runtime(loaded, headers)
     recipe = named_recipe(prebuilt) or _recognised(linked)
     blank = Demands(prebuilt.name, prebuilt.on_mismatch, recipe.name if recipe else None)
     demands = read_demands(blank, linked, loaded, target)
@@ -67,13 +75,45 @@ def inspect(
         prebuilt=prebuilt,
         linked=tuple(linked),
         loaded=tuple(loaded),
+        always_linked=tuple(always_linked),
         headers=headers,
         demands=demands,
         recipe=recipe,
-        version=build.version if build else None,
+        version=build.version if build else runtime[1] if runtime else None,
+        runtime=runtime,
         notes=tuple(str(note) for note in (flavour_note, build, abi_note) if note),
-        warnings=tuple(_header_warnings(prebuilt, headers, build)),
+        warnings=tuple(_header_warnings(prebuilt, headers, build, runtime)),
     )
+
+
+def _check_published(prebuilt: Prebuilt, target: Target) -> None:
+    if prebuilt.release and target.arch not in prebuilt.release.architectures:
+        listed = ", ".join(prebuilt.release.architectures)
+        raise prebuilt.place.error(
+            f"the catalogue has {prebuilt.name} {prebuilt.release.version} only for {listed}, "
+            f"and {target.name} is {target.arch}",
+            f"add 'only: [{listed}]' to it, or choose another target",
+        )
+
+
+def _to_link(
+    prebuilt: Prebuilt, available: list[Library], manifest: Manifest, target: Target
+) -> tuple[list[Library], str | None]:
+    """The libraries, and why they are of that flavour."""
+    if prebuilt.plugins and not prebuilt.libraries:
+        plugins = libraries.select(prebuilt.plugins, available)
+        available = [each for each in available if each not in plugins]
+        if not available:
+            raise prebuilt.plugins[0].error(
+                f"every library of prebuilt {prebuilt.name} is a plugin, so none is left to link",
+                "name the one to link under libraries, or list the files under data",
+            )
+    wanted_flavour = prebuilt.flavour.for_target(target) if prebuilt.flavour else None
+    selected = libraries.select(prebuilt.libraries, available)
+    prefer_static = manifest.wishes.cxx_runtime is CxxRuntime.STATIC
+    selected = libraries.of_one_kind(selected, prefer_static=prefer_static)
+    selected, flavour_note = flavours.choose(prebuilt.name, selected, wanted_flavour, target)
+    return libraries.of_one_version(prebuilt, selected), flavour_note
 
 
 def _recognised(linked: list[Library]) -> Recipe | None:
@@ -82,11 +122,16 @@ def _recognised(linked: list[Library]) -> Recipe | None:
 
 
 def _header_warnings(
-    prebuilt: Prebuilt, headers: FoundHeaders, build: AclBuild | None
+    prebuilt: Prebuilt,
+    headers: FoundHeaders,
+    build: AclBuild | None,
+    runtime: tuple[str, str] | None,
 ) -> list[str]:
     key = f"prebuilt.{prebuilt.name}.headers"
     if not headers.files:
         return [f"it has no headers; if your code needs them, say where they are with {key}"]
+    if mismatch := header_mismatch(runtime, headers):
+        return [f"{mismatch}. Point {key} at that release's, or an earlier one's"]
     if build and headers.version and headers.version != build.version:
         return [
             f"the library is ACL {build.version}, but the headers are {headers.version}; a class "

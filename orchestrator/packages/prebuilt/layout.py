@@ -49,10 +49,16 @@ def _description(prebuilt: Inspected) -> dict[str, object]:
         "name": prebuilt.name,
         "libraries": [library.name for library in prebuilt.linked],
         "system_libraries": [name for name, needed in system.items() if needed],
+        "cmake_aliases": list(prebuilt.prebuilt.cmake_aliases),
+        "always_linked": [
+            _file_name(each) for each in prebuilt.always_linked if not each.is_static
+        ],
         "whole_archives": [
             _file_name(each)
             for each in archives
-            if whole or (whole is None and _registers_itself(each))
+            if whole
+            or each in prebuilt.always_linked
+            or (whole is None and _registers_itself(each))
         ],
     }
 
@@ -60,7 +66,7 @@ def _description(prebuilt: Inspected) -> dict[str, object]:
 def _file_name(library: Library) -> str:
     if library.is_static:
         return f"lib{library.name}.a"
-    return Path(library.soname or library.path.name).name
+    return library.opened_as or Path(library.soname or library.path.name).name
 
 
 def _finish(library: Library, folder: Path, patchelf: Path, *, is_linked: bool) -> None:
@@ -75,7 +81,7 @@ def _finish(library: Library, folder: Path, patchelf: Path, *, is_linked: bool) 
         return
     elf = library.objects[0]
     edits = [["--remove-rpath"]] if elf.runpath or elf.rpath else []
-    if library.soname != copy.name:
+    if library.soname != copy.name and not library.opened_as:
         edits.append(["--set-soname", copy.name])  # or programs would record the cache's path
     for edit in edits:
         process.check([patchelf, *edit, copy], env=os.environ, hint=f"check {library.shown}")

@@ -1,8 +1,9 @@
 """The libraries in a prebuilt's tree, and those that the manifest selects."""
 
+import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
@@ -36,6 +37,8 @@ class Library:
     path: Path
     shown: str
     """Its path within the prebuilt."""
+    opened_as: str | None = None
+    """The file name that a plugin is asked for by."""
 
     @property
     def name(self) -> str:
@@ -158,7 +161,31 @@ def with_needed(selected: Sequence[Library], available: Sequence[Library]) -> li
     return found
 
 
+def find_plugins(
+    patterns: Sequence[Node], available: Sequence[Library], near: Path
+) -> list[Library]:
+    """Shared libraries that are opened by name. Of several with one name, the one in `near`."""
+    shared = [each for each in available if not each.is_static]
+    found: dict[str, Library] = {}
+    for pattern in patterns:
+        for each in sorted(select([pattern], shared), key=lambda each: each.folder != near):
+            name = _opened_as(each, pattern.text())
+            found.setdefault(name, replace(each, opened_as=name))
+    return list(found.values())
+
+
+def _opened_as(plugin: Library, pattern: str) -> str:
+    """The file name that the manifest gives, else the soname, if the maker has such a file."""
+    for name in (Path(pattern).name, Path(plugin.soname or "").name):
+        file = plugin.path.parent / name
+        if os.path.isfile(file) and file.samefile(plugin.path):  # noqa: PTH113 - takes any name
+            return name
+    return plugin.path.name
+
+
 def _answers(library: Library, needed: str) -> bool:
+    if library.opened_as:
+        return needed == library.opened_as
     return needed in (library.soname, library.path.name)
 
 

@@ -47,7 +47,8 @@ def open_source(source: Source, manifest: Manifest, target: Target, progress: Pr
         hint = f"check {location.label} and its sha256 ({location.place})"
         file = download.fetch(name, sha256, lambda: [location.text()], progress, hint)
     elif source.kind == "debian":
-        file = debian.fetch(DebianSource(location.text(), sha256), progress)
+        sha1 = source.sha1.for_target(target).text().lower() if source.sha1 else None
+        file = debian.fetch(DebianSource(location.text(), sha256, sha1), progress)
     else:
         file = _wheel(location, sha256, progress)
     return open_file(file, sha256, name, progress)

@@ -1,0 +1,73 @@
+"""The makers' prebuilt runtimes that a manifest can ask for by name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from orchestrator.contract.target import Arch
+from orchestrator.host.data import data_dir
+from orchestrator.project import document
+from orchestrator.project.document import Node
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Release:
+    version: str
+    architectures: tuple[Arch, ...]
+    settings: Node
+    """Written as an entry of a manifest's `prebuilt` section."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    description: str
+    releases: Mapping[str, Release]
+    """By version. The first is the default."""
+
+    def release(self, wanted: Node | None) -> Release:
+        if wanted is None:
+            return next(iter(self.releases.values()))
+        version = replace(wanted, value=wanted.text().removeprefix("v"))
+        if version.text() not in self.releases:
+            raise wanted.error(
+                f'the catalogue has no release "{wanted.text()}" of {self.name}',
+                f"choose from: {', '.join(self.releases)}; or give another's wheel and sha256",
+            )
+        return self.releases[version.text()]
+
+
+@cache
+def catalogue() -> Mapping[str, Entry]:
+    return read_catalogue(data_dir("recipes") / "prebuilt-catalogue.yaml")
+
+
+def read_catalogue(file: Path) -> dict[str, Entry]:
+    keys = ("format", "prebuilts")
+    root = document.load(file).fields(keys, required=keys)
+    if root["format"].integer() != FORMAT:
+        raise root["format"].error(
+            f"this crossarm reads only format {FORMAT} of the catalogue", "install crossarm again"
+        )
+    return {name: _entry(name, node) for name, node in root["prebuilts"].entries().items()}
+
+
+def _entry(name: str, node: Node) -> Entry:
+    keys = ("description", "releases")
+    fields = node.fields(keys, required=keys)
+    releases = {
+        version: Release(version, _architectures(settings), settings)
+        for version, settings in fields["releases"].entries().items()
+    }
+    if not releases:
+        raise fields["releases"].error(f"{name} has no release", "add one, or remove the entry")
+    return Entry(name, fields["description"].text(), releases)
+
+
+def _architectures(settings: Node) -> tuple[Arch, ...]:
+    if (sha256 := settings.entries().get("sha256")) is None:
+        raise settings.error(f"{settings.label} has no sha256", "add one for each architecture")
+    return tuple(map(Arch, sha256.fields(Arch, noun="architecture")))

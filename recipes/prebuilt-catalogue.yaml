@@ -1,0 +1,105 @@
+# Runtimes as their makers publish them, which a manifest's `prebuilt` section can simply name.
+# A release holds the keys of a manifest's entry (docs/prebuilt.md). The first is the default.
+# The wheels' Python tags do not matter: these libraries do not use Python.
+format: 1
+prebuilts:
+  litert:
+    description: LiteRT, through TensorFlow Lite's C API
+    releases:
+      # From 2.1.2 the library exports only LiteRT's own API, whose headers are in no package.
+      "2.1.1":
+        wheel:
+          aarch64: ai_edge_litert-2.1.1-cp311-cp311-manylinux_2_27_aarch64.whl
+          x86_64: ai_edge_litert-2.1.1-cp311-cp311-manylinux_2_27_x86_64.whl
+        sha256:
+          aarch64: 00508a1d289b5662f78a6f2779b2ed1e11b9fd83df39d384468ba6f9a16ce621
+          x86_64: bfeb8e026691afec82e2c17f7352607246d0b735aa7a0bc30640b0d4c4924c3d
+        libraries: [LiteRt]
+        headers:
+          debian: pool/main/t/tensorflow/libtensorflow-lite-dev_2.14.1+dfsg-3.1+b1_arm64.deb
+          sha256: 469d4f73e4afb64b1e3d1d1ac1e38c79ff1624420a8b99a39e9bd1a56ac1422e
+          sha1: 04731eeee649ad34b124daef7974c58b70dfd26a
+          # The stable C API alone. The other headers lay out types that have changed since.
+          files:
+            - tensorflow/lite/builtin_ops.h
+            - tensorflow/lite/c/c_api.h
+            - tensorflow/lite/c/c_api_types.h
+            - tensorflow/lite/core/async/c/types.h
+            - tensorflow/lite/core/c/c_api.h
+            - tensorflow/lite/core/c/c_api_types.h
+            - tensorflow/lite/core/c/registration_external.h
+
+  onnxruntime:
+    description: ONNX Runtime with its CPU provider, for C and C++
+    releases:
+      "1.23.2":
+        wheel:
+          aarch64: onnxruntime-1.23.2-cp311-cp311-manylinux_2_27_aarch64.manylinux_2_28_aarch64.whl
+          x86_64: onnxruntime-1.23.2-cp311-cp311-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl
+        sha256:
+          aarch64: bbfd2fca76c855317568c1b36a885ddea2272c13cb0e395002c402f2360429a6
+          x86_64: da44b99206e77734c5819aa2142c69e64f3b46edc3bd314f6a45a932defc0b3e
+        libraries: [onnxruntime]
+        plugins: [onnxruntime_providers_shared]
+        headers:
+          debian: pool/main/o/onnxruntime/libonnxruntime-dev_1.23.2+dfsg-6.1_arm64.deb
+          sha256: bcdadd1c4d95abb0dca27bdcad3d35b93883ac6bf1d9ffe27e882d8c2c59376b
+          sha1: 0f2e530bb2ccef8bb5eb8086aa325d637f7c9c75
+          folders: [usr/include, usr/include/onnxruntime]
+      # 1.21.0 is left out: it dies at load on a CPU without half-precision arithmetic.
+      "1.21.1":
+        wheel:
+          aarch64: onnxruntime-1.21.1-cp311-cp311-manylinux_2_27_aarch64.manylinux_2_28_aarch64.whl
+          x86_64: onnxruntime-1.21.1-cp311-cp311-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl
+        sha256:
+          aarch64: 4b6a29a1767b92d543091349f5397a1c7619eaca746cd1bc47f8b4ec5a9f1a6c
+          x86_64: 982dcc04a6688e1af9e3da1d4ef2bdeb11417cf3f8dde81f8f721043c1919a4f
+        libraries: [onnxruntime]
+        plugins: [onnxruntime_providers_shared]
+        headers:
+          debian: pool/main/o/onnxruntime/libonnxruntime-dev_1.21.0+dfsg-1_arm64.deb
+          sha256: d4b1967893865756c0fa8536be165259a8eb0e9068e60d322ba707ef4527e44e
+          sha1: efe587315da1a07f350ed5f410d0951842beb7a7
+          folders: [usr/include, usr/include/onnxruntime]
+
+  openvino:
+    description: OpenVINO with its CPU device and model readers, for C and C++
+    releases:
+      "2026.5.1":
+        wheel:
+          aarch64: openvino-2026.5.1-23908-cp311-cp311-manylinux_2_35_aarch64.whl
+          x86_64: openvino-2026.5.1-23908-cp311-cp311-manylinux_2_28_x86_64.whl
+        sha256:
+          aarch64: 089ae7a6e2a0b934056e2ac89f447b667e07a328e9ba72a7671425794bbc9b4e
+          x86_64: edbdf0c106b3bd6c303efb890994cb3c9e5d603c0b694aa4b5e18f7205ac99e6
+        libraries: [openvino, openvino_c]
+        plugins:
+          - openvino_*_cpu_plugin
+          - openvino_auto*_plugin
+          - openvino_hetero_plugin
+          - openvino_*_frontend
+          - tbbbind_*
+          - tbbmalloc
+        cmake_aliases: ["openvino::runtime", "openvino::runtime::c"]
+
+  tvm:
+    description: Apache TVM's runtime and Relax virtual machine, for C and C++
+    releases:
+      "0.27.0":
+        wheel:
+          aarch64: apache_tvm-0.27.0.post1-py3-none-manylinux_2_27_aarch64.manylinux_2_28_aarch64.whl
+          x86_64: apache_tvm-0.27.0.post1-py3-none-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl
+        sha256:
+          aarch64: 4acfdb7653e4e1ba7a707bdf2833db72eb8fda7d04d99141f2a4e1da43171fb7
+          x86_64: f503fc903b6e16fda5daacac6698ecb8bc38937f57da7aa29f6c7ab169d08657
+        # The oldest that TVM accepts. With 0.1.16, TVM's own Python package crashes.
+        with:
+          - wheel:
+              aarch64: apache_tvm_ffi-0.1.14.post1-cp311-cp311-manylinux_2_24_aarch64.manylinux_2_28_aarch64.whl
+              x86_64: apache_tvm_ffi-0.1.14.post1-cp311-cp311-manylinux_2_24_x86_64.manylinux_2_28_x86_64.whl
+            sha256:
+              aarch64: c7a759781d4fbf2b99fa12f2741f250b882b06acc2747bb02831d491d1ac7d3c
+              x86_64: 4b01a5a3fa07ed3315d5ef1e05d3542dae57a119ef7e77c54bc062414e242f65
+        libraries: [tvm_runtime, tvm_ffi]
+        # It registers its functions as it loads, and a program may call them only by name.
+        always_link: [tvm_runtime]
