@@ -32,6 +32,7 @@ test-acl-whole: $(INSTALLED)
 
 # Builds every recipe and compares what it computes with a reference, which takes hours.
 test-backends: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --editable '.[backends]'
 	$(PYTEST) -m backends
 
 # Every target, toolchain provider and build system. Needs the Debian packages that .ci/run installs.

@@ -41,6 +41,10 @@ class Dependencies:
     packages: tuple[Package, ...] = ()
     config_folder: Path | None = None
     """Holds the files that find_package and pkg-config read."""
+    tool_folders: tuple[Path, ...] = ()
+    """Hold programs for the build machine, such as protoc."""
+    programs: tuple[Path, ...] = ()
+    """Packages' programs that the project ships."""
 
     @property
     def library_folders(self) -> list[Path]:

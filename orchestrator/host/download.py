@@ -3,7 +3,9 @@
 import hashlib
 import time
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
 from orchestrator.host import cache
@@ -13,9 +15,10 @@ from orchestrator.host.progress import Progress, Step
 _ATTEMPTS = 3
 _TIMEOUT_SECONDS = 120
 _CHUNK = 1 << 20
+_Result = TypeVar("_Result")
 
 
-class _UnavailableError(Exception):
+class UnavailableError(Exception):
     def __init__(self, reason: str, *, passing: bool = False) -> None:
         super().__init__(reason)
         self.passing = passing
@@ -26,8 +29,12 @@ def store() -> Path:
     return cache.folder("downloads")
 
 
+def files_by_hash() -> Path:
+    return store() / "s"
+
+
 def stored(sha256: str) -> Path:
-    return store() / "s" / sha256
+    return files_by_hash() / sha256
 
 
 def fetch(
@@ -44,41 +51,55 @@ def fetch(
         with progress.step(f"Downloading {name}", "bytes") as step:
             for address in addresses():
                 try:
-                    _download_with_retries(address, sha256, path, step)
-                except _UnavailableError as error:
-                    failures.append(f"\n  {_without_secrets(address)}: {error}")
+                    _retried(partial(_download, address, sha256, path, step))
+                except UnavailableError as error:
+                    failures.append(f"\n  {without_secrets(address)}: {error}")
                 else:
                     return path
             raise WorkError(f"cannot download {name}{''.join(failures)}", hint)
 
 
-def _download_with_retries(address: str, sha256: str, path: Path, step: Step) -> None:
-    for attempt in range(1, _ATTEMPTS + 1):
+def read(address: str, limit: int) -> bytes:
+    """A small file that changes, so that the caller must check it. Raises UnavailableError."""
+
+    def whole() -> bytes:
+        content = bytearray()
+        for chunk, _ in _chunks(address):
+            content += chunk
+            if len(content) > limit:
+                raise UnavailableError(f"larger than {limit >> 20} MiB")
+        return bytes(content)
+
+    return _retried(whole)
+
+
+def _retried(transfer: Callable[[], _Result]) -> _Result:
+    for attempt in range(1, _ATTEMPTS):
         try:
-            return _download(address, sha256, path, step)
-        except _UnavailableError as error:
-            if not error.passing or attempt == _ATTEMPTS:
+            return transfer()
+        except UnavailableError as error:
+            if not error.passing:
                 raise
             time.sleep(attempt / 2)
-    return None
+    return transfer()
 
 
 def _download(address: str, sha256: str, path: Path, step: Step) -> None:
-    partial = path.with_suffix(".part")
+    unfinished = path.with_suffix(".part")
     checksum = hashlib.sha256()
     try:
-        with partial.open("wb") as file:
+        with unfinished.open("wb") as file:
             for chunk, total in _chunks(address):
                 file.write(chunk)
                 checksum.update(chunk)
                 step.advance(file.tell(), total)
         if checksum.hexdigest() != sha256:
-            raise _UnavailableError(
+            raise UnavailableError(
                 f"wrong checksum: its SHA-256 is {checksum.hexdigest()}, not {sha256}"
             )
-        partial.replace(path)
+        unfinished.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        unfinished.unlink(missing_ok=True)
 
 
 def _chunks(address: str) -> Iterator[tuple[bytes, int | None]]:
@@ -93,7 +114,7 @@ def _file_chunks(path: Path) -> Iterator[tuple[bytes, int | None]]:
             while chunk := file.read(_CHUNK):
                 yield chunk, None
     except OSError as error:
-        raise _UnavailableError(str(error.strerror)) from error
+        raise UnavailableError(str(error.strerror)) from error
 
 
 def _http_chunks(address: str) -> Iterator[tuple[bytes, int | None]]:
@@ -103,23 +124,25 @@ def _http_chunks(address: str) -> Iterator[tuple[bytes, int | None]]:
     try:
         with requests.get(address, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS) as reply:
             if not reply.ok:
-                raise _UnavailableError(
+                raise UnavailableError(
                     f"HTTP {reply.status_code} {reply.reason}", passing=reply.status_code >= 500
                 )
             length = reply.headers.get("Content-Length", "")
             for chunk in reply.iter_content(_CHUNK):
                 yield chunk, int(length) if length.isdecimal() else None
     except requests.exceptions.SSLError as error:
-        raise _UnavailableError("untrusted certificate (see REQUESTS_CA_BUNDLE)") from error
+        raise UnavailableError("untrusted certificate (see REQUESTS_CA_BUNDLE)") from error
     except (requests.Timeout, requests.exceptions.ChunkedEncodingError) as error:
-        raise _UnavailableError("the transfer stalled or broke off", passing=True) from error
+        raise UnavailableError("the transfer stalled or broke off", passing=True) from error
     except requests.ConnectionError as error:
-        raise _UnavailableError("no connection", passing=True) from error
+        raise UnavailableError("no connection", passing=True) from error
     except requests.RequestException as error:
-        raise _UnavailableError("not a usable http, https or file address") from error
+        raise UnavailableError("not a usable http, https or file address") from error
 
 
-def _without_secrets(address: str) -> str:
+def without_secrets(address: str) -> str:
+    if "://" not in address:
+        return address
     scheme, separator, rest = address.partition("?")[0].partition("://")
     host, slash, path = rest.partition("/")
     return scheme + separator + host.rpartition("@")[2] + slash + path

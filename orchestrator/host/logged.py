@@ -108,6 +108,8 @@ def _advice(excerpt: list[str]) -> str:
             "the build ran a program that it had compiled for the board: start it through "
             '"$CROSSARM_RUN", or in CMake by its target\'s name'
         )
+    if re.search("the patch .* does not apply", text):
+        return "make the patch again from that release's source, as `git diff` at its top folder"
     if "Could not find a package configuration file" in text:
         return "add the package under requires or prebuilt in crossarm.yaml"
     return "mend the error above and build again; the log has the whole output"

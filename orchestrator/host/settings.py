@@ -9,7 +9,7 @@ import platformdirs
 from orchestrator.host import machine
 from orchestrator.host.errors import InputError
 
-_MEMORY_PER_JOB = 1 << 30
+_GIBIBYTE = 1 << 30
 
 
 def home() -> Path:
@@ -27,14 +27,16 @@ def home() -> Path:
     return path
 
 
-def jobs() -> int:
+def jobs(gibibytes_each: float = 1) -> int:
     """One compiler for each CPU, as far as memory allows."""
     if chosen := os.environ.get("CROSSARM_JOBS"):
         if not re.fullmatch("[1-9][0-9]{0,3}", chosen):
             raise InputError(f'CROSSARM_JOBS cannot be "{chosen}"', "set it to 1 or more")
         return int(chosen)
     cpus, memory = machine.usable_cpus(), machine.available_memory()
-    return cpus if memory is None else max(1, min(cpus, memory // _MEMORY_PER_JOB))
+    if memory is None:
+        return cpus
+    return max(1, min(cpus, int(memory / (gibibytes_each * _GIBIBYTE))))
 
 
 def conda_mirror() -> str | None:

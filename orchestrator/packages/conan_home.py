@@ -56,6 +56,7 @@ class ConanHome:
         # Relative to the home, one compile looks the same from every package's build folder.
         env = {"CCACHE_BASEDIR": str(self.folder.parent), **self.env}
         env |= {"CONAN_HOME": str(self.folder), "NO_COLOR": "1", "PYTHONUNBUFFERED": "1"}
+        env["CROSSARM_DOWNLOADS"] = str(download.files_by_hash())
         with tempfile.TemporaryFile() as output:
             argv = [*_CONAN, *arguments, "--format=json"]
             logged.run(what, argv, env=env, cwd=self.folder, log=log, step=step, stdout=output)

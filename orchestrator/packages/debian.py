@@ -3,18 +3,18 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 from orchestrator.host import download, environment, process, settings
 from orchestrator.host.progress import Progress
-from orchestrator.project.recipes import DebianSource
+from orchestrator.project.archives import DebianSource
 
 _HINT = "check the network, or set CROSSARM_DEBIAN_MIRROR to a Debian mirror that has the file"
 
 
 def fetch(source: DebianSource, progress: Progress) -> Path:
-    name = PurePosixPath(source.pool_path).name
+    name = source.file_name
     return download.fetch(name, source.sha256, lambda: _addresses(source), progress, _HINT)
 
 

@@ -11,8 +11,9 @@ from orchestrator.contract.dependencies import PREBUILT_USER, Dependencies, Pack
 from orchestrator.host import cache, settings, templates
 from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest
+from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.packages import conan_home, debian
+from orchestrator.packages import conan_home, derived
 from orchestrator.packages.conan_home import Export
 from orchestrator.project.requirements import Requirement
 
@@ -23,12 +24,15 @@ _GENERATORS = ("EveryBuildTypeCMakeDeps", "PkgConfigDeps")
 @dataclass(frozen=True)
 class Request:
     requirements: Sequence[Requirement]
+    """With all that they need, each after what it needs."""
     prebuilts: Mapping[str, Path]
     """Each prebuilt's folder, whose name stands for its content, by package name."""
     host_profile: Path
     build_profile: Path
     aliases: Mapping[str, str] = field(default_factory=dict)
     """Other names that find_package is to know recipes by."""
+    stand_ins: Mapping[str, str] = field(default_factory=dict)
+    """The prebuilt package that other recipes get in place of each of these."""
 
 
 def install(
@@ -37,77 +41,135 @@ def install(
     """Conan is not started when nothing that it would read has changed."""
     if not request.requirements and not request.prebuilts:
         return Dependencies()
-    exports, arguments = _exports(request), _arguments(request, folder)
+    exports = _exports(request, progress)
+    arguments = [
+        "install",
+        *_graph_arguments(request, exports),
+        *(f"--generator={name}" for name in _GENERATORS),
+        f"--output-folder={folder}",
+        "--envs-generation=false",
+    ]
     fingerprint = digest(arguments, request.aliases, [each.content_digest() for each in exports])
-    if packages := _recorded(folder, fingerprint):
-        return Dependencies(packages, folder)
+    if nodes := _recorded(folder, fingerprint):
+        return _dependencies(nodes, request, folder)
     for requirement in request.requirements:
-        if source := requirement.recipe.sources.get(requirement.version):
-            debian.fetch(source, progress)
+        derived.fetch_sources(requirement, progress)
     names = ", ".join(export.name for export in exports[1:])
     with conan_home.opened(env, progress) as home, progress.step(f"Building {names}") as step:
         for export in exports:
             home.export(export, log, step)
         cache.empty(folder)
-        jobs = f"--conf:all=tools.build:jobs={settings.jobs()}"
-        graph = home.run(f"building {names}", [*arguments, jobs], log, step)["graph"]
+        graph = home.run(f"building {names}", arguments + _job_limits(request), log, step)["graph"]
     for alias, name in request.aliases.items():
         text = templates.render("conan/alias-config.cmake.j2", alias=alias, name=name)
         (folder / f"{alias.lower()}-config.cmake").write_text(text)
     nodes = [node for node in graph["nodes"].values() if node["package_folder"]]
-    record = {"fingerprint": fingerprint, "nodes": [n for n in nodes if n["context"] == "host"]}
-    (folder / _RECORD).write_text(json.dumps(record))
-    return Dependencies(_recorded(folder, fingerprint), folder)
+    (folder / _RECORD).write_text(json.dumps({"fingerprint": fingerprint, "nodes": nodes}))
+    return _dependencies(nodes, request, folder)
 
 
-def _exports(request: Request) -> list[Export]:
+def package_ids(
+    request: Request, env: Mapping[str, str], log: Path, progress: Progress
+) -> dict[str, str]:
+    """By name, from the graph that `install` would build. No recipe's own source is fetched."""
+    exports = _exports(request, progress)
+    with conan_home.opened(env, progress) as home, progress.step("Resolving packages") as step:
+        for export in exports:
+            home.export(export, log, step)
+        arguments = ["graph", "info", *_graph_arguments(request, exports)]
+        nodes = home.run("resolving packages", arguments, log, step)["graph"]["nodes"].values()
+    if invalid := next((node for node in nodes if node["binary"] == "Invalid"), None):
+        reason = invalid["info_invalid"] or invalid["invalid_build"]
+        raise WorkError(f"{invalid['name']} cannot be built: {reason}", "change its options")
+    return {node["name"]: node["package_id"] for node in nodes if node["name"]}
+
+
+def _exports(request: Request, progress: Progress) -> list[Export]:
     shared = data_dir("recipes")
     return [
         Export(shared / "crossarm-base", "crossarm-base", "1.0"),
-        *(Export(each.recipe.folder, each.name, each.version) for each in request.requirements),
+        *(derived.export_of(each, progress) for each in request.requirements),
         *(Export(shared / "prebuilt", name, "0.0", PREBUILT_USER) for name in request.prebuilts),
     ]
 
 
-def _arguments(request: Request, folder: Path) -> list[str]:
+def _graph_arguments(request: Request, exports: Sequence[Export]) -> list[str]:
+    references = {export.name: export.reference for export in exports[1:]}
+    tools = [each.name for each in request.requirements if each.recipe.is_tool]
+    # A library comes before what it needs, as on a link line.
     arguments = [
-        "install",
-        *(f"--requires={export.reference}" for export in _exports(request)[1:]),
+        f"--{'tool-requires' if name in tools else 'requires'}={reference}"
+        for name, reference in reversed(references.items())
+    ]
+    references |= {recipe: references[name] for recipe, name in request.stand_ins.items()}
+    arguments += [
         f"--profile:host={request.host_profile}",
         f"--profile:build={request.build_profile}",
-        *(f"--generator={name}" for name in _GENERATORS),
-        f"--output-folder={folder}",
-        "--envs-generation=false",
+        f"--conf:all=user.crossarm:references={references!r}",
+        f"--conf:all=user.crossarm:tools={tools!r}",
         "--build=missing",
         "--no-remote",
     ]
     for each in request.requirements:
-        arguments.append(f"--settings:host={each.name}/*:build_type={each.build_type}")
-        arguments += [f"--options:host={each.name}/*:{k}={v}" for k, v in each.options.items()]
+        scope = f"{'build' if each.recipe.is_tool else 'host'}={each.name}/*"
+        arguments.append(f"--settings:{scope}:build_type={each.build_type}")
+        arguments += [f"--options:{scope}:{name}={value}" for name, value in each.options.items()]
     for name, prepared in request.prebuilts.items():
         arguments.append(f"--options:host={name}/*:content={prepared.name}")
         arguments.append(f"--conf:host={name}/*:user.crossarm:prebuilt={prepared}")
     return arguments
 
 
-def _recorded(folder: Path, fingerprint: str) -> tuple[Package, ...]:
+def _job_limits(request: Request) -> list[str]:
+    return [f"--conf:all=tools.build:jobs={settings.jobs()}"] + [
+        f"--conf:all={each.name}/*:tools.build:jobs={settings.jobs(each.recipe.gibibytes_per_job)}"
+        for each in request.requirements
+    ]
+
+
+def _recorded(folder: Path, fingerprint: str) -> list[Any]:
     with suppress(OSError, ValueError):
         record = json.loads((folder / _RECORD).read_text())
-        if record["fingerprint"] == fingerprint:
-            packages = tuple(map(_package, record["nodes"]))
-            if all(package.folder.is_dir() for package in packages):
-                return packages
-    return ()
+        nodes = list(record["nodes"]) if record["fingerprint"] == fingerprint else []
+        if all(Path(node["package_folder"]).is_dir() for node in nodes):
+            return nodes
+    return []
+
+
+def _dependencies(nodes: Sequence[Any], request: Request, folder: Path) -> Dependencies:
+    order = [*(each.name for each in reversed(request.requirements)), *request.prebuilts]
+    packages = {node["name"]: _package(node) for node in nodes if node["context"] == "host"}
+    tools = (Path(node["package_folder"], "bin") for node in nodes if node["context"] == "build")
+    programs = [
+        (each.name, packages[each.name].folder / "bin" / program)
+        for each in request.requirements
+        for program in each.programs
+    ]
+    for name, program in programs:
+        if not program.is_file():
+            raise WorkError(f"{name} has no program {program.name}", "remove it from 'programs'")
+    return Dependencies(
+        packages=tuple(
+            packages[name] for name in dict.fromkeys([*order, *packages]) if name in packages
+        ),
+        config_folder=folder,
+        tool_folders=tuple(dict.fromkeys(tools)),
+        programs=tuple(program for _, program in programs),
+    )
 
 
 def _package(node: Mapping[str, Any]) -> Package:
-    info = node["cpp_info"]["root"]
+    def gathered(key: str) -> tuple[str, ...]:
+        """From the package itself, or else from its components."""
+        values = (value for info in node["cpp_info"].values() for value in info[key] or ())
+        return tuple(dict.fromkeys(values))
+
     return Package(
         name=node["name"],
         reference=f"{node['ref'].partition('#')[0]}:{node['package_id']}",
         folder=Path(node["package_folder"]),
-        libraries=tuple(info["libs"] or ()),
-        system_libraries=tuple(info["system_libs"] or ()),
-        defines=tuple(info["defines"] or ()),
-        link_flags=tuple(info["exelinkflags"] or ()),
+        libraries=gathered("libs"),
+        system_libraries=gathered("system_libs"),
+        defines=gathered("defines"),
+        link_flags=gathered("exelinkflags"),
     )

@@ -1,7 +1,7 @@
 """All that is decided before anything compiles. A dry run shows this and stops."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from orchestrator.contract.model import Allocator, Contract, CxxRuntime
@@ -10,10 +10,10 @@ from orchestrator.contract.target import Target
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
 from orchestrator.packages.prebuilt.inspection import Inspected, inspect
-from orchestrator.project import pins
+from orchestrator.project import graph, pins
 from orchestrator.project.manifest import Manifest
 from orchestrator.project.prebuilts import rebuild_requirement
-from orchestrator.project.recipes import recipes
+from orchestrator.project.recipes import RecipeBook, recipes
 from orchestrator.project.requirements import Requirement, default_requirement
 
 
@@ -25,6 +25,8 @@ class Plan:
     prebuilts: tuple[Inspected, ...]
     aliases: Mapping[str, str]
     """The recipe that stands in for each rebuilt prebuilt of another name."""
+    stand_ins: Mapping[str, str] = field(default_factory=dict)
+    """The prebuilt package that is used in place of each of these recipes."""
 
     @property
     def target(self) -> Target:
@@ -68,8 +70,15 @@ def plan(manifest: Manifest, target: Target, progress: Progress) -> Plan:
     if contract.process.allocator is not Allocator.SYSTEM:
         requirements.append(default_requirement(recipes()[contract.process.allocator]))
     _check_one_of_each(requirements, kept)
-    fitted = tuple(_fitted(requirement, contract) for requirement in requirements)
-    return Plan(manifest, contract, fitted, tuple(kept), aliases)
+    copies = {each.recipe.name: each for each in kept if each.recipe}
+    versions = {name: each.version for name, each in copies.items()}
+    whole = graph.complete(requirements, versions, RecipeBook(manifest.folder))
+    fitted = [_fitted(requirement, contract) for requirement in whole.requirements]
+    graph.check_linkage(fitted)
+    for warning in whole.warnings:
+        progress.warning(warning)
+    stand_ins = {name: each.prebuilt.package_name for name, each in copies.items()}
+    return Plan(manifest, contract, tuple(fitted), tuple(kept), aliases, stand_ins)
 
 
 def without_libraries(whole: Plan) -> Plan:
@@ -77,7 +86,7 @@ def without_libraries(whole: Plan) -> Plan:
     allocator = [
         each for each in whole.requirements if each.name == whole.contract.process.allocator
     ]
-    return replace(whole, requirements=tuple(allocator), prebuilts=(), aliases={})
+    return replace(whole, requirements=tuple(allocator), prebuilts=(), aliases={}, stand_ins={})
 
 
 def _announce_rebuild(old: Inspected, new: Requirement, why: str, progress: Progress) -> None:
@@ -102,13 +111,24 @@ def _fitted(requirement: Requirement, contract: Contract) -> Requirement:
     """The requirement as this contract needs it built."""
     recipe, target = requirement.recipe, contract.target
     where = f"{requirement.place}: " if requirement.place else ""
+    if recipe.is_tool:
+        return requirement
     if target.arch not in recipe.architectures:
         listed = ", ".join(recipe.architectures)
         raise InputError(
             f"{where}{recipe.name} builds only for {listed}, and {target.name} is {target.arch}",
-            f"add 'only: [{listed}]' to it, or choose another target",
+            f"add 'only: [{listed}]' to {'it' if where else 'what needs it'}, "
+            "or choose another target",
         )
-    if contract.process.cxx_runtime is not CxxRuntime.STATIC or "shared" not in recipe.options:
+    if contract.process.cxx_runtime is not CxxRuntime.STATIC:
+        return requirement
+    if recipe.kind == "shared-library":
+        raise InputError(
+            f"{where}{recipe.name} builds only as a shared library, which would bring a second "
+            "C++ runtime beside the static one",
+            "remove abi.cxx_runtime",
+        )
+    if "shared" not in recipe.options:
         return requirement
     if requirement.options.get("shared") == str(True):
         raise InputError(

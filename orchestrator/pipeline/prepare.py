@@ -35,14 +35,7 @@ def toolchain_setup(plan: Plan, progress: Progress) -> Setup:
 
 def with_dependencies(plan: Plan, setup: Setup, folder: Path, progress: Progress) -> Setup:
     """Build what the plan requires, and write the files that find it to `folder`."""
-    profiles = _recipe_toolchain(replace(setup, for_stage=True), progress)
-    request = install.Request(
-        requirements=plan.requirements,
-        prebuilts=_laid_out(plan, progress),
-        host_profile=profiles / render.HOST_PROFILE,
-        build_profile=profiles / render.BUILD_PROFILE,
-        aliases=plan.aliases,
-    )
+    request = package_request(plan, setup, progress)
     needs_make = any("make" in each.recipe.programs for each in plan.requirements)
     env = environment.for_builds([programs.make(progress).parent] if needs_make else [])
     dependencies = install.install(request, folder, env, plan.log("dependencies"), progress)
@@ -51,6 +44,21 @@ def with_dependencies(plan: Plan, setup: Setup, folder: Path, progress: Progress
         dependencies=dependencies,
         link_stamp=LinkStamp(plan.manifest.name, None, _identities(dependencies)),
         build_type=plan.manifest.build.type,
+    )
+
+
+def package_request(plan: Plan, setup: Setup, progress: Progress) -> install.Request:
+    """The build machine's compiler is installed only where a recipe may need it."""
+    has_tools = any(each.recipe.is_tool or each.recipe.is_plain for each in plan.requirements)
+    build_machine = _build_machine(progress) if has_tools else None
+    profiles = _recipe_toolchain(replace(setup, for_stage=True), build_machine, progress)
+    return install.Request(
+        requirements=plan.requirements,
+        prebuilts=_laid_out(plan, progress),
+        host_profile=profiles / render.HOST_PROFILE,
+        build_profile=profiles / render.BUILD_PROFILE,
+        aliases=plan.aliases,
+        stand_ins=plan.stand_ins,
     )
 
 
@@ -66,10 +74,7 @@ def export_toolchain(plan: Plan, folder: Path, progress: Progress) -> list[str]:
     """Write every rendered file to `folder`, and name those that a user starts from."""
     render.check_path(folder)
     setup = toolchain_setup(plan, progress)
-    native = targets.find_target(NATIVE)
-    contract = resolve(native, Wishes(), pins.available(native.arch)).contract
-    build_machine = Setup(contract, gcc.install(contract.abi, progress))
-    rendered = render.conan_files(setup, build_machine, folder)
+    rendered = render.conan_files(setup, _build_machine(progress), folder)
     files.refuse_overwriting(rendered | project_files(setup, folder, progress), folder)
     setup = with_dependencies(plan, setup, folder / "crossarm-packages", progress)
     rendered |= project_files(setup, folder, progress)
@@ -84,14 +89,20 @@ def _laid_out(plan: Plan, progress: Progress) -> dict[str, Path]:
     }
 
 
-def _recipe_toolchain(setup: Setup, progress: Progress) -> Path:
+def _build_machine(progress: Progress) -> Setup:
+    native = targets.find_target(NATIVE)
+    contract = resolve(native, Wishes(), pins.available(native.arch)).contract
+    return Setup(contract, gcc.install(contract.abi, progress))
+
+
+def _recipe_toolchain(setup: Setup, build_machine: Setup | None, progress: Progress) -> Path:
     """In the cache, under a name that stands for its content, so that projects share it."""
-    content = digest(render.conan_files(setup, None, Path("/")))
+    content = digest(render.conan_files(setup, build_machine, Path("/")))
     return cache.filled(
         cache.folder("toolchains", content),
         "a toolchain",
         progress,
-        lambda folder: files.write(render.conan_files(setup, None, folder), folder),
+        lambda folder: files.write(render.conan_files(setup, build_machine, folder), folder),
     )
 
 

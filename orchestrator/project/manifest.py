@@ -14,18 +14,18 @@ from orchestrator.host.errors import InputError
 from orchestrator.project import abi, document, selectors, targets
 from orchestrator.project.document import Node
 from orchestrator.project.prebuilts import Prebuilt, read_prebuilts
-from orchestrator.project.requirements import Requirement, read_requirements
+from orchestrator.project.requirements import Requirement, locate, read_requirements
 from orchestrator.project.waivers import Waiver, read_waivers
 
 FILE_NAMES = ("crossarm.yaml", "crossarm.yml")
 FORMAT = 1
 KEYS = (
     *("format", "name", "targets", "abi", "requires", "prebuilt"),
-    *("build", "data", "models", "tests", "audit"),
+    *("toolchain", "sysroot", "build", "data", "models", "tests", "audit"),
 )
 BUILD_KEYS = ("system", "type", "source", "variables")
 AUDIT_KEYS = ("strict", "waivers")
-BUILD_SYSTEMS = ("cmake", "scons")
+BUILD_SYSTEMS = ("cmake", "scons", "meson", "bazel", "autotools", "make")
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,9 @@ class Manifest:
     prebuilts: tuple[Prebuilt, ...] = ()
     build: BuildSettings = field(default_factory=BuildSettings)
     data: tuple[Node, ...] = ()
+    models: tuple[Node, ...] = ()
+    toolchain: Node | None = None
+    sysroot: Node | None = None
     tests: tuple[tuple[str, ...], ...] = ()
     strict_audit: bool = False
     waivers: tuple[Waiver, ...] = ()
@@ -62,10 +65,7 @@ class Manifest:
         return [each for each in self.prebuilts if selectors.applies(each.only, target)]
 
     def path(self, node: Node) -> Path:
-        """A path from the manifest, which may have been written on Windows."""
-        text = os.path.expanduser(node.text())  # noqa: PTH111 - leaves an unknown ~name alone
-        as_written = self.folder / text
-        return as_written if os.path.lexists(as_written) else self.folder / text.replace("\\", "/")
+        return locate(self.folder, node)
 
 
 def find_manifest(start: Path) -> Path | None:
@@ -97,10 +97,13 @@ def read_manifest(root: Node, folder: Path) -> Manifest:
         name=fields["name"].text(),
         targets=tuple(dict.fromkeys(listed)) or (targets.find_target(NATIVE),),
         wishes=abi.read_wishes(section("abi")),
-        requirements=read_requirements(section("requires")),
+        requirements=read_requirements(section("requires"), folder),
         prebuilts=read_prebuilts(section("prebuilt")),
         build=_build(section("build")),
         data=(*section("data").items(), *section("models").items()),
+        models=tuple(section("models").items()),
+        toolchain=fields.get("toolchain"),
+        sysroot=fields.get("sysroot"),
         tests=tuple(map(_command, section("tests").items())),
         strict_audit="strict" in audit and audit["strict"].boolean(),
         waivers=read_waivers(audit["waivers"]) if "waivers" in audit else (),

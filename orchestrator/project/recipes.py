@@ -1,27 +1,36 @@
-"""What each recipe says of itself in its conandata.yml."""
+"""What each recipe says of itself in its conandata.yml: those we ship, and a project's own."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 from orchestrator.contract.target import Arch
 from orchestrator.host.data import data_dir
 from orchestrator.project import document
-from orchestrator.project.document import Node
+from orchestrator.project.archives import Archive, DebianSource, read_archive  # noqa: F401
+from orchestrator.project.document import Node, Place
+from orchestrator.project.pairs import Need, read_needs
 
 ALL = "all"
+PROJECT_FOLDER = "recipes"
+NAME = re.compile(r"[a-z0-9_][a-z0-9_+.-]{1,100}")
+"""What Conan takes as a package's name or version."""
 
 _KEYS = (
-    *("description", "versions", "cpu", "process", "architectures"),
-    *("libraries", "headers", "programs", "options"),
+    *("description", "versions", "cpu", "process", "architectures", "kind", "memory"),
+    *("libraries", "headers", "programs", "ships", "features", "requires", "options"),
 )
+_KINDS = ("library", "shared-library", "tool")
+_CLASS_VERSION = re.compile(r"""(?m)^\s+version\s*=\s*["']([^"']+)["']""")
 
 
 @dataclass(frozen=True)
 class Option:
     type: str
     values: tuple[str, ...]
+    default: str = ""
 
     def read(self, node: Node) -> str:
         """The value as Conan spells it. Lists are sorted, so that order cannot cost a build."""
@@ -36,66 +45,126 @@ class Option:
 
 
 @dataclass(frozen=True)
-class DebianSource:
-    pool_path: str
-    sha256: str
-    sha1: str | None = None
-    """How Debian's snapshot archive names the file."""
-
-
-@dataclass(frozen=True)
 class Recipe:
     name: str
     folder: Path
     description: str
     versions: tuple[str, ...]
     """The default comes first."""
-    dispatches: bool
-    architectures: tuple[Arch, ...]
-    libraries: tuple[str, ...]
-    header_folders: tuple[str, ...]
-    programs: tuple[str, ...]
-    options: Mapping[str, Option]
-    sources: Mapping[str, DebianSource]
+    dispatches: bool = False
+    architectures: tuple[Arch, ...] = tuple(Arch)
+    kind: str = "library"
+    gibibytes_per_job: float = 1
+    libraries: tuple[str, ...] = ()
+    header_folders: tuple[str, ...] = ()
+    programs: tuple[str, ...] = ()
+    """What it needs on the build machine."""
+    ships: tuple[str, ...] = ()
+    """Its own programs, which a project may stage."""
+    features: tuple[str, ...] = ()
+    """The CPU features that it has kernels for, so that a toolchain must know them."""
+    needs: tuple[Need, ...] = ()
+    options: Mapping[str, Option] = field(default_factory=dict)
+    sources: Mapping[str, Archive] = field(default_factory=dict)
+    parts: tuple[Archive, ...] = ()
+    is_plain: bool = False
+    """An ordinary Conan recipe, which tells crossarm nothing."""
+
+    @property
+    def is_tool(self) -> bool:
+        return self.kind == "tool"
 
 
 @cache
 def recipes() -> dict[str, Recipe]:
     files = sorted(data_dir("recipes").glob("*/conandata.yml"))
-    return {file.parent.name: _recipe(file) for file in files}
+    return {file.parent.name: _recipe(file.parent) for file in files}
 
 
-def _recipe(file: Path) -> Recipe:
-    root = document.load(file).fields(("crossarm", "sources"), required=("crossarm",))
+@dataclass(frozen=True)
+class RecipeBook:
+    """A project's own recipes come before ours. They are read only when asked for."""
+
+    project: Path | None = None
+
+    def names(self) -> list[str]:
+        return sorted({*recipes(), *self._own_folders()})
+
+    def __getitem__(self, name: str) -> Recipe:
+        folder = self._own_folders().get(name)
+        return _recipe(folder) if folder else recipes()[name]
+
+    def _own_folders(self) -> dict[str, Path]:
+        files = (self.project / PROJECT_FOLDER).glob("*/conanfile.py") if self.project else ()
+        return {file.parent.name: file.parent for file in files}
+
+
+def _recipe(folder: Path) -> Recipe:
+    if not NAME.fullmatch(folder.name):
+        raise Place(str(folder / "conanfile.py"), 1).error(
+            f'Conan cannot name a package "{folder.name}"',
+            "rename the folder, with two or more lower-case letters, digits, '.', '-' or '_'",
+        )
+    file = folder / "conandata.yml"
+    root = document.load(file).entries() if file.exists() else {}
+    return _described(folder, root) if "crossarm" in root else _plain(folder, root)
+
+
+def _plain(folder: Path, root: Mapping[str, Node]) -> Recipe:
+    text = (folder / "conanfile.py").read_text(encoding="utf-8", errors="replace")
+    listed = root["sources"].entries() if "sources" in root else ()
+    versions = tuple(_CLASS_VERSION.findall(text)[:1] or listed)
+    return Recipe(
+        folder.name, folder, "The project's own", versions, programs=("make",), is_plain=True
+    )
+
+
+def _described(folder: Path, root: Mapping[str, Node]) -> Recipe:
     fields = root["crossarm"].fields(_KEYS, required=("description", "versions", "cpu"))
 
     def texts(key: str) -> tuple[str, ...]:
         return fields[key].texts() if key in fields else ()
 
-    options = fields["options"].entries() if "options" in fields else {}
-    sources = root["sources"].entries() if "sources" in root else {}
+    def entries(within: Mapping[str, Node], key: str) -> dict[str, Node]:
+        return within[key].entries() if key in within else {}
+
+    options = {name: _option(node) for name, node in entries(fields, "options").items()}
+    needs = read_needs(fields["requires"]) if "requires" in fields else ()
+    for need in needs:
+        if need.when and need.when not in options:
+            raise fields["requires"].error(
+                f'{need.name} is required when "{need.when}", which is no option', "name an option"
+            )
+    listed = fields["architectures"].words() if "architectures" in fields else ()
     return Recipe(
-        name=file.parent.name,
-        folder=file.parent,
+        name=folder.name,
+        folder=folder,
         description=fields["description"].text(),
         versions=texts("versions"),
         dispatches=fields["cpu"].choice(("baseline", "exact")) == "baseline",
-        architectures=tuple(map(Arch, texts("architectures"))) or tuple(Arch),
+        architectures=tuple(Arch(word.choice(Arch)) for word in listed) or tuple(Arch),
+        kind=fields["kind"].choice(_KINDS) if "kind" in fields else "library",
+        gibibytes_per_job=_gibibytes(fields["memory"]) if "memory" in fields else 1,
         libraries=texts("libraries"),
         header_folders=texts("headers"),
         programs=texts("programs"),
-        options={name: _option(node) for name, node in options.items()},
-        sources={version: _source(node) for version, node in sources.items()},
+        ships=texts("ships"),
+        features=texts("features"),
+        needs=needs,
+        options=options,
+        sources={version: read_archive(node) for version, node in entries(root, "sources").items()},
+        parts=tuple(map(read_archive, entries(root, "parts").values())),
     )
 
 
 def _option(node: Node) -> Option:
     fields = node.fields(("type", "default", "values"), required=("type", "default"))
     values = fields["values"].texts() if "values" in fields else ()
-    return Option(fields["type"].choice(("boolean", "choice", "list")), values)
+    option = Option(fields["type"].choice(("boolean", "choice", "list")), values)
+    return Option(option.type, values, option.read(fields["default"]))
 
 
-def _source(node: Node) -> DebianSource:
-    keys = ("debian", "sha256", "sha1")
-    fields = node.fields(keys, required=keys)
-    return DebianSource(*(fields[key].text() for key in keys))
+def _gibibytes(node: Node) -> float:
+    if not re.fullmatch(r"\d{1,4}(\.\d+)?", node.text()) or not float(node.text()):
+        raise node.error(f'{node.label} cannot be "{node.text()}"', "write GiB, such as 2.2")
+    return float(node.text())

@@ -1,16 +1,20 @@
 """The manifest's `requires` section: libraries built from recipes."""
 
+import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from orchestrator.contract.flags import BUILD_TYPES
 from orchestrator.contract.model import Allocator
 from orchestrator.host.errors import suggest
 from orchestrator.project import selectors
+from orchestrator.project.archives import Origin, read_origin
 from orchestrator.project.document import Node, Place, spelled
-from orchestrator.project.recipes import Recipe, recipes
+from orchestrator.project.recipes import NAME, PROJECT_FOLDER, Recipe, RecipeBook, recipes
 
-KEYS = ("version", "options", "only", "build_type")
+KEYS = ("version", "options", "only", "build_type", "source", "patches", "programs")
 
 
 @dataclass(frozen=True)
@@ -21,10 +25,17 @@ class Requirement:
     place: Place | None = None
     only: frozenset[str] = frozenset()
     build_type: str = "Release"
+    origin: Origin | None = None
+    patches: tuple[Path, ...] = ()
+    programs: tuple[str, ...] = ()
+    """Those of the recipe's programs that are staged."""
 
     @property
     def name(self) -> str:
         return self.recipe.name
+
+    def is_on(self, option: str) -> bool:
+        return self.options.get(option, self.recipe.options[option].default) == str(True)
 
 
 def default_requirement(recipe: Recipe) -> Requirement:
@@ -35,7 +46,14 @@ def library_recipes() -> dict[str, Recipe]:
     return {name: recipe for name, recipe in recipes().items() if name not in set(Allocator)}
 
 
-def read_requirements(node: Node) -> tuple[Requirement, ...]:
+def locate(folder: Path, node: Node) -> Path:
+    """A path from a manifest in `folder`, which may have been written on Windows."""
+    text = os.path.expanduser(node.text())  # noqa: PTH111 - leaves an unknown ~name alone
+    as_written = folder / text
+    return as_written if os.path.lexists(as_written) else folder / text.replace("\\", "/")
+
+
+def read_requirements(node: Node, folder: Path) -> tuple[Requirement, ...]:
     """A mapping from recipes to their settings, or a list of names and such mappings."""
     named: list[tuple[str, Node]] = []
     for item in node.items():
@@ -45,17 +63,22 @@ def read_requirements(node: Node) -> tuple[Requirement, ...]:
             named += [(word.text(), replace(word, value=None)) for word in item.words()]
     found: dict[str, list[Requirement]] = {}
     for word, settings in named:
-        recipe = _recipe(word, settings)
+        recipe = _recipe(word, settings, RecipeBook(folder))
         if recipe.name in found:
             raise settings.error(
                 f'duplicate key "{word}", first given at {found[recipe.name][0].place}',
                 "merge the two; settings that differ by target go in a list under one key",
             )
-        found[recipe.name] = [_requirement(recipe, each) for each in settings.items() or [settings]]
+        variants = settings.items() or [settings]
+        found[recipe.name] = [_requirement(recipe, each, folder) for each in variants]
     return tuple(requirement for variants in found.values() for requirement in variants)
 
 
 def read_options(recipe: Recipe, node: Node | None) -> dict[str, str]:
+    if node and recipe.is_plain:  # only Conan knows its options
+        spellings = {"true": "True", "false": "False"}
+        entries = sorted(node.entries().items())
+        return {name: spellings.get(value.text(), value.text()) for name, value in entries}
     fields = node.fields(recipe.options, noun="option") if node else {}
     return {name: recipe.options[name].read(value) for name, value in sorted(fields.items())}
 
@@ -63,26 +86,74 @@ def read_options(recipe: Recipe, node: Node | None) -> dict[str, str]:
 def read_version(recipe: Recipe, node: Node | None) -> str:
     if node is None:
         return recipe.versions[0]
-    return replace(node, value=node.text().removeprefix("v")).choice(recipe.versions)
+    if version := spelled(_without_v(node), recipe.versions):
+        return version
+    raise node.error(
+        f'{node.label} cannot be "{node.text()}"',
+        f"{suggest(_without_v(node), recipe.versions)}; another release needs its 'source' too",
+    )
 
 
-def _recipe(word: str, node: Node) -> Recipe:
-    if name := spelled(word, library_recipes()):
-        return recipes()[name]
+def _without_v(node: Node) -> str:
+    return re.sub(r"^v(?=\d)", "", node.text())
+
+
+def _recipe(word: str, node: Node, book: RecipeBook) -> Recipe:
+    libraries = [name for name in book.names() if name not in set(Allocator)]
+    if name := spelled(word, libraries):
+        return book[name]
     if allocator := spelled(word, recipes()):
         raise node.error(f"{word} is an allocator", f"set abi.allocator to {allocator} instead")
-    raise node.error(f'unknown recipe "{word}"', suggest(word, library_recipes()))
+    raise node.error(
+        f'unknown recipe "{word}"',
+        f"{suggest(word, libraries)}; your own would be {PROJECT_FOLDER}/{word}/conanfile.py",
+    )
 
 
-def _requirement(recipe: Recipe, node: Node) -> Requirement:
+def _requirement(recipe: Recipe, node: Node, folder: Path) -> Requirement:
     fields = {"version": node} if isinstance(node.value, str) else node.fields(KEYS)
+    for key in ("source", "patches"):
+        if key in fields and not recipe.sources:
+            raise fields[key].error(
+                f"the recipe {recipe.name} declares no source for crossarm to change",
+                f"copy it to {PROJECT_FOLDER}/{recipe.name} if it is not there, and edit it",
+            )
+    source, build_type = fields.get("source"), fields.get("build_type")
+    patches = fields["patches"].items() if "patches" in fields else ()
+    programs = fields["programs"].words() if "programs" in fields else ()
     return Requirement(
         recipe=recipe,
-        version=read_version(recipe, fields.get("version")),
+        version=_version(recipe, node, fields),
         options=read_options(recipe, fields.get("options")),
         place=node.place,
         only=selectors.read_only(fields.get("only")),
-        build_type=fields["build_type"].choice(BUILD_TYPES)
-        if "build_type" in fields
-        else "Release",
+        build_type=build_type.choice(BUILD_TYPES) if build_type else "Release",
+        origin=read_origin(source, lambda path: locate(folder, path)) if source else None,
+        patches=tuple(_patch(each, folder) for each in patches),
+        programs=tuple(w.text() if recipe.is_plain else w.choice(recipe.ships) for w in programs),
     )
+
+
+def _version(recipe: Recipe, node: Node, fields: Mapping[str, Node]) -> str:
+    if "source" not in fields and recipe.versions:
+        return read_version(recipe, fields.get("version"))
+    if "version" not in fields:
+        raise node.error(
+            f"{node.label} does not say which release of {recipe.name} it is",
+            "add its 'version', by which patches, version pairs and models are chosen and checked",
+        )
+    version = _without_v(fields["version"]).lower()
+    if not NAME.fullmatch(version) and not version.isdigit():
+        raise fields["version"].error(
+            f'{fields["version"].label} cannot be "{version}"', "write a version, such as 1.22.0"
+        )
+    return version
+
+
+def _patch(node: Node, folder: Path) -> Path:
+    if not (path := locate(folder, node)).is_file():
+        raise node.error(
+            f"{node.label}: there is no file {node.text()}",
+            "give a path from the manifest's folder",
+        )
+    return path

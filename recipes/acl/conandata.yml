@@ -11,6 +11,7 @@ crossarm:
   architectures: [aarch64]
   libraries: [arm_compute, arm_compute_core, arm_compute_graph]
   headers: [., include]
+  features: [asimddp, asimdhp, i8mm, bf16, sve, sve2]
   options:
     shared: {type: boolean, default: true}
     multi_isa: {type: boolean, default: true}

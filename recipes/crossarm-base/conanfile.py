@@ -1,16 +1,4 @@
-"""What crossarm's recipes share.
-
-A recipe describes itself under `crossarm:` in its conandata.yml, which crossarm reads too:
-
-    description     one line
-    cpu             baseline if the library dispatches at run time, else exact
-    process         true if the allocator, page size or C++ runtime linkage can affect it
-    architectures   where it builds; every one when absent
-    libraries       its libraries' names, by which a prebuilt copy is recognised
-    headers         the folders of its source that are on the include path
-    programs        what it needs on the build machine: make
-    options         each with a default, and a type (boolean, choice, list) and values
-"""
+"""What crossarm's recipes share. docs/own-recipes.md describes their conandata.yml."""
 
 import json
 import os
@@ -18,21 +6,24 @@ from pathlib import Path
 
 from conan import ConanFile
 from conan.errors import ConanInvalidConfiguration
+from conan.tools.cmake import CMake, CMakeDeps, CMakeToolchain
 from conan.tools.env import Environment, VirtualBuildEnv
-from conan.tools.files import get
+from conan.tools.files import copy, rmdir
+from crossarm_sources import apply_patch, unpack
 
-KERNEL_ARCHS = {"armv8": "aarch64", "x86_64": "x86_64"}
+KERNEL_ARCHS = {"armv8": "aarch64", "armv7hf": "arm", "x86_64": "x86_64"}
 
 
 class Recipe:
     settings = "os", "arch", "compiler", "build_type"
     options = {}  # noqa: RUF012 - Conan makes an object of it, which init() fills
+    package_id_non_embed_mode = "revision_mode"  # a patch may change what its users inlined
 
     def init(self):
         self.description = self.about["description"]
         declared = self.about.get("options", {})
         values = {name: _conan_values(option) for name, option in declared.items()}
-        defaults = {name: option["default"] for name, option in declared.items()}
+        defaults = {name: _conan_default(option) for name, option in declared.items()}
         self.options.update(values, defaults)
 
     def set_version(self):
@@ -77,12 +68,41 @@ class Recipe:
                 "tools.cmake.cmaketoolchain:user_toolchain", [str(folder / "toolchain.cmake")]
             )
 
+    def requirements(self):
+        """crossarm names each reference; plain Conan gets the tested version."""
+        chosen = self.conf.get("user.crossarm:references", {}, check_type=dict)
+        tools = self.conf.get("user.crossarm:tools", [], check_type=list)
+        needs = self.about.get("requires", {})
+        for name in needs:
+            need = (isinstance(needs, dict) and needs[name]) or {}
+            if need.get("when") and not self.options.get_safe(need["when"]):
+                continue
+            tested = need.get("tested", {}).get(self.version, ["[*]"])[0]
+            version = self.version if need.get("same_version") else tested
+            reference = chosen.get(name, f"{name}/{version}")
+            if name in tools or need.get("tool"):
+                self.tool_requires(reference)
+                continue
+            mode = "full_mode" if "@" in reference else None  # a prebuilt's id is its content
+            traits = {"transitive_headers": True, "transitive_libs": True}
+            self.requires(reference, package_id_mode=mode, **traits)
+
+    def export_sources(self):
+        copy(self, "patches/*", self.recipe_folder, self.export_sources_folder)
+
     def source(self):
-        # crossarm has put the file in Conan's download cache; plain Conan fetches it from here.
-        source = self.conan_data["sources"][self.version]
-        url = f"https://snapshot.debian.org/file/{source['sha1']}"
-        name = Path(source["debian"]).name
-        get(self, url, sha256=source["sha256"], filename=name, strip_root=True)
+        """Without `sources`, a recipe brings its own through exports_sources."""
+        if "sources" not in self.conan_data:
+            return
+        unpack(self, self.conan_data["sources"][self.version], Path(self.source_folder))
+        for name, source in self.conan_data.get("parts", {}).items():
+            unpack(self, source, self.part(name))
+        for patch in self.conan_data.get("patches", {}).get(self.version, ()):
+            apply_patch(self, Path(self.export_sources_folder, patch["patch_file"]))
+
+    def part(self, name):
+        """Where one of conandata.yml's further archives is unpacked."""
+        return Path(self.source_folder, "crossarm-parts", name)
 
     def generate_environment(self, **variables):
         """The environment of build(): the right compilers, and the package's stamp."""
@@ -112,13 +132,91 @@ class Recipe:
         return "--package-metadata=" + json.dumps(stamp, separators=(",", ":"))
 
 
+class CMakeRecipe(Recipe):
+    """Built with Ninja and packaged by its install rules."""
+
+    cmake_folder = None
+    cmake_targets = None
+    build_variables = {}  # noqa: RUF012
+
+    def cmake_variables(self):
+        return {}
+
+    def layout(self):
+        self.folders.source = "src"
+        self.folders.build = "build"
+        self.folders.generators = "build/generators"
+
+    def dependency(self, name):
+        """A dependency's package, by a path that is the same in every build, for ccache."""
+        return Path(self.build_folder, "deps", name)
+
+    def generate(self):
+        toolchain = CMakeToolchain(self, generator="Ninja")
+        toolchain.cache_variables.update(
+            CMAKE_POLICY_VERSION_MINIMUM="3.5",  # or CMake 4 refuses older projects
+            FETCHCONTENT_FULLY_DISCONNECTED=True,
+        )
+        for name, value in self.cmake_variables().items():
+            toolchain.cache_variables[name] = str(value) if isinstance(value, Path) else value
+        toolchain.generate()
+        CMakeDeps(self).generate()
+        self._link_dependencies()
+        self.generate_environment(**self.build_variables)
+
+    def build(self):
+        cmake = CMake(self)
+        cmake.configure(
+            build_script_folder=self.cmake_folder, cli_args=["--compile-no-warning-as-error"]
+        )
+        cmake.build(target=self.cmake_targets)
+
+    def package(self):
+        CMake(self).install()
+        self.package_licenses()
+        for folder in ("lib/cmake", "lib/pkgconfig", "share"):  # Conan writes its own
+            rmdir(self, Path(self.package_folder, folder))
+
+    def package_licenses(self):
+        parts = {name: self.part(name) for name in self.conan_data.get("parts", {})}
+        for name, folder in {"": Path(self.source_folder), **parts}.items():
+            for pattern in ("LICEN[CS]E*", "COPYING*", "ThirdPartyNotices*"):
+                for file in filter(Path.is_file, folder.glob(pattern)):
+                    copy(self, file.name, folder, Path(self.package_folder, "licenses", name))
+
+    def _link_dependencies(self):
+        links = {}
+        for dependency in self.dependencies.host.values():
+            link = links[dependency.package_folder] = self.dependency(dependency.ref.name)
+            link.parent.mkdir(exist_ok=True)
+            link.unlink(missing_ok=True)
+            link.symlink_to(dependency.package_folder)
+        for file in Path(self.generators_folder).glob("*.cmake"):
+            text = file.read_text(encoding="utf-8")
+            for folder, link in links.items():
+                text = text.replace(folder, str(link))
+            file.write_text(text, encoding="utf-8")
+        # The toolchain confines every search to these roots.
+        with Path(self.generators_folder, "conan_toolchain.cmake").open("a") as file:
+            roots = " ".join(f'"{link}"' for link in links.values())
+            file.write(f"\nlist(APPEND CMAKE_FIND_ROOT_PATH {roots})\n")
+            for kind in ("LIBRARY", "INCLUDE", "PACKAGE"):
+                file.write(f"set(CMAKE_FIND_ROOT_PATH_MODE_{kind} ONLY)\n")
+
+
 def _conan_values(option):
     if option["type"] == "boolean":
         return [True, False]
     return option["values"] if option["type"] == "choice" else ["ANY"]
 
 
+def _conan_default(option):
+    default = option["default"]
+    return ",".join(sorted(default)) if isinstance(default, list) else default
+
+
 class CrossarmBase(ConanFile):
     name = "crossarm-base"
     version = "1.0"
     package_type = "python-require"
+    exports = "crossarm_sources.py"

@@ -13,9 +13,6 @@ class Kernels(ConanFile):
     python_requires_extend = "crossarm-base.Recipe"
     exports_sources = "SConstruct", "include/*", "src/*"
 
-    def source(self):
-        """The source is part of the recipe."""
-
     def generate(self):
         AutotoolsToolchain(self).generate()  # for the build type's CXXFLAGS
         self.generate_environment()

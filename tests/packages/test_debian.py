@@ -6,7 +6,7 @@ from orchestrator.host import download
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.packages import debian
-from orchestrator.project.recipes import DebianSource
+from orchestrator.project.archives import DebianSource
 from tests.support.server import serving
 from tests.support.tools import require_tool
 

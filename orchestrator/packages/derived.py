@@ -1,0 +1,52 @@
+"""A recipe as a requirement asks for it: sources at hand, with the user's source and patches."""
+
+import shutil
+from pathlib import Path
+
+import yaml
+
+from orchestrator.host import cache
+from orchestrator.host.digest import digest
+from orchestrator.host.progress import Progress
+from orchestrator.packages import archives, origins
+from orchestrator.packages.conan_home import Export
+from orchestrator.project.requirements import Requirement
+
+
+def fetch_sources(requirement: Requirement, progress: Progress) -> None:
+    recipe = requirement.recipe
+    own = None if requirement.origin else recipe.sources.get(requirement.version)
+    for source in filter(None, (own, *recipe.parts)):
+        archives.fetch(source, progress)
+
+
+def export_of(requirement: Requirement, progress: Progress) -> Export:
+    """The changes go into a copy of the recipe, so its revision follows them."""
+    name, version, origin = requirement.name, requirement.version, requirement.origin
+    export = Export(requirement.recipe.folder, name, version)
+    if not origin and not requirement.patches:
+        return export
+    source = {"sha256": origins.stored(origin, progress), "folder": origin.folder} if origin else {}
+    patches = {
+        f"patches/project/{number}/{patch.name}": patch
+        for number, patch in enumerate(requirement.patches, 1)
+    }
+
+    def fill(folder: Path) -> None:
+        recipe = Path(shutil.copytree(export.folder, folder / name, copy_function=shutil.copyfile))
+        recipe.chmod(0o755)
+        data = yaml.safe_load((recipe / "conandata.yml").read_bytes())
+        if source:
+            data["sources"][version] = source
+        listed = data.setdefault("patches", {}).setdefault(version, [])
+        for place, patch in patches.items():
+            (recipe / place).parent.mkdir(parents=True)
+            shutil.copyfile(patch, recipe / place)
+            listed.append({"patch_file": place})
+        (recipe / "conandata.yml").write_text(yaml.safe_dump(data, sort_keys=False))
+
+    contents = {place: cache.file_sha256(patch) for place, patch in patches.items()}
+    folder = cache.folder("recipes", digest(export.content_digest(), version, source, contents))
+    return Export(
+        cache.filled(folder, f"the recipe of {name}", progress, fill) / name, name, version
+    )

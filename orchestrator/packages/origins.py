@@ -1,0 +1,135 @@
+"""The user's own source for a recipe, as an archive in the download store."""
+
+import os
+import re
+import shutil
+import tarfile
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from orchestrator.host import cache, download, environment, process
+from orchestrator.host.digest import digest
+from orchestrator.host.errors import WorkError
+from orchestrator.host.progress import Progress
+from orchestrator.host.tree import BUILD_FOLDER_MARK
+from orchestrator.packages import archives
+from orchestrator.project.archives import GitCommit, Origin, UrlSource
+
+_SET_BY_GIT_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+
+
+def stored(origin: Origin, progress: Progress) -> str:
+    """The archive's SHA-256."""
+    location = origin.location
+    if isinstance(location, UrlSource):
+        archives.fetch(location, progress)
+        return location.sha256
+    if isinstance(location, GitCommit):
+        key, title = location.commit, f"Fetching {shown(origin)}"
+    else:
+        key, title = _state(location), f"Reading {location}"
+    record = cache.folder("origins", key)
+    with cache.locked(record, shown(origin), progress):
+        if not (record.exists() and download.stored(record.read_text()).is_file()):
+            download.files_by_hash().mkdir(parents=True, exist_ok=True)
+            with progress.step(title), tempfile.TemporaryDirectory(dir=download.store()) as scratch:
+                archive = _archived(location, Path(scratch))
+                sha256 = cache.file_sha256(archive)
+                archive.replace(download.stored(sha256))
+            record.write_text(sha256)
+        return record.read_text()
+
+
+def shown(origin: Origin) -> str:
+    location = origin.location
+    if isinstance(location, GitCommit):
+        return f"commit {location.commit[:12]} of {download.without_secrets(location.repository)}"
+    return location.file_name if isinstance(location, UrlSource) else str(location)
+
+
+def _state(path: Path) -> str:
+    """Changes with any file, and is cheap to take."""
+    files = [path / name for name in _checkout_files(path)] if path.is_dir() else [path]
+    stats = ((str(file), file.lstat()) for file in files)
+    return digest([(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats])
+
+
+def _archived(location: GitCommit | Path, scratch: Path) -> Path:
+    archive = scratch / "source"
+    if isinstance(location, GitCommit):
+        _check_out(location, scratch / "checkout")
+        _pack(scratch / "checkout", _all_files(scratch / "checkout"), archive)
+    elif location.is_dir():
+        _pack(location, _checkout_files(location), archive)
+    else:
+        shutil.copyfile(location, archive)
+    return archive
+
+
+def _pack(root: Path, names: Iterable[str], archive: Path) -> None:
+    """The same files give the same bytes, wherever and whenever they were checked out."""
+
+    def plain(member: tarfile.TarInfo) -> tarfile.TarInfo:
+        member.uid = member.gid = member.mtime = 0
+        member.uname = member.gname = ""
+        member.mode = 0o755 if member.mode & 0o100 else 0o644
+        return member
+
+    with tarfile.open(archive, "w", format=tarfile.GNU_FORMAT) as tar:
+        for name in sorted(names):
+            tar.add(root / name, f"source/{name}", recursive=False, filter=plain)
+
+
+def _checkout_files(root: Path) -> list[str]:
+    """In a git checkout, what git ignores is left out: the user's own builds lie there."""
+    if not (root / ".git").exists() or environment.find_program("git") is None:
+        return sorted(_all_files(root))
+    listing = _git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    found = []
+    for name in sorted(set(filter(None, listing.stdout.split("\0")))):
+        if (root / name).is_dir() and not (root / name).is_symlink():  # a submodule
+            found += [f"{name.rstrip('/')}/{inner}" for inner in _checkout_files(root / name)]
+        elif os.path.lexists(root / name):
+            found.append(name)
+    return found if listing.status == 0 else sorted(_all_files(root))
+
+
+def _all_files(root: Path) -> Iterator[str]:
+    for folder, folders, files in os.walk(root):
+        here = Path(folder)
+        links = [name for name in folders if (here / name).is_symlink()]
+        folders[:] = [
+            name
+            for name in folders
+            if name != ".git" and not (here / name / BUILD_FOLDER_MARK).exists()
+        ]
+        yield from (str(here.relative_to(root) / name) for name in files + links if name != ".git")
+
+
+def _check_out(source: GitCommit, folder: Path) -> None:
+    what = shown(Origin(source))
+    if environment.find_program("git") is None:
+        raise WorkError(f"fetching {what} needs git", "install git, or give a url and its sha256")
+
+    def must(*arguments: str) -> None:
+        if (finished := _git(folder, *arguments)).status != 0:
+            said = re.sub(r"(?<=://)[^/\s]*@", "", finished.stderr.strip())
+            raise WorkError(
+                f"cannot fetch {what}" + "".join(f"\n  | {line}" for line in said.splitlines()),
+                "check the repository's address, your access to it, and that the commit is pushed",
+            )
+
+    folder.mkdir()
+    must("init", "--quiet")
+    must("remote", "add", "--", "origin", source.repository)
+    if _git(folder, "fetch", "--quiet", "--depth=1", "origin", source.commit).status != 0:
+        must("fetch", "--quiet", "--tags", "origin")  # not every server gives out one commit
+    must("checkout", "--quiet", source.commit)
+    must("submodule", "update", "--quiet", "--init", "--recursive")
+
+
+def _git(folder: Path, *arguments: str) -> process.Finished:
+    env = {name: value for name, value in os.environ.items() if name not in _SET_BY_GIT_HOOKS}
+    argv = ["git", "-c", "core.autocrlf=false", *arguments]
+    return process.capture(argv, env=env | {"GIT_TERMINAL_PROMPT": "0"}, cwd=folder)

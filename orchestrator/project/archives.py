@@ -1,0 +1,133 @@
+"""Where source code comes from: archives known by hash, git commits and the user's checkouts."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote, urlsplit
+
+from orchestrator.project.document import Node
+
+ORIGIN_KEYS = ("url", "sha256", "git", "commit", "path", "folder")
+
+_ARCHIVE_KEYS = ("debian", "sdist", "url", "project", "sha256", "sha1", "folder", "pattern")
+
+
+@dataclass(frozen=True)
+class DebianSource:
+    pool_path: str
+    sha256: str
+    sha1: str | None = None
+    """How Debian's snapshot archive names the file."""
+
+    @property
+    def file_name(self) -> str:
+        return PurePosixPath(self.pool_path).name
+
+
+@dataclass(frozen=True)
+class SdistSource:
+    project: str
+    file_name: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class UrlSource:
+    url: str
+    sha256: str
+
+    @property
+    def file_name(self) -> str:
+        return unquote(PurePosixPath(urlsplit(self.url).path).name) or "the file"
+
+
+@dataclass(frozen=True)
+class GitCommit:
+    repository: str
+    commit: str
+
+
+Archive = DebianSource | SdistSource | UrlSource
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What the user puts in place of a recipe's own source."""
+
+    location: UrlSource | GitCommit | Path
+    folder: str = ""
+    """The source's root within it."""
+
+
+def read_archive(node: Node) -> Archive:
+    """A source as recipes declare it."""
+    fields = node.fields(_ARCHIVE_KEYS, required=("sha256",))
+    kind, sha256 = _kind(node, fields, ("debian", "sdist", "url")), _sha256(fields["sha256"])
+    if kind == "debian":
+        sha1 = fields["sha1"].text() if "sha1" in fields else None
+        return DebianSource(fields[kind].text(), sha256, sha1)
+    if kind == "sdist":
+        project = node.fields(_ARCHIVE_KEYS, required=("project",))["project"]
+        return SdistSource(project.text(), fields[kind].text(), sha256)
+    return UrlSource(fields[kind].text(), sha256)
+
+
+def read_origin(node: Node, locate: Callable[[Node], Path]) -> Origin:
+    """`locate` finds a path that the manifest names."""
+    fields = {"path": node} if isinstance(node.value, str) else node.fields(ORIGIN_KEYS)
+    kind = _kind(node, fields, ("url", "git", "path"))
+    for key, owner in (("sha256", "url"), ("commit", "git")):
+        if key in fields and kind != owner:
+            raise fields[key].error(f"{key} goes with {owner}, not with {kind}", "remove it")
+        if key not in fields and kind == owner:
+            raise node.error(
+                f"{node.label} has no {key}", "add it, so that every build gets the same source"
+            )
+    return Origin(_location(kind, fields, locate), _folder(fields.get("folder")))
+
+
+def _location(
+    kind: str, fields: Mapping[str, Node], locate: Callable[[Node], Path]
+) -> UrlSource | GitCommit | Path:
+    node = fields[kind]
+    if kind == "url":
+        return UrlSource(node.text(), _sha256(fields["sha256"]))
+    if kind == "git":
+        commit = fields["commit"]
+        if not re.fullmatch("[0-9a-fA-F]{40}", commit.text()):
+            raise commit.error(
+                f'{commit.label} cannot be "{commit.text()}", as tags and branches move',
+                "write the commit's 40 hexadecimal digits, as `git rev-parse` prints them",
+            )
+        repository = str(local) if (local := locate(node)).exists() else node.text()
+        return GitCommit(repository, commit.text().lower())
+    if not (path := locate(node)).exists():
+        raise node.error(
+            f"{node.label}: there is no {node.text()}",
+            "give a path from the manifest's folder; for a download, write url and sha256",
+        )
+    return path.resolve()
+
+
+def _kind(node: Node, fields: Mapping[str, Node], kinds: tuple[str, ...]) -> str:
+    given = [kind for kind in kinds if kind in fields]
+    if len(given) != 1:
+        problem = f"has both {given[0]} and {given[1]}" if given else "names no source"
+        raise node.error(f"{node.label} {problem}", f"give one of: {', '.join(kinds)}")
+    return given[0]
+
+
+def _folder(node: Node | None) -> str:
+    if node is None:
+        return ""
+    folder = PurePosixPath(node.text().replace("\\", "/"))
+    if folder.is_absolute() or ".." in folder.parts:
+        raise node.error(f"{node.label} leaves the source", "name a folder inside it")
+    return str(folder)
+
+
+def _sha256(node: Node) -> str:
+    if not re.fullmatch("[0-9a-fA-F]{64}", node.text()):
+        raise node.error(f"{node.label} is not a SHA-256", "write 64 hexadecimal digits")
+    return node.text().lower()
