@@ -59,7 +59,7 @@ class BoardLibraries:
     def folders(self) -> tuple[str, ...]:
         """Where the board's loader looks last: the folders of its cache, and its built-in ones."""
         triplet = TRIPLETS[self.target.arch]
-        configured = _configured_folders(self.root, "/etc/ld.so.conf", set()) if self.root else ()
+        configured = configured_folders(self.root, "/etc/ld.so.conf", set()) if self.root else ()
         usual = (f"/lib/{triplet}", f"/usr/lib/{triplet}", "/lib64", "/usr/lib64", "/lib")
         return tuple(dict.fromkeys((*configured, *usual, "/usr/lib", "/usr/local/lib")))
 
@@ -180,7 +180,7 @@ def _keep_versions(definitions: Definitions, versions: tuple[str, ...]) -> Defin
     return by_name(s for symbols in definitions.values() for s in symbols if s.version in kept)
 
 
-def _configured_folders(root: Path, file: str, seen: set[Path]) -> Iterator[str]:
+def configured_folders(root: Path, file: str, seen: set[Path]) -> Iterator[str]:
     if (path := resolve_within(root, file)) is None or path in seen or not path.is_file():
         return
     seen.add(path)
@@ -195,4 +195,4 @@ def _configured_folders(root: Path, file: str, seen: set[Path]) -> Iterator[str]
             folder = resolve_within(root, str(pattern.parent))
             for child in sorted(folder.iterdir()) if folder and folder.is_dir() else ():
                 if pattern.name and child.match(pattern.name):
-                    yield from _configured_folders(root, f"{pattern.parent}/{child.name}", seen)
+                    yield from configured_folders(root, f"{pattern.parent}/{child.name}", seen)
