@@ -1,0 +1,193 @@
+"""Reading apt repositories. A key vouches for Release, Release for the lists, a list for a file."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from functools import cache
+from pathlib import Path, PurePosixPath
+from urllib.parse import quote
+
+from debian.deb822 import Deb822
+
+from orchestrator.host import download, settings
+from orchestrator.host.errors import WorkError
+from orchestrator.host.progress import Progress
+from orchestrator.packages import debian
+from orchestrator.packages.sysroot import deb
+from orchestrator.packages.sysroot.signatures import Keyring
+from orchestrator.project.sysroots import PackageRoot, Repository, debian_archive
+
+_LARGEST_RELEASE = 16 << 20
+_LARGEST_LIST = 1 << 30
+_LIST_NAMES = ("Packages.xz", "Packages.gz", "Packages.bz2", "Packages.zst", "Packages")
+_CHECKSUM_LINE = re.compile(r"([0-9a-fA-F]{64})[ \t]+\d+[ \t]+(\S+)")
+
+
+@dataclass(frozen=True)
+class Archive:
+    name: str
+    suite: str
+    components: tuple[str, ...]
+    mirrors: Callable[[], list[str]]
+    keyring: Callable[[Progress], Keyring]
+    hint: str
+    is_debian: bool = False
+
+    def package_lists(self, architecture: str, progress: Progress) -> Iterator[str]:
+        release = self._release(self.keyring(progress))
+        listed = _CHECKSUM_LINE.findall(release.get("SHA256", ""))
+        hashes = {path.removeprefix("./"): sha256.lower() for sha256, path in listed}
+        by_hash = release.get("Acquire-By-Hash") == "yes"
+        for folder in self._list_folders(architecture, release, hashes):
+            path = next((folder + name for name in _LIST_NAMES if folder + name in hashes), None)
+            if path is None:
+                raise WorkError(
+                    f"{self.name} lists no {folder}Packages with a SHA-256",
+                    f"it has the components {release.get('Components', '(none)')} and the"
+                    f" architectures {release.get('Architectures', '(none)')}: correct the"
+                    " repository's entry, or limit it with 'only'",
+                )
+            # By its hash, a list is still there while the mirror is being updated.
+            places = [*([f"{folder}by-hash/SHA256/{hashes[path]}"] if by_hash else []), path]
+            stored = self._fetch([self._folder + each for each in places], hashes[path], progress)
+            yield self._list_text(stored)
+
+    def fetch(self, path: str, sha256: str, progress: Progress) -> Path:
+        return self._fetch([path], sha256, progress)
+
+    @property
+    def _is_flat(self) -> bool:
+        return self.suite.endswith("/")
+
+    @property
+    def _folder(self) -> str:
+        return (
+            self.suite.removeprefix("./").lstrip("/") if self._is_flat else f"dists/{self.suite}/"
+        )
+
+    def _list_folders(
+        self, architecture: str, release: Deb822, hashes: dict[str, str]
+    ) -> list[str]:
+        if self._is_flat:
+            return [""]
+        folders = [f"{each}/binary-{architecture}/" for each in self.components]
+        if "No-Support-for-Architecture-all" not in release:
+            shared = (f"{each}/binary-all/" for each in self.components)
+            folders += [each for each in shared if any(each + n in hashes for n in _LIST_NAMES)]
+        return folders
+
+    def _fetch(self, paths: list[str], sha256: str, progress: Progress) -> Path:
+        def addresses() -> Iterator[str]:
+            for mirror in self.mirrors():
+                yield from (f"{mirror}/{quote(path, safe='/+~')}" for path in paths)
+
+        return download.fetch(PurePosixPath(paths[-1]).name, sha256, addresses, progress, self.hint)
+
+    def _release(self, keyring: Keyring) -> Deb822:
+        failures = ""
+        for mirror in self.mirrors():
+            folder = f"{mirror}/{self._folder}"
+            try:
+                message, signature = _signed_release(folder)
+            except download.UnavailableError as error:
+                failures += f"\n  {download.without_secrets(folder)}InRelease: {error}"
+                continue
+            if (text := keyring.signed_text(message, signature)) is None:
+                raise WorkError(
+                    f"the package list at {download.without_secrets(folder)} has no valid"
+                    f" signature by {keyring.name}",
+                    "it was altered, or the key is another's, has expired or relies on SHA-1: "
+                    + ("try another mirror" if self.is_debian else "get the current key"),
+                )
+            return self._current(Deb822(text.decode(errors="replace")))
+        raise WorkError(f"cannot get a signed package list of {self.name}{failures}", self.hint)
+
+    def _current(self, release: Deb822) -> Deb822:
+        """A good signature may be on another release's list, or on one that is out of date."""
+        if self.is_debian and (codename := release.get("Codename")) != self.suite:
+            raise WorkError(f"the mirror gave the list of {codename} for {self.name}", self.hint)
+        if (until := release.get("Valid-Until")) and _has_passed(until):
+            raise WorkError(
+                f"the package list of {self.name} expired on {until}",
+                "check this machine's clock, or use a mirror that is kept up to date",
+            )
+        return release
+
+    def _list_text(self, path: Path) -> str:
+        try:
+            with path.open("rb") as file:
+                content = deb.decompressed(file).read(_LARGEST_LIST + 1)
+        except deb.DAMAGE as error:
+            raise WorkError(
+                f"a package list of {self.name} is damaged: {error}", self.hint
+            ) from None
+        if len(content) > _LARGEST_LIST:
+            raise WorkError(f"a package list of {self.name} is larger than 1 GiB", self.hint)
+        return content.decode(errors="replace")
+
+
+def archives(root: PackageRoot, moment: str) -> list[Archive]:
+    """`moment` is when the packages were chosen, as the snapshot archive writes a time."""
+    own = [_users(repository) for repository in root.repositories]
+    return [*own, _debians(root.debian, moment)] if root.debian else own
+
+
+def _users(repository: Repository) -> Archive:
+    return Archive(
+        name=f"{download.without_secrets(repository.url)} {repository.suite}",
+        suite=repository.suite,
+        components=repository.components,
+        mirrors=lambda: [repository.url],
+        keyring=lambda _: Keyring(repository.key, repository.key_name),
+        hint="check the network and the repository's url and suite; if it has replaced the file,"
+        " build with --update-sysroot",
+    )
+
+
+def _debians(codename: str, moment: str) -> Archive:
+    @cache
+    def mirrors() -> list[str]:
+        snapshot = f"{settings.debian_snapshot()}/archive/debian/{moment}"
+        found = (settings.debian_mirror(), *debian.machine_mirrors(), snapshot)
+        return list(dict.fromkeys(filter(None, found)))
+
+    return Archive(
+        name=f"Debian {codename}",
+        suite=codename,
+        components=debian_archive().components,
+        mirrors=mirrors,
+        keyring=_debian_keyring,
+        hint="check the network, or set CROSSARM_DEBIAN_MIRROR to a Debian mirror; if Debian has"
+        " replaced the file, build with --update-sysroot",
+        is_debian=True,
+    )
+
+
+def _debian_keyring(progress: Progress) -> Keyring:
+    """From a package that is pinned by its hash, so that the machine need not be Debian."""
+    archive = debian_archive()
+    package = deb.Deb(debian.fetch(archive.keyring, progress), "debian-archive-keyring")
+    return Keyring(package.read("data", archive.keyring_member), "Debian's archive keys")
+
+
+def _signed_release(folder: str) -> tuple[bytes, bytes | None]:
+    try:
+        return download.read(f"{folder}InRelease", _LARGEST_RELEASE), None
+    except download.UnavailableError as error:
+        if error.passing:
+            raise
+        try:
+            signature = download.read(f"{folder}Release.gpg", _LARGEST_RELEASE)
+            return download.read(f"{folder}Release", _LARGEST_RELEASE), signature
+        except download.UnavailableError:
+            raise error from None
+
+
+def _has_passed(date: str) -> bool:
+    try:
+        moment = parsedate_to_datetime(date)
+    except ValueError:
+        return True
+    return moment.replace(tzinfo=moment.tzinfo or UTC) < datetime.now(UTC)

@@ -1,0 +1,92 @@
+"""A root made from a copy of a board's files. The copy is only read: its links lead into this
+machine, so builds use a mended copy of it in the cache."""
+
+import os
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.contract.sysroot import Sysroot
+from orchestrator.host import cache
+from orchestrator.host.digest import digest
+from orchestrator.host.errors import InputError
+from orchestrator.host.progress import Progress
+from orchestrator.packages.sysroot import facts, layout
+from orchestrator.packages.sysroot.layout import Layout, UnsafeMemberError
+from orchestrator.project.sysroots import CopiedRoot
+
+_TAKEN = ("usr", "opt", *layout.MERGED, "etc/alternatives", "etc/ld.so.conf", "etc/ld.so.conf.d")
+_DEEPEST = 200
+
+
+@dataclass(frozen=True)
+class _Member:
+    name: str
+    size: int
+    mode: int
+    modified: int
+    link: str | None
+
+
+def install(root: CopiedRoot, progress: Progress) -> Sysroot:
+    name = f"the copy in {root.folder}"
+    try:
+        members = [member for top in _tops(root.folder) for member in _members(root.folder, top)]
+        content = _content_digest(root.folder, members, progress)
+        folder = cache.folder("sysroots", content)
+        cache.filled(
+            folder, name, progress, lambda _: _fill(folder, root.folder, members, progress)
+        )
+    except UnsafeMemberError as error:
+        raise InputError(f"{name} cannot be a sysroot: {error}", "copy the board again") from None
+    return facts.describe(folder, content, root.arch, name)
+
+
+def _tops(source: Path) -> list[str]:
+    """Through a linked etc/, this machine's files would be read."""
+    return [name for name in _TAKEN if "/" not in name or not (source / "etc").is_symlink()]
+
+
+def _members(source: Path, name: str) -> Iterator[_Member]:
+    """Devices are passed over, and so is what only the board's root may read."""
+    path = source / name
+    if not layout.is_used(name) or not os.path.lexists(path):
+        return
+    if name.count("/") > _DEEPEST:
+        raise UnsafeMemberError(f"its folders are nested more than {_DEEPEST} deep")
+    status = path.lstat()
+    if stat.S_ISLNK(status.st_mode):
+        yield _Member(name, 0, 0, 0, str(path.readlink()))
+    elif stat.S_ISDIR(status.st_mode) and os.access(path, os.R_OK | os.X_OK):
+        for child in sorted(path.iterdir()):
+            yield from _members(source, f"{name}/{child.name}")
+    elif stat.S_ISREG(status.st_mode) and os.access(path, os.R_OK):
+        yield _Member(name, status.st_size, status.st_mode & 0o111, status.st_mtime_ns, None)
+
+
+def _content_digest(source: Path, members: list[_Member], progress: Progress) -> str:
+    """The files are read again only when a size, a time or a link has changed."""
+    record = cache.folder("sysroots", f"copy-{digest(layout.FORMAT, source, members)}")
+    with cache.locked(record, str(source), progress):
+        if not (record.exists() and record.read_text()):
+            with progress.step(f"Reading {source}"):
+                contents = [
+                    (each.name, each.mode, each.link or cache.file_sha256(source / each.name))
+                    for each in members
+                ]
+            record.write_text(digest(layout.FORMAT, contents))
+        return record.read_text()
+
+
+def _fill(folder: Path, source: Path, members: list[_Member], progress: Progress) -> None:
+    copy = Layout(folder)
+    with progress.step(f"Making a sysroot of {source}") as step:
+        for done, member in enumerate(members, 1):
+            if member.link:
+                copy.add_link(member.name, member.link)
+            else:
+                with (source / member.name).open("rb") as file:
+                    copy.add_file(member.name, file, member.size, member.mode)
+            step.advance(done, len(members))
+        copy.finish()
