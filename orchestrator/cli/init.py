@@ -12,7 +12,10 @@ from orchestrator.cli import output
 def init(
     directory: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put the project.")],
     template: Annotated[
-        str, typer.Option("--template", metavar="NAME", help="default (CMake) or scons.")
+        str,
+        typer.Option(
+            "--template", metavar="NAME", help="default (CMake), scons, acl, onnxruntime or llama."
+        ),
     ] = "default",
 ) -> None:
     """Write a working project.

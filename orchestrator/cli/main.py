@@ -8,7 +8,18 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli import audit, build, explain, init, output, render, run, targets, test
+from orchestrator.cli import (
+    audit,
+    build,
+    explain,
+    init,
+    output,
+    recipes,
+    render,
+    run,
+    targets,
+    test,
+)
 from orchestrator.host.errors import CrossarmError, InputError
 
 app = typer.Typer(
@@ -26,6 +37,7 @@ app.command()(render.render)
 app.command()(audit.audit)
 app.command()(explain.explain)
 app.command()(targets.targets)
+app.command()(recipes.recipes)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,0 +1,114 @@
+"""crossarm recipes"""
+
+import json
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from orchestrator.cli import options, output
+from orchestrator.host.errors import InputError, suggest
+from orchestrator.host.text import aligned
+
+if TYPE_CHECKING:
+    from orchestrator.project.catalogue import Entry
+    from orchestrator.project.recipes import Option, Recipe
+
+_WIDTH = 100
+
+
+def recipes(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="One library to describe.")
+    ] = None,
+    output_format: options.OutputFormat = options.Format.TEXT,
+) -> None:
+    """List what can be built from source or taken prebuilt, with versions and options.
+
+    Example: crossarm recipes onnxruntime
+    """
+    from orchestrator.project.catalogue import catalogue
+    from orchestrator.project.document import spelled
+    from orchestrator.project.manifest import find_manifest
+    from orchestrator.project.recipes import RecipeBook
+
+    manifest = find_manifest(Path.cwd())
+    book = RecipeBook(manifest.parent if manifest else None)
+    names = sorted({*book.names(), *catalogue()})
+    if name is not None:
+        if (chosen := spelled(name, names)) is None:
+            raise InputError(f'unknown recipe "{name}"', suggest(name, names))
+        names = [chosen]
+    built = [book[each] for each in names if each in book.names()]
+    prebuilt = [catalogue()[each] for each in names if each in catalogue()]
+    if output_format is options.Format.JSON:
+        lists = {"recipes": [*map(_facts, built)], "prebuilt": [*map(_prebuilt_facts, prebuilt)]}
+        output.result(json.dumps({"version": 1, **lists}, indent=2))
+        return
+    lines = [line for each in built for line in _described(each)] if name else _listing(built)
+    rows = [(each.name, " ".join(each.releases), each.description) for each in prebuilt]
+    if rows:
+        lines += [*[""] * bool(lines), "From their makers, under prebuilt:", *aligned(rows, "  ")]
+    output.result("\n".join(lines))
+
+
+def _listing(listed: list["Recipe"]) -> list[str]:
+    rows = [(r.name, " ".join(r.versions), _cpu(r), " ".join(r.options)) for r in listed]
+    return ["From source:", *aligned([("name", "versions", "built for", "options"), *rows], "  ")]
+
+
+def _described(recipe: "Recipe") -> list[str]:
+    rows = [
+        ("versions", " ".join(recipe.versions)),
+        ("built for", f"{_cpu(recipe)}, on {', '.join(recipe.architectures)}"),
+        *(("program", program) for program in recipe.ships),
+    ]
+    for need in recipe.needs:
+        tested = need.preferred(recipe.versions[0])
+        when = f" when {need.when} is true" if need.when else ""
+        rows.append(("requires", f"{need.name} {' or '.join(tested)}".strip() + when))
+    for name, option in recipe.options.items():
+        values = "true, false" if option.type == "boolean" else ", ".join(option.values)
+        text = f"{name}: {'any of ' * (option.type == 'list')}{values} (default {_default(option)})"
+        first, *rest = textwrap.wrap(text, _WIDTH - 13, subsequent_indent="  ")
+        rows += [("option", first), *(("", line) for line in rest)]
+    return [f"{recipe.name}: {recipe.description}", *aligned(rows, "  ")]
+
+
+def _cpu(recipe: "Recipe") -> str:
+    if recipe.is_tool:
+        return "the build machine"
+    return "the baseline CPU" if recipe.dispatches else "the exact CPU"
+
+
+def _default(option: "Option") -> str:
+    return option.default.lower() if option.type == "boolean" else option.default
+
+
+def _facts(recipe: "Recipe") -> dict[str, object]:
+    return {
+        "name": recipe.name,
+        "description": recipe.description,
+        "versions": recipe.versions,
+        "kind": recipe.kind,
+        "cpu": "baseline" if recipe.dispatches else "exact",
+        "architectures": recipe.architectures,
+        "programs": recipe.ships,
+        "requires": [
+            {"name": need.name, "when": need.when, "tested": need.tested} for need in recipe.needs
+        ],
+        "options": {
+            name: {
+                "type": option.type,
+                "values": option.values,
+                "default": option.default == "True" if option.type == "boolean" else option.default,
+            }
+            for name, option in recipe.options.items()
+        },
+    }
+
+
+def _prebuilt_facts(entry: "Entry") -> dict[str, object]:
+    releases = {version: release.architectures for version, release in entry.releases.items()}
+    return {"name": entry.name, "description": entry.description, "releases": releases}
