@@ -1,33 +1,54 @@
 # Runtimes as their makers publish them, which a manifest's `prebuilt` section can simply name.
-# A release holds the keys of a manifest's entry (docs/prebuilt.md). The first is the default.
+# A release holds the keys of a manifest's entry (docs/prebuilt.md), or a list of such entries for
+# different architectures. The first release is the default.
 # The wheels' Python tags do not matter: these libraries do not use Python.
 format: 1
 prebuilts:
   litert:
     description: LiteRT, through TensorFlow Lite's C API
     releases:
-      # From 2.1.2 the library exports only LiteRT's own API, whose headers are in no package.
+      # The last whose wheel exports this API, and it does so only on aarch64. The other wheels
+      # export only LiteRT's own, whose headers are in no package.
       "2.1.1":
-        wheel:
-          aarch64: ai_edge_litert-2.1.1-cp311-cp311-manylinux_2_27_aarch64.whl
-          x86_64: ai_edge_litert-2.1.1-cp311-cp311-manylinux_2_27_x86_64.whl
-        sha256:
-          aarch64: 00508a1d289b5662f78a6f2779b2ed1e11b9fd83df39d384468ba6f9a16ce621
-          x86_64: bfeb8e026691afec82e2c17f7352607246d0b735aa7a0bc30640b0d4c4924c3d
-        libraries: [LiteRt]
-        headers:
-          debian: pool/main/t/tensorflow/libtensorflow-lite-dev_2.14.1+dfsg-3.1+b1_arm64.deb
-          sha256: 469d4f73e4afb64b1e3d1d1ac1e38c79ff1624420a8b99a39e9bd1a56ac1422e
-          sha1: 04731eeee649ad34b124daef7974c58b70dfd26a
-          # The stable C API alone. The other headers lay out types that have changed since.
-          files:
-            - tensorflow/lite/builtin_ops.h
-            - tensorflow/lite/c/c_api.h
-            - tensorflow/lite/c/c_api_types.h
-            - tensorflow/lite/core/async/c/types.h
-            - tensorflow/lite/core/c/c_api.h
-            - tensorflow/lite/core/c/c_api_types.h
-            - tensorflow/lite/core/c/registration_external.h
+        - wheel: ai_edge_litert-2.1.1-cp311-cp311-manylinux_2_27_aarch64.whl
+          sha256:
+            aarch64: 00508a1d289b5662f78a6f2779b2ed1e11b9fd83df39d384468ba6f9a16ce621
+          libraries: [LiteRt]
+          headers: &c_api
+            debian: pool/main/t/tensorflow/libtensorflow-lite-dev_2.14.1+dfsg-3.1+b1_arm64.deb
+            sha256: 469d4f73e4afb64b1e3d1d1ac1e38c79ff1624420a8b99a39e9bd1a56ac1422e
+            sha1: 04731eeee649ad34b124daef7974c58b70dfd26a
+            # The stable C API alone. The other headers lay out types that have changed since.
+            files:
+              - tensorflow/lite/builtin_ops.h
+              - tensorflow/lite/c/c_api.h
+              - tensorflow/lite/c/c_api_types.h
+              - tensorflow/lite/core/async/c/types.h
+              - tensorflow/lite/core/c/c_api.h
+              - tensorflow/lite/core/c/c_api_types.h
+              - tensorflow/lite/core/c/registration_external.h
+        - note: >-
+            Google's x86-64 wheels lack TensorFlow Lite's C API, so this is Debian's build of
+            TensorFlow Lite 2.14.1, without XNNPACK
+          debian: pool/main/t/tensorflow/libtensorflow-lite2.14.1_2.14.1+dfsg-3.1+b1_amd64.deb
+          sha256:
+            x86_64: 6dc6041ea06b2907439bd489f8b4e3ed1d7b4b6c9df393847d8dc4eada5ebc7e
+          sha1: 22f69ef65913b9c098a232368d23a52c495a1c2e
+          with:
+            - debian: pool/main/a/abseil/libabsl20260526_20260526.0-2+b1_amd64.deb
+              sha256: 951c69d645eea81e17d908ff3f79b6d70a33346f65ba283d564cdab07b660952
+              sha1: 11e97ec6ae1309fb717e0f8cdb882c81dd1b8995
+            - debian: pool/main/c/cpuinfo/libcpuinfo0_0.0~git20250327.39ea79a-1_amd64.deb
+              sha256: e0cc014fe6e6ffb5c9a353ffa5af4c118e0010de419d8454c42256f9d2a52b21
+              sha1: f51f19c9e2aeb076e5ed466722ae27bc8fc66ad1
+            - debian: pool/main/f/farmhash/libfarmhash0_0~git20190513.0d859a8-3+b1_amd64.deb
+              sha256: 58351cdd0968509433891da49bb30bf516ae9ba9f5195671700d38d1a2879610
+              sha1: 83a5ed9acda38769d80c4e597160b46c3e18111f
+            - debian: pool/main/p/pthreadpool/libpthreadpool0_0.0~git20240616.560c60d-1_amd64.deb
+              sha256: b9c134c4b499a41c31799751be1932428fb94a042907619a4b94141207b69ff1
+              sha1: 523eb9c7bca324f40a0064f42397fe66d04deb1d
+          libraries: [tensorflow-lite]
+          headers: *c_api
 
   onnxruntime:
     description: ONNX Runtime with its CPU provider, for C and C++

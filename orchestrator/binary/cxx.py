@@ -8,7 +8,12 @@ from enum import StrEnum
 from orchestrator.binary.demangle import demangle
 from orchestrator.binary.elf import ElfFile
 from orchestrator.binary.elf_records import Kind
-from orchestrator.binary.mangling import is_interface_name, is_mangled, without_identifiers
+from orchestrator.binary.mangling import (
+    is_interface_name,
+    is_mangled,
+    leading_identifiers,
+    without_identifiers,
+)
 
 
 class StringAbi(StrEnum):
@@ -35,6 +40,8 @@ _OLD_NAMES = re.compile(r"St(?:4list|10_List_base|1[89]basic_[io]?stringstream|1
 _LIBCXX = re.compile(r"St(?:3__1|6__ndk1|3__2|4__Cr)")
 _TERMINATE_MESSAGE = re.compile(rb"terminate called after throwing|terminating with %s exception")
 _WRAPPED_CONTAINER = re.compile(rb"std::__cxx1998::\w+")
+# oneTBB's entry points, tbb::detail::r1. Intel ships one binary for programs of either layout.
+_LAYOUT_FREE_NAMESPACES = ("3tbb6detail2r1",)
 # The messages of exceptions that inlined string constructors throw.
 _MESSAGES = (
     (StringAbi.OLD, re.compile(rb"basic_string::_S_c(?:onstruct|reate)")),
@@ -78,6 +85,16 @@ def abi_of_name(name: str) -> StringAbi | None:
 def has_cxx_interface(elf: ElfFile) -> bool:
     """Whether it offers C++ functions or classes of its own, beyond the standard library's."""
     return any(is_interface_name(symbol.name) for symbol in elf.exports)
+
+
+def exposes_layouts(elf: ElfFile) -> bool:
+    """Whether the standard library's types could pass through its C++ interface."""
+    return any(is_interface_name(s.name) and not is_layout_free(s.name) for s in elf.exports)
+
+
+def is_layout_free(name: str) -> bool:
+    """Whether a C++ name is of an interface that is known to pass no string or container."""
+    return leading_identifiers(name).startswith(_LAYOUT_FREE_NAMESPACES)
 
 
 def defines_cxx_runtime(elf: ElfFile) -> bool:

@@ -16,9 +16,12 @@ FORMAT = 1
 @dataclass(frozen=True)
 class Release:
     version: str
-    architectures: tuple[Arch, ...]
-    settings: Node
-    """Written as an entry of a manifest's `prebuilt` section."""
+    settings: Mapping[Arch, Node]
+    """Each is written as an entry of a manifest's `prebuilt` section."""
+
+    @property
+    def architectures(self) -> tuple[Arch, ...]:
+        return tuple(self.settings)
 
 
 @dataclass(frozen=True)
@@ -59,11 +62,15 @@ def _entry(name: str, node: Node) -> Entry:
     keys = ("description", "releases")
     fields = node.fields(keys, required=keys)
     releases = {
-        version: Release(version, _architectures(settings), settings)
-        for version, settings in fields["releases"].entries().items()
+        version: Release(
+            version, {a: each for each in builds.items() for a in _architectures(each)}
+        )
+        for version, builds in fields["releases"].entries().items()
     }
-    if not releases:
-        raise fields["releases"].error(f"{name} has no release", "add one, or remove the entry")
+    if not releases or not all(each.settings for each in releases.values()):
+        raise fields["releases"].error(
+            f"{name} has no release, or an empty one", "fill or remove it"
+        )
     return Entry(name, fields["description"].text(), releases)
 
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, cast
 
 from orchestrator.contract.inputs import OnMismatch
+from orchestrator.contract.target import Arch, Target
 from orchestrator.host.errors import suggest
 from orchestrator.project import requirements, selectors
 from orchestrator.project.catalogue import Release, catalogue
@@ -21,7 +22,7 @@ HEADER_KEYS = (*SOURCE_KEYS, "recipe", "version", "folders", "files")
 KEYS = (
     *SOURCE_KEYS,
     *("release", "with", "libraries", "plugins", "flavour", "headers", "cmake_aliases"),
-    *("whole_archive", "always_link", "on_mismatch", "rebuild", "only"),
+    *("whole_archive", "always_link", "on_mismatch", "rebuild", "note", "only"),
 )
 REBUILD_KEYS = ("recipe", "version", "options")
 
@@ -53,8 +54,6 @@ class Headers:
 class Prebuilt:
     name: str
     place: Place
-    release: Release | None
-    """The catalogue's, unless the manifest gives a source."""
     source: Source
     companions: tuple[Source, ...]
     """Further sources, for a library that its maker publishes in parts."""
@@ -68,11 +67,24 @@ class Prebuilt:
     on_mismatch: OnMismatch
     rebuild: Mapping[str, Node]
     """Read once the recipe is known, which may take a look at the libraries."""
+    note: str | None
     only: frozenset[str]
+    builds: Mapping[Arch, "Prebuilt"] = field(default_factory=dict)
+    """For a release from the catalogue, the entry on each architecture that has it."""
 
     @property
     def package_name(self) -> str:
         return self.name.lower()
+
+    def for_target(self, target: Target) -> "Prebuilt":
+        if self.builds and target.arch not in self.builds:
+            listed = ", ".join(self.builds)
+            raise self.place.error(
+                f"the catalogue has {self.name} only for {listed}, "
+                f"and {target.name} is {target.arch}",
+                f"add 'only: [{listed}]' to it, or choose another target",
+            )
+        return self.builds.get(target.arch, self)
 
 
 def read_prebuilts(node: Node) -> tuple[Prebuilt, ...]:
@@ -148,9 +160,16 @@ def _release(name: str, node: Node, fields: Mapping[str, Node]) -> Release | Non
 
 def _prebuilt(name: str, node: Node) -> Prebuilt:
     fields = _own_fields(name, node)
-    if release := _release(name, node, fields):
-        fields = release.settings.fields(KEYS) | fields
+    if (release := _release(name, node, fields)) is None:
+        return _from_fields(name, node, fields)
+    builds = {
+        arch: _from_fields(name, node, settings.fields(KEYS) | fields)
+        for arch, settings in release.settings.items()
+    }
+    return replace(next(iter(builds.values())), builds=builds)
 
+
+def _from_fields(name: str, node: Node, fields: Mapping[str, Node]) -> Prebuilt:
     def listed(key: str) -> tuple[Node, ...]:
         return fields[key].items() if key in fields else ()
 
@@ -158,7 +177,6 @@ def _prebuilt(name: str, node: Node) -> Prebuilt:
     prebuilt = Prebuilt(
         name=name,
         place=node.place,
-        release=release,
         source=_required_source(node, fields),
         companions=tuple(map(_companion, listed("with"))),
         libraries=listed("libraries"),
@@ -170,6 +188,7 @@ def _prebuilt(name: str, node: Node) -> Prebuilt:
         always_link=listed("always_link"),
         on_mismatch=OnMismatch(on_mismatch),
         rebuild=fields["rebuild"].fields(REBUILD_KEYS) if "rebuild" in fields else {},
+        note=fields["note"].text() if "note" in fields else None,
         only=selectors.read_only(fields.get("only")),
     )
     if recipe := named_recipe(prebuilt):

@@ -16,9 +16,9 @@ from orchestrator.project import document
 from orchestrator.project.manifest import read_manifest
 from orchestrator.project.targets import find_target
 from orchestrator.toolchain import gcc
-from tests.support.projects import shell, write_files
+from tests.support.projects import crossarm, shell, stage_of, write_files
 from tests.support.server import serving
-from tests.support.vendor import OLD_ABI, STATUS, snapshot, vendor_built
+from tests.support.vendor import OLD_ABI, STATUS, snapshot, user_project, vendor_built
 
 
 @pytest.fixture
@@ -258,3 +258,110 @@ def test_a_vendors_copy_of_an_allocator_gives_way_to_the_recipes(read, arm_tools
     found = read("sdk")
     assert [library.name for library in found.loaded] == ["v"]
     assert found.demands.allocator.value is Allocator.JEMALLOC
+
+
+def test_a_library_in_several_parts_is_one_prebuilt(read, arm_tools, tmp_path):
+    base = vendor_built(
+        arm_tools, tmp_path / "base", {"b.c": "int b;", "include/b.h": ""}, "libb.so"
+    )
+    sources = {"a.c": "extern int b; int *a = &b;", "include/a.h": "", "include/old/a.h": ""}
+    vendor_built(arm_tools, tmp_path / "sdk", sources, "liba.so", link_flags=[base])
+    found = read("{path: sdk, with: base, libraries: a}")
+    assert [library.name for library in found.loaded] == ["a", "b"]
+    assert set(map(str, found.headers.files)) == {"a.h", "b.h", "old/a.h"}
+    chosen = read("{path: sdk, with: base, headers: {files: ['?.h']}}").headers.files
+    assert set(map(str, chosen)) == {"a.h", "b.h"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "says"),
+    [
+        ("plugins: tensr", 'did you mean "tensor"'),
+        ("plugins: '*'", "none is left to link"),
+        ("always_link: other", 'matches "other"'),
+        ("headers: {files: absent.h}", 'no header matches "absent.h"'),
+        ("with: absent", "there is no absent"),
+    ],
+)
+def test_a_pattern_that_finds_nothing_is_an_error(read, release, settings, says):
+    with pytest.raises(InputError, match=r"crossarm\.yaml:3") as error:
+        read(f"{{path: {release}, {settings}}}")
+    assert says in f"{error.value.message} {error.value.hint}"
+
+
+def test_plugins_are_staged_unlinked_and_a_library_can_be_always_linked(arm_tools, tmp_path):
+    sdk = tmp_path / "sdk"
+    greeting = '#include <stdio.h>\n__attribute__((constructor)) static void hi() { puts("NAME"); }'
+    helper = vendor_built(arm_tools, sdk, {"h.c": "int h;"}, "libhelper.so.1")
+    for name in ("libregistry.so", "libunused.so", "plugins/libcpu.so.1", "plugins/libgpu.so.2"):
+        source = {"a.c": greeting.replace("NAME", name) + "extern int h; int *used = &h;"}
+        vendor_built(arm_tools, sdk, source, name, link_flags=[helper])
+    (sdk / "lib/plugins/libcpu.so").symlink_to("libcpu.so.1")
+    manifest = """prebuilt:
+      vendor:
+        path: sdk
+        libraries: [registry, unused]
+        always_link: registry
+        plugins: [libcpu.so, "g*"]
+        cmake_aliases: [sdk::runtime::c, vendor::vendor]
+    """
+    main = """
+        #include <dlfcn.h>
+        int main() { return !dlopen("libcpu.so", RTLD_NOW) || !dlopen("libgpu.so.2", RTLD_NOW); }
+    """
+    links = "target_link_libraries(app sdk::runtime::c dl)\n"
+    links += "target_link_options(app BEFORE PRIVATE -Wl,--as-needed)"
+    user_project(tmp_path, manifest, main, suffix="c", extra=links)
+    greeted = crossarm("-C", tmp_path, "run").stdout.split()
+    assert greeted == ["libregistry.so", "plugins/libcpu.so.1", "plugins/libgpu.so.2"]
+    assert (stage_of(tmp_path, "rpi4") / "lib/libcpu.so").is_file()
+
+
+def test_without_a_list_every_library_but_the_plugins_is_linked(read, arm_tools, tmp_path):
+    for name in ("libcore.so", "libcpu_plugin.so"):
+        vendor_built(arm_tools, tmp_path / "sdk", {"v.c": "int v;"}, name)
+    found = read("{path: sdk, plugins: '*_plugin'}")
+    assert [library.name for library in found.linked] == ["core"]
+    assert [library.name for library in found.loaded] == ["core", "cpu_plugin"]
+
+
+@pytest.mark.parametrize(
+    ("entry_point", "texts", "header", "runtime"),
+    [
+        ("TfLiteVersion", "2.3.0 2.21.0-dev0+own 25.9.23", "", ("litert", "2.21.0")),
+        ("TfLiteVersion", "25.9.23", "", None),
+        ("get_openvino_version", "2024.6.0-17404-4c0f47d2335-x", "", ("openvino", "2024.6.0")),
+        ("TVMBackendParallelLaunch", "0.8.0", '#define TVM_VERSION "0.26.1"', ("tvm", "0.26.1")),
+        ("other", "2.21.0", '#define TVM_VERSION "0.26.1"', None),
+    ],
+)
+def test_a_runtime_is_known_by_its_contents(
+    read, arm_tools, tmp_path, entry_point, texts, header, runtime
+):
+    strings = "".join(rf"\0{text}" for text in texts.split()).replace(r"\0", r"\000")
+    sources = {"r.c": f'const char *{entry_point}() {{ return "{strings}"; }}'}
+    vendor_built(arm_tools, tmp_path / "sdk", sources | {"include/tvm/base.h": header}, "libr.so")
+    assert read("sdk").runtime == runtime
+
+
+def test_onnxruntimes_headers_may_be_older_but_not_newer(read, arm_tools, tmp_path):
+    write_files(tmp_path, {"map": "VERS_1.21.1 { global: *; };"})
+    versioned = f"-Wl,--version-script={tmp_path}/map"
+    vendor_built(arm_tools, tmp_path / "sdk", {"r.c": "int OrtGetApiBase;"}, "libr.so", versioned)
+    for api, warnings in ((9, 0), (21, 0), (22, 1)):
+        header = f"#define ORT_API_VERSION {api}\n"
+        write_files(tmp_path, {"sdk/include/onnxruntime_c_api.h": header})
+        found = read("sdk")
+        assert (found.runtime, len(found.warnings)) == (("onnxruntime", "1.21.1"), warnings)
+    assert "the headers are 1.22's" in found.warnings[0]
+
+
+def test_a_copy_of_onetbb_asks_for_no_string_abi(read, arm_tools, tmp_path):
+    source = """
+        #include <string>
+        namespace tbb::detail::r1 { int size(char *s) { return (s + std::string("x")).size(); } }
+    """
+    vendor_built(arm_tools, tmp_path / "sdk", {"t.cpp": source}, "libtasks.so", OLD_ABI)
+    vendor_built(arm_tools, tmp_path / "sdk", STATUS, "libtensor.so")
+    assert read("sdk").demands.cxx11_abi.value is True
+    assert read("{path: sdk, libraries: tasks}").demands.cxx11_abi is None

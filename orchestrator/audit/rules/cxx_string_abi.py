@@ -7,7 +7,13 @@ from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.binary.acl import embedded_build
-from orchestrator.binary.cxx import AbiEvidence, StringAbi, abi_of_name, is_cxx_runtime
+from orchestrator.binary.cxx import (
+    AbiEvidence,
+    StringAbi,
+    abi_of_name,
+    is_cxx_runtime,
+    is_layout_free,
+)
 from orchestrator.binary.elf_records import Kind
 from orchestrator.binary.inlined_strings import inlines_new_string
 from orchestrator.binary.mangling import is_interface_name, is_mangled
@@ -34,7 +40,7 @@ Names do not show what a class holds, so an interface whose classes hold no stri
 waive it once you have checked. A side that only reads strings shows no layout, which is a note. It
 is a warning when the calls are seen to pass only numbers and text; when one program holds both
 layouts, as its inner joints are gone; and when a plugin that differs from its host has virtual
-classes, which can cross without a symbol.
+classes, which can cross without a symbol. oneTBB's interface is known to suit both layouts.
 """
 _OLD, _NEW = StringAbi.OLD, StringAbi.NEW
 _INLINED = AbiEvidence(_NEW, "holds", "inlined code of std::__cxx11::basic_string")
@@ -42,10 +48,10 @@ _inlines: WeakKeyDictionary[Module, bool] = WeakKeyDictionary()
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    for found in disagreements(subject, _differ):
-        yield _mismatch(found)
-    for found in disagreements(subject, _is_unproven):
-        yield _unproven(found)
+    for differ, describe in ((_differ, _mismatch), (_is_unproven, _unproven)):
+        for found in disagreements(subject, differ):
+            if not all(map(is_layout_free, found.names)):
+                yield describe(found)
     for process in subject.processes:
         for plugin in process.plugins:
             if process.program and plugin.is_certain:

@@ -21,8 +21,8 @@ process dies at exit with "double free", or at start-up when something is regist
 
 The rule takes the strong, writable objects that the loader merges. On aarch64 it follows both
 modules' initialisers and finalisers: it is an error when both destroy the object, and a warning
-when both only use it at start-up. Weak and unique objects, from inline functions and templates,
-are guarded and may repeat.
+when both only use it at start-up. Objects from inline functions and templates may repeat: they are
+weak or unique, or the loader merges their guard variables too.
 
 Make the common code a shared library, or hide it in each module with -Wl,--exclude-libs,ALL.
 
@@ -32,6 +32,7 @@ modules register destructors that <iostream> does not account for.
 """
 _AT_EXIT = ("__cxa_atexit", "__aeabi_atexit")
 _IOSTREAM_INITIALISER = "_ZNSt8ios_base4InitC1Ev"
+_GUARD = "_ZGV"
 _INSTRUCTION_BUDGET = 200_000
 _SMALLEST_CLASS = 12
 
@@ -46,6 +47,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     lifetimes = cache(_traced if subject.target.arch is Arch.AARCH64 else _guessed)
     for user, provider, joint in subject.module_joints:
         names = {n for n in joint.interposed if _is_state(user, n) and _is_state(provider, n)}
+        names = {name for name in names if not _is_guarded(name, joint.interposed)}
         if not names or is_cxx_runtime(user.soname) or is_cxx_runtime(provider.soname):
             continue
         ours, theirs = lifetimes(user), lifetimes(provider)
@@ -73,6 +75,12 @@ def _is_state(module: Module, name: str) -> bool:
     return (
         is_writable and not is_constant and name not in module.imports and not is_runtime_name(name)
     )
+
+
+def _is_guarded(name: str, merged: frozenset[str]) -> bool:
+    """Link-time optimisation makes such objects strong. One guard still means one construction."""
+    guarded = name.removeprefix("_Z") if name.startswith("_Z") else f"{len(name)}{name}"
+    return name.startswith(_GUARD) or _GUARD + guarded in merged
 
 
 def _traced(module: Module) -> _Lifetimes:

@@ -35,7 +35,7 @@ def read_demands(
     blank: Demands, linked: Sequence[Library], loaded: Sequence[Library], target: Target
 ) -> Demands:
     """Layouts matter only in `linked`, which the user's code calls; the rest in all `loaded`."""
-    interfaces = [each for each in linked if any(map(cxx.has_cxx_interface, each.objects))]
+    interfaces = [each for each in linked if any(map(cxx.exposes_layouts, each.objects))]
     string_abi, libcxx = _string_abi(blank.name, interfaces)
     to_link = list(_archive_needs(loaded, target))
     return replace(
@@ -87,7 +87,7 @@ def _string_abi(
             abi, evidence = StringAbi.NEW if stamped == {True} else StringAbi.OLD, _STAMPED
         else:
             continue
-        if cxx.has_cxx_interface(each):
+        if cxx.exposes_layouts(each):
             seen.setdefault(abi, Seen(abi is StringAbi.NEW, file, evidence))
     if libcxx := seen.get(StringAbi.LIBCXX):
         return None, Seen("libc++", libcxx.file, libcxx.evidence)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from orchestrator.contract.target import Target
 from orchestrator.host.progress import Progress
-from orchestrator.packages import debian
+from orchestrator.packages import archives
 from orchestrator.packages.prebuilt.sources import Tree, open_file, open_source
 from orchestrator.project.document import Node
 from orchestrator.project.manifest import Manifest
@@ -38,8 +38,8 @@ def find_headers(
     tree, named = beside, [Path(node.text()) for node in wanted.folders]
     if wanted.recipe and wanted.version:
         source = wanted.recipe.sources[wanted.version]
-        file = debian.fetch(source, progress)
-        tree = open_file(file, source.sha256, Path(source.pool_path).name, progress)
+        file = archives.fetch(source, progress)
+        tree = open_file(file, source.sha256, source.file_name, progress)
         named = named or [Path(folder) for folder in wanted.recipe.header_folders]
     elif wanted.source:
         tree = open_source(wanted.source, manifest, target, progress)

@@ -48,7 +48,7 @@ class Inspected:
 def inspect(
     prebuilt: Prebuilt, manifest: Manifest, target: Target, progress: Progress
 ) -> Inspected:
-    _check_published(prebuilt, target)
+    prebuilt = prebuilt.for_target(target)
     sources = (prebuilt.source, *prebuilt.companions)
     trees = [open_source(source, manifest, target, progress) for source in sources]
     available = [
@@ -81,19 +81,9 @@ def inspect(
         recipe=recipe,
         version=build.version if build else runtime[1] if runtime else None,
         runtime=runtime,
-        notes=tuple(str(note) for note in (flavour_note, build, abi_note) if note),
+        notes=tuple(str(note) for note in (prebuilt.note, flavour_note, build, abi_note) if note),
         warnings=tuple(_header_warnings(prebuilt, headers, build, runtime)),
     )
-
-
-def _check_published(prebuilt: Prebuilt, target: Target) -> None:
-    if prebuilt.release and target.arch not in prebuilt.release.architectures:
-        listed = ", ".join(prebuilt.release.architectures)
-        raise prebuilt.place.error(
-            f"the catalogue has {prebuilt.name} {prebuilt.release.version} only for {listed}, "
-            f"and {target.name} is {target.arch}",
-            f"add 'only: [{listed}]' to it, or choose another target",
-        )
 
 
 def _to_link(

@@ -16,10 +16,10 @@ from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.host.tree import walk
 from orchestrator.packages import debian
+from orchestrator.project.archives import DebianSource
 from orchestrator.project.document import Node
 from orchestrator.project.manifest import Manifest
 from orchestrator.project.prebuilts import Source
-from orchestrator.project.recipes import DebianSource
 
 _WHEEL = re.compile(
     r"(?P<name>\w[\w.]*)-(?P<version>\d[\w.!+]*)(?:-\d\w*)?"

@@ -57,6 +57,28 @@ NUMBERS = {
     "main.cpp": BEHIND_C["main.cpp"].replace('extern "C"', ""),
 }
 
+SCHEDULER = {
+    "tbb.h": """
+        namespace tbb::detail::r1 { struct arena { const char *name; }; int size(arena &); }
+        int size_of_name(tbb::detail::r1::arena &);
+        """,
+    "tbb.cpp": """
+        #include <string>
+        #include "tbb.h"
+        int tbb::detail::r1::size(arena &a) { return (std::string("a:") + a.name).size(); }
+        int size_of_name(tbb::detail::r1::arena &a) { return size(a); }
+        """,
+    "main.cpp": """
+        #include <string>
+        #include "tbb.h"
+        int main(int, char **argv) {
+            std::string name = std::string(argv[0]) + "x";
+            tbb::detail::r1::arena arena{name.c_str()};
+            return size(arena) + MORE < 4;
+        }
+        """,
+}
+
 
 def calling(call, options):
     return f"library libblur.so {OLD} blur.cpp; program app '-DCALL={call}' main.cpp {options}"
@@ -143,6 +165,19 @@ EXAMPLES = (
         f"library libplugin.so {OLD} plugin.cpp; program app host.cpp -ldl",
         finds=Severity.WARNING,
         says="vtable for Filter",
+    ),
+    Example(
+        "only oneTBB's entry points join the two",
+        SCHEDULER,
+        f"library libtasks.so {OLD} tbb.cpp; program app -DMORE=0 main.cpp -ltasks",
+        run="app",
+    ),
+    Example(
+        "another function joins them too",
+        SCHEDULER,
+        f"library libtasks.so {OLD} tbb.cpp; "
+        "program app '-DMORE=size_of_name(arena)' main.cpp -ltasks",
+        finds=Severity.ERROR,
     ),
     Example(
         "both sides are old",

@@ -11,6 +11,15 @@ SOURCES = {
         long counters[8];
         int ENTRY() { return !pool.cells + counters[1]++ * 0; }
         """,
+    "guarded.cpp": """
+        struct Pool { int *cells = new int[8]; long spare[3]; ~Pool() { delete[] cells; } };
+        inline Pool pool;
+        inline Pool &local() { static Pool pool; return pool; }
+        template <class T> struct Holder { static Pool pool; };
+        template <class T> Pool Holder<T>::pool;
+        static bool is_empty = !local().cells;
+        int ENTRY() { return is_empty || !pool.cells || !Holder<int>::pool.cells; }
+        """,
     "hooks.c": """
         #include <stdlib.h>
         char *buffer;
@@ -70,6 +79,12 @@ EXAMPLES = (
         SOURCES,
         twice("plain.cpp"),
         target="rpi3/debian12-armhf",
+    ),
+    Example(
+        "guarded objects that link-time optimisation made strong",
+        SOURCES,
+        twice("-flto -fno-gnu-unique guarded.cpp"),
+        run="app",
     ),
     Example("each binds to its own", SOURCES, twice("owner.cpp -Wl,-Bsymbolic"), run="app"),
 )

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.21)
+project(infer C)
+find_package(litert REQUIRED)
+add_executable(infer infer.c)
+target_link_libraries(infer litert::litert)

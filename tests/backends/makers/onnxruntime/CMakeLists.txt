@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.21)
+project(infer CXX)
+find_package(onnxruntime REQUIRED)
+add_executable(infer infer.cpp)
+target_link_libraries(infer onnxruntime::onnxruntime)

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.21)
+project(infer C CXX)
+find_package(OpenVINO REQUIRED COMPONENTS Runtime)
+add_executable(infer infer.cpp)
+target_link_libraries(infer openvino::runtime)
+add_executable(devices devices.c)
+target_link_libraries(devices openvino::runtime::c)

@@ -1,0 +1,179 @@
+"""The catalogue's runtimes, linked into the programs in makers/ and compared with numpy."""
+
+import functools
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from orchestrator.contract.target import Arch
+from orchestrator.contract.version import Version
+from orchestrator.host.progress import Progress
+from orchestrator.packages.prebuilt.inspection import inspect
+from orchestrator.project import document
+from orchestrator.project.catalogue import catalogue
+from orchestrator.project.manifest import read_manifest
+from orchestrator.project.targets import find_target
+from orchestrator.toolchain import gcc
+from tests.backends.makers import network
+from tests.support.projects import copy_project, crossarm, shell, stage_of
+from tests.support.tools import plain_tools
+
+pytestmark = pytest.mark.backends
+
+PROJECTS = Path(__file__).parent / "makers"
+NUMBERS = " ".join(map(str, network.IMAGE.ravel()))
+TARGETS = ["rpi4", "native"]
+NEW_X86 = "x86-64-v2/debian13"
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+    target: str
+
+    @property
+    def stage(self):
+        return stage_of(self.folder, self.target)
+
+    def model(self, suffix):
+        (path,) = self.stage.rglob(f"network.{suffix}")
+        return path
+
+    def run(self, program, *arguments):
+        command = ("-C", self.folder, "run", "--target", self.target, program, "--", *arguments)
+        return crossarm(*command, stdin=NUMBERS)
+
+    def runtime(self):
+        manifest = read_manifest(document.load(self.folder / "crossarm.yaml"), self.folder)
+        return inspect(
+            manifest.prebuilts[0], manifest, find_target(self.target), Progress()
+        ).runtime
+
+    def audit_findings(self):
+        done = crossarm("audit", self.stage, "--target", self.target, "--format", "json")
+        return [each for each in json.loads(done.stdout)["findings"] if each["severity"] != "note"]
+
+
+def write_project(folder, name, target, settings):
+    copy_project(PROJECTS / name, folder)
+    if name in ("onnxruntime", "openvino"):
+        network.save_onnx(folder / "network.onnx")
+    if name in ("litert", "openvino"):
+        network.save_tflite(folder / "network.tflite")
+    if name == "tvm":
+        tools = plain_tools(target, folder)
+        network.save_tvm(folder / "network.so", find_target(target).arch, tools)
+    models = [path.name for path in folder.glob("network.*")]
+    manifest = {"name": "infer", "prebuilt": {name: settings}, "models": models}
+    (folder / "crossarm.yaml").write_text(json.dumps(manifest))
+    return Project(folder, target)
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    @functools.cache
+    def build(name, target, release=None):
+        project = write_project(tmp_path_factory.mktemp(name), name, target, release)
+        crossarm("-C", project.folder, "build", "--target", target)
+        assert project.audit_findings() == []
+        return project
+
+    return build
+
+
+def assert_matches_numpy(done):
+    assert list(map(float, done.stdout.split())) == pytest.approx(network.scores(), abs=2e-5)
+
+
+def assert_states_its_version(project, name, done):
+    """What crossarm reads from the files is what the runtime says when it runs."""
+    assert project.runtime() == (name, re.search(r"^version ([\d.]+)", done.stderr, re.M)[1])
+
+
+def releases(name):
+    return pytest.mark.parametrize("release", catalogue()[name].releases)
+
+
+def test_every_runtime_in_the_catalogue_has_a_program_here():
+    assert {path.parent.name for path in PROJECTS.glob("*/CMakeLists.txt")} == set(catalogue())
+
+
+@releases("onnxruntime")
+@pytest.mark.parametrize("target", TARGETS)
+def test_onnxruntime(built, target, release):
+    project = built("onnxruntime", target, release)
+    done = project.run("infer", project.model("onnx"))
+    assert_matches_numpy(done)
+    assert_states_its_version(project, "onnxruntime", done)
+    assert project.runtime()[1] == release
+
+
+def test_onnxruntime_1_21_0_is_refused_only_for_a_board_without_half_precision(tmp_path):
+    settings = {
+        "wheel": "onnxruntime-1.21.0-cp311-cp311-manylinux_2_27_aarch64.manylinux_2_28_aarch64.whl",
+        "sha256": "7f9156cf6f8ee133d07a751e6518cf6f84ed37fbf8243156bd4a2c4ee6e073c8",
+        "libraries": "onnxruntime",
+        "headers": {
+            "debian": "pool/main/o/onnxruntime/libonnxruntime-dev_1.21.0+dfsg-1_arm64.deb",
+            "sha256": "d4b1967893865756c0fa8536be165259a8eb0e9068e60d322ba707ef4527e44e",
+            "folders": "usr/include/onnxruntime",
+        },
+    }
+    project = write_project(tmp_path, "onnxruntime", "rpi5", settings)
+    refusal = crossarm("-C", tmp_path, "build", "--target", "rpi4", status=1)
+    said = refusal.stdout + refusal.stderr
+    assert re.search(r"error\[instruction-set\]: lib/libonnxruntime.* needs asimdhp", said)
+    assert not stage_of(tmp_path, "rpi4").exists()
+    assert_matches_numpy(project.run("infer", tmp_path / "network.onnx"))
+
+
+@releases("openvino")
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize(("suffix", "device"), [("onnx", "CPU"), ("tflite", "AUTO")])
+def test_openvino_finds_its_staged_readers_and_devices(built, target, release, suffix, device):
+    project = built("openvino", target, release)
+    done = project.run("infer", project.model(suffix), device)
+    assert_matches_numpy(done)
+    assert_states_its_version(project, "openvino", done)
+
+
+@releases("openvino")
+@pytest.mark.parametrize("target", TARGETS)
+def test_openvino_from_c(built, target, release):
+    assert built("openvino", target, release).run("devices").stdout.split() == ["CPU"]
+
+
+@releases("tvm")
+@pytest.mark.parametrize("target", TARGETS)
+def test_tvm(built, target, release):
+    project = built("tvm", target, release)
+    done = project.run("infer", project.model("so"))
+    assert_matches_numpy(done)
+    assert_states_its_version(project, "tvm", done)
+
+
+@releases("litert")
+def test_litert_runs_20_times_at_4_threads(built, release):
+    project = built("litert", "rpi4", release)
+    for _ in range(20):
+        done = project.run("infer", project.model("tflite"), 4)
+        assert_matches_numpy(done)
+        assert ", 4 threads" in done.stderr
+    assert_states_its_version(project, "litert", done)
+
+
+@releases("litert")
+def test_litert_on_x86(built, release):
+    """It needs a newer glibc than this machine may have, so a pinned one's loader starts it."""
+    project = built("litert", NEW_X86, release)
+    libc = gcc.sysroot(Arch.X86_64, Version((2, 39)), Progress()) / "lib64"
+    runtime = plain_tools("native", project.folder).runtime_dir
+    loader = (libc / "ld-linux-x86-64.so.2", "--library-path", f"{libc}:{runtime}")
+    (project.folder / "numbers").write_text(NUMBERS)
+    program = (project.stage / "bin/infer", project.model("tflite"), 4)
+    done = shell("sh", "-c", '"$@" < numbers', "sh", *loader, *program, cwd=project.folder)
+    assert_matches_numpy(done)
+    assert_states_its_version(project, "litert", done)
