@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from orchestrator.audit.findings import Finding, Report
+from orchestrator.audit.model_runtimes import ModelScope
 from orchestrator.audit.rule import Rule, all_rules
 from orchestrator.audit.rules import damaged_file
 from orchestrator.audit.subject import Subject, open_subject
@@ -21,8 +22,9 @@ def audit_paths(
     link: LinkOutput | None = None,
     sysroot: Path | None = None,
     waivers: Sequence[Waiver] = (),
+    models: ModelScope | None = None,
 ) -> Report:
-    with open_subject(paths, target, link=link, sysroot=sysroot) as subject:
+    with open_subject(paths, target, link=link, sysroot=sysroot, models=models) as subject:
         return judge(subject, waivers)
 
 
@@ -33,9 +35,11 @@ def judge(
     waivers = with_known_rules(waivers)
     found = [finding for rule in all_rules().values() for finding in _check(rule, subject)]
     kept, waived = apply_waivers(_distinct((*found, *observed)), waivers)
+    shelf = subject.inventory.shelf
+    paths = {module.path for module in subject.all_modules} | {each.path for each in shelf.models}
     return Report(
         target=subject.target.name,
-        file_count=len({module.path for module in subject.all_modules}),
+        file_count=len(paths),
         findings=tuple(sorted(kept, key=lambda f: (f.severity.rank, f.rule, f.files))),
         waived=waived,
     )

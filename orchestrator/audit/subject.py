@@ -8,6 +8,8 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
+from orchestrator.audit.model_fit import Fit
+from orchestrator.audit.model_runtimes import ModelScope, RuntimeChooser
 from orchestrator.binary.binding import Binder, Bindings, Joint, merged
 from orchestrator.binary.board_libraries import BoardLibraries
 from orchestrator.binary.elf_records import Kind
@@ -21,7 +23,7 @@ from orchestrator.contract.target import Target
 
 
 class Subject:
-    def __init__(self, search: LibrarySearch, link: LinkOutput | None) -> None:
+    def __init__(self, search: LibrarySearch, link: LinkOutput | None, models: ModelScope) -> None:
         self.target = search.board.target
         self.board = search.board
         self.inventory = search.inventory
@@ -31,6 +33,7 @@ class Subject:
         self.modules = tuple(m for m in self.all_modules if m.elf.arch is self.target.arch)
         """Those of the target's architecture, which are all that most rules need."""
         self.links = find_links(self.all_modules, self.board, link)
+        self._models = models
         self._binder = Binder()
         self._bindings: dict[Process, Bindings] = {}
 
@@ -60,6 +63,20 @@ class Subject:
             and joint.user.elf.arch is joint.provider.elf.arch is self.target.arch
         )
 
+    @cached_property
+    def model_fits(self) -> tuple[Fit, ...]:
+        """Each model with each runtime that it is judged against."""
+        chooser = RuntimeChooser(self.inventory, self._models)
+        return tuple(
+            Fit(model, runtime)
+            for model in self.inventory.shelf.models
+            for runtime in chooser.runtimes_for(model) or (None,)
+        )
+
+    def may_hold_another_runtime(self, fit: Fit) -> bool:
+        """A runtime that is linked into a program leaves no sure sign."""
+        return bool(fit.runtime and fit.runtime.is_assumed and self.all_modules)
+
     def is_used(self, module: Module) -> bool:
         """False for an object or archive member that no link takes."""
         return module.elf.kind is not Kind.OBJECT or module in self._taken
@@ -78,13 +95,15 @@ def open_subject(
     sysroot: Path | None = None,
     library_path: Sequence[Path] = (),
     will_run: bool = False,
+    models: ModelScope | None = None,
 ) -> Iterator[Subject]:
     """Containers stay unpacked, so that their modules' paths hold, until the block ends."""
     _allow_many_open_files()
+    models = models or ModelScope()
     board = BoardLibraries(target, sysroot)
     with tempfile.TemporaryDirectory(prefix="crossarm-audit-") as scratch, _no_collection():
-        inventory = Inventory(paths, Path(scratch), will_run)
-        yield Subject(LibrarySearch(inventory, board, library_path), link)
+        inventory = Inventory(paths, Path(scratch), will_run, models.listed)
+        yield Subject(LibrarySearch(inventory, board, library_path), link, models)
 
 
 @contextmanager

@@ -13,6 +13,7 @@ _FORMATS = (
     (b"\xca\xfe\xba\xbe", "a macOS binary or a Java class"),
     (b"BC\xc0\xde", "LLVM bitcode, which has no machine code yet"),
     (b"\0asm", "WebAssembly"),
+    (b"<!DOCTYPE html", "a web page"),
     (b"#!", "a script"),
     (b"version https://git-lfs", "a Git LFS pointer, whose file `git lfs pull` fetches"),
 )
@@ -24,7 +25,7 @@ def is_linker_script(path: Path) -> bool:
     return _SCRIPT_INPUTS.search(first_bytes(path, _SNIFFED_BYTES)) is not None
 
 
-def describe_other_file(path: Path) -> str:
+def describe_other_file(path: Path, otherwise: str = "is not an ELF file or an archive") -> str:
     """The rest of a sentence that starts with the file's name."""
     if not path.is_file():
         return "is not a regular file"
@@ -35,4 +36,4 @@ def describe_other_file(path: Path) -> str:
     if script := _SCRIPT_INPUTS.search(start):
         return f"is a linker script that stands for {script[1].decode(errors='replace')}"
     known = (f"is {what}" for magic, what in _FORMATS if start.startswith(magic))
-    return next(known, "is not an ELF file or an archive")
+    return next(known, otherwise)

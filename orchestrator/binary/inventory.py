@@ -1,4 +1,4 @@
-"""Finding the binaries among the paths that the user named."""
+"""Finding the binaries and models among the paths that the user named."""
 
 import os
 import re
@@ -12,6 +12,7 @@ from orchestrator.binary.contents import file_contents, first_bytes
 from orchestrator.binary.elf import ElfFile, is_elf
 from orchestrator.binary.elf_records import DamagedFileError, Kind
 from orchestrator.binary.file_formats import describe_other_file, is_linker_script
+from orchestrator.binary.models.shelf import Listed, Shelf
 from orchestrator.binary.modules import Module
 from orchestrator.binary.rooted_paths import resolve_within
 from orchestrator.binary.unpack import is_container, unpack
@@ -21,7 +22,7 @@ _BINARY_NAME = re.compile(r".*\.(so(\.\d+)*|a|o)")
 _CONTAINER_SUFFIXES = (".whl", ".zip", ".deb", ".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2")
 _SOURCE_SUFFIXES = (".h", ".hh", ".hpp", ".cuh", ".inc", ".py", ".pyi", ".pyc", ".cmake")
 _REQUIREMENT = re.compile(rb"^Requires-Dist:(?!.*extra *==)", re.MULTILINE)
-_ACCEPTED = "name a Linux program, library, object, folder, wheel, tarball, zip or deb"
+_ACCEPTED = "name a Linux program, library, object, model, folder, wheel, tarball, zip or deb"
 
 
 class Packaging(StrEnum):
@@ -75,22 +76,40 @@ class Skipped:
 
 
 class Inventory:
-    def __init__(self, paths: Sequence[Path], scratch: Path, will_run: bool = False) -> None:
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        scratch: Path,
+        will_run: bool = False,
+        models: Listed | None = None,
+    ) -> None:
         """Containers are unpacked under `scratch`, which must outlive the inventory.
 
         Their headers and scripts are left out, unless a program `will_run` and may read them.
+        Given `models`, no others are looked for.
         """
         self._omitted = () if will_run else _SOURCE_SUFFIXES
         self.trees: list[Tree] = []
         self.modules: list[Module] = []
         self.skipped: list[Skipped] = []
+        self.shelf = Shelf()
+        self._seeks_models = models is None
+        self._strangers: list[Path] = []
         self._by_path: dict[Path, Module | None] = {}
         self._file_names: dict[Module, set[str]] = {}
         self._trees_of: dict[Module, Tree] = {}
         self._by_size: dict[tuple[Path, int], list[Module]] = {}
         for number, path in enumerate(paths):
             self._add_named(path, len(paths) > 1, scratch / str(number))
-        if not self.modules and not any(skipped.is_damaged for skipped in self.skipped):
+        for path in self._strangers:
+            if not self.shelf.is_part(path):
+                what = describe_other_file(path, "is not an ELF file, an archive or a known model")
+                raise InputError(f"{path} {what}", _ACCEPTED)
+        has_any = self.modules or self.shelf or any(each.is_damaged for each in self.skipped)
+        self.shelf.add_listed(models or ())
+        damaged = (each for each in self.shelf.unread if each.is_damaged)
+        self.skipped += [Skipped(each.name, each.reason, is_damaged=True) for each in damaged]
+        if paths and not has_any:
             reasons = "".join(f"; {s.name} {s.reason}" for s in self.skipped[:3])
             named = ", ".join(map(str, paths))
             raise InputError(f"found nothing to audit in {named}{reasons}", _ACCEPTED)
@@ -134,8 +153,8 @@ class Inventory:
             is_deb = first_bytes(real, 7) == b"!<arch>"
             packaging = Packaging.DEB if is_deb else _packaging_of(scratch, Packaging.TARBALL)
             self._add_tree(Tree(scratch.resolve(), prefix, packaging))
-        else:
-            raise InputError(f"{path} {describe_other_file(real)}", _ACCEPTED)
+        elif not self.shelf.add_named(path, str(path) if prefix else path.name):
+            self._strangers.append(path)
 
     def _add_tree(self, tree: Tree) -> None:
         self.trees.append(tree)
@@ -165,6 +184,9 @@ class Inventory:
                     )
             elif real.is_file() and not os.access(real, os.R_OK):
                 self.skipped.append(Skipped(name, describe_other_file(real)))
+            elif self._seeks_models and not name.endswith(_SOURCE_SUFFIXES) and real.is_file():
+                # A link that only resolves under the tree's own root has to be read there.
+                self.shelf.add_found(path if real is path or path.resolve() == real else real, name)
 
     def _walk(self, tree: Tree) -> Iterator[Path]:
         pending = [tree.root]
@@ -227,6 +249,8 @@ class Inventory:
     def _register(self, module: Module, tree: Tree) -> None:
         self.modules.append(module)
         self._trees_of[module] = tree
+        if self._seeks_models and module.elf.kind is Kind.SHARED and module.elf.arch:
+            self.shelf.add_module(module)
 
     def _add_file_name(self, path: Path, file_name: str) -> None:
         if module := self._by_path.get(path):

@@ -1,12 +1,19 @@
 """`crossarm audit`."""
 
+from collections.abc import Sequence
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from orchestrator.cli import output
+
+if TYPE_CHECKING:
+    from orchestrator.binary.models.facts import Format as ModelFormat
+    from orchestrator.binary.models.runtimes import Runtime
+    from orchestrator.contract.target import Target
 
 
 class Format(StrEnum):
@@ -25,7 +32,8 @@ def audit(
         list[Path],
         typer.Argument(
             metavar="PATH...",
-            help="Programs, libraries, objects, archives, folders, wheels, tarballs, zips or debs.",
+            help="Programs, libraries, objects, archives, models, folders, wheels, tarballs, zips "
+            "or debs.",
         ),
     ],
     target: Annotated[
@@ -42,6 +50,10 @@ def audit(
         list[Path] | None,
         typer.Option(metavar="DIR", help="An audited folder that will be on LD_LIBRARY_PATH."),
     ] = None,
+    runtime: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VERSION", help="The runtime that will read the models."),
+    ] = None,
     waivers: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A list of waivers, or a manifest.")
     ] = None,
@@ -55,25 +67,30 @@ def audit(
     ] = False,
     report_format: Annotated[Format, typer.Option("--format")] = Format.TEXT,
 ) -> None:
-    """Tell from the bytes whether binaries will load and run on a board."""
+    """Tell from the bytes whether binaries and models will load and run on a board."""
     from importlib.metadata import version
 
     from orchestrator.audit import allocator_map
     from orchestrator.audit import report as reports
     from orchestrator.audit.engine import judge
+    from orchestrator.audit.model_runtimes import ModelScope
     from orchestrator.audit.subject import open_subject
     from orchestrator.binary.linker import LinkOutput
+    from orchestrator.binary.models.runtimes import parse_runtime
     from orchestrator.project.targets import find_target
     from orchestrator.project.waivers import WaiverFile, load_waiver_file
 
     accepted = load_waiver_file(waivers) if waivers else WaiverFile()
+    board = find_target(target)
+    given = [parse_runtime(each) for each in runtime or ()]
     with open_subject(
         paths,
-        find_target(target),
+        board,
         link=LinkOutput(link) if link else None,
         sysroot=sysroot,
         library_path=library_path or (),
         will_run=run,
+        models=ModelScope(given, partial(_pinned, board)),
     ) as subject:
         observed = []
         if run:
@@ -92,3 +109,10 @@ def audit(
             output.result("\n\n".join((*tables, reports.as_text(report))))
     if report.failed(strict or accepted.strict):
         raise typer.Exit(1)
+
+
+def _pinned(target: "Target", model_format: "ModelFormat") -> Sequence["Runtime"]:
+    from orchestrator.cli.progress import ConsoleProgress
+    from orchestrator.pipeline.models import pinned_around
+
+    return pinned_around(Path.cwd(), target, model_format, ConsoleProgress())

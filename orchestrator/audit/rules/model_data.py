@@ -1,0 +1,59 @@
+import os
+from collections.abc import Iterator
+
+from orchestrator.audit import wording
+from orchestrator.audit.findings import Finding, Severity
+from orchestrator.audit.rule import Rule
+from orchestrator.audit.subject import Subject
+from orchestrator.binary.models.facts import Companion, Model
+
+EXPLANATION = """
+A model keeps its weights in other files, and one of them is missing or too short. ONNX names its
+external data, which every model over 2 GiB has, by a path from the model's folder. A split GGUF
+model goes on in files that are numbered after the first. A build stages all of them with the model.
+
+Copy the files to where the model expects them. External data must be in the model's folder or below
+it: the onnx package refuses any other path, and it would not lead to the same file on the board.
+
+It is a warning for ncnn's .bin, since a program may load the weights under any name. Its size is
+not checked.
+"""
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    for model in subject.inventory.shelf.models:
+        faults = {
+            each: fault for each in model.contents.companions if (fault := _fault(model, each))
+        }
+        if not faults:
+            continue
+        names = wording.listed(each.location for each in faults)
+        yield RULE.finding(
+            [model.name],
+            f"{model.name} lacks the weights that it keeps in {names}",
+            evidence=wording.columns([(each.location, fault) for each, fault in faults.items()]),
+            fix="save the model again with its data beside it"
+            if any(each.leaves_folder for each in faults)
+            else "copy or download the whole of it into the model's folder",
+            severity=None if any(each.is_named for each in faults) else Severity.WARNING,
+        )
+
+
+def _fault(model: Model, companion: Companion) -> str | None:
+    if companion.leaves_folder:
+        return "is outside the model's folder"
+    path = model.path.parent / companion.location
+    if not os.path.isfile(path):  # noqa: PTH113 - takes a name that is too long for none
+        return "is missing"
+    if (size := path.stat().st_size) < companion.least_size:
+        return f"has {size:,} of {companion.least_size:,} bytes"
+    return None
+
+
+RULE = Rule(
+    "model-data",
+    Severity.ERROR,
+    "A file that holds a model's weights is missing",
+    EXPLANATION,
+    check,
+)
