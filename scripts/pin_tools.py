@@ -19,9 +19,11 @@ COMPILERS = {"gcc-14": "14.3", "gcc-15": "15.2"}
 GLIBCS = ("2.17", "2.28", "2.34", "2.39")
 KERNEL_HEADERS = "4.18"
 PROGRAMS = {
+    "bazel": "bazel 7.7.1.*",
     "ccache": "ccache 4.13.*",
     "make": "make 4.4.*",
     "patchelf": "patchelf 0.17.2.*",
+    "pkg-config": "pkg-config 0.29.*",
     "qemu-aarch64": "qemu-execve-aarch64 10.2.*",
 }
 OLDEST_HOST = {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}

@@ -16,6 +16,15 @@ def build(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show the contract and the plan; compile nothing.")
     ] = False,
+    emulated: Annotated[
+        bool,
+        typer.Option(
+            "--emulated", help="Run an Arm compiler under QEMU, for code that cannot cross-compile."
+        ),
+    ] = False,
+    update_sysroot: Annotated[
+        bool, typer.Option("--update-sysroot", help="Take the sysroot's newest packages.")
+    ] = False,
     build_type: options.BuildType = None,
     verbose: options.Verbose = False,
 ) -> None:
@@ -25,9 +34,11 @@ def build(
     """
     from orchestrator.cli import building
     from orchestrator.cli.progress import ConsoleProgress
+    from orchestrator.pipeline.providers import Request
 
     progress = ConsoleProgress(verbose)
-    for plan in building.plans_for(building.open_project(build_type), target, progress):
+    request = Request(emulated, update_sysroot)
+    for plan in building.plans_for(building.open_project(build_type), target, progress, request):
         if dry_run:
             output.result(_described(plan))
         else:

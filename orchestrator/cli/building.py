@@ -13,6 +13,7 @@ from orchestrator.host.progress import Progress
 from orchestrator.pipeline import build, plan
 from orchestrator.pipeline.build import Outcome
 from orchestrator.pipeline.plan import Plan
+from orchestrator.pipeline.providers import Request
 from orchestrator.project.document import spelled
 from orchestrator.project.manifest import Manifest, load_manifest
 from orchestrator.project.targets import find_target
@@ -32,10 +33,15 @@ def with_build_type(manifest: Manifest, build_type: str | None) -> Manifest:
     return replace(manifest, build=replace(manifest.build, type=chosen))
 
 
-def plans_for(manifest: Manifest, names: Sequence[str] | None, progress: Progress) -> list[Plan]:
+def plans_for(
+    manifest: Manifest,
+    names: Sequence[str] | None,
+    progress: Progress,
+    request: Request | None = None,
+) -> list[Plan]:
     """Every target is planned first, so that a refusal comes before any compile."""
     targets = dict.fromkeys(map(find_target, names)) if names else manifest.targets
-    plans = [plan.plan(manifest, target, progress) for target in targets]
+    plans = [plan.plan(manifest, target, progress, request) for target in targets]
     for each in plans:
         build.check(each)
     return plans

@@ -20,9 +20,10 @@ def render(
     build_type: options.BuildType = None,
     verbose: options.Verbose = False,
 ) -> None:
-    """Write toolchain files for CMake, SCons, Conan and the shell, for use without crossarm.
+    """Write toolchain files for CMake, SCons, Meson, Make, autotools, Bazel and Conan.
 
-    In a project they carry its contract; elsewhere, the target's default one.
+    They work without crossarm. In a project they carry its contract; elsewhere, the target's
+    default one.
 
     Example: crossarm render --target rpi5 --output toolchain
     """

@@ -7,8 +7,8 @@ from typing import Any
 
 from orchestrator.contract.defines import as_text, that_matter
 from orchestrator.contract.inputs import Demands, OnMismatch, Seen, Wishes
-from orchestrator.contract.model import Allocator, Compiler, CxxRuntime, Sanitizer
-from orchestrator.contract.target import Target
+from orchestrator.contract.model import Allocator, Compiler, CxxLibrary, CxxRuntime, Sanitizer
+from orchestrator.contract.target import Libc, Target
 from orchestrator.host.errors import WorkError
 from orchestrator.host.text import aligned
 
@@ -107,9 +107,16 @@ class Settlement:
     """For each prebuilt that gives way to its recipe, why."""
 
 
-def settle(
-    target: Target, compiler: Compiler, wishes: Wishes, prebuilts: Sequence[Demands]
-) -> Settlement:
+@dataclass(frozen=True)
+class Ground:
+    """What no prebuilt library can change."""
+
+    target: Target
+    compiler: Compiler
+    cxx_library: CxxLibrary
+
+
+def settle(ground: Ground, wishes: Wishes, prebuilts: Sequence[Demands]) -> Settlement:
     """Follow `match` prebuilts, set aside `rebuild` ones that differ, and refuse the rest."""
     firm = [each for each in prebuilts if each.on_mismatch is not OnMismatch.REBUILD]
     _raise_first(_among(firm))
@@ -124,14 +131,11 @@ def settle(
                     f"matches prebuilt {prebuilt.name}: {seen.file} {seen.evidence}"
                 )
     for prebuilt in firm:
-        _raise_first(_against_build(prebuilt, target, compiler, settled))
+        _raise_first(_against_build(prebuilt, ground, settled))
     kept, rebuilt = list(firm), {}
     for prebuilt in prebuilts:
         if prebuilt.on_mismatch is OnMismatch.REBUILD:
-            conflicts = [
-                *_against_build(prebuilt, target, compiler, settled),
-                *_among([*kept, prebuilt]),
-            ]
+            conflicts = [*_against_build(prebuilt, ground, settled), *_among([*kept, prebuilt])]
             if not conflicts:
                 kept.append(prebuilt)
             elif prebuilt.recipe is None:
@@ -176,10 +180,8 @@ def _among(prebuilts: Sequence[Demands]) -> Iterator[RefusalError]:
             )
 
 
-def _against_build(
-    prebuilt: Demands, target: Target, compiler: Compiler, wishes: Wishes
-) -> Iterator[RefusalError]:
-    yield from _unmatchable(prebuilt, target, compiler, wishes)
+def _against_build(prebuilt: Demands, ground: Ground, wishes: Wishes) -> Iterator[RefusalError]:
+    yield from _unmatchable(prebuilt, ground, wishes)
     for field in FIELDS:
         seen, wish, ours = field.seen(prebuilt), field.wish(wishes), field.value(wishes)
         if seen is None or field.agrees(prebuilt, ours):
@@ -207,22 +209,30 @@ def _against_build(
         )
 
 
-def _unmatchable(
-    prebuilt: Demands, target: Target, compiler: Compiler, wishes: Wishes
-) -> Iterator[RefusalError]:
+def _unmatchable(prebuilt: Demands, ground: Ground, wishes: Wishes) -> Iterator[RefusalError]:
     def refusal(rule: str, seen: Seen[object], summary: str, other_fix: str = "") -> RefusalError:
         fix = _replace(prebuilt) + (f"; or {other_fix}" if other_fix else "")
         lines = [f"{seen.file} {seen.evidence}"]
         return RefusalError(rule, f"prebuilt {prebuilt.name} {summary}", lines, fix)
 
-    system = target.system
-    if foreign := prebuilt.foreign_runtime:
-        summary = f"was built for {foreign.value}, but {target.name} uses glibc and libstdc++"
+    target, compiler, system = ground.target, ground.compiler, ground.target.system
+    uses = f"{target.name} uses {target.libc} and {ground.cxx_library}"
+    # The contract's libc++ is static, so a prebuilt's shared one would be a second.
+    if (foreign := prebuilt.foreign_runtime) and foreign.value != target.libc:
+        summary = f"was built for {foreign.value}, but {uses}"
+        if foreign.value == ground.cxx_library:
+            summary = f"was built for a libc++ of its own, and {compiler} links another statically"
         yield refusal("cxx-library" if foreign.value == "libc++" else "c-library", foreign, summary)
-    if (glibc := prebuilt.glibc) and glibc.value > system.glibc:
+    if (glibc := prebuilt.glibc) and target.libc is not Libc.GLIBC:
+        yield refusal("c-library", glibc, f"was built for glibc, but {uses}")
+    elif glibc and glibc.value > system.glibc:
         summary = f"needs glibc {glibc.value}, but {target.name} has {system.glibc}"
         yield refusal("symbol-version", glibc, summary, "put a newer system on the board")
-    if glibcxx := prebuilt.glibcxx:
+    libstdcxx: Seen[object] | None = prebuilt.glibcxx or prebuilt.cxx11_abi
+    if libstdcxx and ground.cxx_library is not CxxLibrary.LIBSTDCXX:
+        summary = f"was built for libstdc++, but {compiler} has {ground.cxx_library}"
+        yield refusal("cxx-library", libstdcxx, summary, "name a GCC under toolchain")
+    elif glibcxx := prebuilt.glibcxx:
         needs = f"needs GLIBCXX_{glibcxx.value}"
         if wishes.cxx_runtime is CxxRuntime.STATIC:
             summary = "needs the shared libstdc++, which would be a second C++ runtime"

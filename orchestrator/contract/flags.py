@@ -4,7 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from orchestrator.contract.model import CompileAbi, Contract, CxxRuntime, Defines, Sanitizer
+from orchestrator.contract.model import (
+    CompileAbi,
+    Contract,
+    CxxLibrary,
+    CxxRuntime,
+    Defines,
+    Sanitizer,
+)
+from orchestrator.contract.target import Arch, Libc
 from orchestrator.contract.version import Version
 
 LARGEST_PAGE = 65536
@@ -12,6 +20,10 @@ STRING_ABI_MACRO = "_GLIBCXX_USE_CXX11_ABI"
 DEBUG_CONTAINERS_MACRO = "_GLIBCXX_DEBUG"
 
 _STATIC_RUNTIME = ("-static-libstdc++", "-static-libgcc")
+_RUNTIME_ARCHIVES = {
+    CxxLibrary.LIBSTDCXX: "libstdc++.a:libgcc_eh.a",
+    CxxLibrary.LIBCXX: "libc++.a:libc++abi.a:libunwind.a",
+}
 _PTHREAD_MERGED_INTO_LIBC = Version.parse("2.34")
 
 DEBUG_INFORMATION = ("-g",)
@@ -58,10 +70,22 @@ def abi_flags(abi: CompileAbi, sysroot: PurePath) -> tuple[str, ...]:
 
 def cpu_flags(contract: Contract, *, exact: bool) -> tuple[str, ...]:
     """The default for files that name no CPU of their own."""
-    isa = contract.isa
-    if not exact:
-        return (f"-march={isa.baseline}",)
-    return (f"-march={isa.exact}", *([f"-mtune={isa.tune}"] if isa.tune else []))
+    arch, isa = contract.abi.arch, contract.isa
+    return isa_flags(arch, isa.exact, isa.tune) if exact else isa_flags(arch, isa.baseline)
+
+
+def isa_flags(arch: Arch, name: str, tune: str | None = None) -> tuple[str, ...]:
+    """On 32-bit Arm, the last part of `name` is the FPU."""
+    tuning = (f"-mtune={tune}",) if tune else ()
+    if arch is Arch.ARM:
+        march, _, fpu = name.rpartition("+")
+        return f"-march={march}", f"-mfpu={fpu}", *tuning
+    return f"-march={name}", *tuning
+
+
+def links_programs_statically(abi: CompileAbi) -> bool:
+    """Systems with musl share no loader path, library name or C++ runtime to rely on."""
+    return abi.libc is Libc.MUSL
 
 
 def common_link_flags(*, has_prebuilts: bool) -> tuple[str, ...]:
@@ -75,13 +99,17 @@ def common_link_flags(*, has_prebuilts: bool) -> tuple[str, ...]:
 
 def shared_library_link(contract: Contract) -> LinkFlags:
     """A static C++ runtime stays private, so that a plugin's does not meet its host's."""
-    hidden = (*_STATIC_RUNTIME, "-Wl,--exclude-libs,libstdc++.a:libgcc_eh.a")
+    archives = _RUNTIME_ARCHIVES[contract.abi.cxx_library]
+    hidden = (*_STATIC_RUNTIME, f"-Wl,--exclude-libs,{archives}")
     is_static = contract.process.cxx_runtime is CxxRuntime.STATIC
     return LinkFlags(hidden if is_static else (), _system_libraries())
 
 
 def program_link(contract: Contract, allocator: AllocatorFiles | None) -> LinkFlags:
     """The allocator goes first, so that the loader finds its malloc before any other."""
+    if links_programs_statically(contract.abi):
+        link = static_program_link(contract, allocator)
+        return LinkFlags(("-static", *link.before), link.after)
     if contract.process.cxx_runtime is CxxRuntime.STATIC:
         before = (*_STATIC_RUNTIME, *_static_allocator(allocator))
         runtime = _with_state("-Bstatic", ["-lstdc++"]) if allocator else ()
@@ -92,7 +120,7 @@ def program_link(contract: Contract, allocator: AllocatorFiles | None) -> LinkFl
 
 def static_program_link(contract: Contract, allocator: AllocatorFiles | None) -> LinkFlags:
     # Before the merge libstdc++ refers to pthread weakly, and weak references pull in nothing.
-    split = contract.abi.libc_floor < _PTHREAD_MERGED_INTO_LIBC
+    split = contract.abi.libc is Libc.GLIBC and contract.abi.libc_floor < _PTHREAD_MERGED_INTO_LIBC
     pthread = whole_archives(["-lpthread"]) if split else ()
     after = (*pthread, "-lstdc++", "-latomic", "-lm", "-ldl", "-lrt", "-pthread")
     return LinkFlags(_static_allocator(allocator), after)

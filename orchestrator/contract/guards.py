@@ -5,7 +5,14 @@ from itertools import permutations
 
 from orchestrator.contract import flags
 from orchestrator.contract.defines import KNOWN_LAYOUT_MACROS
-from orchestrator.contract.model import Allocator, Contract, CxxRuntime, Sanitizer
+from orchestrator.contract.model import (
+    LLVM_OPENMP,
+    Allocator,
+    Contract,
+    CxxLibrary,
+    CxxRuntime,
+    Sanitizer,
+)
 
 MACRO_SETTINGS = {
     flags.STRING_ABI_MACRO: "abi.cxx11_abi",
@@ -53,12 +60,12 @@ class Guard:
 
 
 def for_every_call(contract: Contract, sysroot: str) -> list[Guard]:
-    sanitizer = contract.abi.sanitizer
+    sanitizer, cxx_library = contract.abi.sanitizer, contract.abi.cxx_library
     guards = [
         *_macro_guards(contract),
         Guard(
             ("--sysroot=*", "-isysroot*"),
-            f"the contract's C library is glibc {contract.abi.libc_floor}, from its own sysroot",
+            f"the contract's C library is {contract.abi.libc_title}, from its own sysroot",
             "remove the flag; abi.libc_floor in crossarm.yaml chooses the glibc",
             allowed=(f"--sysroot={sysroot}", f"-isysroot{sysroot}"),
         ),
@@ -66,9 +73,13 @@ def for_every_call(contract: Contract, sysroot: str) -> list[Guard]:
             _LAYOUT_FLAGS,
             "it changes how types are laid out or passed, unlike the libraries in the process",
             "remove the flag; pack single types with attributes",
-            allowed=("-mabi=lp64", "-mabi=sysv", "-fabi-version=0"),
+            allowed=("-mabi=lp64", "-mabi=sysv", "-mabi=aapcs-linux", "-fabi-version=0"),
         ),
-        Guard(("-stdlib=libc++",), "the contract's C++ library is libstdc++", "remove the flag"),
+        Guard(
+            tuple(f"-stdlib={other}" for other in CxxLibrary if other is not cxx_library),
+            f"the contract's C++ library is {cxx_library}",
+            "remove the flag",
+        ),
         Guard(
             ("-fsanitize=*address*", "-fsanitize=*thread*", "-fsanitize=*leak*"),
             f"the contract's sanitizer is {sanitizer}, and a process has one",
@@ -81,7 +92,7 @@ def for_every_call(contract: Contract, sysroot: str) -> list[Guard]:
             ),
         ),
         Guard(
-            ("-lomp", "-liomp5"),
+            ("-lgomp" if contract.abi.openmp == LLVM_OPENMP else "-lomp", "-liomp5"),
             f"the contract's OpenMP runtime is {contract.abi.openmp}, and a process has one",
             "use -fopenmp, which links the contract's",
         ),

@@ -4,7 +4,15 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Generic, TypeVar
 
-from orchestrator.contract.model import Allocator, Compiler, CxxRuntime, Defines, Sanitizer
+from orchestrator.contract.model import (
+    GNU_OPENMP,
+    Allocator,
+    Compiler,
+    CxxLibrary,
+    CxxRuntime,
+    Defines,
+    Sanitizer,
+)
 from orchestrator.contract.version import Version
 
 T = TypeVar("T", covariant=True)
@@ -31,12 +39,28 @@ class Wishes:
 
 
 @dataclass(frozen=True)
+class FixedLibc:
+    """A C library that leaves no choice: a vendor's, or the board's own."""
+
+    version: Version
+    origin: str
+    digest: str = ""
+    """Empty when the compiler's digest covers it."""
+
+
+@dataclass(frozen=True)
 class Available:
-    """The toolchains that this machine can install for an architecture."""
+    """What one provider of toolchains has for a target."""
 
     compilers: tuple[Compiler, ...]
     """The default comes first."""
     sysroots: tuple[Version, ...]
+    """The releases of glibc to choose from, unless there is a `fixed_libc`."""
+    origin: str = "the default, pinned by SHA-256"
+    fixed_libc: FixedLibc | None = None
+    cxx_library: CxxLibrary = CxxLibrary.LIBSTDCXX
+    openmp: str = GNU_OPENMP
+    has_sanitizers: bool = True
 
 
 @dataclass(frozen=True)
@@ -69,4 +93,4 @@ class Demands:
     glibcxx: Seen[Version] | None = None
     """Set whenever it needs the shared libstdc++."""
     foreign_runtime: Seen[str] | None = None
-    """A C or C++ library that no contract offers, such as musl or libc++."""
+    """A C or C++ library other than glibc and libstdc++, such as musl or libc++."""

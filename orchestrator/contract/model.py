@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 
-from orchestrator.contract.target import Arch, Target
+from orchestrator.contract.target import Arch, Libc, Target
 from orchestrator.contract.version import Version
 from orchestrator.host.digest import digest
 
 GNU_OPENMP = "libgomp.so.1"
+LLVM_OPENMP = "libomp.so"
 
 Defines = tuple[tuple[str, str], ...]
 
@@ -27,6 +28,11 @@ class CxxRuntime(StrEnum):
     STATIC = "static"
 
 
+class CxxLibrary(StrEnum):
+    LIBSTDCXX = "libstdc++"
+    LIBCXX = "libc++"
+
+
 class Sanitizer(StrEnum):
     NONE = "none"
     ADDRESS = "address"
@@ -36,14 +42,15 @@ class Sanitizer(StrEnum):
 @dataclass(frozen=True)
 class Compiler:
     name: str
+    """gcc, clang or zig; a pinned GCC has its series too, as in gcc-14."""
     version: str
     digest: str
-    """Of the packages that it is installed from."""
+    """Of the packages that it is installed from, or of what a probe found."""
     glibcxx: Version
-    """The newest GLIBCXX_ tag of its libstdc++."""
+    """The newest GLIBCXX_ tag of its libstdc++; empty if it has no shared one."""
 
     def __str__(self) -> str:
-        return f"gcc {self.version}"
+        return f"{self.name.partition('-')[0]} {self.version}"
 
 
 @dataclass(frozen=True)
@@ -58,12 +65,18 @@ class CompileAbi:
     sanitizer: Sanitizer
     defines: Defines
     float_abi: str = "hard"
-    libc: str = "glibc"
-    cxx_library: str = "libstdc++"
+    libc: Libc = Libc.GLIBC
+    cxx_library: CxxLibrary = CxxLibrary.LIBSTDCXX
+    sysroot: str = ""
+    """The digest of the board's own headers and libraries, when they are compiled against."""
 
     @property
     def id(self) -> str:
-        return digest(asdict(self))
+        return digest({key: each for key, each in asdict(self).items() if each != ""})
+
+    @property
+    def libc_title(self) -> str:
+        return f"{self.libc} {self.libc_floor}".strip()
 
 
 @dataclass(frozen=True)
@@ -99,6 +112,15 @@ class Contract:
     process: Process
     reasons: Mapping[str, str]
     """Why each field has its value, by the field's name."""
+
+    @property
+    def way_to_shared_runtime(self) -> str:
+        """For hints, where the C++ runtime is static."""
+        if self.abi.libc is not Libc.GLIBC:
+            return "choose a system with glibc"
+        return (
+            "remove abi.cxx_runtime" if self.abi.compiler.glibcxx else "name a GCC under toolchain"
+        )
 
     def explained(self) -> list[tuple[str, str, str]]:
         """Each field's name, value and reason."""

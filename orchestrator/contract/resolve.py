@@ -1,22 +1,22 @@
 """From a target, the manifest's wishes and the prebuilt libraries to one contract."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from orchestrator.contract import conflicts, cpu
 from orchestrator.contract.defines import with_defaults
 from orchestrator.contract.inputs import Available, Demands, Wishes
 from orchestrator.contract.model import (
-    GNU_OPENMP,
     Allocator,
     CompileAbi,
     Compiler,
     Contract,
+    CxxLibrary,
     CxxRuntime,
     Process,
     Sanitizer,
 )
-from orchestrator.contract.target import Target
+from orchestrator.contract.target import NO_GLIBC, Libc, Target
 from orchestrator.contract.version import Version
 from orchestrator.host.errors import InputError, suggest
 
@@ -34,8 +34,11 @@ def resolve(
     target: Target, wishes: Wishes, available: Available, prebuilts: Sequence[Demands] = ()
 ) -> Resolution:
     compiler = _compiler(target, wishes, available)
-    settlement = conflicts.settle(target, compiler, wishes, prebuilts)
+    forced = _why_static(target, compiler, available)
+    ground = conflicts.Ground(target, compiler, available.cxx_library)
+    settlement = conflicts.settle(ground, _with_runtime(wishes, forced), prebuilts)
     settled = settlement.wishes
+    _check_toolchain(settled, compiler, available, forced)
     _check_process(settled)
 
     def why(field: str, default: str = "the default") -> str:
@@ -45,9 +48,10 @@ def resolve(
 
     floor, needed, floor_reason = _libc_floor(target, wishes, available, settlement.kept)
     _check_archives(floor, settlement.kept)
-    openmp, openmp_reason = _openmp(settlement.kept)
+    openmp, openmp_reason = _openmp(available, settlement.kept)
     defines = with_defaults(settled.defines, target.arch)
     runtime, runtime_reason = _cxx_runtime(target, compiler)
+    fixed = available.fixed_libc
     abi = CompileAbi(
         arch=target.arch,
         compiler=compiler,
@@ -57,6 +61,9 @@ def resolve(
         openmp=openmp,
         sanitizer=settled.sanitizer or Sanitizer.NONE,
         defines=defines,
+        libc=target.libc,
+        cxx_library=available.cxx_library,
+        sysroot=fixed.digest if fixed else "",
     )
     process = Process(
         allocator=settled.allocator or Allocator.SYSTEM,
@@ -67,10 +74,11 @@ def resolve(
     board, system = target.board.description, target.system.description
     reasons = {
         "arch": board,
-        "float_abi": f"the only one of {target.arch}",
-        "compiler": why("compiler", "the default, pinned by SHA-256"),
+        "float_abi": f"the only one that crossarm builds for {target.arch}",
+        "compiler": why("compiler", available.origin),
         "libc": system,
         "libc_floor": floor_reason,
+        "sysroot": fixed.origin if fixed and fixed.digest else "only the toolchain's libraries",
         "cxx_library": "the compiler's",
         "cxx11_abi": why("cxx11_abi"),
         "debug_containers": why("debug_containers"),
@@ -83,7 +91,7 @@ def resolve(
         "exact_cpu": f"the features of: {board}",
         "allocator": why("allocator"),
         "page_size": f"{board}; files are linked for 64K pages, which suits all",
-        "cxx_runtime": why("cxx_runtime", runtime_reason),
+        "cxx_runtime": why("cxx_runtime", forced or runtime_reason),
     }
     isa = cpu.instruction_set(target.board, target.arch)
     contract = Contract(target, abi, isa, process, reasons)
@@ -93,14 +101,56 @@ def resolve(
 def _compiler(target: Target, wishes: Wishes, available: Available) -> Compiler:
     if not available.compilers:
         raise InputError(
-            f"crossarm has no compiler on this machine for {target.name}, which is {target.arch}",
-            "build for a 64-bit Arm target; `crossarm audit` does check files for this one",
+            f"crossarm has no pinned GCC on this machine for {target.name}, which is {target.arch}",
+            "set toolchain in crossarm.yaml to zig, to system, or to a compiler's path",
         )
     by_name = {compiler.name: compiler for compiler in available.compilers}
     name = wishes.compiler or available.compilers[0].name
+    if name not in by_name and not any("-" in each for each in by_name):
+        raise InputError(
+            f"abi.compiler names the pinned {name}, "
+            f"and {target.name} is built by {available.compilers[0]}",
+            "remove abi.compiler",
+        )
     if name not in by_name:
         raise InputError(f"this machine has no {name} for {target.arch}", suggest(name, by_name))
     return by_name[name]
+
+
+def _why_static(target: Target, compiler: Compiler, available: Available) -> str | None:
+    """Why the C++ runtime cannot be a shared library, if it cannot."""
+    if target.libc is Libc.MUSL:
+        return "programs for musl are linked statically"
+    if not compiler.glibcxx:
+        return f"{compiler} links its {available.cxx_library} statically"
+    return None
+
+
+def _with_runtime(wishes: Wishes, why_static: str | None) -> Wishes:
+    if why_static is None:
+        return wishes
+    if wishes.cxx_runtime not in (None, CxxRuntime.STATIC):
+        raise InputError(
+            f"abi.cxx_runtime is {wishes.cxx_runtime}, but {why_static}", "remove abi.cxx_runtime"
+        )
+    return replace(wishes, cxx_runtime=CxxRuntime.STATIC)
+
+
+def _check_toolchain(
+    wishes: Wishes, compiler: Compiler, available: Available, why_static: str | None
+) -> None:
+    hint = "remove it, or name a GCC under toolchain"
+    if wishes.sanitizer not in (None, Sanitizer.NONE):
+        lack = why_static if available.has_sanitizers else f"{compiler} has no runtime for it"
+        if lack:
+            raise InputError(f"abi.sanitizer is {wishes.sanitizer}, but {lack}", hint)
+    if available.cxx_library is not CxxLibrary.LIBSTDCXX and (
+        wishes.cxx11_abi is False or wishes.debug_containers
+    ):
+        key = "debug_containers" if wishes.debug_containers else "cxx11_abi"
+        raise InputError(
+            f"abi.{key} is a setting of libstdc++, and {compiler} has {available.cxx_library}", hint
+        )
 
 
 def _check_process(wishes: Wishes) -> None:
@@ -121,6 +171,17 @@ def _libc_floor(
 ) -> tuple[Version, Version, str]:
     """The sysroot to compile against, the glibc that the process needs, and why."""
     board = target.system.glibc
+    if target.libc is not Libc.GLIBC:
+        return NO_GLIBC, NO_GLIBC, f"{target.libc} is linked into each program"
+    if fixed := available.fixed_libc:
+        if wishes.libc_floor and wishes.libc_floor < fixed.version:
+            raise InputError(
+                f"abi.libc_floor is {wishes.libc_floor}, "
+                f"but {fixed.origin} has glibc {fixed.version}",
+                "remove abi.libc_floor",
+            )
+        needed = max([fixed.version, *(each.glibc.value for each in prebuilts if each.glibc)])
+        return fixed.version, needed, f"that of {fixed.origin}; the board has {board}"
     if wishes.libc_floor and wishes.libc_floor > board:
         raise InputError(
             f"abi.libc_floor is {wishes.libc_floor}, but {target.name} has glibc {board}",
@@ -160,11 +221,11 @@ def _check_archives(floor: Version, prebuilts: Sequence[Demands]) -> None:
             )
 
 
-def _openmp(prebuilts: Sequence[Demands]) -> tuple[str, str]:
+def _openmp(available: Available, prebuilts: Sequence[Demands]) -> tuple[str, str]:
     for prebuilt in prebuilts:
-        if prebuilt.openmp and prebuilt.openmp.value != GNU_OPENMP:
+        if prebuilt.openmp and prebuilt.openmp.value != available.openmp:
             return prebuilt.openmp.value, f"prebuilt {prebuilt.name} brings it; a process has one"
-    return GNU_OPENMP, "the compiler's; linked only by code that uses OpenMP"
+    return available.openmp, "the compiler's; linked only by code that uses OpenMP"
 
 
 def _cxx_runtime(target: Target, compiler: Compiler) -> tuple[CxxRuntime, str]:

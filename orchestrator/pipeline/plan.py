@@ -10,7 +10,8 @@ from orchestrator.contract.target import Target
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
 from orchestrator.packages.prebuilt.inspection import Inspected, inspect
-from orchestrator.project import graph, pins
+from orchestrator.pipeline import providers
+from orchestrator.project import graph
 from orchestrator.project.manifest import Manifest
 from orchestrator.project.prebuilts import rebuild_requirement
 from orchestrator.project.recipes import RecipeBook, recipes
@@ -21,6 +22,7 @@ from orchestrator.project.requirements import Requirement, default_requirement
 class Plan:
     manifest: Manifest
     contract: Contract
+    offer: providers.Offer
     requirements: tuple[Requirement, ...]
     prebuilts: tuple[Inspected, ...]
     aliases: Mapping[str, str]
@@ -44,7 +46,10 @@ class Plan:
         return self.folder / "logs" / f"{name}.log"
 
 
-def plan(manifest: Manifest, target: Target, progress: Progress) -> Plan:
+def plan(
+    manifest: Manifest, target: Target, progress: Progress, request: providers.Request | None = None
+) -> Plan:
+    offer = providers.offer(manifest, target, request or providers.Request(), progress)
     inspected = [
         inspect(each, manifest, target, progress) for each in manifest.prebuilts_for(target)
     ]
@@ -52,8 +57,8 @@ def plan(manifest: Manifest, target: Target, progress: Progress) -> Plan:
         for note in each.notes:
             progress.note(f"{each.name}: {note}")
     demands = [each.demands for each in inspected]
-    resolution = resolve(target, manifest.wishes, pins.available(target.arch), demands)
-    contract = resolution.contract
+    resolution = resolve(target, manifest.wishes, offer.available, demands)
+    contract = providers.fitted(resolution.contract, offer, progress)
 
     requirements, kept, aliases = manifest.requirements_for(target), [], {}
     for each in inspected:
@@ -78,7 +83,7 @@ def plan(manifest: Manifest, target: Target, progress: Progress) -> Plan:
     for warning in whole.warnings:
         progress.warning(warning)
     stand_ins = {name: each.prebuilt.package_name for name, each in copies.items()}
-    return Plan(manifest, contract, tuple(fitted), tuple(kept), aliases, stand_ins)
+    return Plan(manifest, contract, offer, tuple(fitted), tuple(kept), aliases, stand_ins)
 
 
 def without_libraries(whole: Plan) -> Plan:
@@ -126,13 +131,13 @@ def _fitted(requirement: Requirement, contract: Contract) -> Requirement:
         raise InputError(
             f"{where}{recipe.name} builds only as a shared library, which would bring a second "
             "C++ runtime beside the static one",
-            "remove abi.cxx_runtime",
+            contract.way_to_shared_runtime,
         )
     if "shared" not in recipe.options:
         return requirement
     if requirement.options.get("shared") == str(True):
         raise InputError(
             f"{where}a shared {recipe.name} would bring a second C++ runtime beside the static one",
-            "remove its option 'shared', or remove abi.cxx_runtime",
+            f"remove its option 'shared', or {contract.way_to_shared_runtime}",
         )
     return replace(requirement, options={**requirement.options, "shared": str(False)})

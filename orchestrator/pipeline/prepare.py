@@ -11,22 +11,25 @@ from orchestrator.contract.model import GNU_OPENMP
 from orchestrator.contract.resolve import resolve
 from orchestrator.contract.stamp import LinkStamp
 from orchestrator.contract.target import NATIVE
-from orchestrator.host import cache, environment
+from orchestrator.host import cache, environment, machine
 from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress
 from orchestrator.packages import install
 from orchestrator.packages.prebuilt.layout import lay_out
-from orchestrator.pipeline.launch import launcher_for
+from orchestrator.pipeline import providers
+from orchestrator.pipeline.launch import launcher_for_build
 from orchestrator.pipeline.plan import Plan
-from orchestrator.project import pins, targets
-from orchestrator.toolchain import files, gcc, programs, render
+from orchestrator.project import targets
+from orchestrator.toolchain import emulated, features, files, programs, render
 from orchestrator.toolchain.files import Files
 from orchestrator.toolchain.wrappers import Setup
 
 
 def toolchain_setup(plan: Plan, progress: Progress) -> Setup:
     """The toolchain alone, as recipes get it."""
-    setup = Setup(plan.contract, gcc.install(plan.contract.abi, progress))
+    setup = Setup(plan.contract, plan.offer.install(plan.contract.abi, progress))
+    for recipe in (each.recipe for each in plan.requirements if not each.recipe.is_tool):
+        features.check(setup.toolchain, recipe.name, recipe.features)
     if (soname := plan.contract.abi.openmp) != GNU_OPENMP:
         copies = (folder / "lib" / soname for folder in _laid_out(plan, progress).values())
         return replace(setup, openmp_library=next(filter(Path.exists, copies), None))
@@ -40,7 +43,7 @@ def with_dependencies(plan: Plan, setup: Setup, folder: Path, progress: Progress
     env = environment.for_builds([programs.make(progress).parent] if needs_make else [])
     dependencies = install.install(request, folder, env, plan.log("dependencies"), progress)
     return replace(
-        setup,
+        _emulated(setup, progress) if plan.offer.is_emulated else setup,
         dependencies=dependencies,
         link_stamp=LinkStamp(plan.manifest.name, None, _identities(dependencies)),
         build_type=plan.manifest.build.type,
@@ -63,10 +66,7 @@ def package_request(plan: Plan, setup: Setup, progress: Progress) -> install.Req
 
 
 def project_files(setup: Setup, folder: Path, progress: Progress) -> Files:
-    contract = setup.contract
-    launcher = launcher_for(
-        contract.target, contract.process.libc_needed, setup.run_folders(), progress
-    )
+    launcher = launcher_for_build(setup, progress, staged=False)
     return render.project_files(setup, folder, launcher.prefix)
 
 
@@ -82,6 +82,18 @@ def export_toolchain(plan: Plan, folder: Path, progress: Progress) -> list[str]:
     return render.entry_points(setup)
 
 
+def _emulated(cross: Setup, progress: Progress) -> Setup:
+    if cross.contract.abi.arch == machine.architecture():
+        return replace(cross, is_emulated=True)
+    if reason := emulated.why_no_private_binfmt():
+        progress.warning(
+            "programs that the build makes will start only through $CROSSARM_RUN, as a private "
+            f"binfmt_misc needs Linux 6.7 and user namespaces ({reason})"
+        )
+    toolchain = emulated.install(cross.toolchain, progress)
+    return replace(cross, toolchain=toolchain, is_emulated=True, has_private_binfmt=not reason)
+
+
 def _laid_out(plan: Plan, progress: Progress) -> dict[str, Path]:
     return {
         each.prebuilt.package_name: lay_out(each, programs.patchelf(progress), progress)
@@ -91,8 +103,9 @@ def _laid_out(plan: Plan, progress: Progress) -> dict[str, Path]:
 
 def _build_machine(progress: Progress) -> Setup:
     native = targets.find_target(NATIVE)
-    contract = resolve(native, Wishes(), pins.available(native.arch)).contract
-    return Setup(contract, gcc.install(contract.abi, progress))
+    offer = providers.default_offer(native, progress)
+    contract = resolve(native, Wishes(), offer.available).contract
+    return Setup(contract, offer.install(contract.abi, progress))
 
 
 def _recipe_toolchain(setup: Setup, build_machine: Setup | None, progress: Progress) -> Path:

@@ -29,18 +29,19 @@ def under_contract(built: Built, contract: Contract, progress: Progress) -> Buil
         progress.warning(f"{path.name} was made by another compiler, so it is not staged")
     binaries = tuple(path for path in built.binaries if path not in outsiders)
     if contract.process.cxx_runtime is CxxRuntime.STATIC:
-        _refuse_second_runtime(binaries)
+        _refuse_second_runtime(binaries, contract)
     return replace(built, binaries=binaries)
 
 
-def _refuse_second_runtime(binaries: tuple[Path, ...]) -> None:
+def _refuse_second_runtime(binaries: tuple[Path, ...], contract: Contract) -> None:
     for path in filter(_is_library, binaries):
         if has_cxx_interface(read_elf(path)):
             raise RefusalError(
                 "static-cxx-runtime",
                 f"{path.name} has a C++ interface, and its own copy of the C++ runtime",
                 ["abi.cxx_runtime is static, so its callers would have another copy."],
-                "make it a static library, or export only C from it, or remove abi.cxx_runtime",
+                "make it a static library, or export only C from it, "
+                f"or {contract.way_to_shared_runtime}",
             )
 
 

@@ -31,7 +31,8 @@ class Stager:
 
     def assemble(self, built: Built, data: Mapping[Path, Path]) -> None:
         cache.empty(self.folder)
-        own = _own_files(built)
+        shipped = {Path("bin", path.name): path for path in self.setup.dependencies.programs}
+        own = shipped | _own_files(built)
         for place, source in own.items():
             _copy(source, self.folder / place, keep_link=place in built.installed)
         staged = [self.folder / place for place in own if _is_dynamic(self.folder / place)]
@@ -111,12 +112,14 @@ def _libraries(staged: Sequence[Path], built: Built, setup: Setup) -> dict[str, 
                     files.append(read_elf(path))
     if not _bundles_runtime(files, setup.contract):
         return {name: path for name, path in found.items() if name not in (_LIBSTDCXX, _LIBGCC)}
-    return found | ({_LIBGCC: setup.toolchain.runtime / _LIBGCC} if _LIBSTDCXX in found else {})
+    libgcc = setup.toolchain.runtime / _LIBGCC
+    return found | ({_LIBGCC: libgcc} if _LIBSTDCXX in found and libgcc.exists() else {})
 
 
 def _linked_folders(built: Built, setup: Setup) -> list[Path]:
     """Where the project found libraries by itself, as its unstaged binaries remember."""
-    system = (*HOST_FOLDERS, str(setup.toolchain.sysroot))
+    sysroot = setup.toolchain.sysroot
+    system = (*HOST_FOLDERS, *([str(sysroot)] if sysroot != sysroot.parent else []))
     entries = (entry for elf in map(read_elf, built.binaries) for entry in elf.rpath + elf.runpath)
     folders = (Path(entry) for entry in dict.fromkeys(entries) if entry.startswith("/"))
     return [

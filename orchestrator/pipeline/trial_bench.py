@@ -12,19 +12,20 @@ from orchestrator.binary.board_libraries import INTERPRETERS
 from orchestrator.binary.modules import Module
 from orchestrator.contract.inputs import Wishes
 from orchestrator.contract.resolve import resolve
-from orchestrator.contract.target import Arch
+from orchestrator.contract.target import Libc
 from orchestrator.contract.version import Version
-from orchestrator.host import environment, machine
+from orchestrator.host import machine
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.pipeline.aids import compile_aid, compiled_aids
-from orchestrator.pipeline.launch import launcher_for
+from orchestrator.pipeline.launch import launcher_for, qemu_for, stand_in_glibcs
 from orchestrator.pipeline.trial_plan import Trial
 from orchestrator.project import pins
 from orchestrator.runner.execution import Ending, run_captured
 from orchestrator.runner.launcher import Emulator, Launcher
 from orchestrator.runner.recorder import Recorder
-from orchestrator.toolchain import gcc, programs
+from orchestrator.toolchain import gcc
+from orchestrator.toolchain.model import Toolchain
 
 TIMEOUT_SECONDS = 30
 
@@ -36,7 +37,6 @@ _HEAP_CHECKS = {
 _HEAP_CHECKER = "libc_malloc_debug.so.0"  # where the checks are from glibc 2.34
 _GLIBC_TAG = re.compile(r"GLIBC_(\d{1,3}\.\d{1,3})(?:\.\d+)?")
 _GLIBC_WITH_RELR = Version.parse("2.36")
-_ARM_CPU = "cortex-a7"  # qemu-arm has no Armv8 core but one with every extension
 _SEPARATORS = re.compile(r"[,:;$]")
 
 
@@ -44,7 +44,7 @@ _SEPARATORS = re.compile(r"[,:;$]")
 class Bench:
     subject: Subject
     recorder: Recorder
-    toolchain: gcc.Toolchain | None
+    toolchain: Toolchain | None
     library_path: tuple[Path, ...]
 
     @property
@@ -115,7 +115,7 @@ def set_up(subject: Subject, library_path: Iterable[Path], progress: Progress) -
     """Raises WorkError where this machine cannot run the target's code."""
     target, toolchain, aids = subject.target, None, None
     launcher = _launcher(subject, progress)
-    if (available := pins.available(target.arch)).compilers:
+    if target.libc is Libc.GLIBC and (available := pins.available(target.arch)).compilers:
         toolchain = gcc.install(resolve(target, Wishes(), available).contract.abi, progress)
         aids = compiled_aids(toolchain, progress)
         if subject.board.root is None:
@@ -126,19 +126,13 @@ def set_up(subject: Subject, library_path: Iterable[Path], progress: Progress) -
 
 def _launcher(subject: Subject, progress: Progress) -> Launcher:
     target, root = subject.target, subject.board.root
-    if (cpu := target.board.qemu_cpu) is None:
+    if (cpu := target.qemu_cpu) is None:
         if target.arch != machine.architecture() or root not in (None, Path("/")):
             raise WorkError(
                 f"{target.name} names no CPU for QEMU, so it runs only on this machine's libraries",
                 "choose a board, or leave out --sysroot",
             )
         return launcher_for(target, target.system.glibc, [], progress)
-    if target.arch is Arch.ARM:
-        qemu, cpu = environment.find_program("qemu-arm", "qemu-arm-static"), _ARM_CPU
-        if qemu is None:
-            raise WorkError("32-bit Arm needs qemu-arm, which is not on PATH", "install qemu-user")
-    else:
-        qemu = programs.qemu(progress)
     if root is None:
         return launcher_for(target, _stand_in_glibc(subject), [], progress)
     loader = root / INTERPRETERS[target.arch][1:]
@@ -147,22 +141,17 @@ def _launcher(subject: Subject, progress: Progress) -> Launcher:
             f"{loader} is missing, or is a link that leaves {root}",
             "make the folder's links relative, and link lib to usr/lib if /usr is merged",
         )
-    return Launcher(
-        Emulator(qemu, cpu, root), (), f"under QEMU as a {cpu}, on the libraries in {root}"
-    )
+    emulator = Emulator(qemu_for(target.arch, progress), cpu, root)
+    return Launcher(emulator, (), f"under QEMU as a {cpu}, on the libraries in {root}")
 
 
 def _stand_in_glibc(subject: Subject) -> Version:
     """The nearest to the board's from below, unless the files need a newer one."""
-    if not (pinned := sorted(pins.sysroot_pins(subject.target.arch))):
-        raise WorkError(
-            f"crossarm has no libraries to stand in for those of {subject.target.name}",
-            "give --sysroot a copy of the board's root folder",
-        )
+    offered = stand_in_glibcs(subject.target.arch)
     tags = {need.version for module in subject.linked_modules for need in module.elf.version_needs}
     wanted = [Version.parse(match[1]) for match in map(_GLIBC_TAG.fullmatch, tags) if match]
     wanted += [_GLIBC_WITH_RELR] if "GLIBC_ABI_DT_RELR" in tags else []
-    return max([pinned[0], *wanted, *(v for v in pinned if v <= subject.target.system.glibc)])
+    return max([offered[0], *wanted, *(v for v in offered if v <= subject.target.system.glibc)])
 
 
 def _has_allocator(module: Module) -> bool:

@@ -26,10 +26,22 @@ class Pin:
         return digest(self.packages)
 
 
-@cache
+@dataclass(frozen=True)
+class ZigPin:
+    version: str
+    wheel_sha256: str | None
+    """None where there is no wheel for this machine."""
+    glibcs: tuple[Version, ...]
+
+
 def pins() -> dict[str, Pin]:
     """Those for this machine."""
-    file = data_dir("toolchains") / "pins" / f"{machine.architecture()}.yaml"
+    return pins_for_host(machine.architecture())
+
+
+@cache
+def pins_for_host(architecture: str) -> dict[str, Pin]:
+    file = data_dir("toolchains") / "pins" / f"{architecture}.yaml"
     if not file.exists():
         return {}
     found = {}
@@ -48,6 +60,14 @@ def compiler_runtimes() -> dict[str, Version]:
         name: node.fields(("glibcxx",))["glibcxx"].version()
         for name, node in root["compilers"].entries().items()
     }
+
+
+def zig_pin() -> ZigPin:
+    root = document.load(data_dir("toolchains") / "zig.yaml")
+    fields = root.fields(("format", "version", "wheels", "glibcs"))
+    wheel = fields["wheels"].entries().get(machine.architecture())
+    glibcs = tuple(node.version() for node in fields["glibcs"].items())
+    return ZigPin(fields["version"].text(), wheel.text() if wheel else None, glibcs)
 
 
 def compiler_pin(name: str, arch: Arch) -> Pin:

@@ -23,6 +23,14 @@ class Launcher:
     library_folders: tuple[Path, ...]
     description: str
     """Where the program runs, and on whose libraries."""
+    loader: Path | None = None
+    """Starts a native program on another C library than this machine's."""
+
+    @property
+    def loader_prefix(self) -> list[str]:
+        """The folders stay out of the environment, where this machine's programs would meet them."""
+        folders = os.pathsep.join(map(str, self.library_folders))
+        return [str(self.loader), "--library-path", folders] if self.loader else []
 
     @property
     def prefix(self) -> list[str]:
@@ -31,7 +39,7 @@ class Launcher:
     @property
     def variables(self) -> dict[str, str]:
         folders = os.pathsep.join(map(str, self.library_folders))
-        return {"LD_LIBRARY_PATH": folders} if folders else {}
+        return {"LD_LIBRARY_PATH": folders} if folders and not self.loader else {}
 
     def command_prefix(
         self, variables: Mapping[str, str], emulator_options: Sequence[str] = ()
@@ -40,7 +48,7 @@ class Launcher:
         wanted = {**variables, **self.variables}
         settings = [f"{name}={value}" for name, value in wanted.items()]
         if self.emulator is None:
-            return ["env", *settings] if settings else []
+            return [*(["env", *settings] if settings else []), *self.loader_prefix]
         # QEMU's default CPU has every extension, which would hide illegal instructions.
         argv = [str(self.emulator.program), "-cpu", self.emulator.cpu]
         argv += ["-L", str(self.emulator.root), *emulator_options]

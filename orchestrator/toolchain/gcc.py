@@ -1,97 +1,106 @@
 """conda-forge's GCC over a sysroot, installed on first use."""
 
-import os
 import re
-import shutil
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
-from orchestrator.contract.model import CompileAbi, Compiler
+from orchestrator.contract.model import CompileAbi
+from orchestrator.contract.sysroot import Sysroot
 from orchestrator.contract.target import Arch
 from orchestrator.contract.version import Version
-from orchestrator.host import cache, process
+from orchestrator.host import cache
+from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress
 from orchestrator.project import pins
-from orchestrator.toolchain import conda, programs
+from orchestrator.toolchain import conda, drivers, programs
+from orchestrator.toolchain.model import Toolchain as Toolchain
 
-_RUNTIME_LIBRARIES = ("libstdc++", "libgcc_s", "libgomp", "libatomic", "libasan", "libubsan")
-
-
-@dataclass(frozen=True)
-class Toolchain:
-    arch: Arch
-    compiler: Compiler
-    prefix: Path
-    sysroot: Path
-    support: Path
-    """What crossarm derives from the compiler."""
-    ccache: Path | None
-
-    def program(self, name: str) -> Path:
-        return self.prefix / "bin" / f"{_triplet(self.arch)}-{name}"
-
-    @property
-    def gcc_folder(self) -> Path:
-        return self.prefix / "lib" / "gcc" / _triplet(self.arch) / self.compiler.version
-
-    @property
-    def header_folders(self) -> tuple[Path, ...]:
-        """The C++ library's, which an editor's own compiler would not find."""
-        headers = self.gcc_folder / "include" / "c++"
-        return headers, headers / _triplet(self.arch), headers / "backward"
-
-    @property
-    def runtime(self) -> Path:
-        """The compiler's runtime libraries by soname, stripped and without an RPATH."""
-        return self.support / "runtime"
-
-    @property
-    def link_flags(self) -> tuple[str, ...]:
-        return f"-specs={self.support / 'link.specs'}", f"-Wl,-rpath-link,{self.runtime}"
+BINUTILS = (
+    *("addr2line", "ar", "as", "gcc-ar", "gcc-nm", "gcc-ranlib", "gcov", "ld"),
+    *("nm", "objcopy", "objdump", "ranlib", "readelf", "size", "strings", "strip"),
+)
 
 
-def install(abi: CompileAbi, progress: Progress) -> Toolchain:
+def install(abi: CompileAbi, progress: Progress, root: Sysroot | None = None) -> Toolchain:
+    """Over the board's own `root`, or else a pinned sysroot."""
     pin = pins.compiler_pin(abi.compiler.name, abi.arch)
+    prefix = conda.install(pin, progress)
+    support = cache.folder("tools", f"{pin.name}-{pin.digest}-support")
+    own = gcc_folder(prefix, abi.arch, pin.version)
+    headers = own / "include" / "c++"
     toolchain = Toolchain(
         arch=abi.arch,
         compiler=abi.compiler,
-        prefix=conda.install(pin, progress),
-        sysroot=sysroot(abi.arch, abi.libc_floor, progress),
-        support=cache.folder("tools", f"{pin.name}-{pin.digest}-support"),
+        prefix=prefix,
+        programs=programs_in(prefix, abi.arch),
+        sysroot=root.folder if root else sysroot(abi.arch, abi.libc_floor, progress),
+        runtime=support / "runtime",
         ccache=programs.ccache(progress),
+        header_folders=(headers, headers / triplet(abi.arch), headers / "backward"),
+        link_flags=(specs_flag(support), *drivers.search_flags([support / "runtime"])),
     )
-    cache.filled(toolchain.support, pin.name, progress, lambda _: _derive(toolchain, progress))
-    return toolchain
+
+    def derive(_folder: Path) -> None:
+        write_specs(own, support)
+        libraries = _runtime_libraries(own, prefix / "lib")
+        drivers.copy_runtime(libraries, toolchain.runtime, toolchain.program("strip"), progress)
+
+    cache.filled(support, pin.name, progress, derive)
+    return _over(toolchain, root, progress) if root else toolchain
 
 
 def sysroot(arch: Arch, glibc: Version, progress: Progress) -> Path:
-    return conda.install(pins.sysroot_pins(arch)[glibc], progress) / _triplet(arch) / "sysroot"
+    return conda.install(pins.sysroot_pins(arch)[glibc], progress) / triplet(arch) / "sysroot"
 
 
-def _derive(toolchain: Toolchain, progress: Progress) -> None:
-    specs = (toolchain.gcc_folder / "specs").read_text()
-    (toolchain.support / "link.specs").write_text(_link_command_without_rpath(specs))
-    toolchain.runtime.mkdir()
-    patchelf = programs.patchelf(progress)
-    for name in _RUNTIME_LIBRARIES:
-        for folder in (toolchain.gcc_folder, toolchain.prefix / "lib"):
-            if library := next(folder.glob(f"{name}.so.[0-9]"), None):
-                copy = Path(shutil.copyfile(library, toolchain.runtime / library.name))
-                _check([toolchain.program("strip"), "--strip-unneeded", copy])
-                _check([patchelf, "--remove-rpath", copy])
-                break
+def programs_in(prefix: Path, arch: Arch) -> dict[str, Path]:
+    return {name: prefix / "bin" / f"{triplet(arch)}-{name}" for name in ("gcc", "g++", *BINUTILS)}
 
 
-def _link_command_without_rpath(specs: str) -> str:
-    """This GCC points every link at its own folder. Only this stanza may be overridden: a whole
-    specs file would lose the linker's --sysroot."""
-    stanza = specs[specs.index("*link_command:") :].partition("\n\n")[0]
-    return re.sub(r"%\{!static:-rpath [^}]*\}", "", stanza) + "\n\n"
+def gcc_folder(prefix: Path, arch: Arch, version: str) -> Path:
+    return prefix / "lib" / "gcc" / triplet(arch) / version
 
 
-def _check(argv: process.Argv) -> None:
-    process.check(argv, env=os.environ, hint="the pinned tools need glibc 2.28 or later")
-
-
-def _triplet(arch: Arch) -> str:
+def triplet(arch: Arch) -> str:
     return f"{arch}-conda-linux-gnu"
+
+
+def specs_flag(folder: Path) -> str:
+    return f"-specs={folder / 'link.specs'}"
+
+
+def write_specs(own: Path, folder: Path) -> None:
+    """This GCC points every link at its own folder. Only that stanza may be overridden: a whole
+    specs file would lose the linker's --sysroot."""
+    specs = (own / "specs").read_text()
+    stanza = specs[specs.index("*link_command:") :].partition("\n\n")[0]
+    (folder / "link.specs").write_text(re.sub(r"%\{!static:-rpath [^}]*\}", "", stanza) + "\n\n")
+
+
+def _runtime_libraries(*folders: Path) -> dict[str, Path]:
+    found = (
+        next((path for folder in folders for path in folder.glob(f"{name}.so.[0-9]")), None)
+        for name in drivers.RUNTIME_LIBRARIES
+    )
+    return {path.name: path for path in found if path}
+
+
+def _over(plain: Toolchain, root: Sysroot, progress: Progress) -> Toolchain:
+    flags = drivers.multiarch_flags(root)
+    folder = cache.folder("tools", f"drivers-{digest(plain.prefix, flags)}")
+    compilers = drivers.compilers_in(folder, triplet(plain.arch), is_clang=False)
+
+    def fill(_folder: Path) -> None:
+        for name, script in compilers.items():
+            drivers.write_script(script, [plain.program(name), *flags])
+
+    cache.filled(folder, "a toolchain", progress, fill)
+    return replace(
+        plain,
+        programs={**plain.programs, **compilers},
+        driver_flags=flags,
+        link_flags=(*plain.link_flags, *drivers.search_flags(root.library_folders)),
+        libc_root=root.folder,
+        board_root=root.folder,
+        board_folders=root.library_folders,
+    )

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from orchestrator.contract.target import Arch
 from orchestrator.host import environment
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
@@ -23,9 +24,17 @@ def make(progress: Progress) -> Path:
     return _needed(_find("make", "make", progress), "make", "build recipes that use autotools")
 
 
-def qemu(progress: Progress) -> Path:
-    found = _find("qemu-aarch64", "qemu-execve-aarch64", progress)
-    return _needed(found, "qemu-aarch64 (Debian's qemu-user)", "run with the board's CPU")
+def bazel(progress: Progress) -> Path:
+    return _needed(_find("bazel", "bazel", progress), "bazel", "build a Bazel project")
+
+
+def pkg_config(progress: Progress) -> Path:
+    found = _find("pkg-config", "pkg-config.bin", progress)
+    return _needed(found, "pkg-config", "find libraries by their .pc files")
+
+
+def qemu(arch: Arch, progress: Progress) -> Path | None:
+    return _find(f"qemu-{arch}", f"qemu-execve-{arch}", progress)
 
 
 def _find(name: str, pinned_file: str, progress: Progress) -> Path | None:

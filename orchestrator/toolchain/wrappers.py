@@ -8,15 +8,13 @@ from pathlib import Path
 from orchestrator.contract import flags, guards, stamp
 from orchestrator.contract.dependencies import Dependencies
 from orchestrator.contract.model import GNU_OPENMP, Allocator, CompileAbi, Contract
-from orchestrator.host import cache, settings, templates
+from orchestrator.host import cache, machine, settings, templates
 from orchestrator.host.digest import digest
+from orchestrator.toolchain import emulated
 from orchestrator.toolchain.files import Files, Link, Script
-from orchestrator.toolchain.gcc import Toolchain
+from orchestrator.toolchain.model import Toolchain, triplet
 
-_BINUTILS = (
-    *("addr2line", "ar", "as", "gcc-ar", "gcc-nm", "gcc-ranlib", "gcov", "ld"),
-    *("nm", "objcopy", "objdump", "ranlib", "readelf", "size", "strings", "strip"),
-)
+_EMULATE_SCRIPT = "crossarm-emulate"
 
 
 @dataclass(frozen=True)
@@ -33,10 +31,22 @@ class Setup:
     for_stage: bool = False
     """Link with the search paths that a stage has, so that staging need not grow the files."""
     with_debug_information: bool = False
+    is_emulated: bool = False
+    """The build is to believe that it runs on the target."""
+    has_private_binfmt: bool = False
 
     @property
     def triplet(self) -> str:
-        return f"{self.contract.abi.arch}-linux-gnu"
+        return triplet(self.contract.abi.arch, self.contract.abi.libc)
+
+    @property
+    def is_cross(self) -> bool:
+        """As build systems mean it: they are not to start what they have built."""
+        return not (self.contract.target.is_native or self.is_emulated)
+
+    def build_prefix(self, folder: Path) -> list[str]:
+        """What goes before each command of a build whose toolchain was rendered to `folder`."""
+        return [str(folder / "bin" / _EMULATE_SCRIPT)] if self.has_private_binfmt else []
 
     @property
     def allocator(self) -> flags.AllocatorFiles | None:
@@ -80,18 +90,34 @@ class Setup:
 
 def tool_files(setup: Setup, folder: str, *, exact: bool) -> Files:
     prefix = f"{folder}/{setup.triplet}-"
-    files: Files = {prefix + name: Link(setup.toolchain.program(name)) for name in _BINUTILS}
+    files: Files = {prefix + name: Link(path) for name, path in setup.toolchain.programs.items()}
     for name, alias in (("gcc", "cc"), ("g++", "c++")):
         files[prefix + name] = Script(_wrapper(setup, name, exact=exact))
         files[prefix + alias] = Link(Path(f"{setup.triplet}-{name}"))
-    return files
+    return files | (_emulation_files(setup, folder) if setup.is_emulated else {})
+
+
+def _emulation_files(setup: Setup, folder: str) -> Files:
+    arch, host = setup.contract.abi.arch, machine.architecture()
+    uname = templates.render("toolchain/uname.sh.j2", arch=arch, host=host)
+    emulate = templates.render(
+        "toolchain/emulate.sh.j2",
+        target=setup.contract.target.name,
+        unshare=emulated.UNSHARE,
+        binfmt_folder=emulated.BINFMT_FOLDER,
+        rule=emulated.binfmt_rule(),
+    )
+    scripts = {"uname": uname, _EMULATE_SCRIPT: emulate} if arch != host else {}
+    return {f"{folder}/{name}": Script(text) for name, text in scripts.items()}
 
 
 def _wrapper(setup: Setup, name: str, *, exact: bool) -> str:
     contract, toolchain = setup.contract, setup.toolchain
     checks = guards.for_every_call(contract, str(toolchain.sysroot))
     # On the build machine, programs also run before they are staged: probes, generators, tests.
-    rpaths = setup.run_folders() if contract.target.is_native else []
+    rpaths = [] if setup.is_cross else setup.run_folders()
+    own_folders = (str(each).rstrip("/") for each in toolchain.own_folders)
+    is_static = flags.links_programs_statically(contract.abi)
     return templates.render(
         "toolchain/wrapper.sh.j2",
         name=f"{setup.triplet}-{name}",
@@ -106,8 +132,9 @@ def _wrapper(setup: Setup, name: str, *, exact: bool) -> str:
         library_flags=[f"-L{folder}" for folder in setup.dependencies.library_folders],
         archive_flags=flags.as_group([str(path) for path in setup.prebuilt_files("*.a")]),
         debug_flags=flags.DEBUG_INFORMATION if setup.with_debug_information else (),
-        stage_flags=flags.STAGE_RPATHS if setup.for_stage else {},
-        stamp_header=_stamp_header(contract.abi),
+        stage_flags=flags.STAGE_RPATHS if setup.for_stage and not is_static else {},
+        stamp_header=_stamp_header(contract.abi, is_retained=toolchain.retains_sections),
+        takes_link_stamp=toolchain.takes_link_stamp,
         link_flags=setup.link_flags(),
         rpath_flags=[f"-Wl,-rpath,{folder}" for folder in rpaths],
         link_stamp=setup.link_stamp.linker_option() if setup.link_stamp else "",
@@ -122,22 +149,27 @@ def _wrapper(setup: Setup, name: str, *, exact: bool) -> str:
         ],
         dynamic_guards=guards.for_dynamic_links(contract),
         host_patterns=[f"{folder}{tail}" for folder in guards.HOST_FOLDERS for tail in ("", "/*")],
-        own_patterns=[f"{settings.home()}/*"],
+        own_patterns=[
+            f"{settings.home()}/*",
+            *(f"{folder}{tail}" for folder in own_folders for tail in ("", "/*") if folder or tail),
+        ],
     )
 
 
-def stamp_header_text(abi: CompileAbi) -> str:
+def stamp_header_text(abi: CompileAbi, *, is_retained: bool = True) -> str:
+    """A note outside any group is never collected either, but each object's copy stays."""
     notes = {cxx: stamp.AbiStamp.of(abi, cxx=cxx).note() for cxx in (True, False)}
     return templates.render(
         "toolchain/stamp.h.j2",
         section=stamp.NOTE_SECTION,
+        is_retained=is_retained,
         notes={cxx: (digest(note.hex()), ",".join(map(str, note))) for cxx, note in notes.items()},
     )
 
 
-def _stamp_header(abi: CompileAbi) -> Path:
+def _stamp_header(abi: CompileAbi, *, is_retained: bool) -> Path:
     """Its path depends on its text alone, so that ccache sees one file from every project."""
-    text = stamp_header_text(abi)
+    text = stamp_header_text(abi, is_retained=is_retained)
     header = cache.folder("stamps", f"{digest(text)}.h")
     if not header.exists():
         header.parent.mkdir(parents=True, exist_ok=True)

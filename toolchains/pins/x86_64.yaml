@@ -138,3 +138,81 @@ tools:
     packages:
       noarch/kernel-headers_linux-64-4.18.0-he073ed8_9.conda: 41557eeadf641de6aeae49486cef30d02a6912d8da98585d687894afd65b356a
       noarch/sysroot_linux-64-2.39-hc4b9eeb_6.conda: 7d235e4337f122f3439d0196e1c1c6e715a5b88fcbf24f944510186c84168e45
+  bazel:
+    version: 7.7.1
+    packages:
+      linux-64/_openmp_mutex-4.5-20_gnu.conda: 1dd3fffd892081df9726d7eb7e0dea6198962ba775bd88842135a4ddb4deb3c9
+      linux-64/alsa-lib-1.2.16.1-h7cc23a3_1.conda: a35bddac04be093769e81814465a537961c6ed0f8d3cc23d6dce6ecdfaf71821
+      linux-64/bazel-7.7.1-hb33958a_1.conda: 39feb603a7d8ba32f89c090529905b8e17dbef75c72e84bf1e57c1ec874cbb91
+      linux-64/bzip2-1.0.8-hda65f42_10.conda: 1a0d382c515ebf55f8ee1f38c8b81bc95af5c2acc42ad53b66bc5df932032f96
+      linux-64/c-ares-1.34.8-hebe6cf0_2.conda: 9c37cc233238adf366ea75b0e845662a5be07ceadf62e458183516369340274b
+      noarch/ca-certificates-2026.10.18-hbd8a1cb_0.conda: d65aa0c8990f34e1e86e6b505c8a149fea6cfbfcccef087a77c0bcb0b4fbe159
+      linux-64/cairo-1.18.6-h3c89d7e_0.conda: 5d0efc6f9981468aca72897460d9b2d17b74dff72787f20a9d2330e214064515
+      noarch/font-ttf-dejavu-sans-mono-2.37-hab24e00_0.tar.bz2: 58d7f40d2940dd0a8aa28651239adbf5613254df0f75789919c4e6762054403b
+      noarch/font-ttf-inconsolata-3.000-h77eed37_0.tar.bz2: c52a29fdac682c20d252facc50f01e7c2e7ceac52aa9817aaf0bb83f7559ec5c
+      noarch/font-ttf-source-code-pro-2.038-h77eed37_0.tar.bz2: 00925c8c055a2275614b4d983e1df637245e19058d79fc7dd1a93b8d9fb4b139
+      noarch/font-ttf-ubuntu-0.83-h77eed37_3.conda: 2821ec1dc454bd8b9a31d0ed22a7ce22422c0aef163c59f49dfdf915d0f0ca14
+      linux-64/fontconfig-2.18.3-h4db4eae_1.conda: 5a3eb10b18a97223ab06b3a7f0d7f56658db2f2800e2f2af95836fe3bf55ba63
+      noarch/fonts-conda-ecosystem-1-0.tar.bz2: a997f2f1921bb9c9d76e6fa2f6b408b7fa549edd349a77639c9fe7a23ea93e61
+      noarch/fonts-conda-forge-1-hc364b38_1.conda: 54eea8469786bc2291cc40bca5f46438d3e062a399e8f53f013b6a9f50e98333
+      linux-64/giflib-6.1.3-hebe6cf0_2.conda: 917c3a622c3870f822d25a882f1856e757d91e31a3dd52a499849a392ca865d2
+      linux-64/graphite2-1.3.15-h54a6638_1.conda: 7fa3b6a9c081fa3e545573152a788d061a0a0ba57df7251cc0f4f75225fc93e7
+      linux-64/icu-78.3-py310h44b86e0_2.conda: 9f07834f0c546ab14d885ce0366285f61f44e326c0edd1fc63b8294e113ae432
+      linux-64/ijar-7.7.1-hecca717_0.conda: fe7d189d8c0ba97997f968e1ce1f3058baf944be10948b6a574a4d24dde56b2c
+      linux-64/keyutils-1.6.3-h7cc23a3_1.conda: dd053c96dcb0dcfd59422aefea9d2fe937a190167f34fba7893ec1e10a7e8963
+      linux-64/krb5-1.22.2-hbc21106_2.conda: 2a5c38c85e63df84c4e69ee71439841ce570d259ae3060627bb9a49a938d66f4
+      linux-64/lcms2-2.19.1-h9073bf1_3.conda: 03e675b9adaf235aab880e4133c72f4830e87bc7da2df59d6194771612239b22
+      linux-64/lerc-4.2.0-hdb68285_0.conda: bf9fdebf55d8bc99d83531cdffda00703f4dc5f93a1a956768c147362c72feda
+      linux-64/libabseil-20260107.1-cxx17_h7b12aa8_0.conda: a7a4481a4d217a3eadea0ec489826a69070fcc3153f00443aa491ed21527d239
+      linux-64/libcups-2.3.3-h7a8fb5f_6.conda: 205c4f19550f3647832ec44e35e6d93c8c206782bdd620c1d7cf66237580ff9c
+      linux-64/libdeflate-1.25-hd45a770_1.conda: 82e134c8a08b1eed9a2ed8ab578b89aa1730dcde3dea8dd87645ed0637878e54
+      linux-64/libedit-3.1.20260512-pl5321h373387f_0.conda: 45301f14f4eb66da57cfaf2d265f3eeee73f8b07e99614ee3afc5b26eea91126
+      linux-64/libexpat-2.8.5-hd2095e1_0.conda: 6de73033a7c5f712c9c5a54124e4581e025691029835e5bceaf10a333a7e7bc0
+      linux-64/libffi-3.7.0-h81df57d_1.conda: c8c7583ef063bc3c430f1d48298e5ad24f796a35c22ed5b14183325825a61106
+      linux-64/libfreetype-2.14.3-ha770c72_2.conda: fb12ecb46c30d18d928c0e8fc346ab13b5f6fc8a9cacae4f2f4bb188782586f5
+      linux-64/libfreetype6-2.14.3-h5e6c136_2.conda: ec607dd5445dd17ff6bf8b7fe6832e5504c226dd91d3aaea7ba83569808b0ce4
+      linux-64/libgcc-16.2.0-ha9f2e26_7.conda: e031634c3a928f9594eba868bc46ef5230d6571a364a0c63215b06c4563bfcea
+      linux-64/libglib-2.90.0-h569388d_0.conda: 9e688e046550415c030c3d08ed9a3fd13a51d7bc56295283b858b6c3070bb9f8
+      linux-64/libgomp-16.2.0-he0feb66_7.conda: 92a0bb350c7be6a4eedcb4e111c60aefd176018e6b1c009a6e025dbe9bbcd758
+      linux-64/libgrpc-1.78.1-h1d1128b_0.conda: 5bb935188999fd70f67996746fd2dca85ec6204289e11695c316772e19451eb8
+      linux-64/libharfbuzz-14.6.0-h23af247_2.conda: 3dea71a07100fd523ff173538577fd2e06a42beb5cb25e4a18ac9484773753ba
+      linux-64/libiconv-1.18-h0cb94f2_3.conda: f943117edb9cd4d9c61cc972eee5a34291dc55ea7a6e9e38da104995841cbcb6
+      linux-64/libjpeg-turbo-3.2.0-hb03c661_1.conda: bba8538e6538ed58a8479b332337b96986561f975d06cfa2039a016c2d246ee4
+      linux-64/liblzma-5.8.3-hb03c661_1.conda: 9787df8c22a59c9a70d3e5a10db9ad663485e75e9ccc3f09bd092cb7b95e0dab
+      linux-64/libpng-1.6.59-h922cc85_0.conda: c7381be8ef713501f6cd2f5ad473e401f2edeaec3c46788296b8dbf0de165e15
+      linux-64/libprotobuf-6.33.5-h538a264_2.conda: eb296398f05e3c1d0df2b616e7dd58b1d764540b5241ecf796480cdf82b29d2a
+      linux-64/libre2-11-2025.11.05-h0dc7533_1.conda: 138fc85321a8c0731c1715688b38e2be4fb71db349c9ab25f685315095ae70ff
+      linux-64/libstdcxx-16.2.0-h934c35e_7.conda: fa7018298629fc429971fffd6ecba3d27a7b02e4e890d6a93ea01ffebe8cb745
+      linux-64/libtiff-4.7.2-hcc2c06a_1.conda: 10e125da82ca93e09191e66e5a94d566b2cf8d4024e2a0db3a9114297447e0d9
+      linux-64/libuuid-2.42.4-hcfc3c73_0.conda: f34b8d1de9a2bf62476d8608057d9b8a918d97444236dc53a47128f2fae79041
+      linux-64/libwebp-base-1.6.0-hd42ef1d_1.conda: 8415001414f488c85b72b9d8cc2071dfb3981a47bc3c8eb56ef91a57d12eae7f
+      linux-64/libxcb-1.17.0-hb83e432_2.conda: 7b49e6fd2a584b7f072943e6adf4149677af5121246975278804782d37752837
+      linux-64/libzlib-1.3.2-h25fd6f3_3.conda: eb8a0db0aa570124f7d2a93d7c7f596e3390df5e047818d873baad32985fc736
+      linux-64/ncurses-6.6-hdb14827_1.conda: 5d46557214ed184381dafe835b7c94a474a1c3b307a08a250b1ea4779b44ffb3
+      linux-64/openjdk-25.0.2-h1602c4f_26.conda: 703aa71462f1b7b8804e1ba6f2663073c47808c693e8a912eb0ce3191ebe90fb
+      linux-64/openssl-3.6.5-h781a0a9_0.conda: 9c1533f1cf784f0e250919c0c9762d0b0e6bc727a79290ffb7cea1ceca1d038c
+      linux-64/pcre2-10.47-h8b3dc9c_1.conda: 9ebb10a4eb3be51ae67d85c679f5a7a50cb040ed25c783e6331a225ea09991d4
+      linux-64/pixman-0.46.4-h54a6638_3.conda: 829d8288764282de5a9f7b9169acb75cc7dc0b6c3fe2535cfe87dea3436bbc5d
+      linux-64/pthread-stubs-0.4-h7cc23a3_1004.conda: 4a44fd00ea73b79ca2c89b0727b9ccf61c506ead71e67a9abfa4c590042b5a4a
+      linux-64/re2-2025.11.05-h5301d42_1.conda: 3fc684b81631348540e9a42f6768b871dfeab532d3f47d5c341f1f83e2a2b2b2
+      linux-64/singlejar-7.7.1-h7a07914_1.conda: ef4f1bb21fd2e402cc7f02f05ceeae03523a4c24d118e796c3b60e3470755df0
+      linux-64/xorg-libice-1.1.2-h280c20c_0.conda: 49b532d1df875c6749d9078b56a76f3f5db49a5abe0ca620b593ed474ef0ebf1
+      linux-64/xorg-libsm-1.2.6-h0d788c3_1.conda: ef907caee0665cf3b0f775602cc50e388e3bade8ce22ecade0873ff26604b2fd
+      linux-64/xorg-libx11-1.8.13-he1eb515_1.conda: 68053eebfa9f0d91666786c8fb5839d989aa9b869add92cb8815228bb2d7302c
+      linux-64/xorg-libxau-1.0.12-h7cc23a3_2.conda: 3ec065b94554dc48a4ca582a960a5484bc166b26e83ce0954653e08d17e8bd53
+      linux-64/xorg-libxdmcp-1.1.5-h7cc23a3_2.conda: 8a095df9bc1d2e50f2504ce8858a047ae29ea634aad6cc0b43298c63361da6d9
+      linux-64/xorg-libxext-1.3.7-h7cc23a3_1.conda: aa9bbe8b278aacc194e280ff5037f9f9a1f2c5b33ed97de8e7f01cfbe90dda43
+      linux-64/xorg-libxfixes-6.0.2-h7cc23a3_1.conda: aec84f554fc897bf4085c7bc8b8f0740e4c224e13bca3cc51c93e7699d56f83a
+      linux-64/xorg-libxi-1.8.3-h7cc23a3_1.conda: a523d71344a2f640efe6fc42b88fc261d9cd389d4f9838a5d42dcdb120c2b0c8
+      linux-64/xorg-libxrandr-1.5.5-h7cc23a3_1.conda: 05a7f25d7f7f5cd32b27a019233ece97167fd8ade255bc13a0e49e53387f4c30
+      linux-64/xorg-libxrender-0.9.12-hb03c661_1.conda: 6901f91d398811e4ec89d7e20a69abac02a7bfebfaf073338b7ea3d1a99685b7
+      linux-64/xorg-libxt-1.3.1-h7cc23a3_1.conda: dff31677674be86f98ee929a796edf2cf7c78bf38610b122a63af9af752d5bf7
+      linux-64/xorg-libxtst-1.2.6-h7cc23a3_0.conda: 9d8e7a2db860da3f362284650b447a96688b834bdb3122707b04bae512a1a178
+      linux-64/zstd-1.5.7-hb78ec9c_7.conda: 47d682b9f6d6ec9eb1a6e6c3e75ea6273e899e78fb7fc59f81d39745009fbc60
+  pkg-config:
+    version: 0.29.2
+    packages:
+      linux-64/_openmp_mutex-4.5-20_gnu.conda: 1dd3fffd892081df9726d7eb7e0dea6198962ba775bd88842135a4ddb4deb3c9
+      linux-64/libgcc-16.2.0-ha9f2e26_7.conda: e031634c3a928f9594eba868bc46ef5230d6571a364a0c63215b06c4563bfcea
+      linux-64/libgomp-16.2.0-he0feb66_7.conda: 92a0bb350c7be6a4eedcb4e111c60aefd176018e6b1c009a6e025dbe9bbcd758
+      linux-64/pkg-config-0.29.2-h1114479_1013.conda: 8f27ee1b6166c5be505dba4b0dd0f3b3b81ddec811f6118cc337b90cbd3937a4

@@ -1,0 +1,142 @@
+"""From the manifest's `toolchain` and `sysroot` to a provider that can serve a target."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from orchestrator.contract.inputs import Available, FixedLibc
+from orchestrator.contract.model import CompileAbi, Contract
+from orchestrator.contract.sysroot import Sysroot
+from orchestrator.contract.target import Libc, Target
+from orchestrator.host import machine
+from orchestrator.host.errors import InputError
+from orchestrator.host.progress import Progress
+from orchestrator.packages.sysroot import install as sysroots
+from orchestrator.project import pins
+from orchestrator.project.manifest import Manifest
+from orchestrator.project.sysroots import CopiedRoot, PackageRoot, sysroot_for
+from orchestrator.project.toolchains import Choice, Provider, choice_for
+from orchestrator.toolchain import emulated, features, gcc, installations, system, zig
+from orchestrator.toolchain.installations import Installation
+from orchestrator.toolchain.model import Toolchain
+from orchestrator.toolchain.probe import Probe
+
+# Clang has no C++ library of its own that Debian's libraries could share.
+_DEBIAN_CXX_PACKAGES = {
+    "bullseye": "libstdc++-10-dev",
+    "bookworm": "libstdc++-12-dev",
+    "trixie": "libstdc++-14-dev",
+}
+
+
+@dataclass(frozen=True)
+class Offer:
+    available: Available
+    install: Callable[[CompileAbi, Progress], Toolchain]
+    sysroot: Sysroot | None = None
+    is_emulated: bool = False
+    unpinned: Probe | None = None
+    """A compiler that may be older than the board."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the command line adds to the manifest."""
+
+    emulated: bool = False
+    update_sysroot: bool = False
+
+
+def offer(manifest: Manifest, target: Target, request: Request, progress: Progress) -> Offer:
+    choice = choice_for(manifest.toolchain, target)
+    wanted = sysroot_for(manifest, target)
+    provider = _provider(choice, target, request)
+
+    def root(*, for_clang: bool = False) -> Sysroot | None:
+        whole = _with_cxx_library(wanted) if for_clang else wanted
+        return sysroots.install(whole, progress, update=request.update_sysroot) if whole else None
+
+    if provider is Provider.ZIG and wanted is None:
+        return Offer(zig.available(), zig.install)
+    if provider in (Provider.CONDA, Provider.EMULATED):
+        return _pinned(target, root(), is_emulated=provider is Provider.EMULATED)
+    try:
+        found = system.aimed(_found(provider, choice, manifest, target, progress), target)
+    except InputError as error:
+        raise choice.error(error.message, error.hint) from None
+    probed = system.probed(found, target, root(for_clang=found.is_clang), progress)
+    return Offer(probed.available, partial(system.install, probed), probed.root, False, probed.cxx)
+
+
+def default_offer(target: Target, progress: Progress) -> Offer:
+    """What a project gets that asks for nothing."""
+    return offer(Manifest(Path(), "", ()), target, Request(), progress)
+
+
+def fitted(contract: Contract, offered: Offer, progress: Progress) -> Contract:
+    """The contract as far as the compiler can keep it."""
+    abi, target = contract.abi, contract.target
+    if abi.libc_floor > target.system.glibc:
+        progress.warning(
+            f"the sysroot has glibc {abi.libc_floor}, and {target.name} only {target.system.glibc}:"
+            " the audit will refuse programs that need the newer one"
+        )
+    if offered.unpinned is None:
+        return contract
+    isa = features.within_reach(contract.isa, abi.arch, offered.unpinned)
+    if isa.exact == contract.isa.exact:
+        return replace(contract, isa=isa)
+    reason = f"as much of the board's {contract.isa.exact} as {abi.compiler} knows"
+    progress.warning(f"building for {isa.exact}, which is {reason}")
+    return replace(contract, isa=isa, reasons={**contract.reasons, "exact_cpu": reason})
+
+
+def _provider(choice: Choice, target: Target, request: Request) -> Provider:
+    has_gcc = target.libc is Libc.GLIBC and bool(pins.available(target.arch).compilers)
+    provider = choice.provider
+    if (request.emulated and target.arch != machine.architecture()) or (request.emulated and provider is Provider.AUTO and has_gcc):
+        provider = Provider.EMULATED
+    if provider is Provider.AUTO:
+        return Provider.CONDA if has_gcc else Provider.ZIG
+    described = f"{target.name} is {target.arch} with {target.libc}"
+    can_emulate = target.arch in (emulated.ARCH, machine.architecture())
+    if provider is Provider.EMULATED and not (has_gcc and can_emulate):
+        raise InputError(
+            f"only builds for {emulated.ARCH} with glibc can be emulated, and {described}",
+            "build this target without --emulated and without 'toolchain: emulated'",
+        )
+    if provider is Provider.CONDA and not has_gcc:
+        raise choice.error(
+            f"{described}, for which this machine has no pinned GCC", "use zig, or system"
+        )
+    return provider
+
+
+def _pinned(target: Target, root: Sysroot | None, *, is_emulated: bool) -> Offer:
+    is_foreign = is_emulated and target.arch != machine.architecture()
+    available = emulated.available() if is_foreign else pins.available(target.arch)
+    if root:
+        available = replace(
+            available, fixed_libc=FixedLibc(root.glibc, root.description, root.digest)
+        )
+    return Offer(available, partial(gcc.install, root=root), root, is_emulated)
+
+
+def _found(
+    provider: Provider, choice: Choice, manifest: Manifest, target: Target, progress: Progress
+) -> Installation:
+    if provider is Provider.ZIG:
+        return zig.installation(target.arch, target.libc, progress)
+    if choice.path is None:
+        found = installations.on_path(target)
+    else:
+        found = installations.at(manifest.path(choice.path), choice.path.text(), target)
+    found = found.with_flags(choice.flags)
+    return replace(found, sysroot=manifest.folder / found.sysroot) if found.sysroot else found
+
+
+def _with_cxx_library(root: PackageRoot | CopiedRoot | None) -> PackageRoot | CopiedRoot | None:
+    if isinstance(root, PackageRoot) and (package := _DEBIAN_CXX_PACKAGES.get(root.debian or "")):
+        return replace(root, packages=tuple(sorted({*root.packages, package})))
+    return root

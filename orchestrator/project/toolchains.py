@@ -1,0 +1,75 @@
+"""The manifest's `toolchain`: which provider builds for a target."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from enum import StrEnum
+
+from orchestrator.contract.target import Target
+from orchestrator.host.errors import InputError
+from orchestrator.project import selectors
+from orchestrator.project.document import Node, spelled
+
+KEYS = ("provider", "path", "flags")
+
+_NAMES_COMPILER = re.compile(r"[/\\~]|^\.|gcc|\+\+|clang|(^|-)cc$|^environment-setup")
+
+
+class Provider(StrEnum):
+    AUTO = "auto"
+    CONDA = "conda"
+    ZIG = "zig"
+    SYSTEM = "system"
+    EMULATED = "emulated"
+
+
+@dataclass(frozen=True)
+class Choice:
+    provider: Provider = Provider.AUTO
+    path: Node | None = None
+    """A compiler, a vendor's folder or an SDK's environment script."""
+    flags: tuple[str, ...] = ()
+    node: Node | None = None
+
+    def error(self, message: str, hint: str) -> InputError:
+        return self.node.error(message, hint) if self.node else InputError(message, hint)
+
+
+def choice_for(node: Node | None, target: Target) -> Choice:
+    """Every entry is read, so that a mistake shows whichever target is built."""
+    if node is None or node.value is None:
+        return Choice()
+    if not node.is_mapping or _is_entry(node):
+        return _choice(node)
+    by_target = selectors.read_per_target(node)
+    choices = {id(entry): _choice(entry) for _, entry in by_target.values}
+    if not selectors.applies([name for name, _ in by_target.values if name], target) or not choices:
+        return Choice()
+    return choices[id(by_target.for_target(target))]
+
+
+def _is_entry(node: Node) -> bool:
+    return any(spelled(key, KEYS) for key in node.entries())
+
+
+def _choice(node: Node) -> Choice:
+    if not node.is_mapping:
+        if _NAMES_COMPILER.search(node.text()):
+            return Choice(Provider.SYSTEM, node, node=node)
+        return Choice(Provider(node.choice(Provider)), node=node)
+    fields = node.fields(KEYS)
+    named = fields.pop("provider", None)
+    provider = Provider(named.choice(Provider)) if named else Provider.SYSTEM
+    if provider is not Provider.SYSTEM and fields:
+        key, value = fields.popitem()
+        raise value.error(f"the {provider} toolchain takes no {key}", "set provider to system")
+    flags = _flags(fields["flags"]) if "flags" in fields else ()
+    return Choice(provider, fields.get("path"), flags, node)
+
+
+def _flags(node: Node) -> tuple[str, ...]:
+    """A list of words, or one line that is split as a shell would."""
+    try:
+        return node.texts() if isinstance(node.value, tuple) else tuple(shlex.split(node.text()))
+    except ValueError as error:
+        raise node.error(f"{node.label}: {error}", "close the quote") from None
