@@ -83,6 +83,7 @@ def test_onnx_needs_come_from_every_domain_subgraph_and_called_function(read):
         "ai.onnx.ml opset 3",
         "local opset 1",
         "com.microsoft opset 1",
+        "ai.onnx opset 13",
         "operator Sin in opset 18",
         "operator If in opset 18",
         "operator ai.onnx.ml.Scaler in opset 3",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from pathlib import Path
 
-MOST_RECORDS = 5_000_000
+MOST_RECORDS = 2_000_000
 """Fields, tensors, layers or opcodes in one file. Weights do not count."""
 MOST_NAMES = 10_000
 """Different operators, opsets or tensor types in one file."""

@@ -80,10 +80,13 @@ class _Reader:
         if ir_version is None or not has_graph or not main.opsets:
             part = "IR version" if ir_version is None else "opset" if has_graph else "graph"
             raise BrokenError(f"it has no {part}")
+        # A function's opsets are checked at load, even if nothing calls it.
+        bodies = (main, *(body for overloads in self._functions.values() for body in overloads))
+        opsets = (opset for body in bodies for opset in body.opsets.items())
         needs = dict.fromkeys(
             (
                 Need(Kind.VERSION, "IR version", ir_version),
-                *(Need(Kind.OPSET, f"{name} opset", each) for name, each in main.opsets.items()),
+                *(Need(Kind.OPSET, f"{name} opset", each) for name, each in opsets),
                 *self._operator_needs(main),
             )
         )
