@@ -29,7 +29,7 @@ prebuilts:
               - tensorflow/lite/core/c/registration_external.h
         - note: >-
             Google's x86-64 wheels lack TensorFlow Lite's C API, so this is Debian's build of
-            TensorFlow Lite 2.14.1, without XNNPACK
+            TensorFlow Lite 2.14.1
           debian: pool/main/t/tensorflow/libtensorflow-lite2.14.1_2.14.1+dfsg-3.1+b1_amd64.deb
           sha256:
             x86_64: 6dc6041ea06b2907439bd489f8b4e3ed1d7b4b6c9df393847d8dc4eada5ebc7e
@@ -124,3 +124,12 @@ prebuilts:
         libraries: [tvm_runtime, tvm_ffi]
         # It registers its functions as it loads, and a program may call them only by name.
         always_link: [tvm_runtime]
+        headers:
+          # The rest include tvm/support/, which the wheel lacks.
+          files:
+            - dlpack/*
+            - tvm/ffi/*
+            - tvm/runtime/base.h
+            - tvm/runtime/c_backend_api.h
+            - tvm/runtime/device_api.h
+            - tvm/runtime/logging.h

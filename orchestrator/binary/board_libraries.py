@@ -12,7 +12,7 @@ from orchestrator.binary.elf_records import SHN_ABS, STB_GLOBAL, STT_NOTYPE, STV
 from orchestrator.binary.library_tables import Listing
 from orchestrator.binary.modules import BoardLibrary, Definitions, by_name
 from orchestrator.binary.rooted_paths import resolve_within
-from orchestrator.contract.target import Arch, Target
+from orchestrator.contract.target import Arch, Libc, Target
 from orchestrator.contract.version import Version
 from orchestrator.host import machine
 from orchestrator.host.errors import InputError
@@ -40,7 +40,7 @@ class BoardLibraries:
         self._platform = tables.platform_name(target.system.name, target.arch)
         self._by_name: dict[str, BoardLibrary | None] = {}
         self._by_path: dict[Path, BoardLibrary | None] = {}
-        if sysroot and self.find(LIBC) is None:
+        if sysroot and target.libc is Libc.GLIBC and self.find(LIBC) is None:
             raise InputError(
                 f"{sysroot} holds no {LIBC} for {target.arch}",
                 "give --sysroot a copy of the board's root folder, with lib/ or usr/lib/ in it",

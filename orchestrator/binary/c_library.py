@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from orchestrator.binary.elf import ElfFile
+from orchestrator.contract.target import Libc
 
 MUSL, BIONIC, UCLIBC = "musl", "Android's Bionic", "uClibc"
 
@@ -15,6 +16,14 @@ _BIONIC_SYMBOLS = ("__sF", "__assert2", "__system_property_get", "__android_log_
 class ForeignLibc:
     name: str
     evidence: str
+
+
+def other_c_library(elf: ElfFile, own: Libc) -> ForeignLibc | None:
+    """The C library that it was built for, unless that is `own`."""
+    found = foreign_c_library(elf)
+    if found is None and "libc.so.6" in elf.needed:
+        found = ForeignLibc(Libc.GLIBC, "it needs libc.so.6")
+    return found if found and found.name != own else None
 
 
 def foreign_c_library(elf: ElfFile) -> ForeignLibc | None:

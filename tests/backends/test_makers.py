@@ -52,10 +52,6 @@ class Project:
             manifest.prebuilts[0], manifest, find_target(self.target), Progress()
         ).runtime
 
-    def audit_findings(self):
-        done = crossarm("audit", self.stage, "--target", self.target, "--format", "json")
-        return [each for each in json.loads(done.stdout)["findings"] if each["severity"] != "note"]
-
 
 def write_project(folder, name, target, settings):
     copy_project(PROJECTS / name, folder)
@@ -68,6 +64,7 @@ def write_project(folder, name, target, settings):
         network.save_tvm(folder / "network.so", find_target(target).arch, tools)
     models = [path.name for path in folder.glob("network.*")]
     manifest = {"name": "infer", "prebuilt": {name: settings}, "models": models}
+    manifest["audit"] = {"strict": True}  # so a warning fails the build too
     (folder / "crossarm.yaml").write_text(json.dumps(manifest))
     return Project(folder, target)
 
@@ -78,7 +75,6 @@ def built(tmp_path_factory):
     def build(name, target, release=None):
         project = write_project(tmp_path_factory.mktemp(name), name, target, release)
         crossarm("-C", project.folder, "build", "--target", target)
-        assert project.audit_findings() == []
         return project
 
     return build
@@ -99,6 +95,13 @@ def releases(name):
 
 def test_every_runtime_in_the_catalogue_has_a_program_here():
     assert {path.parent.name for path in PROJECTS.glob("*/CMakeLists.txt")} == set(catalogue())
+
+
+def test_all_of_them_share_a_process_built_by_scons(tmp_path):
+    project = Project(copy_project(PROJECTS / "together", tmp_path), "rpi4")
+    network.save_tflite(tmp_path / "network.tflite")
+    done = project.run("together", tmp_path / "network.tflite")
+    assert done.stdout.split() == ["CPUExecutionProvider", "CPU", "XNNPACK"]
 
 
 @releases("onnxruntime")

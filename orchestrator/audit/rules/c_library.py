@@ -1,14 +1,15 @@
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.binary.board_libraries import INTERPRETERS
-from orchestrator.binary.c_library import ForeignLibc, foreign_c_library
+from orchestrator.binary.c_library import ForeignLibc, foreign_c_library, other_c_library
 from orchestrator.binary.modules import Module
 from orchestrator.binary.rooted_paths import resolve_within
 from orchestrator.binary.soft_float import is_soft_float
+from orchestrator.contract.target import Libc
 
 EXPLANATION = """
 A file built for musl (Alpine), Android or uClibc has the right architecture and still does not load
@@ -19,26 +20,44 @@ Take the vendor's build for Linux with glibc, or rebuild. For a wrong interprete
 --dynamic-linker. A fully static program brings its own C library, and is not reported.
 
 It is a note when a glibc build of the same name is there too.
+
+On a board with musl, it is files for glibc that are refused. What dynamic musl files need from the
+board is not checked, which is a note.
 """
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    marks = {m: mark for m in subject.modules if (mark := foreign_c_library(m.elf))}
-    glibc_names = {m.path.name for m in subject.linked_modules if m not in marks}
+    libc = subject.target.libc
+    marks = {m: mark for m in subject.modules if (mark := other_c_library(m.elf, libc))}
+    fitting_names = {m.path.name for m in subject.linked_modules if m not in marks}
     used = {m for process in subject.processes for m in process.modules if m is not process.first}
     groups: dict[tuple[str, bool], dict[Module, ForeignLibc]] = {}
     for module, mark in marks.items():
-        is_spare = module.path.name in glibc_names and module not in used
+        is_spare = module.path.name in fitting_names and module not in used
         groups.setdefault((mark.name, is_spare or not subject.is_used(module)), {})[module] = mark
     for (name, is_spare), group in groups.items():
         yield RULE.finding(
             group,
             f"{wording.files(group)} {wording.verb(group, 'is', 'are')} built for {name}, "
-            f"and {subject.target.name} has glibc",
+            f"and {subject.target.name} has {libc}",
             evidence=wording.columns([(m.name, mark.evidence) for m, mark in group.items()]),
-            fix="use a build for Linux with glibc",
+            fix=f"use a build for Linux with {libc}",
             severity=Severity.NOTE if is_spare else Severity.ERROR,
         )
+    if libc is Libc.GLIBC:
+        yield from _wrong_interpreters(subject, marks)
+    elif dynamic := [m for m in subject.modules if m not in marks and foreign_c_library(m.elf)]:
+        yield RULE.finding(
+            dynamic,
+            f"could not tell whether {subject.target.name} has the libraries and symbols that "
+            f"{wording.files(dynamic)} {wording.verb(dynamic, 'needs', 'need')}",
+            evidence=[f"The audit knows glibc's loader and symbols, not {libc}'s."],
+            fix="try it on the board, or link statically",
+            severity=Severity.NOTE,
+        )
+
+
+def _wrong_interpreters(subject: Subject, marks: Container[Module]) -> Iterator[Finding]:
     usual = INTERPRETERS[subject.target.arch]
     for program in (process.program for process in subject.processes):
         if program and program not in marks and not _has_interpreter(subject, program):

@@ -6,10 +6,10 @@ from orchestrator.audit.subject import Subject
 from orchestrator.binary.elf_records import DamagedFileError
 
 EXPLANATION = """
-A file starts as an ELF file or a static library does, but it ends early or its tables point
-outside it. The usual causes are a cut-off download or copy, a full disk, and a transfer in text
-mode. The loader may refuse such a file, or map it and die with SIGBUS at the missing part. A thin
-archive whose objects have moved counts too.
+A file starts as an ELF file, a static library or a model does, but it ends early or its tables
+point outside it. The usual causes are a cut-off download or copy, a full disk, and a transfer in
+text mode. The loader may refuse such a file, or map it and die with SIGBUS at the missing part. A
+thin archive whose objects have moved counts too.
 
 Copy, download or build the file again. No other rule can judge it until then.
 
@@ -30,4 +30,10 @@ def interrupted(rule: Rule, error: DamagedFileError) -> Finding:
     return RULE.finding([error.name], error.message, evidence=evidence, fix=_FIX)
 
 
-RULE = Rule("damaged-file", Severity.ERROR, "A binary is truncated or corrupt", EXPLANATION, check)
+RULE = Rule(
+    "damaged-file",
+    Severity.ERROR,
+    "A binary or a model is truncated or corrupt",
+    EXPLANATION,
+    check,
+)

@@ -7,6 +7,7 @@ from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.binary.board_libraries import LIBC, LIBSTDCXX, tag_order
 from orchestrator.binary.modules import Module, Provider
+from orchestrator.contract.target import Libc
 
 EXPLANATION = """
 A file needs a symbol version that the library it gets on the board does not define, and the loader
@@ -24,6 +25,8 @@ It is a warning when the library defines no versions at all, which the loader on
 
 
 def check(subject: Subject) -> Iterator[Finding]:
+    if subject.target.libc is Libc.MUSL:
+        return  # its loader refuses no file for a version
     lacking: dict[Provider, dict[Module, set[str]]] = defaultdict(lambda: defaultdict(set))
     for process in subject.processes:
         for module in process.modules:

@@ -50,11 +50,11 @@ def read_demands(
         glibc=_newest([*_version_needs(loaded, "GLIBC"), *to_link]),
         glibc_to_link=_newest(to_link),
         glibcxx=_newest(list(_version_needs(loaded, "GLIBCXX"))) or _first(_libstdcxx(loaded)),
-        foreign_runtime=libcxx or next(filter(None, map(foreign_runtime, loaded)), None),
+        foreign_runtime=libcxx or next(filter(None, map(_foreign_runtime, loaded)), None),
     )
 
 
-def foreign_runtime(library: Library) -> Seen[str] | None:
+def _foreign_runtime(library: Library) -> Seen[str] | None:
     for file, each in _objects([library]):
         if found := foreign_c_library(each):
             return Seen(found.name, file, found.evidence.removeprefix("it "))

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.binary.acl import embedded_build
+from orchestrator.binary.c_library import other_c_library
 from orchestrator.contract.target import Target
 from orchestrator.host.errors import WorkError, suggest
-from orchestrator.packages.prebuilt.demands import foreign_runtime
 from orchestrator.packages.prebuilt.libraries import Library
 from orchestrator.project.document import Node, spelled
 
@@ -124,11 +124,13 @@ def _flavour(folder: Path, libraries: Sequence[Library], target: Target) -> Flav
     drawbacks = [name for name, marks in _DRAWBACKS.items() if words.intersection(marks)]
     if not switches.get("neon", "a GPU backend" not in drawbacks or bool(words & {"neon", "cpu"})):
         drawbacks.append("no CPU kernels")
-    foreign = next(filter(None, map(foreign_runtime, libraries)), None)
-    other_system = next((name for name in _OTHER_SYSTEMS if name in options.get("os", text)), None)
+    marks = (other_c_library(elf, target.libc) for each in libraries for elf in each.objects)
+    foreign = next(filter(None, marks), None)
+    others = (name for name in _OTHER_SYSTEMS if name != target.libc)
+    other_system = next((name for name in others if name in options.get("os", text)), None)
     obstacle = None
     if foreign or other_system:
-        obstacle = f"is for {foreign.value if foreign else other_system}"
+        obstacle = f"is for {foreign.name if foreign else other_system}"
     elif missing := sorted(features - target.board.features):
         obstacle = f"needs {', '.join(missing)}"
     return Flavour(folder, len(libraries), features, tuple(drawbacks), obstacle)

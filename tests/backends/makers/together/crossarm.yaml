@@ -1,0 +1,3 @@
+name: together
+prebuilt: [litert, onnxruntime, openvino, tvm]
+audit: {strict: true}
