@@ -7,9 +7,11 @@ its source. Old wheels need the given Python 3.8. The ACL provider's table comes
 of ONNX Runtime that is given. WORK keeps downloads and answers. tvm.yaml is written by hand.
 """
 
+import ast
 import functools
 import itertools
 import json
+import operator
 import re
 import shutil
 import subprocess
@@ -46,6 +48,7 @@ _ACL_KERNEL = re.compile(
     r"(?:\w+, )?(\w+)\)>",
     re.MULTILINE,
 )
+_ARITHMETIC = {ast.Add: operator.add, ast.Mult: operator.mul, ast.FloorDiv: operator.floordiv}
 ANY = "any"
 
 
@@ -242,12 +245,12 @@ def write_acl_provider(source):
 
 def tflite_probe(code, version):
     """The interpreter looks up every listed operator, used or not."""
-    operator, model = tflite.OperatorCodeT(), tflite.ModelT()
-    operator.builtinCode, operator.deprecatedBuiltinCode = code, min(code, 127)
-    operator.version = version
+    listed, model = tflite.OperatorCodeT(), tflite.ModelT()
+    listed.builtinCode, listed.deprecatedBuiltinCode = code, min(code, 127)
+    listed.version = version
     graph = tflite.SubGraphT()
     graph.tensors, graph.inputs, graph.outputs, graph.operators = [], [], [], []
-    model.version, model.operatorCodes = 3, [operator]
+    model.version, model.operatorCodes = 3, [listed]
     model.subgraphs, model.buffers = [graph], [tflite.BufferT()]
     builder = flatbuffers.Builder(256)
     builder.Finish(model.Pack(builder), b"TFL3")
@@ -324,18 +327,19 @@ def write_gguf():
 
 
 def block_sizes(constants):
-    """The values in a block of each type and the block's bytes, which are sums of products."""
+    """The values in a block of each type and the block's bytes."""
 
-    def value(text):
-        products = (term.split("*") for term in text.replace("QK_K", "256").split("+"))
-        quotients = ([list(map(int, factor.split("//"))) for factor in each] for each in products)
-        return sum(
-            functools.reduce(lambda total, q: total * q[0] // (q[1:] or [1])[0], each, 1)
-            for each in quotients
-        )
+    def value(node):
+        if isinstance(node, ast.BinOp):
+            return _ARITHMETIC[type(node.op)](value(node.left), value(node.right))
+        return node.value
 
-    rows = re.findall(r"GGMLQuantizationType\.(\w+): *\((\w+), ([\w +*/]+)\)", constants)
-    return {name: f"{value(count)} {value(size)}" for name, count, size in rows}
+    text = constants.replace("QK_K", "256")
+    rows = re.findall(r"GGMLQuantizationType\.(\w+): *\((\w+), ([\w +*/]+)\)", text)
+    return {
+        name: " ".join(str(value(ast.parse(each, mode="eval").body)) for each in numbers)
+        for name, *numbers in rows
+    }
 
 
 if __name__ == "__main__":
