@@ -1,0 +1,134 @@
+"""`models` in the manifest."""
+
+from pathlib import Path
+
+import pytest
+
+from orchestrator.host.errors import WorkError
+from orchestrator.host.progress import Progress
+from orchestrator.pipeline import models as project_models
+from orchestrator.pipeline.data import data_files
+from orchestrator.pipeline.plan import plan
+from orchestrator.project.manifest import load_manifest
+from orchestrator.project.targets import find_target
+from tests.support import fixtures, models
+from tests.support.projects import crossarm, stage_of, write_files
+
+WAIVER = "audit:\n  waivers: [{rule: model-version, file: '*.onnx', reason: Patched.}]\n"
+LATER = f"{{version: 1.23.2, source: {{url: 'file:///ort.tar.gz', sha256: '{'0' * 64}'}}}}"
+
+
+class Warnings(Progress):
+    def __init__(self):
+        self.texts = []
+
+    def warning(self, text):
+        self.texts.append(text)
+
+
+def project(folder, manifest, files):
+    write_files(
+        folder,
+        {
+            "crossarm.yaml": f"name: app\ntargets: [rpi4]\n{manifest}",
+            "CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(app C)\n"
+            "add_executable(app main.c)\n",
+            "main.c": "int main(void) { return 0; }\n",
+        },
+    )
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return folder
+
+
+def warnings_of(folder):
+    progress = Warnings()
+    project_models.check(plan(load_manifest(folder), find_target("rpi4"), Progress()), progress)
+    return progress.texts
+
+
+@pytest.mark.parametrize("options", [(), ("--dry-run",)])
+def test_an_unreadable_model_fails_before_anything_compiles(tmp_path, options):
+    project(tmp_path, "requires: [onnxruntime]\nmodels: [m/*]\n", {"m/a.onnx": models.onnx(ir=11)})
+    done = crossarm("-C", tmp_path, "build", *options, status=1)
+    assert "ONNX Runtime 1.21.0 cannot read m/a.onnx" in done.stderr
+    assert "use ONNX Runtime 1.23.0 or later" in done.stderr
+    assert not (tmp_path / "build").exists()
+
+
+@pytest.mark.parametrize(
+    "manifest",
+    [
+        "requires: [onnxruntime]\nmodels: [a.onnx]\n" + WAIVER,
+        "requires: [onnxruntime]\ndata: [a.onnx]\n",
+        f"requires:\n  onnxruntime: {LATER}\nmodels: [a.onnx]\n",
+    ],
+    ids=["waived", "as data", "a later release"],
+)
+def test_what_lets_a_new_model_through(tmp_path, manifest):
+    assert warnings_of(project(tmp_path, manifest, {"a.onnx": models.onnx(ir=11)})) == []
+
+
+def test_a_prebuilt_runtime_is_the_pinned_one(tmp_path, arm_tools):
+    script = models.onnxruntime_library("1.14.1")
+    fixtures.build(tmp_path, arm_tools, models.ONNXRUNTIME_SOURCES, script)
+    project(tmp_path, "prebuilt: {ort: out}\nmodels: [a.onnx]\n", {"a.onnx": models.onnx(ir=9)})
+    with pytest.raises(WorkError, match=r"1\.14\.1 is taken from prebuilt\.ort"):
+        warnings_of(tmp_path)
+
+
+@pytest.mark.parametrize(("acl", "opset", "count"), [(True, 13, 1), (True, 12, 0), (False, 13, 0)])
+def test_the_acl_option_warns_of_operators_that_leave_it(tmp_path, acl, opset, count):
+    manifest = f"requires:\n  onnxruntime: {{options: {{acl: {acl}}}}}\nmodels: [a.onnx]\n"
+    texts = warnings_of(project(tmp_path, manifest, {"a.onnx": models.onnx(opset=opset)}))
+    assert ["Relu runs on the CPU provider" in text for text in texts] == [True] * count
+
+
+def test_what_cannot_be_told_warns_and_fails_a_strict_project(tmp_path):
+    files = {"m/a.gguf": models.gguf(), "m/labels.txt": b"cat\n", "b.safetensors": bytes(16)}
+    manifest = "models: [m, b.safetensors]\n"
+    unknown, unpinned = warnings_of(project(tmp_path, manifest, files))
+    assert "b.safetensors is in no format that crossarm reads" in unknown
+    assert "m/a.gguf: the project pins no runtime for GGUF" in unpinned
+    with pytest.raises(WorkError, match="model-unchecked"):
+        warnings_of(project(tmp_path, manifest + "audit: {strict: true}\n", files))
+
+
+@pytest.mark.parametrize(
+    ("content", "says"),
+    [
+        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (b"", "is empty"),
+        (models.onnx()[:-9], "truncated"),
+        (models.onnx_with_data(), "w.data  is missing"),
+    ],
+    ids=["pointer", "empty", "cut", "no weights"],
+)
+def test_a_model_that_is_not_whole_fails(tmp_path, content, says):
+    with pytest.raises(WorkError, match=says):
+        warnings_of(project(tmp_path, "models: [a.onnx]\n", {"a.onnx": content}))
+
+
+def test_the_files_that_a_model_goes_on_in_are_staged(tmp_path):
+    shard = models.gguf(shards=2)
+    listed = {"m/a.onnx": models.onnx_with_data("./sub/w"), "g-00001-of-00002.gguf": shard}
+    listed["n.ncnn.param"] = models.ncnn("Convolution")
+    others = {"m/sub/w": bytes(16), "g-00002-of-00002.gguf": shard, "n.ncnn.bin": b"1"}
+    project(tmp_path, f"models: {list(listed)}\n", listed | others | {"m/unused": b""})
+    assert set(data_files(load_manifest(tmp_path))) == set(map(Path, listed | others))
+
+
+def test_a_build_stages_external_data_and_uses_the_models_waiver(tmp_path):
+    waiver = WAIVER.replace("model-version", "model-unchecked")
+    files = {"m/a.onnx": models.onnx_with_data(), "m/w.data": bytes(16), "b.onnx": b"\x08"}
+    project(tmp_path, "models: [m/a.onnx]\ndata: [b.onnx]\n" + waiver, files)
+    done = crossarm("-C", tmp_path, "build", "--verbose")
+    assert "waived[model-unchecked]" in done.stderr
+    assert "unused-waiver" not in done.stderr
+    assert (stage_of(tmp_path, "rpi4") / "m/w.data").read_bytes() == bytes(16)
+
+
+def test_a_dry_run_shows_warnings(tmp_path):
+    project(tmp_path, "models: [a.onnx]\n", {"a.onnx": models.onnx()})
+    assert "pins no runtime for ONNX" in crossarm("-C", tmp_path, "build", "--dry-run").stderr
