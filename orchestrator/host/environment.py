@@ -14,13 +14,14 @@ _LEAKS = frozenset(
     AR AS ASFLAGS CC CFLAGS COMPILER_PATH CPATH CPLUS_INCLUDE_PATH CPP CPPFLAGS CXX CXXFLAGS
     C_INCLUDE_PATH DESTDIR GCC_EXEC_PREFIX LD LDFLAGS LD_RUN_PATH LIBRARY_PATH MAKEFLAGS MFLAGS
     NM OBJCOPY OBJDUMP RANLIB SCONSFLAGS STRIP
+    CC_LD CONFIG_SITE CXX_LD GNUMAKEFLAGS LDLIBS LIBS MAKEFILES PKG_CONFIG
     """.split()  # noqa: SIM905
 )
 _LEAKING_PREFIXES = ("CMAKE_", "CONAN_", "PKG_CONFIG_")
 
 
 def for_builds(path_first: Iterable[Path] = ()) -> dict[str, str]:
-    """The user's environment less what leaks, with crossarm's own CMake, Ninja and SCons."""
+    """The user's environment less what leaks, with crossarm's own build tools."""
     kept = {
         name: value
         for name, value in os.environ.items()

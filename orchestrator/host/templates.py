@@ -38,6 +38,16 @@ def cmake(value: object) -> str:
     return f"[{fence}[{text}]{fence}]"
 
 
+def meson(value: object) -> str:
+    """A string of a machine file, which has no escapes."""
+    return f"'''{value}'''" if "'" in str(value) else f"'{value}'"
+
+
+def make(value: object) -> str:
+    """The right side of an assignment."""
+    return re.sub(r"(\\*)#", r"\1\1\\#", str(value).replace("$", "$$"))
+
+
 def python(value: object) -> str:
     return ascii(json.loads(json.dumps(value, default=str)))
 
@@ -68,6 +78,9 @@ def _environment() -> jinja2.Environment:
         comment_start_string="{##",  # {# is the shell's length operator
         comment_end_string="##}",
     )
-    filters = (shell, shell_words, shell_patterns, cmake, python, preset, profile, profile_text)
+    filters = (
+        *(shell, shell_words, shell_patterns, cmake, meson, make),
+        *(python, preset, profile, profile_text),
+    )
     environment.filters.update({function.__name__: function for function in filters})
     return environment

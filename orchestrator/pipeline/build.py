@@ -11,7 +11,18 @@ from orchestrator.host import cache, environment
 from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress
 from orchestrator.host.tree import BUILD_FOLDER_MARK
-from orchestrator.pipeline import build_systems, cmake_build, editor, prepare, scons_build
+from orchestrator.pipeline import (
+    autotools_build,
+    bazel_build,
+    build_systems,
+    cmake_build,
+    editor,
+    make_build,
+    meson_build,
+    models,
+    prepare,
+    scons_build,
+)
 from orchestrator.pipeline.build_systems import Workspace
 from orchestrator.pipeline.data import data_files
 from orchestrator.pipeline.plan import Plan
@@ -20,7 +31,14 @@ from orchestrator.pipeline.stage import Stager
 from orchestrator.toolchain import files, programs, render
 from orchestrator.toolchain.wrappers import Setup
 
-_BUILDERS = {"cmake": cmake_build.build, "scons": scons_build.build}
+_BUILDERS = {
+    "cmake": cmake_build.build,
+    "scons": scons_build.build,
+    "meson": meson_build.build,
+    "bazel": bazel_build.build,
+    "autotools": autotools_build.build,
+    "make": make_build.build,
+}
 
 
 @dataclass(frozen=True)
@@ -40,11 +58,12 @@ class Outcome:
         return self.folder == self.plan.stage
 
 
-def check(plan: Plan) -> None:
+def check(plan: Plan, progress: Progress | None = None) -> None:
     """What can be refused before a toolchain is installed."""
     render.check_path(plan.folder)
     build_systems.find_build_system(plan.manifest)
     data_files(plan.manifest)
+    models.check(plan, progress or Progress())
 
 
 def build(plan: Plan, progress: Progress) -> Outcome:
@@ -60,13 +79,19 @@ def build(plan: Plan, progress: Progress) -> Outcome:
         try:
             built = _BUILDERS[workspace.system](workspace, progress)
         finally:
-            editor.write_compile_commands(workspace, setup)
+            editor.write_compile_commands(workspace)
         built = under_contract(built, plan.contract, progress)
         candidate = plan.folder / "refused"
         with progress.step(f"Staging and auditing for {plan.target.name}"):
             stager = Stager(candidate, setup, programs.patchelf(progress))
             stager.assemble(built, data_files(plan.manifest))
-            report = audit_paths([candidate], plan.target, waivers=plan.manifest.waivers)
+            report = audit_paths(
+                [candidate],
+                plan.target,
+                sysroot=setup.toolchain.board_root,
+                models=models.scope(plan),
+                waivers=plan.manifest.waivers,
+            )
         shutil.rmtree(plan.stage, ignore_errors=True)
         if report.failed(plan.manifest.strict_audit):
             return Outcome(workspace, setup, report, candidate)
@@ -78,10 +103,16 @@ def build(plan: Plan, progress: Progress) -> Outcome:
 def _workspace(plan: Plan, setup: Setup, progress: Progress) -> Workspace:
     system, source = build_systems.find_build_system(plan.manifest)
     folder = plan.folder / "toolchain"
-    env = environment.for_builds([folder / "bin"]) | render.build_variables(setup, folder)
+    path_first = render.path_folders(setup, folder)
+    if system in ("autotools", "make"):
+        path_first.append(programs.make(progress).parent)
+    env = environment.for_builds(path_first) | render.build_variables(setup, folder)
     env["CMAKE_POLICY_VERSION_MINIMUM"] = "3.5"  # or CMake 4 refuses older projects
-    workspace = Workspace(plan, system, source, env)
+    workspace = Workspace(plan, setup, system, source, env)
     rendered = prepare.project_files(setup, folder, progress)
+    has_libraries = setup.dependencies.packages or setup.toolchain.board_root
+    if has_libraries and not environment.find_program("pkg-config"):
+        rendered["bin/pkg-config"] = files.Link(programs.pkg_config(progress))
     # Build systems do not notice that a compiler changed behind its name, so they start afresh.
     inputs = digest(rendered, source, plan.manifest.build.variables, environment.tool_folders())
     record = plan.folder / f"{system}-inputs"

@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from orchestrator.host import cache, environment, logged, settings
-from orchestrator.host.progress import Progress, Step
-from orchestrator.pipeline.build_systems import Built, Workspace, files_under, is_binary, run_step
+from orchestrator.host import environment, settings
+from orchestrator.host.progress import Progress
+from orchestrator.pipeline.build_systems import Built, Workspace, install, is_binary, run_step
 from orchestrator.toolchain import render
 
 
@@ -33,27 +33,8 @@ def build(workspace: Workspace, progress: Progress) -> Built:
         ]
         run_step(workspace, "configuring", argv, progress)
     run_step(workspace, "compiling", [cmake, "--build", ".", f"-j{settings.jobs()}"], progress)
-    cache.empty(prefix)
-    # Under DESTDIR, even an absolute DESTINATION stays inside the build folder.
-    logged.run(
-        f"installing {workspace.plan.manifest.name}",
-        [cmake, "--install", folder, "--prefix", "/"],
-        env={**workspace.env, "DESTDIR": str(prefix)},
-        log=workspace.plan.log("installing"),
-        step=Step(),
-    )
-    installed = {
-        _under_prefix(path.relative_to(prefix), prefix): path for path in files_under(prefix)
-    }
+    installed = install(workspace, lambda _: [cmake, "--install", ".", "--prefix", "/"], prefix)
     return Built(installed, _binaries(folder))
-
-
-def _under_prefix(installed: Path, prefix: Path) -> Path:
-    """Without the prefix that a full DESTINATION, or GNUInstallDirs, put in front."""
-    for head in (prefix.relative_to("/"), Path("usr/local"), Path("usr")):
-        if installed.is_relative_to(head):
-            return installed.relative_to(head)
-    return installed
 
 
 def _binaries(folder: Path) -> tuple[Path, ...]:

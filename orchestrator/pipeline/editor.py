@@ -5,22 +5,22 @@ import shlex
 from pathlib import Path
 
 from orchestrator.pipeline.build_systems import Workspace
-from orchestrator.toolchain.wrappers import Setup
 
 
-def write_compile_commands(workspace: Workspace, setup: Setup) -> None:
+def write_compile_commands(workspace: Workspace) -> None:
     """Editors look in build/, which follows the target that was built last."""
     commands, folder = workspace.commands, workspace.plan.folder
     if not commands.exists():
         return
     entries = json.loads(commands.read_text(encoding="utf-8", errors="surrogateescape"))
-    text = json.dumps([_for_editor(entry, workspace, setup) for entry in entries], indent=1) + "\n"
+    text = json.dumps([_for_editor(entry, workspace) for entry in entries], indent=1) + "\n"
     for destination in (folder / "compile_commands.json", folder.parent / "compile_commands.json"):
         if not destination.exists() or destination.read_text() != text:
             destination.write_text(text)
 
 
-def _for_editor(entry: dict[str, str], workspace: Workspace, setup: Setup) -> dict[str, object]:
+def _for_editor(entry: dict[str, str], workspace: Workspace) -> dict[str, object]:
+    setup = workspace.setup
     wrapper, *arguments = shlex.split(entry["command"])
     directory = Path(entry["directory"])
     source = directory / entry["file"]
@@ -35,5 +35,11 @@ def _for_editor(entry: dict[str, str], workspace: Workspace, setup: Setup) -> di
     return {
         "directory": str(directory),
         "file": str(source),
-        "arguments": [str(compiler), *setup.compile_flags(exact=True), *arguments, *headers],
+        "arguments": [
+            str(compiler),
+            *setup.toolchain.driver_flags,
+            *setup.compile_flags(exact=True),
+            *arguments,
+            *headers,
+        ],
     }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -9,48 +10,80 @@ from pathlib import Path
 from orchestrator.host.tree import walk
 
 _RECORD = ".crossarm-mirror.json"
-_NOT_SOURCES = (".sconsign.dblite", ".sconf_temp", "config.log", "__pycache__", ".venv")
+_NOT_SOURCES = (
+    *(".sconsign.dblite", ".sconf_temp", "config.log", "__pycache__", ".venv"),
+    *("config.status", "config.cache", "autom4te.cache", ".deps", ".libs"),
+)
 _LINKED_FROM_BYTES = 16 << 20  # models and SDKs, which no build script rewrites
+MAKES_RULES = re.compile(r"(GNU)?[Mm]akefile.*|configure.*|.*\.(mk|mak|am|ac|in|m4)")
+_BINARY_STARTS = (b"\x7fELF", b"!<arch>", b"!<thin>")
+_LONG_AGO = 86400
 
 Signature = list[int]
 
 
-def mirror(source: Path, copy: Path) -> None:
-    """What a build wrote in `copy` stays, unless a source has taken its place."""
+def mirror(source: Path, copy: Path, *, for_make: bool = False) -> None:
+    """What a build wrote in `copy` stays, unless a source has taken its place.
+
+    Make goes by times, and would take what a build for another machine left among the sources as
+    up to date. So binaries are dated long ago: it remakes those that it has a rule for."""
     files = (name for name in walk(source) if not set(name.parts) & set(_NOT_SOURCES))
-    now = {str(name): found for name in files if (found := _signature(source / name))}
+    now = {str(name): found for name in files if (found := _signature(source / name, for_make))}
     before: dict[str, Signature] = {}
     with suppress(OSError, ValueError):
         before = json.loads((copy / _RECORD).read_text())
     changed = [name for name in now | before if now.get(name) != before.get(name)]
-    if any(_signature(copy / name) not in (None, before.get(name)) for name in changed):
-        # SCons would go on believing that it made the file.
+    if for_make:  # it does not notice these changes
+        is_stale = any(name not in now or _is_rules_or_binary(source / name) for name in changed)
+    else:  # SCons would go on believing that it made the file
+        is_stale = any(_signature(copy / n, for_make) not in (None, before.get(n)) for n in changed)
+    if is_stale:
         _clear(copy)
         changed = list(now)
     for name in {*changed, *(name for name in now if not os.path.lexists(copy / name))}:
         (copy / name).unlink(missing_ok=True)
         if name in now:
-            _bring(source / name, copy / name)
+            _bring(source / name, copy / name, for_make)
+            if for_make and not is_stale and name in changed and not (copy / name).is_symlink():
+                (copy / name).touch()  # an edit can be older than the last build's end
     (copy / _RECORD).write_text(json.dumps(now))
 
 
-def _signature(path: Path) -> Signature | None:
+def is_brought(binary: Path) -> bool:
+    """Whether a binary in a copy for Make came with the sources."""
+    return binary.stat().st_mtime == _LONG_AGO
+
+
+def _signature(path: Path, for_make: bool) -> Signature | None:
     if not path.is_file():
         return None
     status = path.stat()
-    return [status.st_size, status.st_mtime_ns] if not _is_large(path) else [_LINKED_FROM_BYTES]
+    if _is_linked(path, for_make):
+        return [_LINKED_FROM_BYTES]
+    return [status.st_size, status.st_mtime_ns]
 
 
-def _is_large(path: Path) -> bool:
-    return path.stat().st_size >= _LINKED_FROM_BYTES
+def _is_linked(path: Path, for_make: bool) -> bool:
+    return path.stat().st_size >= _LINKED_FROM_BYTES and not (for_make and _is_binary(path))
 
 
-def _bring(source: Path, destination: Path) -> None:
+def _is_binary(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(8).startswith(_BINARY_STARTS) or path.suffix in (".lo", ".la", ".gch")
+
+
+def _is_rules_or_binary(path: Path) -> bool:
+    return bool(MAKES_RULES.fullmatch(path.name)) or _is_binary(path)
+
+
+def _bring(source: Path, destination: Path, for_make: bool) -> None:
     destination.parent.mkdir(parents=True, exist_ok=True)
-    if _is_large(source):
+    if _is_linked(source, for_make):
         destination.symlink_to(source)
-    else:
-        shutil.copy2(source, destination)
+        return
+    shutil.copy2(source, destination)
+    if for_make and _is_binary(source):
+        os.utime(destination, (_LONG_AGO, _LONG_AGO))
 
 
 def _clear(folder: Path) -> None:

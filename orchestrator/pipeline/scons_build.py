@@ -8,7 +8,14 @@ from orchestrator.binary.elf import read_elf
 from orchestrator.binary.elf_records import Kind
 from orchestrator.host import environment, settings
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline.build_systems import Built, Workspace, files_under, is_binary, run_step
+from orchestrator.pipeline.build_systems import (
+    Built,
+    Workspace,
+    arguments,
+    files_under,
+    is_binary,
+    run_step,
+)
 from orchestrator.pipeline.mirror import mirror
 from orchestrator.toolchain import render
 
@@ -24,10 +31,7 @@ def build(workspace: Workspace, progress: Progress) -> Built:
     env = {**workspace.env, "CROSSARM_SCONS_RECORD": str(record)}
     argv: list[str | Path] = [environment.own_program("scons"), f"-j{settings.jobs()}"]
     argv += [f"--site-dir={workspace.toolchain / render.SCONS_SITE}"]
-    argv += [
-        name if name.startswith("--") and not value else f"{name}={value}"
-        for name, value in plan.manifest.build.variables.items()
-    ]
+    argv += arguments(plan.manifest.build.variables)
     run_step(replace(workspace, env=env), "compiling", argv, progress)
     report = json.loads(record.read_text(encoding="utf-8"))
     installed: dict[Path, Path] = {}

@@ -5,15 +5,18 @@ import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from orchestrator.contract import flags
+from orchestrator.contract import flags, guards
+from orchestrator.contract.dependencies import Package
 from orchestrator.contract.target import Arch
 from orchestrator.host import machine, templates
 from orchestrator.host.errors import InputError
-from orchestrator.toolchain import wrappers
+from orchestrator.toolchain import bazel_files, wrappers
 from orchestrator.toolchain.files import Files, Script
 from orchestrator.toolchain.wrappers import Setup
 
 CMAKE_TOOLCHAIN = "toolchain.cmake"
+MESON_FILE = "meson.ini"
+AUTOCONF_SITE = "config.site"
 SCONS_SITE = "site_scons"
 HOST_PROFILE = "conan/host.profile"
 BUILD_PROFILE = "conan/build.profile"
@@ -22,11 +25,20 @@ RUN_SCRIPT = "bin/crossarm-run"
 _PROJECT_FILES = (
     CMAKE_TOOLCHAIN,
     "CMakePresets.json",
+    MESON_FILE,
+    "toolchain.mk",
+    AUTOCONF_SITE,
     "env.sh",
     f"{SCONS_SITE}/site_init.py",
     f"{SCONS_SITE}/site_tools/crossarm.py",
 )
-_CONAN_ARCHS = {Arch.AARCH64: "armv8", Arch.X86_64: "x86_64"}
+_CONAN_ARCHS = {Arch.AARCH64: "armv8", Arch.ARM: "armv7hf", Arch.X86_64: "x86_64"}
+_MESON_BUILD_TYPES = {
+    "Release": "release",
+    "Debug": "debug",
+    "RelWithDebInfo": "debugoptimized",
+    "MinSizeRel": "minsize",
+}
 _TOOL_VARIABLES = {
     "CC": "gcc",
     "CXX": "g++",
@@ -57,10 +69,16 @@ def project_files(setup: Setup, folder: Path, launcher: Sequence[str]) -> Files:
         "run_script": folder / RUN_SCRIPT,
         "launcher": launcher,
         "build_types": flags.BUILD_TYPES,
+        "meson_build_type": _MESON_BUILD_TYPES[setup.build_type],
+        "variables": build_variables(setup, folder),
+        "make_overrides": make_overrides(setup, folder),
+        "into_root": _into_root(setup.toolchain.sysroot),
     }
     files: Files = {name: _render(Path(name).name, values) for name in _PROJECT_FILES}
     files[RUN_SCRIPT] = Script(_render("run.sh", values))
-    return files | wrappers.tool_files(setup, "bin", exact=True)
+    files[f"bin/{setup.triplet}-pkg-config"] = Script(_render("pkg-config.sh", values))
+    tools = wrappers.tool_files(setup, "bin", exact=True)
+    return files | tools | bazel_files.bazel_files(setup, values, tools)
 
 
 def conan_files(host: Setup, build: Setup | None, folder: Path) -> Files:
@@ -74,26 +92,80 @@ def conan_files(host: Setup, build: Setup | None, folder: Path) -> Files:
 
 def entry_points(setup: Setup) -> list[str]:
     compilers = [f"bin/{setup.triplet}-{name}" for name in ("gcc", "g++")]
-    return [*_PROJECT_FILES, HOST_PROFILE, BUILD_PROFILE, *compilers, RUN_SCRIPT]
+    return [
+        *_PROJECT_FILES,
+        bazel_files.SETTINGS,
+        HOST_PROFILE,
+        BUILD_PROFILE,
+        *compilers,
+        RUN_SCRIPT,
+    ]
 
 
-def _tool_variables(setup: Setup, tools: Path) -> dict[str, str]:
-    """CC and its kin. Makefiles split them at spaces, so such a folder is left to PATH."""
-    plain = shlex.quote(str(tools)) == str(tools)
-    return {
-        variable: str(tools / f"{setup.triplet}-{name}") if plain else f"{setup.triplet}-{name}"
-        for variable, name in _TOOL_VARIABLES.items()
-    }
+def path_folders(setup: Setup, folder: Path) -> list[Path]:
+    """What goes first on a build's PATH."""
+    return [folder / "bin", *setup.dependencies.tool_folders]
 
 
 def build_variables(setup: Setup, folder: Path) -> dict[str, str]:
     """The environment in which nested builds find the same toolchain."""
-    search = setup.dependencies.config_folder or setup.toolchain.sysroot / "usr/lib/pkgconfig"
-    return _tool_variables(setup, folder / "bin") | {
+    return _recipe_variables(setup, folder) | {"PKG_CONFIG": _tool(setup, folder, "pkg-config")}
+
+
+def make_overrides(setup: Setup, folder: Path) -> dict[str, str]:
+    """What a makefile may not set. Flags go with the compilers, so that its CFLAGS stay its own.
+    AR and LD are left, as makefiles often give them arguments or another meaning."""
+    words = shlex.join([*flags.BUILD_TYPES[setup.build_type], *_package_compile_flags(setup)])
+    tools = build_variables(setup, folder)
+    compilers = {name: f"{tools[name]} {words}" for name in ("CC", "CXX")}
+    return compilers | {name: tools[name] for name in ("OBJCOPY", "STRIP", "PKG_CONFIG")}
+
+
+def _recipe_variables(setup: Setup, folder: Path) -> dict[str, str]:
+    return {variable: _tool(setup, folder, name) for variable, name in _TOOL_VARIABLES.items()} | {
         "CMAKE_TOOLCHAIN_FILE": str(folder / CMAKE_TOOLCHAIN),
-        "PKG_CONFIG_LIBDIR": str(search),
+        "PKG_CONFIG_LIBDIR": ":".join(map(str, _pkg_config_folders(setup))),
         "CROSSARM_RUN": str(folder / RUN_SCRIPT),
     }
+
+
+def _tool(setup: Setup, folder: Path, name: str) -> str:
+    """Makefiles split CC and its kin at spaces, so such a folder is left to PATH."""
+    path = folder / "bin" / f"{setup.triplet}-{name}"
+    return str(path) if shlex.quote(str(path.parent)) == str(path.parent) else path.name
+
+
+def _multiarch(setup: Setup) -> str | None:
+    root = setup.toolchain.board_root
+    return setup.triplet if root and (root / "usr/lib" / setup.triplet).is_dir() else None
+
+
+def _pkg_config_folders(setup: Setup) -> list[Path]:
+    """The dependencies' before the board's. Never none, which would mean this machine's."""
+    found = [setup.dependencies.config_folder] if setup.dependencies.config_folder else []
+    if root := setup.toolchain.board_root:
+        places = (f"lib/{setup.triplet}", "lib64", "lib", "share")
+        folders = (
+            root / top / each / "pkgconfig" for top in ("usr/local", "usr") for each in places
+        )
+        found += filter(Path.is_dir, folders)
+    return found or [setup.toolchain.sysroot / "usr/lib/pkgconfig"]
+
+
+def _into_root(root: Path) -> str:
+    """A sed command that moves the board's folders, in pkg-config's flags, into the root."""
+    folders = "|".join((*guards.HOST_FOLDERS, "/usr/share"))
+    escaped = re.sub(r"[\\&#]", r"\\\g<0>", shlex.quote(str(root)))
+    return rf"s#(^| )(-I|-L|-isystem ?)({folders})\b#\1\2{escaped}\3#g"
+
+
+def _linked_packages(setup: Setup) -> list[Package]:
+    allocator = setup.contract.process.allocator
+    return [package for package in setup.dependencies.packages if package.name != allocator]
+
+
+def _package_compile_flags(setup: Setup) -> list[str]:
+    return [f"-D{define}" for package in _linked_packages(setup) for define in package.defines]
 
 
 def _context_files(setup: Setup, folder: Path, context: str) -> Files:
@@ -114,26 +186,29 @@ def _context_files(setup: Setup, folder: Path, context: str) -> Files:
 
 
 def _values(setup: Setup, folder: Path, tools: str, *, exact: bool) -> dict[str, object]:
-    packages = [
-        package
-        for package in setup.dependencies.packages
-        if package.name != setup.contract.process.allocator
-    ]
+    packages, arch = _linked_packages(setup), setup.contract.abi.arch
     named = [name for each in packages for name in (*each.libraries, *each.system_libraries)]
     return {
+        "setup": setup,
         "contract": setup.contract,
+        "is_cross": setup.is_cross,
+        "processor": "armv7l" if arch is Arch.ARM else arch,
         "target": setup.contract.target,
         "folder": folder,
         "tools": folder / tools,
         "tool_prefix": f"{folder / tools}/{setup.triplet}-",
         "triplet": setup.triplet,
-        "variables": build_variables(setup, folder),
+        "path_folders": path_folders(setup, folder),
+        "variables": _recipe_variables(setup, folder),
         "sysroot": setup.toolchain.sysroot,
+        "board_root": setup.toolchain.board_root,
+        "multiarch": _multiarch(setup),
+        "pkg_config_folders": _pkg_config_folders(setup),
         "build_type": setup.build_type,
         "compile_flags": setup.compile_flags(exact=exact),
         "link_flags": setup.link_flags(),
         "packages": setup.dependencies.packages,
-        "package_compile_flags": [f"-D{define}" for each in packages for define in each.defines],
+        "package_compile_flags": _package_compile_flags(setup),
         "package_link_flags": [
             *(flag for package in packages for flag in package.link_flags),
             *flags.if_needed([f"-l{name}" for name in named]),

@@ -7,7 +7,10 @@ import sys
 import pytest
 
 from orchestrator.host import environment
+from orchestrator.host.progress import Progress
+from orchestrator.toolchain import programs
 from tests.support.projects import crossarm, shell, write_files
+from tests.support.tools import require_tool
 
 # Every character that means something to the shell, CMake, Python, JSON, Jinja or Conan.
 AWKWARD = '"a b;$(touch x) `y` ${z} {{ 1 }} {% q %} # it\'s ]=] \\\\ é"'
@@ -32,6 +35,7 @@ PROJECT = {
     """,
     "SConstruct": "Program('app', 'main.cpp', CCFLAGS=['-O1'])\n",
     "Makefile": "app: main.cpp\n\t$(CXX) -o $@ $<\n",
+    "meson.build": "project('app', 'cpp')\nexecutable('app', 'main.cpp')\n",
     "conanfile.py": """
         from conan import ConanFile
         from conan.tools.cmake import CMake
@@ -96,6 +100,46 @@ def test_the_scons_tool(build, tmp_path):
 
 def test_the_shell_environment(build):
     assert build('. "$T/env.sh"; make') == EXPECTED
+
+
+def test_the_meson_file(build):
+    assert build('meson setup --cross-file "$T/meson.ini" b; ninja -C b', "b/app") == EXPECTED
+
+
+def test_the_make_file_outranks_every_makefile(build, tmp_path):
+    inner = "CXX = false\napp: ../main.cpp\n\t$(CXX) -o $@ $<\n"
+    write_files(tmp_path, {"Makefile": "CXX = false\nall:\n\t$(MAKE) -C a\n", "a/Makefile": inner})
+    assert build('make -f "$T/toolchain.mk" -f Makefile', "a/app") == EXPECTED
+
+
+@pytest.mark.toolchains
+def test_the_autoconf_site_file(build, tmp_path):
+    require_tool("autoconf")
+    script = """
+        AC_INIT([app], [1])
+        AC_CANONICAL_HOST
+        AC_PROG_CXX
+        test "$host_cpu $cross_compiling" = "aarch64 yes" || exit 1
+        AC_CONFIG_FILES([Makefile])
+        AC_OUTPUT
+    """
+    rule = "app: main.cpp\n\t@CXX@ @CXXFLAGS@ -o $@ $<\n"
+    write_files(tmp_path, {"configure.ac": script, "Makefile.in": rule})
+    configure = 'autoreconf -i; ln -s "$T" t; CONFIG_SITE=t/config.site ./configure'
+    assert build(f'{configure}; PATH="$T/bin:$PATH" make') == EXPECTED
+
+
+@pytest.mark.toolchains
+def test_the_bazel_settings(tmp_path):
+    rule = "cc_binary(name = 'app', srcs = ['main.cpp'])"
+    files = {"crossarm.yaml": json.dumps(MANIFEST), "WORKSPACE": "", "BUILD": rule}
+    write_files(tmp_path, PROJECT | files)
+    crossarm("-C", tmp_path, "render", "--target", "rpi5", "--output", "toolchain")
+    bazel = programs.bazel(Progress())
+    env = environment.for_builds() | {"JAVA_HOME": str(bazel.parents[1] / "lib/jvm")}
+    start = [bazel, "--batch", "--bazelrc=toolchain/bazelrc", f"--output_base={tmp_path}-output"]
+    done = shell(*start, "run", "--config=crossarm-offline", "//:app", cwd=tmp_path, env=env)
+    assert done.stdout == EXPECTED
 
 
 def test_the_conan_profiles(build):

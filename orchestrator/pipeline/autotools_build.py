@@ -1,0 +1,59 @@
+"""Configuring, building and installing the user's autotools project, in a copy of the sources."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from orchestrator.host import environment, machine, settings
+from orchestrator.host.errors import WorkError
+from orchestrator.host.progress import Progress
+from orchestrator.pipeline import make_build
+from orchestrator.pipeline.build_systems import Built, Workspace, arguments, install, run_step
+from orchestrator.pipeline.mirror import mirror
+from orchestrator.toolchain import programs, render
+
+_PREFIX = "/opt/stage"  # libtool links against PREFIX/lib, so it must not be one of this machine's
+_CONFIGURED = ".crossarm-configured"
+
+
+def build(workspace: Workspace, progress: Progress) -> Built:
+    mirror(workspace.source, workspace.folder, for_make=True)
+    # Relative, as autoconf splits it at spaces. A nested configure gets --host and CC instead.
+    site = Path("..", workspace.toolchain.name, render.AUTOCONF_SITE)
+    workspace = replace(workspace, env={**workspace.env, "CONFIG_SITE": str(site)})
+    variables = {"--prefix": _PREFIX, **workspace.plan.manifest.build.variables}
+    if workspace.setup.is_cross:
+        build_machine = f"{machine.architecture()}-unknown-linux-gnu"
+        variables = {"--host": workspace.setup.triplet, "--build": build_machine} | variables
+    if not (workspace.folder / _CONFIGURED).exists():
+        if not (workspace.folder / "configure").exists():
+            _generate(workspace, progress)
+        configure = [*_script(workspace, "configure"), *arguments(variables)]
+        run_step(workspace, "configuring", configure, progress)
+        (workspace.folder / _CONFIGURED).touch()
+    make = programs.make(progress)
+    run_step(workspace, "compiling", [make, f"-j{settings.jobs()}"], progress)
+    installed = install(
+        workspace, lambda folder: [make, "install", f"DESTDIR={folder}"], variables["--prefix"]
+    )
+    # libtool's notes name the prefix, and nothing on the board reads them.
+    kept = {place: path for place, path in installed.items() if place.suffix != ".la"}
+    return make_build.products(workspace, kept)
+
+
+def _generate(workspace: Workspace, progress: Progress) -> None:
+    if (autoreconf := environment.find_program("autoreconf")) is None:
+        raise WorkError(
+            f"{workspace.source} has no configure script, and autoconf is not installed",
+            "install autoconf, automake and libtool, or use the project's release archive",
+        )
+    argv: list[str | Path] = [autoreconf, "--force", "--install"]
+    if (workspace.folder / "autogen.sh").exists():
+        argv = [*_script(workspace, "autogen.sh")]
+    env = {**workspace.env, "NOCONFIGURE": "1"}
+    run_step(replace(workspace, env=env), "preparing", argv, progress)
+
+
+def _script(workspace: Workspace, name: str) -> list[str]:
+    """A zip archive loses the permission to run it."""
+    is_runnable = (workspace.folder / name).stat().st_mode & 0o100
+    return [f"./{name}"] if is_runnable else ["sh", f"./{name}"]

@@ -1,0 +1,42 @@
+"""Building and installing the user's Meson project."""
+
+import json
+from pathlib import Path
+
+from orchestrator.binary.elf import read_elf
+from orchestrator.host import cache, environment, settings
+from orchestrator.host.progress import Progress
+from orchestrator.pipeline.build_systems import Built, Workspace, install, is_binary, run_step
+from orchestrator.toolchain import render
+
+
+def build(workspace: Workspace, progress: Progress) -> Built:
+    meson, folder = environment.own_program("meson"), workspace.folder
+    options = {
+        "prefix": "/usr/local",
+        "libdir": "lib",
+        "wrap_mode": "nodownload",
+        **workspace.plan.manifest.build.variables,
+    }
+    if not (folder / "build.ninja").exists():
+        cache.empty(folder)
+        kind = "cross" if workspace.setup.is_cross else "native"
+        argv: list[str | Path] = [meson, "setup", ".", workspace.source]
+        argv += [f"--{kind}-file={workspace.toolchain / render.MESON_FILE}"]
+        argv += [f"-D{name}={value}" for name, value in options.items()]
+        run_step(workspace, "configuring", argv, progress)
+    ninja = environment.own_program("ninja")
+    run_step(workspace, "compiling", [ninja, f"-j{settings.jobs()}"], progress)
+    installed = install(workspace, lambda _: [meson, "install", "--no-rebuild"], options["prefix"])
+    targets = json.loads((folder / "meson-info/intro-targets.json").read_bytes())
+    outputs = (Path(name) for target in targets for name in target["filename"])
+    binaries = tuple(filter(is_binary, outputs))
+    folders = (each for binary in binaries for each in _relative_search_folders(binary))
+    return Built(installed, binaries, tuple(dict.fromkeys(folders)))
+
+
+def _relative_search_folders(binary: Path) -> list[Path]:
+    """Meson reaches even a library among the sources from $ORIGIN."""
+    elf = read_elf(binary)
+    entries = (entry for entry in (*elf.rpath, *elf.runpath) if entry.startswith("$ORIGIN/"))
+    return [(binary.parent / entry.removeprefix("$ORIGIN/")).resolve() for entry in entries]
