@@ -14,6 +14,7 @@ from orchestrator.cli import (
     explain,
     init,
     output,
+    probe,
     recipes,
     render,
     run,
@@ -38,6 +39,7 @@ app.command()(audit.audit)
 app.command()(explain.explain)
 app.command()(targets.targets)
 app.command()(recipes.recipes)
+app.command()(probe.probe)
 
 
 def _show_version(wanted: bool) -> None:

@@ -68,22 +68,6 @@ def install(
     return _dependencies(nodes, request, folder)
 
 
-def package_ids(
-    request: Request, env: Mapping[str, str], log: Path, progress: Progress
-) -> dict[str, str]:
-    """By name, from the graph that `install` would build. No recipe's own source is fetched."""
-    exports = _exports(request, progress)
-    with conan_home.opened(env, progress) as home, progress.step("Resolving packages") as step:
-        for export in exports:
-            home.export(export, log, step)
-        arguments = ["graph", "info", *_graph_arguments(request, exports)]
-        nodes = home.run("resolving packages", arguments, log, step)["graph"]["nodes"].values()
-    if invalid := next((node for node in nodes if node["binary"] == "Invalid"), None):
-        reason = invalid["info_invalid"] or invalid["invalid_build"]
-        raise WorkError(f"{invalid['name']} cannot be built: {reason}", "change its options")
-    return {node["name"]: node["package_id"] for node in nodes if node["name"]}
-
-
 def _exports(request: Request, progress: Progress) -> list[Export]:
     shared = data_dir("recipes")
     return [

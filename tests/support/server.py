@@ -5,6 +5,10 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
+class Dropped(bytes):
+    """A reply whose connection closes halfway."""
+
+
 @contextmanager
 def serving(replies):
     """Yields the address and the paths asked for. A reply is bytes, a status, or a list of them."""
@@ -19,7 +23,7 @@ def serving(replies):
             self.send_response(status)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            self.wfile.write(body)
+            self.wfile.write(body[: len(body) // 2] if isinstance(body, Dropped) else body)
 
         def log_message(self, *_):
             pass

@@ -1,0 +1,176 @@
+"""Requirements completed with their needs, and versions that belong together."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from orchestrator.contract.conflicts import RefusalError
+from orchestrator.host import machine, settings
+from orchestrator.host.errors import InputError
+from orchestrator.project import graph
+from orchestrator.project.manifest import load_manifest
+from orchestrator.project.pairs import Need, VersionRange
+from orchestrator.project.recipes import Recipe, RecipeBook, recipes
+from orchestrator.project.requirements import Requirement
+from tests.support.projects import crossarm, write_files
+from tests.support.seeded import seeded
+
+ELSEWHERE = {"url": "https://example.invalid/source.tar.gz", "sha256": "0" * 64}
+WITH_ACL = {"options": {"acl": True}}
+
+
+@pytest.fixture
+def project(tmp_path):
+    def requiring(requires, **more):
+        manifest = {"name": "app", "targets": ["rpi4"], "requires": requires, **more}
+        return write_files(tmp_path, {"crossarm.yaml": json.dumps(manifest), "CMakeLists.txt": ""})
+
+    return requiring
+
+
+def completed(folder, prebuilt=None):
+    return graph.complete(load_manifest(folder).requirements, prebuilt or {}, RecipeBook(folder))
+
+
+def release(version):
+    return {"version": version, "source": ELSEWHERE}
+
+
+def test_what_two_backends_share_is_there_once(project):
+    whole = completed(project({"onnxruntime": WITH_ACL, "xnnpack": {}, "llama.cpp": {}}))
+    names = [each.name for each in whole.requirements]
+    assert {"acl", "cpuinfo", "ggml", "protoc", "pthreadpool"} < set(names)
+    assert len(names) == len(set(names))
+    assert whole.warnings == ()
+
+
+def test_an_option_that_is_off_brings_nothing(project):
+    names = {each.name for each in completed(project({"onnxruntime": {}})).requirements}
+    assert not names & {"acl", "flatc"}
+
+
+def test_a_listed_dependency_keeps_the_projects_options(project):
+    requires = {"onnxruntime": WITH_ACL, "acl": {"options": {"asserts": True}}, "protobuf": {}}
+    options = {each.name: each.options for each in completed(project(requires)).requirements}
+    assert (options["acl"], options["protobuf"]) == ({"asserts": "True"}, {})
+
+
+@pytest.mark.parametrize(
+    ("requires", "said"),
+    [
+        ({"onnxruntime": WITH_ACL, "acl": release("20.02")}, "takes acl 24.07 on"),
+        ({"onnxruntime": WITH_ACL | release("1.4.0")}, "1.3 to 1.4    takes acl 19.02 to 19.08"),
+        ({"protobuf": {}, "protoc": release("25.1")}, "protobuf 3.21.12 with protoc 3.21.12"),
+        ({"flatbuffers": {}, "flatc": release("24.3.25")}, "exactly the version"),
+        ({"onnxruntime": {}, "flatbuffers": release("24.3.25")}, "takes flatbuffers 23.5.26"),
+    ],
+)
+def test_a_wrong_pair_is_refused_with_those_that_work(project, requires, said):
+    folder = project(requires)
+    text = crossarm("-C", folder, "build", status=1).stderr
+    assert "error[version-pair]" in text
+    assert said in text
+    assert not (folder / "build").exists()
+
+
+@pytest.mark.parametrize("version", ["25.02", "main"])
+def test_an_untested_pair_warns(project, version):
+    folder = project({"onnxruntime": WITH_ACL, "acl": release(version)})
+    warned = crossarm("-C", folder, "build", "--dry-run").stderr
+    assert f"has not been tested with acl {version}" in warned
+    assert "onnxruntime 1.21.0 with acl 24.11" in warned
+
+
+def test_a_prebuilt_stands_in_for_its_recipe_and_is_paired_too(project):
+    folder = project({"onnxruntime": WITH_ACL})
+    assert "acl" not in [each.name for each in completed(folder, {"acl": "24.11"}).requirements]
+    assert "unknown version" in completed(folder, {"acl": None}).warnings[0]
+    with pytest.raises(RefusalError, match=r"does not work with acl 24\.04"):
+        completed(folder, {"acl": "24.04"})
+
+
+@pytest.mark.parametrize(("library", "tool"), [("protobuf", "protoc"), ("flatbuffers", "flatc")])
+def test_a_generator_follows_its_librarys_source(project, library, tool):
+    found = {r.name: r for r in completed(project({library: release("25.1")})).requirements}
+    assert (found[tool].version, found[tool].origin) == ("25.1", found[library].origin)
+
+
+@pytest.mark.parametrize(
+    ("requires", "more", "said"),
+    [
+        ({"xnnpack": {}, "cpuinfo": {"options": {"shared": False}}}, {}, "in the process twice"),
+        ({"onnxruntime": {}}, {"abi": {"cxx_runtime": "static"}}, "only as a shared library"),
+        ({"acl": {"source": ELSEWHERE}}, {}, "add its 'version'"),
+        ({"acl": {"version": "25.02"}}, {}, "needs its 'source'"),
+        ({"acl": {"version": "1.0", "source": {"url": "x"}}}, {}, "has no sha256"),
+        ({"acl": {"version": "1.0", "source": {"git": "x", "commit": "main"}}}, {}, "rev-parse"),
+        ({"acl": {"version": "1.0", "source": "nowhere"}}, {}, "there is no nowhere"),
+        ({"acl": {"version": "1 $(x)", "source": "."}}, {}, "write a version"),
+        ({"acl": {"version": "1.0", "source": {"path": ".", "folder": "../x"}}}, {}, "leaves"),
+        ({"acl": {"patches": "absent.patch"}}, {}, "no file absent.patch"),
+        ({"kernels": {"patches": "crossarm.yaml"}}, {}, "declares no source"),
+        ({"onnxruntime": {"programs": "perf_test"}}, {}, 'mean "onnxruntime_perf_test"'),
+        ({"mine": {}}, {}, "recipes/mine/conanfile.py"),
+    ],
+)
+def test_bad_requirements_name_the_next_step(project, requires, more, said):
+    assert said in crossarm("-C", project(requires, **more), "build", status=2).stderr
+
+
+@seeded()
+@given(st.lists(st.sets(st.integers(0, 6), max_size=2), min_size=7, max_size=7), st.integers(0, 6))
+def test_any_graph_is_ordered_or_named_as_a_cycle(edges, root):
+    class Book(dict):
+        names = dict.keys
+
+    book = Book(
+        (f"r{n}", Recipe(f"r{n}", None, "", ("1",), needs=tuple(Need(f"r{m}") for m in needed)))
+        for n, needed in enumerate(edges)
+    )
+
+    def below(start):
+        found, waiting = set(), set(edges[start])
+        while waiting:
+            found |= waiting
+            waiting = set().union(*(edges[n] for n in waiting)) - found
+        return found
+
+    listed, reached = [Requirement(book[f"r{root}"], "1", {})], below(root) | {root}
+    if any(n in below(n) for n in reached):
+        with pytest.raises(InputError, match="need each other"):
+            graph.complete(listed, {}, book)
+        return
+    order = [int(each.name[1:]) for each in graph.complete(listed, {}, book).requirements]
+    assert sorted(order) == sorted(reached)
+    assert all(order.index(m) < order.index(n) for n in order for m in edges[n])
+
+
+@seeded()
+@given(*[st.tuples(st.integers(0, 12), st.integers(0, 12))] * 3, st.sampled_from(["", ".3", "-rc"]))
+def test_a_range_holds_its_ends_and_their_patch_releases(first, last, version, suffix):
+    def dotted(numbers):
+        return f"{numbers[0]}.{numbers[1]:02}"
+
+    held = VersionRange(dotted(first), dotted(last)).holds(dotted(version) + suffix)
+    assert held == (first <= version <= last)
+
+
+@pytest.mark.parametrize(("gibibytes", "jobs"), [(1, 1), (5, 2), (9, 4), (500, 16)])
+def test_jobs_follow_free_memory(monkeypatch, gibibytes, jobs):
+    monkeypatch.delenv("CROSSARM_JOBS", raising=False)
+    monkeypatch.setattr(machine, "usable_cpus", lambda: 16)
+    monkeypatch.setattr(machine, "available_memory", lambda: gibibytes << 30)
+    assert settings.jobs(recipes()["onnxruntime"].gibibytes_per_job) == jobs
+
+
+def test_the_recipes_command_lists_versions_and_options(project):
+    folder = write_files(project({}), {"recipes/mine/conanfile.py": 'class Mine:\n    version = "2.5"'})
+    listed = json.loads(crossarm("-C", folder, "recipes", "--format", "json").stdout)["recipes"]
+    by_name = {each["name"]: each for each in listed}
+    assert set(by_name) == {*recipes(), "mine"}
+    assert by_name["mine"]["versions"] == ["2.5"]
+    assert by_name["onnxruntime"]["options"]["acl"]["default"] is False
+    assert "acl 24.11 when acl is true" in crossarm("recipes", "onnxruntime").stdout
+    assert 'mean "ncnn"' in crossarm("recipes", "ncn", status=2).stderr
