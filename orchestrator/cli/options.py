@@ -24,6 +24,20 @@ OneTarget = Annotated[
         "--target", "-t", metavar="T", help=f"{_TARGET_HELP} Default: the manifest's first."
     ),
 ]
+On = Annotated[
+    str | None,
+    typer.Option(
+        "--on",
+        metavar="ssh://HOST",
+        help="Run on a real board. Of the manifest's targets, those that it matches are used.",
+    ),
+]
+Emulated = Annotated[
+    bool,
+    typer.Option(
+        "--emulated", help="Run an Arm compiler under QEMU, for code that cannot cross-compile."
+    ),
+]
 BuildType = Annotated[
     str | None,
     typer.Option(

@@ -18,34 +18,49 @@ def run(
         typer.Argument(metavar="[PROGRAM] [-- ARGS]", help="A staged program, and its arguments."),
     ] = None,
     target: options.OneTarget = None,
+    on: options.On = None,
     gdb: Annotated[
         bool,
         typer.Option("--gdb", help="Wait for a debugger, and print the command that attaches."),
     ] = False,
+    emulated: options.Emulated = False,
     build_type: options.BuildType = None,
     verbose: options.Verbose = False,
 ) -> None:
-    """Build if needed, then run a staged program: natively, or under QEMU with the board's CPU.
+    """Build if needed, then run a staged program: natively, under QEMU, or on a board.
 
     Exits as the program did, and explains a crash. Example: crossarm run --target rpi4 -- input.bin
     """
-    from orchestrator.cli import building
+    from orchestrator.cli import building, devices
     from orchestrator.cli.progress import ConsoleProgress
+    from orchestrator.pipeline.on_board import copy_to_board
     from orchestrator.pipeline.run import find_program, stage_recorder
     from orchestrator.runner.debugger import run_for_debugger
     from orchestrator.runner.execution import run_attached
 
     name, arguments = _split(words or [])
-    progress = ConsoleProgress(verbose)
+    if gdb and on is not None:
+        raise InputError(
+            "--gdb works only on this machine", "leave out --on, or use gdbserver there"
+        )
+    progress, copy_errors = ConsoleProgress(verbose), _copy if _may_read_errors() else None
     manifest = building.open_project(build_type)
-    plan = building.plans_for(manifest, [target or manifest.targets[0].name], progress)[0]
-    outcome = building.built(plan, progress)
-    program, recorder = find_program(outcome, name), stage_recorder(outcome, progress)
-    output.message(f"Running {program.name} {recorder.launcher.description}")
-    if gdb:
-        ending = run_for_debugger(recorder, program, arguments, _announce_debugger)
-    else:
-        ending = run_attached(recorder, program, arguments, _copy if _may_read_errors() else None)
+    names = [target] if target else None
+    choice = devices.chosen(manifest, names, on, progress, emulated=emulated, only_first=True)
+    with choice as (plans, connection):
+        outcome = building.built(plans[0], progress)
+        program = find_program(outcome, name)
+        if connection:
+            site = copy_to_board(connection, outcome, progress)
+            output.message(f"Running {program.name} {site.description}")
+            ending = site.run_attached(program, arguments, copy_errors)
+        else:
+            recorder = stage_recorder(outcome, progress)
+            output.message(f"Running {program.name} {recorder.launcher.description}")
+            if gdb:
+                ending = run_for_debugger(recorder, program, arguments, _announce_debugger)
+            else:
+                ending = run_attached(recorder, program, arguments, copy_errors)
     # As in a shell, Ctrl-C and a reader that has had enough need no comment.
     if ending.diagnosis and -ending.status not in (signal.SIGINT, signal.SIGPIPE):
         output.message(f"error: {ending.diagnosis}")

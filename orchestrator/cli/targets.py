@@ -68,7 +68,7 @@ def _details(target: "Target") -> Iterator[tuple[str, str]]:
 
     board, system = target.board, target.system
     tags = f"GLIBCXX_{system.glibcxx}, CXXABI_{system.cxxabi}" if system.glibcxx else "none"
-    rows = {
+    rows: dict[str, list[str]] = {
         "target": [target.name],
         "board": [board.description],
         "system": [system.description],

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from orchestrator.pipeline.plan import Plan
     from orchestrator.pipeline.testing import Schedule
     from orchestrator.runner.results import Result, Series
+    from orchestrator.runner.ssh import Connection
 
 _MOST_THREADS = 4096
 _LONGEST_TIMEOUT = 7 * 24 * 3600
@@ -23,6 +24,7 @@ _LINE_WIDTH = 400
 
 def run_and_report(
     target: options.Targets = None,
+    on: options.On = None,
     repeat: Annotated[
         int, typer.Option(metavar="N", min=1, max=10**6, help="Run N times at each thread count.")
     ] = 1,
@@ -32,14 +34,15 @@ def run_and_report(
     timeout: Annotated[
         float, typer.Option(metavar="S", help="Seconds for each test that sets no limit itself.")
     ] = 600,
+    emulated: options.Emulated = False,
     build_type: options.BuildType = None,
     verbose: options.Verbose = False,
 ) -> None:
-    """Build, then run CTest's and the manifest's tests: natively, or under QEMU.
+    """Build, then run CTest's and the manifest's tests: natively, under QEMU, or on a board.
 
     Example: crossarm test --target rpi4 --repeat 20 --threads 1,2,4
     """
-    from orchestrator.cli import building
+    from orchestrator.cli import building, devices
     from orchestrator.cli.progress import ConsoleProgress
     from orchestrator.pipeline.testing import Schedule
 
@@ -49,8 +52,9 @@ def run_and_report(
         )
     schedule = Schedule(repeat, _thread_counts(threads), timeout)
     progress = ConsoleProgress(verbose)
-    plans = building.plans_for(building.open_project(build_type), target, progress)
-    passed = [_test_target(plan, schedule, progress) for plan in plans]
+    manifest = building.open_project(build_type)
+    with devices.chosen(manifest, target, on, progress, emulated=emulated) as (plans, connection):
+        passed = [_test_target(plan, connection, schedule, progress) for plan in plans]
     if not all(passed):
         raise typer.Exit(1)
 
@@ -64,15 +68,21 @@ def _thread_counts(text: str | None) -> tuple[int, ...]:
     return tuple(dict.fromkeys(map(int, words)))
 
 
-def _test_target(plan: "Plan", schedule: "Schedule", progress: "Progress") -> bool:
+def _test_target(
+    plan: "Plan", connection: "Connection | None", schedule: "Schedule", progress: "Progress"
+) -> bool:
     """A target that fails to build does not keep the others from their turn."""
     from orchestrator.cli import building
-    from orchestrator.pipeline.testing import find_tests, run_tests
+    from orchestrator.pipeline.testing import find_tests, run_tests, tests_on_board
     from orchestrator.runner.results import Verdict
 
     try:
-        tests = find_tests(building.built(plan, progress), progress)
-        output.message(f"Tests run {tests.recorder.launcher.description}")
+        outcome = building.built(plan, progress)
+        if connection:
+            tests = tests_on_board(outcome, connection, progress)
+        else:
+            tests = find_tests(outcome, progress)
+        output.message(f"Tests run {tests.description}")
         outcomes = run_tests(tests, schedule, progress)
     except WorkError as error:
         output.failure(error)

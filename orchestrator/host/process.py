@@ -36,10 +36,15 @@ def quote(argv: Argv) -> str:
 
 
 def capture(
-    argv: Argv, *, env: Environment, cwd: Path | None = None, timeout: float | None = None
+    argv: Argv,
+    *,
+    env: Environment,
+    cwd: Path | None = None,
+    timeout: float | None = None,
+    stdin: IO[bytes] | None = None,
 ) -> Finished:
     """Run to the end and keep the output."""
-    with _started(argv, env, cwd, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+    with _started(argv, env, cwd, stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
         try:
             stdout, stderr = child.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
@@ -100,6 +105,16 @@ def stream(
         return child.wait()
 
 
+def converse(argv: Argv, *, env: Environment) -> int:
+    """Without input or output, but free to ask the user a question on the terminal."""
+    silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    with _spawn(argv, env, None, **silent) as child:
+        try:
+            return child.wait()
+        finally:
+            child.terminate()
+
+
 def attach(
     argv: Argv,
     *,
@@ -125,10 +140,11 @@ def attach(
 
 @contextmanager
 def _started(
-    argv: Argv, env: Environment, cwd: Path | None, **streams: Any
+    argv: Argv, env: Environment, cwd: Path | None, stdin: IO[bytes] | None = None, **streams: Any
 ) -> Iterator["subprocess.Popen[bytes]"]:
     """A child in a process group of its own, so that an interruption stops its children too."""
-    with _spawn(argv, env, cwd, stdin=subprocess.DEVNULL, process_group=0, **streams) as child:
+    source = stdin or subprocess.DEVNULL
+    with _spawn(argv, env, cwd, stdin=source, process_group=0, **streams) as child:
         try:
             yield child
         except BaseException:

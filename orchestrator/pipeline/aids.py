@@ -7,7 +7,7 @@ from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress
 from orchestrator.runner.recorder import Aids
-from orchestrator.toolchain.gcc import Toolchain
+from orchestrator.toolchain.model import Toolchain
 
 # The handler starts before the loader would bind lazily, and must call no function that
 # a sanitizer replaces.

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from orchestrator.binary.elf import is_elf, read_elf
 from orchestrator.binary.elf_records import Kind
+from orchestrator.contract.target import Arch, Libc
 from orchestrator.host.errors import InputError, suggest
 from orchestrator.host.progress import Progress
 from orchestrator.pipeline.aids import compiled_aids
 from orchestrator.pipeline.build import Outcome
-from orchestrator.pipeline.launch import launcher_for
+from orchestrator.pipeline.launch import launcher_for_build
 from orchestrator.project.document import spelled
-from orchestrator.runner.launcher import Launcher
-from orchestrator.runner.recorder import Recorder
+from orchestrator.runner.recorder import Aids, Recorder
 
 
 def staged_programs(stage: Path) -> dict[str, Path]:
@@ -45,12 +45,14 @@ def named_program(outcome: Outcome, name: str, hint: str) -> Path:
     raise InputError(f'the stage has no program "{name}"', f"{nearest}; {hint}")
 
 
-def stage_launcher(outcome: Outcome, progress: Progress) -> Launcher:
-    """Only the compiler's runtime is added, so what the stage lacks is missed here too."""
-    contract, runtime = outcome.plan.contract, outcome.setup.toolchain.runtime
-    return launcher_for(contract.target, contract.process.libc_needed, [runtime], progress)
+def stage_aids(outcome: Outcome, progress: Progress) -> Aids | None:
+    """The crash recorder is written for 64-bit glibc."""
+    target = outcome.plan.target
+    if target.arch is Arch.ARM or target.libc is not Libc.GLIBC:
+        return None
+    return compiled_aids(outcome.setup.toolchain, progress)
 
 
 def stage_recorder(outcome: Outcome, progress: Progress) -> Recorder:
-    aids = compiled_aids(outcome.setup.toolchain, progress)
-    return Recorder(outcome.plan.target, stage_launcher(outcome, progress), aids)
+    aids = stage_aids(outcome, progress)
+    return Recorder(outcome.plan.target, launcher_for_build(outcome.setup, progress), aids)

@@ -1,18 +1,24 @@
 """Running a built project's tests: CTest's, and the manifest's commands."""
 
 import shlex
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from orchestrator.host import environment
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
+from orchestrator.pipeline.board_tests import Luggage, pack
 from orchestrator.pipeline.build import Outcome
+from orchestrator.pipeline.on_board import copy_to_board
 from orchestrator.pipeline.run import named_program, stage_recorder
 from orchestrator.runner import ctest, execution
 from orchestrator.runner.recorder import Recorder
+from orchestrator.runner.remote.jobs import Site
+from orchestrator.runner.remote.suite import BoardTest, run_suite_on_board
 from orchestrator.runner.results import Result, Series, Verdict
+from orchestrator.runner.ssh import Connection
 from orchestrator.toolchain import render
 
 THREADS_MARK = "{threads}"
@@ -21,6 +27,10 @@ THREAD_VARIABLES = (
     *("BLIS_NUM_THREADS", "TVM_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "RAYON_NUM_THREADS"),
     *("TF_NUM_INTRAOP_THREADS", "LLAMA_ARG_THREADS"),
 )
+
+
+Command = tuple[Path, tuple[str, ...]]
+"""A staged program, with its whole command as the manifest has it."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +48,15 @@ class Schedule:
 @dataclass(frozen=True)
 class Tests:
     outcome: Outcome
-    recorder: Recorder
+    place: Recorder | Site
+    """This machine, or a board."""
     suite: ctest.Suite | None
-    commands: tuple[tuple[Path, tuple[str, ...]], ...]
-    """Each staged program, with its whole command as the manifest has it."""
+    commands: tuple[Command, ...]
+    board_tests: Mapping[int, BoardTest] = field(default_factory=dict)
+
+    @property
+    def description(self) -> str:
+        return (self.place if isinstance(self.place, Site) else self.place.launcher).description
 
     @property
     def count(self) -> int:
@@ -53,11 +68,26 @@ class Tests:
 
 
 def find_tests(outcome: Outcome, progress: Progress) -> Tests:
-    plan, workspace = outcome.plan, outcome.workspace
-    recorder, suite = stage_recorder(outcome, progress), None
+    recorder = stage_recorder(outcome, progress)
+    return Tests(outcome, recorder, *_listed(outcome, recorder.launcher.environment()))
+
+
+def tests_on_board(outcome: Outcome, connection: Connection, progress: Progress) -> Tests:
+    suite, commands = _listed(outcome, {})
+    luggage = pack(suite, outcome) if suite else Luggage()
+    for index, test in enumerate(suite.tests if suite else ()):
+        if index not in luggage.tests:
+            progress.warning(f"{test.name} is skipped: only built programs are run on a board")
+    site = copy_to_board(connection, outcome, progress, luggage.files)
+    return Tests(outcome, site, suite, commands, luggage.tests)
+
+
+def _listed(
+    outcome: Outcome, launched: Mapping[str, str]
+) -> tuple[ctest.Suite | None, tuple[Command, ...]]:
+    plan, workspace, suite = outcome.plan, outcome.workspace, None
     if workspace.system == "cmake":
         # Tests get the build's tools, less what the emulator must not load.
-        launched = recorder.launcher.environment()
         env = {k: v for k, v in workspace.env.items() if k in launched or not k.startswith("LD_")}
         env = {k: v for k, v in env.items() if not k.startswith("CTEST_")}
         program = environment.own_program("ctest")
@@ -65,14 +95,13 @@ def find_tests(outcome: Outcome, progress: Progress) -> Tests:
         suite = ctest.find_suite(program, workspace.folder, plan.manifest.build.type, script, env)
     hint = "each entry of tests in crossarm.yaml begins with a staged program"
     commands = [(named_program(outcome, words[0], hint), words) for words in plan.manifest.tests]
-    tests = Tests(outcome, recorder, suite if suite and suite.tests else None, tuple(commands))
-    if not tests.count:
+    if not commands and not (suite and suite.tests):
         ways = "call enable_testing() and add_test() in CMakeLists.txt, or " if suite else ""
         raise InputError(
             f"{plan.manifest.name} has no tests for {plan.target.name}",
             f"{ways}list commands under tests in crossarm.yaml",
         )
-    return tests
+    return suite if suite and suite.tests else None, tuple(commands)
 
 
 def run_tests(tests: Tests, schedule: Schedule, progress: Progress) -> list[Series]:
@@ -82,7 +111,10 @@ def run_tests(tests: Tests, schedule: Schedule, progress: Progress) -> list[Seri
     with (
         progress.step(f"Testing for {tests.outcome.plan.target.name}") as step,
         tests.log.open("w", encoding="utf-8", errors="replace", buffering=1) as log,
+        ExitStack() as afterwards,
     ):
+        if isinstance(tests.place, Site):
+            afterwards.callback(tests.place.clear)
 
         def on_line(line: str) -> None:
             log.write(line + "\n")
@@ -104,20 +136,26 @@ def _round(
     tests: Tests, threads: int | None, timeout: float, on_line: Callable[[str], None]
 ) -> Iterator[Result]:
     variables = dict.fromkeys(THREAD_VARIABLES, str(threads)) if threads else {}
-    if tests.suite:
-        yield from ctest.run_suite(tests.suite, tests.recorder, variables, timeout, on_line)
+    suite, place = tests.suite, tests.place
+    if suite and isinstance(place, Site):
+        yield from run_suite_on_board(suite, tests.board_tests, place, variables, timeout, on_line)
+    elif suite and isinstance(place, Recorder):
+        yield from ctest.run_suite(suite, place, variables, timeout, on_line)
     for program, words in tests.commands:
         arguments = _with_threads(words[1:], threads)
         on_line(f"$ {shlex.join([words[0], *arguments])}")
-        ending = execution.run_captured(
-            tests.recorder,
-            program,
-            arguments,
-            name=program.name,
-            cwd=tests.outcome.plan.manifest.folder,
-            timeout=timeout,
-            variables=variables,
-        )
+        if isinstance(place, Site):
+            ending = place.run_captured(program, arguments, timeout, variables)
+        else:
+            ending = execution.run_captured(
+                place,
+                program,
+                arguments,
+                name=program.name,
+                cwd=tests.outcome.plan.manifest.folder,
+                timeout=timeout,
+                variables=variables,
+            )
         for line in ending.output.splitlines():
             on_line(line)
         yield _result(" ".join(words), ending)

@@ -216,7 +216,7 @@ def load(path: Path, variables: Mapping[str, str] | None = None) -> Node:
 def parse(raw: bytes, file: str, variables: Mapping[str, str] | None = None) -> Node:
     if len(raw) > MAX_BYTES:
         raise InputError(f"{file} is larger than 1 MiB", "check that it is the right file")
-    text = _with_plain_spaces(_decode(raw))
+    text = _with_plain_spaces(decode(raw))
     try:
         return _Reader(file, variables).read(text)
     except yaml.MarkedYAMLError as error:
@@ -336,7 +336,8 @@ def _duplicate(key: str, place: Place, first: Place) -> InputError:
     )
 
 
-def _decode(raw: bytes) -> str:
+def decode(raw: bytes) -> str:
+    """Text in any encoding that an editor or a shell may have saved it in."""
     encoding = next((name for mark, name in _ENCODINGS if raw.startswith(mark)), "utf-8-sig")
     if encoding == "utf-8-sig" and raw[:4].count(0) == 2:
         encoding = "utf-16-le" if raw[0] else "utf-16-be"

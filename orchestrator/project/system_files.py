@@ -84,7 +84,7 @@ def _with_libraries(system: System, node: Node, fields: dict[str, Node]) -> Syst
         )
     if value := fields.get("glibcxx"):
         glibcxx = _tag(value, "3.4.30")
-        system = replace(system, glibcxx=glibcxx, cxxabi=glibcxx and _cxxabi_of(glibcxx))
+        system = replace(system, glibcxx=glibcxx, cxxabi=glibcxx and cxxabi_of(glibcxx))
     if value := fields.get("cxxabi"):
         system = replace(system, cxxabi=_tag(value, "1.3.13"))
     return system
@@ -103,7 +103,7 @@ def _version(node: Node, example: str) -> Version:
     return version
 
 
-def _cxxabi_of(glibcxx: Version) -> Version:
+def cxxabi_of(glibcxx: Version) -> Version:
     reached = (abi for tag, abi in _CXXABI_SINCE.items() if glibcxx >= (3, 4, tag))
     return Version((1, 3, max(reached, default=0)))
 

@@ -76,8 +76,8 @@ class _Lookup:
 
     def _as_written(self, name: str) -> Target:
         if is_path(name):
-            file = self.folder / os.path.expanduser(name)  # noqa: PTH111 - never raises
-            return self._read_target(file, _board_name(file))
+            path = self.folder / os.path.expanduser(name)  # noqa: PTH111 - never raises
+            return self._read_target(path, _board_name(path))
         board_word, slash, system_word = name.partition("/")
         if (board_name := spelled(board_word, self.board_names())) is None:
             raise InputError(f'unknown target "{name}"', suggest(board_word, self.board_names()))

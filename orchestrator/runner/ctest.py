@@ -7,12 +7,12 @@ import re
 import shutil
 import signal
 import xml.etree.ElementTree as ElementTree
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.binary.elf import is_elf, read_elf
+from orchestrator.contract.target import Board
 from orchestrator.host import cache, machine, process
 from orchestrator.host.data import data_dir
 from orchestrator.host.errors import WorkError
@@ -21,10 +21,10 @@ from orchestrator.runner.recorder import (
     FOLDER_VARIABLE,
     INHERIT_VARIABLE,
     Recorder,
-    Recording,
     is_static,
 )
 from orchestrator.runner.results import Result, Verdict
+from orchestrator.runner.snapshot import Record
 
 _SETTINGS_FILES = ("CTestCustom.cmake", "CTestCustom.ctest", "DartConfiguration.tcl")
 _KEPT_BYTES = 1 << 18
@@ -44,13 +44,15 @@ _SIGNAL_WORDS = {
 @dataclass(frozen=True)
 class Listed:
     name: str
-    command: tuple[Path, ...]
+    command: tuple[str, ...]
     cwd: Path
+    environment: tuple[str, ...] = ()
+    """What its properties set outright, as NAME=VALUE."""
 
     @property
     def program(self) -> Path | None:
         """The first binary in the command, which may follow the emulator's script."""
-        return next(filter(is_elf, self.command[:2]), None)
+        return next(filter(is_elf, map(Path, self.command[:2])), None)
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,30 @@ class Suite:
     env: Mapping[str, str]
     tests: tuple[Listed, ...]
 
+    def has_own_name(self, test: Listed) -> bool:
+        """A command can be replaced only by its test's name."""
+        return sum(each.name == test.name for each in self.tests) == 1
+
+
+@dataclass(frozen=True)
+class Change:
+    """How one test is run differently from what the project says."""
+
+    first_words: tuple[str | Path, ...]
+    """In place of its command's first word, unless empty."""
+    properties: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Driver:
+    """What depends on where the tests run. The callbacks take a test's index in its suite."""
+
+    board: Board
+    scratch: Path
+    change: Callable[[int], Change]
+    take_record: Callable[[int, int | None], Record | None]
+    """Its second argument is the signal that ended the test."""
+
 
 def find_suite(
     ctest: Path, build_folder: Path, build_type: str, emulator: Path, env: Mapping[str, str]
@@ -74,8 +100,14 @@ def find_suite(
     for test in json.JSONDecoder().raw_decode(listing, max(start, 0))[0].get("tests", ()):
         properties = {each["name"]: each["value"] for each in test.get("properties", ())}
         cwd = Path(properties.get("WORKING_DIRECTORY", build_folder))
-        tests.append(Listed(test["name"], tuple(map(Path, test.get("command", ()))), cwd))
+        variables = _variables(properties)
+        tests.append(Listed(test["name"], tuple(test.get("command", ())), cwd, variables))
     return Suite(ctest, build_folder, build_type, emulator, env, tuple(tests))
+
+
+def _variables(properties: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
+    changes = (each.partition("=set:") for each in properties.get("ENVIRONMENT_MODIFICATION", ()))
+    return *properties.get("ENVIRONMENT", ()), *(f"{n}={v}" for n, is_set, v in changes if is_set)
 
 
 def run_suite(
@@ -85,45 +117,60 @@ def run_suite(
     timeout: float,
     on_line: Callable[[str], None],
 ) -> list[Result]:
-    """`timeout` is for the tests that set none of their own. CTest drops its fraction."""
+    """On this machine, natively or under QEMU."""
     programs = [(test.program, test.cwd) for test in suite.tests if test.program]
     with recorder.recording(programs) as recording:
-        folder = _outer_folder(suite, recorder, recording.folder)
-        report = folder / "report.xml"
-        argv = [str(suite.ctest), "--test-dir", str(folder), "-C", suite.build_type, "--verbose"]
-        argv += ["--timeout", str(math.ceil(timeout)), "--output-junit", str(report)]
-        argv += [
-            "--test-output-size-failed",
-            str(_KEPT_BYTES),
-            "--test-output-truncation",
-            "middle",
-        ]
-        status = process.stream(argv, on_line, env={**suite.env, **variables})
-        if not report.exists():
-            raise WorkError(f"ctest stopped with status {status}", "run again with -v to see why")
-        text = _NOT_XML.sub(b"?", report.read_bytes()).decode(errors="replace")
-        cases = ElementTree.fromstring(text).iter("testcase")
-        return [_result(case, suite, recorder, recording) for case in cases]
+
+        def change(index: int) -> Change:
+            test, records = suite.tests[index], cache.empty(recording.folder / str(index))
+            prefix = _prefix(test, suite, recorder, records)
+            changes = ";".join(_environment_changes(recorder, records))
+            first_words = (*map(str, prefix), test.command[0]) if prefix else ()
+            return Change(first_words, {"ENVIRONMENT_MODIFICATION": changes})
+
+        def take_record(index: int, number: int | None) -> Record | None:
+            program = suite.tests[index].program or Path()
+            return recording.take(program, recording.folder / str(index), number)
+
+        driver = Driver(recorder.target.board, recording.folder, change, take_record)
+        return drive(suite, driver, variables, timeout, on_line)
 
 
-def _outer_folder(suite: Suite, recorder: Recorder, scratch: Path) -> Path:
-    """A test folder around the project's, which gives each test a place for its crash records."""
+def drive(
+    suite: Suite,
+    driver: Driver,
+    variables: Mapping[str, str],
+    timeout: float,
+    on_line: Callable[[str], None],
+) -> list[Result]:
+    """`timeout` is for the tests that set none of their own. CTest drops its fraction."""
+    folder = _outer_folder(suite, driver)
+    report = folder / "report.xml"
+    argv = [str(suite.ctest), "--test-dir", str(folder), "-C", suite.build_type, "--verbose"]
+    argv += ["--timeout", str(math.ceil(timeout)), "--output-junit", str(report)]
+    argv += ["--test-output-size-failed", str(_KEPT_BYTES), "--test-output-truncation", "middle"]
+    status = process.stream(argv, on_line, env={**suite.env, **variables})
+    if not report.exists():
+        raise WorkError(f"ctest stopped with status {status}", "run again with -v to see why")
+    text = _NOT_XML.sub(b"?", report.read_bytes()).decode(errors="replace")
+    return [_result(case, suite, driver) for case in ElementTree.fromstring(text).iter("testcase")]
+
+
+def _outer_folder(suite: Suite, driver: Driver) -> Path:
+    """A test folder around the project's, in which the driver's changes apply."""
     opening = (data_dir("templates") / "runner" / "outer_tests.cmake").read_text()
     lines = [opening, f"subdirs({_quoted(suite.build_folder)})"]
-    names = Counter(test.name for test in suite.tests)
-    for test in suite.tests:
-        records = _records_folder(suite, test.name, scratch)
-        records.mkdir(exist_ok=True)
-        if names[test.name] == 1 and (prefix := _prefix(test, suite, recorder, records)):
-            key = hashlib.md5(test.name.encode(), usedforsecurity=False).hexdigest()
-            words = " ".join(map(_quoted, (*prefix, test.command[0])))
+    for name, index in _indexes(suite).items():
+        change = driver.change(index)
+        if change.first_words and suite.has_own_name(suite.tests[index]):
+            key = hashlib.md5(name.encode(), usedforsecurity=False).hexdigest()
+            words = " ".join(map(_quoted, change.first_words))
             lines.insert(1, f"set(crossarm_command_{key} {_quoted(words)})")
-        changes = ";".join(_environment_changes(recorder, records))
-        lines.append(
-            f"set_tests_properties({_quoted(test.name)} PROPERTIES"
-            f" ENVIRONMENT_MODIFICATION {_quoted(changes)})"
-        )
-    folder = cache.empty(scratch / "ctest")
+        lines += [
+            f"set_tests_properties({_quoted(name)} PROPERTIES {key} {_quoted(value)})"
+            for key, value in change.properties.items()
+        ]
+    folder = cache.empty(driver.scratch / "ctest")
     (folder / "CTestTestfile.cmake").write_text("\n".join(lines) + "\n", encoding="utf-8")
     for name in _SETTINGS_FILES:
         if (suite.build_folder / name).is_file():
@@ -131,10 +178,15 @@ def _outer_folder(suite: Suite, recorder: Recorder, scratch: Path) -> Path:
     return folder
 
 
+def _indexes(suite: Suite) -> dict[str, int]:
+    """Of tests that share a name, the first."""
+    return {test.name: index for index, test in reversed(list(enumerate(suite.tests)))}
+
+
 def _prefix(test: Listed, suite: Suite, recorder: Recorder, records: Path) -> tuple[Path, ...]:
     """CMake adds the emulator only where a command names a target, and not where it is a path."""
     program = test.program
-    if program is None or program != test.command[0]:
+    if program is None or program != Path(test.command[0]):
         return ()
     if recorder.launcher.emulator is None:
         return (recorder.aids.tracer, records) if recorder.aids and is_static(program) else ()
@@ -157,13 +209,7 @@ def _environment_changes(recorder: Recorder, records: Path) -> Sequence[str]:
     return [*changes, preload, f"{INHERIT_VARIABLE}=set:1"]
 
 
-def _records_folder(suite: Suite, name: str, scratch: Path) -> Path:
-    return scratch / str(next((n for n, test in enumerate(suite.tests) if test.name == name), ""))
-
-
-def _result(
-    case: ElementTree.Element, suite: Suite, recorder: Recorder, recording: Recording
-) -> Result:
+def _result(case: ElementTree.Element, suite: Suite, driver: Driver) -> Result:
     name, state = case.get("name", ""), case.get("status")
     output = case.findtext("system-out") or ""
     reason = next((each.get("message", "") for each in case if each.get("message")), "")
@@ -173,15 +219,12 @@ def _result(
         return Result(name, Verdict.SKIPPED)
     if reason == "Timeout":
         return Result(name, Verdict.FAILED, "timed out", output)
-    test = next((test for test in suite.tests if test.name == name), None)
-    program = test.program if test else None
-    number = _SIGNAL_WORDS.get(reason)
-    folder = _records_folder(suite, name, recording.folder)
-    record = recording.take(program or Path(), folder, number)
+    number, index = _SIGNAL_WORDS.get(reason), _indexes(suite).get(name)
+    record = None if index is None else driver.take_record(index, number)
     reason, subject = number.name if number else reason.lower(), name
     if number is None and record and record.snapshot:
         number, subject = signal.Signals(record.snapshot.signal), f"a process that {name} started"
-    diagnosis = explain_end(subject, number, output, record, recorder.target.board)
+    diagnosis = explain_end(subject, number, output, record, driver.board)
     return Result(name, Verdict.FAILED, reason, output, diagnosis)
 
 

@@ -35,7 +35,7 @@ def run_for_debugger(
         socket = Path(it, "socket")
         argv = launcher.command_prefix({}, ["-g", str(socket)])
         if launcher.emulator is None and recorder.aids:
-            argv.append(str(recorder.aids.debugger_gate))
+            argv.insert(len(argv) - len(launcher.loader_prefix), str(recorder.aids.debugger_gate))
 
         def on_start(pid: int) -> None:
             announce(process.quote(_gdb_command(launcher, program, socket, pid)))

@@ -33,6 +33,28 @@ class Ending:
         return f"exit status {self.status}" if self.status >= 0 else signal_name(-self.status)
 
 
+class KeptErrors:
+    """The end of a program's standard error, which passes on through `copy` if that is given."""
+
+    def __init__(self, copy: Callable[[bytes], None] | None) -> None:
+        self._copy = copy
+        self._kept = bytearray()
+
+    @property
+    def reader(self) -> Callable[[bytes], None] | None:
+        return self._read if self._copy else None
+
+    @property
+    def text(self) -> str:
+        return self._kept.decode(errors="replace")
+
+    def _read(self, chunk: bytes) -> None:
+        self._kept.extend(chunk)
+        del self._kept[:-_KEPT_BYTES]
+        if self._copy:
+            self._copy(chunk)
+
+
 def run_attached(
     recorder: Recorder,
     program: Path,
@@ -40,24 +62,15 @@ def run_attached(
     copy_errors: Callable[[bytes], None] | None,
 ) -> Ending:
     """On our own terminal. With `copy_errors`, standard error passes through it and is read too."""
-    kept = bytearray()
-
-    def on_stderr(chunk: bytes) -> None:
-        kept.extend(chunk)
-        del kept[:-_KEPT_BYTES]
-        if copy_errors:
-            copy_errors(chunk)
-
+    errors = KeptErrors(copy_errors)
     with recorder.recording([(program, Path.cwd())]) as recording:
         argv, env = recorder.command(program, recording.folder, {})
-        status = process.attach(
-            [*argv, *arguments], env=env, on_stderr=on_stderr if copy_errors else None
-        )
+        status = process.attach([*argv, *arguments], env=env, on_stderr=errors.reader)
         if status == 0:
             return Ending(status, "", None)
         number = -status if status < 0 else None
         record = recording.take(program, recording.folder, number)
-        output = kept.decode(errors="replace")
+        output = errors.text
         if not copy_errors and not record and status in (1, LOADER_GAVE_UP):
             output = _loader_complaints(recorder, program, binds=status == LOADER_GAVE_UP)
         board = recorder.target.board

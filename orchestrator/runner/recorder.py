@@ -79,7 +79,11 @@ class Recorder:
         elif self.aids and emulator is None:
             tracer = [self.aids.tracer, folder]
         if emulator is None:  # through `env`, the handler would leave before the program starts
-            return [*tracer, program], env | self.launcher.variables | wanted
+            return [
+                *tracer,
+                *self.launcher.loader_prefix,
+                program,
+            ], env | self.launcher.variables | wanted
         return [*self.launcher.command_prefix(wanted), program], env
 
     @contextmanager

@@ -1,0 +1,38 @@
+"""crossarm doctor"""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import typer
+
+from orchestrator.cli import options, output
+from orchestrator.cli.options import Format
+
+
+def doctor(
+    target: options.Targets = None, output_format: options.OutputFormat = Format.TEXT
+) -> None:
+    """Check the compiler, sysroot, emulator, Docker and disk by using them.
+
+    What is missing from the cache is installed first. Example: crossarm doctor --target rpi4
+    """
+    from importlib.metadata import version
+
+    from orchestrator.cli.progress import ConsoleProgress
+    from orchestrator.pipeline.doctor.checks import State
+    from orchestrator.pipeline.doctor.examination import examine
+
+    checks = list(examine(Path.cwd(), target, ConsoleProgress()))
+    if output_format is Format.JSON:
+        facts = {"version": 1, "crossarm": version("crossarm"), "checks": list(map(asdict, checks))}
+        output.result(json.dumps(facts, indent=2))
+    else:
+        output.result(f"crossarm {version('crossarm')}")
+        for check in checks:
+            optional = "" if check.is_needed else " (optional)"
+            output.result(f"{check.state:<8} {check.name}{optional}: {check.detail}")
+            if check.fix:
+                output.result(f"{'':<8} fix: {check.fix}")
+    if any(check.state is State.FAULT and check.is_needed for check in checks):
+        raise typer.Exit(1)

@@ -1,0 +1,49 @@
+"""crossarm probe"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator.cli import output
+from orchestrator.cli.options import Format, OutputFormat
+from orchestrator.host.errors import InputError
+
+
+def probe(
+    ssh: Annotated[
+        str | None, typer.Option(metavar="HOST", help="A board: [USER@]HOST[:PORT].")
+    ] = None,
+    root: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="A copy of a board's files, with proc/cpuinfo."),
+    ] = None,
+    file: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: stdout.")
+    ] = None,
+    output_format: OutputFormat = Format.TEXT,
+) -> None:
+    """Write a target file for this machine, a board, or a copy of a board's files.
+
+    Example: crossarm probe --ssh pi@camera --output targets/camera.yaml
+    """
+    from orchestrator.runner.probe import readings, report
+    from orchestrator.runner.probe.device import identify
+    from orchestrator.runner.ssh import Address, connected
+
+    if ssh is not None and root is not None:
+        raise InputError("--ssh and --root name two devices", "give one of them")
+    if ssh is not None:
+        with connected(Address.parse(ssh)) as connection:
+            device = identify(readings.from_board(connection))
+    else:
+        device = identify(readings.from_tree(root) if root else readings.from_this_machine())
+    for doubt in report.doubts(device):
+        output.message(f"note: {doubt}")
+    text = report.as_json(device) if output_format is Format.JSON else report.as_target_file(device)
+    if file is None:
+        output.result(text)
+        return
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text + "\n", encoding="utf-8")
+    output.message(f"Wrote {file}")

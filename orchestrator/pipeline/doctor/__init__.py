@@ -1,0 +1,1 @@
+"""Checking that this machine can build and run, by doing so."""

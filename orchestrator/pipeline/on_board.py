@@ -1,0 +1,90 @@
+"""Taking a build to a real board: check the device, then copy what it lacks."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePosixPath
+
+from orchestrator.contract.target import Target
+from orchestrator.host.digest import digest
+from orchestrator.host.errors import InputError
+from orchestrator.host.progress import Progress
+from orchestrator.pipeline.build import Outcome
+from orchestrator.pipeline.run import stage_aids
+from orchestrator.runner.probe import readings
+from orchestrator.runner.probe.device import identify
+from orchestrator.runner.remote import jobs
+from orchestrator.runner.remote.copying import Copied, copy_changes
+from orchestrator.runner.remote.match import differences
+from orchestrator.runner.ssh import Connection
+
+_USUAL_FOLDER = '"${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}"/crossarm'
+
+
+def matching_targets(
+    connection: Connection, targets: Sequence[Target], progress: Progress, *, must_all: bool
+) -> list[Target]:
+    """Those that the device can stand for: at least one, or else every one."""
+    found, address = readings.from_board(connection), connection.address
+    matching, refusals = [], []
+    for target in targets:
+        device = identify(found, target.arch).target
+        seen = differences(target, device)
+        if fatal := [each.text for each in seen if each.is_fatal]:
+            title = f"{address} ({device.board.description}) does not match {target.name}"
+            refusals.append("\n  ".join((title, *fatal)))
+            continue
+        matching.append(target)
+        for each in seen:
+            progress.warning(f"{address} may differ from {target.name}: {each.text}")
+    if refusals and (must_all or not matching):
+        raise InputError(
+            "\n".join(refusals),
+            "name the device's own target with --target, or write one: "
+            f"crossarm probe --ssh {address} --output targets/board.yaml",
+        )
+    for target in (target for target in targets if target not in matching):
+        progress.note(f"Leaving out {target.name}, which {address} does not match")
+    return matching
+
+
+def copy_to_board(
+    connection: Connection,
+    outcome: Outcome,
+    progress: Progress,
+    extra: Mapping[PurePosixPath, Path] | None = None,
+) -> jobs.Site:
+    """The stage; and `extra`, which has a folder of its own so that a plain run leaves it there."""
+    connection.open()  # it may have lapsed during a long build
+    files = {
+        jobs.STAGE / path.relative_to(outcome.folder): path
+        for path in sorted(outcome.folder.rglob("*"))
+        if path.is_symlink() or path.is_file()
+    }
+    if aids := stage_aids(outcome, progress):
+        files[jobs.HANDLER] = aids.handler
+    copies = [copy_changes(connection, _folder_word(connection, outcome), files, progress)]
+    folder = copies[0].folder
+    if extra:
+        copies.append(
+            copy_changes(connection, shlex.quote(str(folder / jobs.TESTS)), extra, progress)
+        )
+        files |= {jobs.TESTS / place: source for place, source in extra.items()}
+    progress.note(_summary(connection, copies))
+    return jobs.Site(connection, outcome.plan.target, folder, files)
+
+
+def _folder_word(connection: Connection, outcome: Outcome) -> str:
+    """Two checkouts of one project do not share a folder."""
+    manifest, chosen = outcome.plan.manifest, connection.address.folder
+    name = "-".join([*re.findall(r"\w+", manifest.name, re.ASCII)[:8], digest(manifest.folder)[:6]])
+    base = _USUAL_FOLDER if chosen is None else shlex.quote(chosen)
+    if chosen is not None and (chosen + "/").startswith("/~/"):
+        base = '"$HOME"' + shlex.quote(chosen[2:])
+    return f"{base}/{name}/{outcome.plan.target.folder_name}"
+
+
+def _summary(connection: Connection, copies: Sequence[Copied]) -> str:
+    sent, kept = sum(each.sent for each in copies), sum(each.unchanged for each in copies)
+    size = -(-sum(each.sent_bytes for each in copies) // 1024)
+    return f"Copied {sent} of {sent + kept} files ({size:,} KiB) to {connection.address}"

@@ -1,0 +1,1 @@
+"""Running on a real board, over ssh."""
