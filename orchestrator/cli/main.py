@@ -11,6 +11,7 @@ import typer
 from orchestrator.cli import (
     audit,
     build,
+    doctor,
     explain,
     init,
     output,
@@ -40,6 +41,7 @@ app.command()(explain.explain)
 app.command()(targets.targets)
 app.command()(recipes.recipes)
 app.command()(probe.probe)
+app.command()(doctor.doctor)
 
 
 def _show_version(wanted: bool) -> None:

@@ -19,7 +19,7 @@ _ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _CAUSE = re.compile(
     r"(^|: )(fatal |internal compiler )?error: |: Error: |^CMake Error|^Traceback \(most"
     r"|undefined reference to|multiple definition of|\bld(\.\w+)?: cannot |^\w+Error: "
-    r"|Exec format error"
+    r"|Exec format error|:\d+:\d+: ERROR: "
 )
 _CONSEQUENCE = re.compile(r"^scons: \*\*\*|^ERROR: |^make.*: \*\*\*|^FAILED: ")
 _EXCERPT_END = re.compile(r"^(ninja: |scons: |make.*: \*\*\*|FAILED: |\[\d+/\d+\] |-- )")
@@ -92,6 +92,8 @@ def first_error(log: Iterable[str]) -> list[str]:
 
 def _excerpt(lines: list[str], index: int) -> list[str]:
     start, end = index, index + 1
+    if lines[index].startswith("make"):  # what failed spoke just before make did
+        start = max(0, index - 3)
     while start > max(0, index - 3) and _LEADS_IN.search(lines[start - 1]):
         start -= 1
     while end < min(len(lines), start + _EXCERPT_LINES) and not _EXCERPT_END.match(lines[end]):
@@ -110,6 +112,6 @@ def _advice(excerpt: list[str]) -> str:
         )
     if re.search("the patch .* does not apply", text):
         return "make the patch again from that release's source, as `git diff` at its top folder"
-    if "Could not find a package configuration file" in text:
-        return "add the package under requires or prebuilt in crossarm.yaml"
+    if re.search('Could not find a package configuration file|Dependency ".*" not found', text):
+        return "add the package under requires, prebuilt or sysroot.packages in crossarm.yaml"
     return "mend the error above and build again; the log has the whole output"

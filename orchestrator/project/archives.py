@@ -10,7 +10,7 @@ from orchestrator.project.document import Node
 
 ORIGIN_KEYS = ("url", "sha256", "git", "commit", "path", "folder")
 
-_ARCHIVE_KEYS = ("debian", "sdist", "url", "project", "sha256", "sha1", "folder", "pattern")
+KEYS = ("debian", "sdist", "url", "project", "sha256", "sha1", "folder", "pattern")
 
 
 @dataclass(frozen=True)
@@ -62,13 +62,13 @@ class Origin:
 
 def read_archive(node: Node) -> Archive:
     """A source as recipes declare it."""
-    fields = node.fields(_ARCHIVE_KEYS, required=("sha256",))
+    fields = node.fields(KEYS, required=("sha256",))
     kind, sha256 = _kind(node, fields, ("debian", "sdist", "url")), _sha256(fields["sha256"])
     if kind == "debian":
         sha1 = fields["sha1"].text() if "sha1" in fields else None
         return DebianSource(fields[kind].text(), sha256, sha1)
     if kind == "sdist":
-        project = node.fields(_ARCHIVE_KEYS, required=("project",))["project"]
+        project = node.fields(KEYS, required=("project",))["project"]
         return SdistSource(project.text(), fields[kind].text(), sha256)
     return UrlSource(fields[kind].text(), sha256)
 

@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from orchestrator.project.document import Node
 
-_KEYS = ("when", "tool", "options", "same_version", "tested", "pairs")
+KEYS = ("when", "tool", "options", "same_version", "tested", "pairs")
 _RANGE = re.compile(r"(?P<first>\d[\d.]*) *(?:(?P<open>on)|to +(?P<last>\d[\d.]*))?")
 
 
@@ -72,7 +72,7 @@ def read_needs(node: Node) -> tuple[Need, ...]:
 
 
 def _need(name: str, node: Node) -> Need:
-    fields = node.fields(_KEYS)
+    fields = node.fields(KEYS)
     tested = fields["tested"].entries() if "tested" in fields else {}
     pairs = fields["pairs"].entries() if "pairs" in fields else {}
     return Need(

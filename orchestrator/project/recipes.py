@@ -9,7 +9,7 @@ from pathlib import Path
 from orchestrator.contract.target import Arch
 from orchestrator.host.data import data_dir
 from orchestrator.project import document
-from orchestrator.project.archives import Archive, DebianSource, read_archive  # noqa: F401
+from orchestrator.project.archives import Archive, read_archive
 from orchestrator.project.document import Node, Place
 from orchestrator.project.pairs import Need, read_needs
 
@@ -18,7 +18,7 @@ PROJECT_FOLDER = "recipes"
 NAME = re.compile(r"[a-z0-9_][a-z0-9_+.-]{1,100}")
 """What Conan takes as a package's name or version."""
 
-_KEYS = (
+KEYS = (
     *("description", "versions", "cpu", "process", "architectures", "kind", "memory"),
     *("libraries", "headers", "programs", "ships", "features", "requires", "options"),
 )
@@ -120,7 +120,7 @@ def _plain(folder: Path, root: Mapping[str, Node]) -> Recipe:
 
 
 def _described(folder: Path, root: Mapping[str, Node]) -> Recipe:
-    fields = root["crossarm"].fields(_KEYS, required=("description", "versions", "cpu"))
+    fields = root["crossarm"].fields(KEYS, required=("description", "versions", "cpu"))
 
     def texts(key: str) -> tuple[str, ...]:
         return fields[key].texts() if key in fields else ()
