@@ -43,7 +43,7 @@ def plans_for(
     targets = dict.fromkeys(map(find_target, names)) if names else manifest.targets
     plans = [plan.plan(manifest, target, progress, request) for target in targets]
     for each in plans:
-        build.check(each)
+        build.check(each, progress)
     return plans
 
 

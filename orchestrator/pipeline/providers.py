@@ -95,12 +95,13 @@ def fitted(contract: Contract, offered: Offer, progress: Progress) -> Contract:
 def _provider(choice: Choice, target: Target, request: Request) -> Provider:
     has_gcc = target.libc is Libc.GLIBC and bool(pins.available(target.arch).compilers)
     provider = choice.provider
-    if (request.emulated and target.arch != machine.architecture()) or (request.emulated and provider is Provider.AUTO and has_gcc):
+    is_foreign = target.arch != machine.architecture()
+    if request.emulated and (is_foreign or (provider is Provider.AUTO and has_gcc)):
         provider = Provider.EMULATED
     if provider is Provider.AUTO:
         return Provider.CONDA if has_gcc else Provider.ZIG
     described = f"{target.name} is {target.arch} with {target.libc}"
-    can_emulate = target.arch in (emulated.ARCH, machine.architecture())
+    can_emulate = target.arch is emulated.ARCH or not is_foreign
     if provider is Provider.EMULATED and not (has_gcc and can_emulate):
         raise InputError(
             f"only builds for {emulated.ARCH} with glibc can be emulated, and {described}",

@@ -28,7 +28,7 @@ class Launcher:
 
     @property
     def loader_prefix(self) -> list[str]:
-        """The folders stay out of the environment, where this machine's programs would meet them."""
+        """In the environment, the folders would also reach this machine's own programs."""
         folders = os.pathsep.join(map(str, self.library_folders))
         return [str(self.loader), "--library-path", folders] if self.loader else []
 

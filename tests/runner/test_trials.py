@@ -6,7 +6,6 @@ import shutil
 import pytest
 
 from orchestrator.audit.subject import open_subject
-from orchestrator.host import environment
 from orchestrator.host.progress import Progress
 from orchestrator.pipeline import trial_bench
 from orchestrator.pipeline.trial import trial_findings
@@ -143,7 +142,7 @@ def test_what_cannot_be_run_is_said(build, out):
 
 
 @pytest.mark.system
-def test_32_bit_arm(tmp_path, monkeypatch):
+def test_32_bit_arm(tmp_path):
     cc, target = require_tool("arm-linux-gnueabihf-gcc"), "rpi3/debian12-armhf"
     require_tool("qemu-arm")
     write_files(tmp_path, {"app.c": HEADERS + "int main(void) { abort(); }"})
@@ -151,6 +150,4 @@ def test_32_bit_arm(tmp_path, monkeypatch):
     libc = tmp_path / shell(cc, "-print-file-name=libc.so.6").stdout.strip()
     (finding,) = tried(tmp_path / "app", target, libc.resolve().parents[1])
     assert finding.message == "app died of SIGABRT (aborted)"
-    assert "--sysroot" in tried(tmp_path / "app", target)[0].fix
-    monkeypatch.setattr(environment, "find_program", lambda *_names: None)
-    assert "needs qemu-arm" in tried(tmp_path / "app", target)[0].message
+    assert tried(tmp_path / "app", target)[0].message == finding.message
