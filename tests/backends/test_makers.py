@@ -63,7 +63,8 @@ def write_project(folder, name, target, settings):
         tools = plain_tools(target, folder)
         network.save_tvm(folder / "network.so", find_target(target).arch, tools)
     models = [path.name for path in folder.glob("network.*")]
-    manifest = {"name": "infer", "prebuilt": {name: settings}, "models": models}
+    key = "data" if name == "openvino" else "models"  # there is no table of what OpenVINO reads
+    manifest = {"name": "infer", "prebuilt": {name: settings}, key: models}
     manifest["audit"] = {"strict": True}  # so a warning fails the build too
     (folder / "crossarm.yaml").write_text(json.dumps(manifest))
     return Project(folder, target)
