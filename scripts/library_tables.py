@@ -35,9 +35,11 @@ class Release:
 
 RELEASES = (
     Release("debian11", "bullseye", 10),
+    Release("debian11-armhf", "bullseye", 10, (Arch.ARM,)),
     Release("debian12", "bookworm", 12),
     Release("debian12-armhf", "bookworm", 12, (Arch.ARM,)),
     Release("debian13", "trixie", 14),
+    Release("debian13-armhf", "trixie", 14, (Arch.ARM,)),
 )
 
 

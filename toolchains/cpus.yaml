@@ -37,13 +37,18 @@ cores:
     cortex-a710: {id: 0x41/0xd47, l1d: 32K, l2: 256K}
     cortex-a715: {id: 0x41/0xd4d, l1d: 32K, l2: 256K}
     cortex-a720: {id: 0x41/0xd81, l1d: 32K, l2: 256K}
+    cortex-a725: {id: 0x41/0xd87, l1d: 32K, l2: 256K}
     neoverse-n2: {id: 0x41/0xd49, l1d: 64K, l2: 1M}
+    neoverse-n3: {id: 0x41/0xd8e, l1d: 64K, l2: 1M}
     cortex-x1: {id: 0x41/0xd44, l1d: 64K, l2: 1M}
     neoverse-v1: {id: 0x41/0xd40, l1d: 64K, l2: 1M}
     cortex-x2: {id: 0x41/0xd48, l1d: 64K, l2: 1M}
     cortex-x3: {id: 0x41/0xd4e, l1d: 64K, l2: 1M}
     neoverse-v2: {id: 0x41/0xd4f, l1d: 64K, l2: 1M}
     cortex-x4: {id: 0x41/0xd82, l1d: 64K, l2: 1M}
+    neoverse-v3ae: {id: 0x41/0xd83, l1d: 64K, l2: 1M}
+    neoverse-v3: {id: 0x41/0xd84, l1d: 64K, l2: 2M}
+    cortex-x925: {id: 0x41/0xd85, l1d: 64K, l2: 2M}
   x86_64:
     nehalem: {l1d: 32K, l2: 256K}
     tremont: {l1d: 32K, l2: 1536K}

@@ -117,8 +117,11 @@ def _facts(target: "Target") -> dict[str, object]:
 
 def _caches(target: "Target") -> tuple["Cache", ...]:
     from orchestrator.project import cpus
+    from orchestrator.runner.probe import device, readings
 
     board = target.board
+    if target.is_native:
+        return device.measured_caches(readings.from_this_machine(), [])
     cores = [cpus.family(board.arch).cores[board.core]] if board.core else []
     return cpus.completed_caches(board.caches, cores)
 

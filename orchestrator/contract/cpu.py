@@ -42,6 +42,7 @@ _ARMV7 = {
     "armv7-a+vfpv4-d16": {"vfpv4"},
     "armv7-a+vfpv3-d16": set(),
 }
+_CORES_WITHOUT_TUNING = ("carmel",)  # GCC has no model of it
 _CORES_WITH_AARCH32_TUNING = re.compile(r"cortex-a\d\d?")
 
 _X86_LEVELS = {
@@ -53,7 +54,8 @@ _X86_LEVELS = {
 
 def instruction_set(board: Board, arch: Arch | None = None) -> InstructionSet:
     """`arch` is that of the programs, where it is not the board's own."""
-    arch, tune = arch or board.arch, board.core
+    arch = arch or board.arch
+    tune = None if board.core in _CORES_WITHOUT_TUNING else board.core
     if arch is Arch.ARM:
         exact = _arm32(arm32_features(board))
         tune = tune if _CORES_WITH_AARCH32_TUNING.fullmatch(tune or "") else None

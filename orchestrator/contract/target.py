@@ -67,7 +67,6 @@ class System:
     userland: Arch | None = None
     """Set when programs are of one architecture, whatever the board's."""
     libc: Libc = Libc.GLIBC
-    debian_suite: str | None = None
     aarch64_page_size: int | None = None
     """Set when the system's kernel decides it, on every 64-bit Arm board."""
     unconfirmed: tuple[str, ...] = ()

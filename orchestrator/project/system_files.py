@@ -11,7 +11,7 @@ from orchestrator.project.document import Node, spelled
 FORMAT = 1
 KEYS = (
     *("format", "extends", "name", "description", "libc", "glibc", "glibcxx", "cxxabi"),
-    *("userland", "debian_suite", "aarch64_page_size", "unconfirmed", "notes"),
+    *("userland", "aarch64_page_size", "unconfirmed", "notes"),
 )
 PAGE_SIZES = (4096, 16384, 65536)
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
@@ -38,8 +38,6 @@ def read_system(node: Node, name: str | None, find: Callable[[Node], System]) ->
         system = replace(system, description=value.text())
     if value := fields.get("userland"):
         system = replace(system, userland=read_arch(value))
-    if value := fields.get("debian_suite"):
-        system = replace(system, debian_suite=_name(value))
     if value := fields.get("aarch64_page_size"):
         system = replace(system, aarch64_page_size=read_page_size(value))
     return replace(

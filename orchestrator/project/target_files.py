@@ -14,7 +14,7 @@ KEYS = (
     *("remove_features", "page_size", "caches", "qemu_cpu", "system", "unconfirmed", "notes"),
 )
 CACHE_KEYS = ("size", "source")
-_REQUIRED = ("arch", "features", "system")
+REQUIRED = ("arch", "features", "system")
 _CPU_KEYS = ("core", "features", "add_features", "remove_features")
 _USUAL_PAGE = 4096
 
@@ -37,7 +37,7 @@ def read_target_file(
                 "remove arch; for 32-bit programs, name a system such as debian12-armhf",
             )
     else:
-        node.fields(KEYS, required=_REQUIRED)
+        node.fields(KEYS, required=REQUIRED)
         board = Board(name, name, read_arch(fields["arch"]), frozenset(), _USUAL_PAGE, "")
     system = find_system(fields["system"]) if "system" in fields else base.system
     board = _with_details(_with_cpu(board, fields), fields)

@@ -31,6 +31,10 @@ def board_names(folder: Path | None = None) -> list[str]:
     return _Lookup.around(folder).board_names()
 
 
+def shipped_board_names() -> list[str]:
+    return [*_shipped("boards"), NATIVE]
+
+
 def systems(folder: Path | None = None) -> dict[str, System]:
     lookup = _Lookup.around(folder)
     return {name: lookup.system(name) for name in lookup.system_names()}

@@ -29,7 +29,7 @@ def project(tmp_path):
     ("name", "exact", "tune"),
     [
         ("jetson-nano", "armv8-a+crc+aes+sha2", "cortex-a57"),
-        ("jetson-xavier", "armv8.2-a+aes+sha2+fp16", "carmel"),
+        ("jetson-xavier", "armv8.2-a+aes+sha2+fp16", None),
         ("beaglebone-black", "armv7-a+neon", "cortex-a8"),
         ("azure-sphere", "armv7ve+neon-vfpv4", "cortex-a7"),
         ("rpi3/debian12-armhf", "armv8-a+crc+neon-fp-armv8", "cortex-a53"),

@@ -59,7 +59,7 @@ def put_debian(root, arch, folder):
     tags = "GLIBCXX_3.4.9\nGLIBCXX_3.4.30\nCXXABI_1.3.13\nGLIBCXX_TUNABLES"
     put_elf(root / folder / "libstdc++.so.6.0.30", arch, tags)
     (root / folder / "libstdc++.so.6").symlink_to(f"/{folder}/libstdc++.so.6.0.30")
-    write_files(root, {"etc/os-release": 'ID=debian\nVERSION_ID="12"\nVERSION_CODENAME=bookworm'})
+    write_files(root, {"etc/os-release": 'ID=debian\nVERSION_ID="12"'})
 
 
 @pytest.fixture
@@ -205,7 +205,7 @@ NOISE = st.text(max_size=12)
 def test_whatever_is_probed_can_be_read_back(tmp_path, lines, noise):
     names = (f"/{CPUS}/online", f"/{CPUS}/cpu0/cache/index0/size", readings.MODEL_FILES[0])
     files = dict.fromkeys(names, noise) | {readings.CPUINFO: "\n".join([*lines, f"Features:{V8}"])}
-    files["/etc/os-release"] = f"ID={noise}\nPRETTY_NAME={noise}\nVERSION_CODENAME={noise}"
+    files["/etc/os-release"] = f"ID={noise}\nPRETTY_NAME={noise}"
     try:
         device = identify(Readings("board", files))
     except InputError:

@@ -4,4 +4,3 @@ glibc: 2.31
 glibcxx: 3.4.28
 cxxabi: 1.3.12
 userland: arm
-debian_suite: bullseye

@@ -4,4 +4,3 @@ glibc: 2.36
 glibcxx: 3.4.30
 cxxabi: 1.3.13
 userland: arm
-debian_suite: bookworm

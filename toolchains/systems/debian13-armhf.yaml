@@ -4,4 +4,3 @@ glibc: 2.41
 glibcxx: 3.4.33
 cxxabi: 1.3.15
 userland: arm
-debian_suite: trixie

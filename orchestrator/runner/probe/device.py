@@ -56,12 +56,16 @@ def identify(readings: Readings, userland_wanted: Arch | None = None) -> Device:
         default_system=system.name,
         core=known[-1].name if known else None,
         cores=info.cores,
-        caches=cpus.completed_caches(_measured_caches(readings, online), known),
+        caches=measured_caches(readings, known),
         unconfirmed=("page_size",) if source == "assumed" else (),
         notes=tuple(_notes(info, unknown, offline)),
     )
     kinds = (*(core.name for core in known), *unknown)
     return Device(readings.origin, Target(board, system), kinds, offline, source)
+
+
+def measured_caches(readings: Readings, cores: Sequence[Core]) -> tuple[Cache, ...]:
+    return cpus.completed_caches(_reported_caches(readings, _cpu_list(readings, "online")), cores)
 
 
 def _description(readings: Readings, info: Cpuinfo, known: Sequence[Core]) -> str:
@@ -101,7 +105,7 @@ def _page_size(readings: Readings, arch: Arch) -> tuple[int, str]:
     return next((size, source) for source, size in found.items() if size in PAGE_SIZES)
 
 
-def _measured_caches(readings: Readings, online: set[int]) -> Iterator[Cache]:
+def _reported_caches(readings: Readings, online: set[int]) -> Iterator[Cache]:
     """Smallest first, as that size fits every core. A size of zero says nothing."""
     found = []
     for match in filter(None, map(_CACHE_SIZE_FILE.fullmatch, readings.files)):

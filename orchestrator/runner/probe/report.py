@@ -35,7 +35,6 @@ def as_target_file(device: Device) -> str:
         "glibcxx": str(system.glibcxx or "none"),
         "cxxabi": str(system.cxxabi or ""),
         "userland": str(system.userland or ""),
-        "debian_suite": system.debian_suite,
         "unconfirmed": list(system.unconfirmed),
     }
     fields = {

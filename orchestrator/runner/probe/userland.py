@@ -93,7 +93,6 @@ def _named(readings: Readings, arch: Arch) -> System:
     release = dict(re.findall(r"""(?m)^(\w+)=["']?(.*?)["']?\r?$""", text))
     name = (release.get("ID", "") + release.get("VERSION_ID", "")).lower()
     name = re.sub(r"[^a-z0-9.]", "", name).strip(".")[:40] or "linux"
-    suite = release.get("VERSION_CODENAME", "")
     return System(
         name=f"{name}-armhf" if arch is Arch.ARM else name,
         description=release.get("PRETTY_NAME") or "Linux",
@@ -101,7 +100,6 @@ def _named(readings: Readings, arch: Arch) -> System:
         glibcxx=None,
         cxxabi=None,
         userland=arch if arch is Arch.ARM else None,
-        debian_suite=suite if release.get("ID") == "debian" and suite.isalpha() else None,
     )
 
 
