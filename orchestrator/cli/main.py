@@ -19,6 +19,7 @@ from orchestrator.cli import (
     recipes,
     render,
     run,
+    schema,
     targets,
     test,
 )
@@ -42,6 +43,7 @@ app.command()(targets.targets)
 app.command()(recipes.recipes)
 app.command()(probe.probe)
 app.command()(doctor.doctor)
+app.command()(schema.schema)
 
 
 def _show_version(wanted: bool) -> None:
