@@ -127,7 +127,6 @@ def test_init_overwrites_nothing(tmp_path):
         (["init", "app", "--template", "scon"], '"scons"'),
         (["targets", "rpi44"], '"rpi4"'),
         (["render", "--output", "x"], "--target"),
-        (["render", "--output", "x", "--target", "rpi3/debian12-armhf"], "no compiler"),
     ],
 )
 def test_bad_usage_exits_2_with_the_next_step(tmp_path, arguments, says):

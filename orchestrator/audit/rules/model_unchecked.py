@@ -5,6 +5,7 @@ from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.model_fit import Fit
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
+from orchestrator.binary.models.runtimes import READERS
 
 EXPLANATION = """
 The audit could not tell whether the runtime reads a model, so its silence is no pass.
@@ -51,8 +52,10 @@ def check(subject: Subject) -> Iterator[Finding]:
 def _doubt(fit: Fit) -> tuple[str, str] | None:
     """Why, and what to do."""
     if fit.runtime is None:
-        return f"the project pins no runtime for {fit.model.format}", (
-            "list the runtime under requires or prebuilt, or move the model to data"
+        known = " or ".join(READERS[fit.model.format])
+        return f"the project pins no runtime for {fit.model.format} that crossarm has tables of", (
+            f"list {known} under requires or prebuilt; for another, such as OpenVINO, move the "
+            "model to data"
         )
     if fit.version is None:
         return "its version is not known", _NAME
