@@ -106,9 +106,8 @@ def stream(
 
 
 def converse(argv: Argv, *, env: Environment) -> int:
-    """Without input or output, but free to ask the user a question on the terminal."""
-    silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-    with _spawn(argv, env, None, **silent) as child:
+    """Without input or results, but free to show messages and to ask on the terminal."""
+    with _spawn(argv, env, None, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as child:
         try:
             return child.wait()
         finally:

@@ -5,6 +5,8 @@ import json
 import os
 import pty
 import re
+import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,7 +17,9 @@ import pytest
 
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
+from orchestrator.project.targets import find_target
 from orchestrator.runner.remote.copying import copy_changes
+from orchestrator.runner.remote.jobs import Site
 from orchestrator.runner.ssh import Address, Connection, connected
 from tests.support.projects import copy_project, crossarm, write_files
 from tests.support.sshd import free_port, serving_ssh
@@ -228,3 +232,35 @@ def test_a_file_that_arrives_in_part_is_not_kept(connection, tmp_path, monkeypat
             copy_changes(connection, str(there), files, Progress())
     assert contents(there) == {}
     assert copy_changes(connection, str(there), files, Progress()).sent == 1
+
+
+@pytest.fixture
+def run_script(connection, tmp_path):
+    """Runs shell commands as a staged program, with a sleep of its own that can be looked for."""
+
+    def run(text, timeout=60):
+        program = write_files(tmp_path, {"program": f"#!/bin/sh\n{text}\n"}) / "program"
+        program.chmod(0o755)
+        files = {"program": program, "sleep": Path(shutil.which("sleep")).resolve()}
+        files = {PurePosixPath("stage", name): path for name, path in files.items()}
+        folder = copy_changes(connection, str(tmp_path / "there"), files, Progress()).folder
+        site = Site(connection, find_target("native"), folder, files)
+        try:
+            return site.run_captured(program, [], timeout, {})
+        finally:
+            site.clear()
+
+    return run
+
+
+def test_no_child_outlives_a_test_on_the_board(run_script, tmp_path):
+    assert run_script("./sleep 999 & exit 255").reason == "exit status 255"
+    assert run_script("./sleep 999 & ./sleep 999", timeout=2).reason == "timed out"
+    assert running_from(tmp_path) == []
+
+
+def test_a_connection_that_breaks_is_not_the_programs_failure(run_script, connection, tmp_path):
+    hang_up = shlex.join(connection.command("")[:-2]) + " -O exit board"
+    with pytest.raises(WorkError, match="broke while program ran"):
+        run_script(f"{hang_up}; ./sleep 999")
+    assert running_from(tmp_path) == []

@@ -71,7 +71,7 @@ class _Trial:
         if emulator := launcher.emulator:
             fix = reinstalling(emulator.program)
             version = version_of([emulator.program], env, fix)
-            how = f"QEMU {version} runs the program as a {emulator.cpu}"
+            how = f"QEMU {version} runs the program with -cpu {emulator.cpu}"
         argv = [*launcher.prefix, str(self.folder / "program"), "it"]
         if "caught it" not in (said := output_of(argv, env, "the program does not run", fix)):
             raise WorkError(f'the program printed "{said.strip()[:100]}", not "caught it"', fix)
