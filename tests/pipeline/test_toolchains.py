@@ -118,10 +118,13 @@ def test_debians_cross_gcc_builds_the_default_project(starter):
     assert " /usr/include\n" not in shell(wrapper, "-E", "-v", "-x", "c++", os.devnull).stderr
 
 
-@pytest.mark.system
 @pytest.mark.parametrize(
     ("compiler", "target"),
-    [("arm-linux-gnueabihf-g++", "beaglebone-black"), ("clang++-14", "rpi5"), ("g++", "native")],
+    [
+        pytest.param("arm-linux-gnueabihf-g++", "beaglebone-black", marks=pytest.mark.system),
+        pytest.param("clang++-14", "rpi5", marks=pytest.mark.system),
+        pytest.param("g++", "native", marks=pytest.mark.toolchains),
+    ],
 )
 def test_an_installed_compiler_builds_a_threaded_program(tmp_path, compiler, target):
     require_tool(compiler)
@@ -152,7 +155,10 @@ def test_zigs_programs_have_threads_and_exceptions(tmp_path, target):
 @pytest.mark.toolchains
 def test_32_bit_arm_runs_with_no_qemu_installed(tmp_path, monkeypatch):
     assert run(project(tmp_path, THREADED, ""), "azure-sphere").stdout == "caught\n"
-    monkeypatch.setattr(environment, "find_program", lambda *names: None)
+    find = environment.find_program
+    monkeypatch.setattr(
+        environment, "find_program", lambda *names: find(*(n for n in names if "qemu" not in n))
+    )
     qemu = launch.qemu_for(Arch.ARM, Progress())
     assert qemu.is_relative_to(Path(os.environ["CROSSARM_HOME"]).resolve())
     program = stage_of(tmp_path, "azure-sphere") / "bin/app"
