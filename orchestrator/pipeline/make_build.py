@@ -32,7 +32,7 @@ def build(workspace: Workspace, progress: Progress) -> Built:
     mirror(workspace.source, workspace.folder, for_make=True)
     overrides = render.make_overrides(workspace.setup, workspace.toolchain)
     variables = {**overrides, **workspace.plan.manifest.build.variables}
-    make = [programs.make(progress), *arguments(variables)]
+    make: list[str | Path] = [programs.make(progress), *arguments(variables)]
     run_step(workspace, "compiling", [*make, f"-j{settings.jobs()}"], progress)
     command = [*make, f"PREFIX={_PREFIX}", f"prefix={_PREFIX}", "install"]
     if not _installs_safely(workspace, command, progress):

@@ -180,7 +180,7 @@ def test_a_failure_shows_the_first_error_the_command_and_the_log(tmp_path, name,
     [
         ("data: absent.bin", "crossarm.yaml:2: data: there is no absent.bin"),
         ("build: {system: scons}", "has no SConstruct"),
-        ("targets: rpi3/debian12-armhf", "no compiler"),
+        ("targets: rpi3/debian12-armhf\ntoolchain: conda", "no pinned GCC"),
     ],
 )
 def test_what_cannot_work_is_refused_before_a_toolchain_is_fetched(tmp_path, manifest, says):

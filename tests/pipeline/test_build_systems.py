@@ -171,4 +171,16 @@ def test_jemalloc_cross_builds_as_the_users_own_project(tmp_path, arm_tools):
     assert abi_stamps(read_elf(stage / "lib/libjemalloc.so.2"))
     flags = [f"-I{stage}/include", f"-L{stage}/lib", f"-Wl,-rpath,{stage}/lib", "-ljemalloc"]
     shell(arm_tools.cc, "user.c", "-o", "user", *flags, *arm_tools.link_flags, cwd=tmp_path)
-    assert shell(*arm_tools.run_prefix, tmp_path / "user").stdout == "16384 112"
+    assert (
+        shell(stage.parent / "toolchain/bin/crossarm-run", tmp_path / "user").stdout == "16384 112"
+    )
+
+
+@pytest.mark.parametrize("system", ["meson", "make", "autotools", "bazel"])
+@SLOW
+def test_native_builds(tmp_path, system):
+    if system == "autotools":
+        require_tool("automake")
+    manifest = f"name: threaded\nbuild: {{system: {system}, type: Debug}}\n"
+    write_files(copy_project(THREADED, tmp_path), {"crossarm.yaml": manifest})
+    assert crossarm("-C", tmp_path, "run", "--", "2").stdout == "332833500 in 2\n"
