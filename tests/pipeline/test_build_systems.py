@@ -184,3 +184,10 @@ def test_native_builds(tmp_path, system):
     manifest = f"name: threaded\nbuild: {{system: {system}, type: Debug}}\n"
     write_files(copy_project(THREADED, tmp_path), {"crossarm.yaml": manifest})
     assert crossarm("-C", tmp_path, "run", "--", "2").stdout == "332833500 in 2\n"
+
+
+@SLOW
+def test_bazel_7_is_refused_a_path_that_it_cannot_read(tmp_path):
+    files = {"crossarm.yaml": "name: app\ntargets: rpi4\n", "WORKSPACE": ""}
+    done = crossarm("-C", write_files(tmp_path / "café", files), "build", status=2)
+    assert "cannot read a path with accents" in done.stderr
