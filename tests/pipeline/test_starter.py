@@ -43,6 +43,12 @@ def test_the_stage_runs_wherever_it_is_moved(built, target, tmp_path):
     assert Staged(moved, target).run().stdout.endswith(b"ok\n")
 
 
+def test_a_build_that_works_logs_no_error(built):
+    logs = list(built.glob("build/*/logs/*.log"))
+    assert logs
+    assert [log.name for log in logs if "CMake Error" in log.read_text()] == []
+
+
 def test_the_program_records_which_build_of_its_library_it_needs(built):
     stage = stage_of(built, "rpi4")
     needs = dict(link_stamp(read_elf(stage / "bin/Cafe-co")).needs)
