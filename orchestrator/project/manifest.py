@@ -13,11 +13,11 @@ from orchestrator.contract.target import NATIVE, Target
 from orchestrator.host.errors import InputError
 from orchestrator.project import abi, document, selectors, targets
 from orchestrator.project.document import Node
+from orchestrator.project.location import FILE_NAMES, find_manifest
 from orchestrator.project.prebuilts import Prebuilt, read_prebuilts
 from orchestrator.project.requirements import Requirement, locate, read_requirements
 from orchestrator.project.waivers import Waiver, read_waivers
 
-FILE_NAMES = ("crossarm.yaml", "crossarm.yml")
 FORMAT = 1
 KEYS = (
     *("format", "name", "targets", "abi", "requires", "prebuilt"),
@@ -68,12 +68,6 @@ class Manifest:
         return locate(self.folder, node)
 
 
-def find_manifest(start: Path) -> Path | None:
-    """In this folder or the nearest one above it."""
-    candidates = (folder / name for folder in (start, *start.parents) for name in FILE_NAMES)
-    return next((path for path in candidates if path.is_file()), None)
-
-
 def load_manifest(start: Path) -> Manifest:
     if (path := find_manifest(start)) is None:
         raise InputError(
@@ -84,7 +78,7 @@ def load_manifest(start: Path) -> Manifest:
 
 
 def read_manifest(root: Node, folder: Path) -> Manifest:
-    _check_format(root)
+    root.check_format(FORMAT)
     fields = root.fields(KEYS, required=("name",))
 
     def section(key: str) -> Node:
@@ -108,14 +102,6 @@ def read_manifest(root: Node, folder: Path) -> Manifest:
         strict_audit="strict" in audit and audit["strict"].boolean(),
         waivers=read_waivers(audit["waivers"]) if "waivers" in audit else (),
     )
-
-
-def _check_format(root: Node) -> None:
-    for key, node in root.entries().items():
-        if document.spelled(key, ["format"]) and node.integer() != FORMAT:
-            raise node.error(
-                f"this crossarm reads format {FORMAT}, not {node.text()}", "upgrade crossarm"
-            )
 
 
 def _build(node: Node) -> BuildSettings:
