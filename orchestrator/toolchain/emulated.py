@@ -6,6 +6,7 @@ from pathlib import Path
 
 from orchestrator.contract.inputs import Available
 from orchestrator.contract.target import Arch
+from orchestrator.contract.version import Version
 from orchestrator.host import cache, environment, process
 from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress
@@ -18,6 +19,7 @@ BINFMT_FOLDER = "/proc/sys/fs/binfmt_misc"
 UNSHARE = ("unshare", "--user", "--map-root-user", "--mount")
 
 _CPU = "cortex-a72"  # QEMU's default has pointer authentication, which is slow to emulate
+_PINNED_TOOLS_GLIBC = Version.parse("2.28")
 _ELF_HEADER = b"\x7fELF\x02\x01\x01" + bytes(9) + b"\x02\x00\xb7\x00"
 _ELF_MASK = b"\xff" * 7 + bytes(9) + b"\xfe\xff\xff\xff"
 
@@ -38,10 +40,9 @@ def install(cross: Toolchain, progress: Progress) -> Toolchain:
     """`cross`, with its compilers swapped for their twins."""
     pin = pins.pins_for_host(ARCH)[f"{cross.compiler.name}-{ARCH}"]
     prefix = conda.install(pin, progress)
-    # The pinned QEMU follows execve, and so starts cc1plus, as and ld with no help from the kernel.
-    qemu = programs.qemu(ARCH, progress) or Path()
-    glibc = gcc.sysroot(ARCH, max(pins.sysroot_pins(ARCH)), progress)
-    variables = {"QEMU_EXECVE": qemu, "QEMU_LD_PREFIX": glibc, "QEMU_CPU": _CPU}
+    qemu = str(programs.execve_qemu(ARCH, progress))
+    glibc = gcc.sysroot(ARCH, _PINNED_TOOLS_GLIBC, progress)
+    variables = {"QEMU_EXECVE": qemu, "QEMU_LD_PREFIX": str(glibc), "QEMU_CPU": _CPU}
     folder = cache.folder("tools", f"emulated-{digest(prefix, variables, cross.driver_flags)}")
     compilers = drivers.compilers_in(folder, gcc.triplet(ARCH), is_clang=False)
     own = gcc.gcc_folder(prefix, ARCH, pin.version)
@@ -49,7 +50,7 @@ def install(cross: Toolchain, progress: Progress) -> Toolchain:
     def fill(_folder: Path) -> None:
         gcc.write_specs(own, folder)
         for name, script in compilers.items():
-            argv = [qemu, gcc.programs_in(prefix, ARCH)[name], *cross.driver_flags]
+            argv = [qemu, str(gcc.programs_in(prefix, ARCH)[name]), *cross.driver_flags]
             drivers.write_script(script, argv, variables)
 
     cache.filled(folder, "the emulated compiler", progress, fill)

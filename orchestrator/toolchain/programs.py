@@ -37,6 +37,11 @@ def qemu(arch: Arch, progress: Progress) -> Path | None:
     return _find(f"qemu-{arch}", f"qemu-execve-{arch}", progress)
 
 
+def execve_qemu(arch: Arch, progress: Progress) -> Path:
+    """The pinned one follows execve, so it starts cc1plus and ld with no help from the kernel."""
+    return _needed(qemu(arch, progress), f"qemu-execve-{arch}", "run an emulated compiler")
+
+
 def _find(name: str, pinned_file: str, progress: Progress) -> Path | None:
     if pin := pins().get(name):
         return conda.install(pin, progress) / "bin" / pinned_file

@@ -153,6 +153,28 @@ def test_zigs_programs_have_threads_and_exceptions(tmp_path, target):
 
 
 @pytest.mark.toolchains
+@pytest.mark.parametrize(
+    ("line", "target", "kernel"),
+    [
+        ("toolchain: zig", "rpi5", "dotprod"),
+        ("sysroot: {packages: [zlib1g-dev]}", "rpi4", "neon"),
+    ],
+)
+def test_the_default_projects_recipe_follows_the_toolchain(starter, line, target, kernel):
+    add_line(starter, line)
+    assert f"int8 {kernel}" in run(starter, target).stdout
+
+
+@pytest.mark.toolchains
+@pytest.mark.parametrize("target", ["beaglebone-black", "azure-sphere"])
+def test_zigs_programs_take_an_allocator(tmp_path, target):
+    folder = project(tmp_path, THREADED, "abi: {allocator: mimalloc}")
+    done = crossarm("-C", folder, "run", "--target", target, env={"MIMALLOC_VERBOSE": "1"})
+    assert done.stdout == "caught\n"
+    assert "mimalloc: process init" in done.stderr
+
+
+@pytest.mark.toolchains
 def test_32_bit_arm_runs_with_no_qemu_installed(tmp_path, monkeypatch):
     assert run(project(tmp_path, THREADED, ""), "azure-sphere").stdout == "caught\n"
     find = environment.find_program
