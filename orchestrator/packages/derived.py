@@ -1,11 +1,12 @@
 """A recipe as a requirement asks for it: sources at hand, with the user's source and patches."""
 
+import codecs
 import shutil
 from pathlib import Path
 
 import yaml
 
-from orchestrator.host import cache
+from orchestrator.host import cache, tree
 from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress
 from orchestrator.packages import archives, origins
@@ -33,15 +34,15 @@ def export_of(requirement: Requirement, progress: Progress) -> Export:
     }
 
     def fill(folder: Path) -> None:
-        recipe = Path(shutil.copytree(export.folder, folder / name, copy_function=shutil.copyfile))
-        recipe.chmod(0o755)
+        recipe = _writable_copy(export.folder, folder / name)
         data = yaml.safe_load((recipe / "conandata.yml").read_bytes())
         if source:
             data["sources"][version] = source
-        listed = data.setdefault("patches", {}).setdefault(version, [])
+        listed = data.setdefault("patches", {}).get(version) or []
+        data["patches"][version] = listed
         for place, patch in patches.items():
             (recipe / place).parent.mkdir(parents=True)
-            shutil.copyfile(patch, recipe / place)
+            (recipe / place).write_bytes(_patch_bytes(patch))
             listed.append({"patch_file": place})
         (recipe / "conandata.yml").write_text(yaml.safe_dump(data, sort_keys=False))
 
@@ -50,3 +51,20 @@ def export_of(requirement: Requirement, progress: Progress) -> Export:
     return Export(
         cache.filled(folder, f"the recipe of {name}", progress, fill) / name, name, version
     )
+
+
+def _writable_copy(folder: Path, copy: Path) -> Path:
+    """A recipe's scripts stay executable."""
+    for name in tree.walk(folder):
+        if (folder / name).is_file():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(folder / name, copy / name)
+            (copy / name).chmod((folder / name).stat().st_mode | 0o200)
+    return copy
+
+
+def _patch_bytes(patch: Path) -> bytes:
+    """PowerShell's `git diff > FILE` writes UTF-16."""
+    content = patch.read_bytes()
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return content.decode("utf-16", errors="replace").encode() if is_wide else content

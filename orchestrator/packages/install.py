@@ -133,13 +133,23 @@ def _dependencies(nodes: Sequence[Any], request: Request, folder: Path) -> Depen
         if not program.is_file():
             raise WorkError(f"{name} has no program {program.name}", "remove it from 'programs'")
     return Dependencies(
-        packages=tuple(
-            packages[name] for name in dict.fromkeys([*order, *packages]) if name in packages
-        ),
+        packages=tuple(packages[name] for name in _link_order([*order, *packages], nodes)),
         config_folder=folder,
         tool_folders=tuple(dict.fromkeys(tools)),
         programs=tuple(program for _, program in programs),
     )
+
+
+def _link_order(names: Sequence[str], nodes: Sequence[Any]) -> list[str]:
+    """Each before what it needs, which of an ordinary recipe only Conan knows."""
+    needs = {n["name"]: n["dependencies"].keys() for n in nodes if n["context"] == "host"}
+    ids = {n["name"]: n["id"] for n in nodes if n["context"] == "host"}
+    waiting, ordered = [name for name in dict.fromkeys(names) if name in needs], []
+    while waiting:
+        free = next(name for name in waiting if not any(ids[name] in needs[w] for w in waiting))
+        waiting.remove(free)
+        ordered.append(free)
+    return ordered
 
 
 def _package(node: Mapping[str, Any]) -> Package:

@@ -5,18 +5,21 @@ import re
 import shutil
 import tarfile
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from orchestrator.host import cache, download, environment, process
+from orchestrator.host import cache, download, environment, process, tree
 from orchestrator.host.digest import digest
-from orchestrator.host.errors import WorkError
+from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.host.tree import BUILD_FOLDER_MARK
 from orchestrator.packages import archives
 from orchestrator.project.archives import GitCommit, Origin, UrlSource
 
 _SET_BY_GIT_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+_TOP_FOLDER = "crossarm-source"
+"""Unlike any `folder` that a user would name."""
+# git runs in the background, where a question of ssh's on the terminal would stop it for good.
+_NO_QUESTIONS = {"GIT_TERMINAL_PROMPT": "0", "SSH_ASKPASS_REQUIRE": "force"}
 
 
 def stored(origin: Origin, progress: Progress) -> str:
@@ -50,24 +53,49 @@ def shown(origin: Origin) -> str:
 
 def _state(path: Path) -> str:
     """Changes with any file, and is cheap to take."""
-    files = [path / name for name in _checkout_files(path)] if path.is_dir() else [path]
-    stats = ((str(file), file.lstat()) for file in files)
-    return digest([(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats])
+    files = _contents(path) if path.is_dir() else {"": path}
+    if not files:
+        raise InputError(
+            f"the source {path} holds no files",
+            "check the path; for a submodule, run `git submodule update --init`",
+        )
+    stats = ((name, str(file), file.lstat()) for name, file in files.items())
+    return digest([(*names, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for *names, s in stats])
+
+
+def _contents(root: Path) -> dict[str, Path]:
+    """A link that leaves the checkout gives way to what it leads to, so that edits there count."""
+    found = {}
+    for name in _checkout_files(root):
+        path = root / name
+        if not path.is_symlink() or not _leaves(root, name) or not path.exists():
+            found[name] = path
+        elif not path.is_dir():
+            found[name] = path.resolve()
+        elif not root.is_relative_to(path.resolve()):
+            behind = (inner for inner in tree.walk(path) if (path / inner).is_file())
+            found |= {f"{name}/{inner}": (path / inner).resolve() for inner in behind}
+    return found
+
+
+def _leaves(root: Path, link: str) -> bool:
+    place = os.path.normpath(Path(link).parent / (root / link).readlink())
+    return place.partition("/")[0] in ("", "..")
 
 
 def _archived(location: GitCommit | Path, scratch: Path) -> Path:
     archive = scratch / "source"
     if isinstance(location, GitCommit):
-        _check_out(location, scratch / "checkout")
-        _pack(scratch / "checkout", _all_files(scratch / "checkout"), archive)
+        _check_out(location, checkout := scratch / "checkout")
+        _pack({name: checkout / name for name in _all_files(checkout)}, archive)
     elif location.is_dir():
-        _pack(location, _checkout_files(location), archive)
+        _pack(_contents(location), archive)
     else:
         shutil.copyfile(location, archive)
     return archive
 
 
-def _pack(root: Path, names: Iterable[str], archive: Path) -> None:
+def _pack(files: Mapping[str, Path], archive: Path) -> None:
     """The same files give the same bytes, wherever and whenever they were checked out."""
 
     def plain(member: tarfile.TarInfo) -> tarfile.TarInfo:
@@ -77,8 +105,8 @@ def _pack(root: Path, names: Iterable[str], archive: Path) -> None:
         return member
 
     with tarfile.open(archive, "w", format=tarfile.GNU_FORMAT) as tar:
-        for name in sorted(names):
-            tar.add(root / name, f"source/{name}", recursive=False, filter=plain)
+        for name in sorted(files):
+            tar.add(files[name], f"{_TOP_FOLDER}/{name}", recursive=False, filter=plain)
 
 
 def _checkout_files(root: Path) -> list[str]:
@@ -102,7 +130,7 @@ def _all_files(root: Path) -> Iterator[str]:
         folders[:] = [
             name
             for name in folders
-            if name != ".git" and not (here / name / BUILD_FOLDER_MARK).exists()
+            if name != ".git" and not (here / name / tree.BUILD_FOLDER_MARK).exists()
         ]
         yield from (str(here.relative_to(root) / name) for name in files + links if name != ".git")
 
@@ -114,10 +142,11 @@ def _check_out(source: GitCommit, folder: Path) -> None:
 
     def must(*arguments: str) -> None:
         if (finished := _git(folder, *arguments)).status != 0:
-            said = re.sub(r"(?<=://)[^/\s]*@", "", finished.stderr.strip())
+            said = re.sub(r"(?<=://)[^/\s]*@|\?[^\s'=]*=[^\s']*", "", finished.stderr.strip())
             raise WorkError(
                 f"cannot fetch {what}" + "".join(f"\n  | {line}" for line in said.splitlines()),
-                "check the repository's address, your access to it, and that the commit is pushed",
+                "check the repository's address, that git reaches it without asking (through "
+                "ssh-agent or a credential helper), and that the commit is pushed",
             )
 
     folder.mkdir()
@@ -132,4 +161,4 @@ def _check_out(source: GitCommit, folder: Path) -> None:
 def _git(folder: Path, *arguments: str) -> process.Finished:
     env = {name: value for name, value in os.environ.items() if name not in _SET_BY_GIT_HOOKS}
     argv = ["git", "-c", "core.autocrlf=false", *arguments]
-    return process.capture(argv, env=env | {"GIT_TERMINAL_PROMPT": "0"}, cwd=folder)
+    return process.capture(argv, env={"SSH_ASKPASS": "false"} | env | _NO_QUESTIONS, cwd=folder)

@@ -8,6 +8,7 @@ from pathlib import Path
 from orchestrator.binary.models.facts import UnreadError
 from orchestrator.binary.models.reading import read_model
 from orchestrator.binary.models.shelf import Listed
+from orchestrator.host import tree
 from orchestrator.host.errors import InputError
 from orchestrator.project.document import Node
 from orchestrator.project.manifest import Manifest
@@ -17,7 +18,9 @@ def data_files(manifest: Manifest) -> dict[Path, Path]:
     """The files that `data` and `models` list, and models' weights, by their place in the stage."""
     found: dict[Path, Path] = {}
     for node in manifest.data:
-        found |= _files(manifest, node)
+        for place, file in _files(manifest, node).items():
+            if not found.setdefault(place, file).samefile(file):
+                raise _clash(node, place, found[place], file)
     for entry in listed_models(manifest):
         for name, path in entry.items():
             found |= {Path(name).parent / each: path.parent / each for each in _weights(path)}
@@ -43,7 +46,7 @@ def _files(manifest: Manifest, node: Node) -> dict[Path, Path]:
     path = manifest.path(node)
     pattern = node.text().replace("\\", "/")
     globbed = glob.glob(pattern, root_dir=manifest.folder, recursive=True)  # noqa: PTH207
-    outside_build = (name for name in globbed if Path(name).parts[0] != "build")
+    outside_build = (name for name in globbed if Path(name).parts[:1] != ("build",))
     matches = [path] if path.exists() else [manifest.folder / name for name in outside_build]
     if not matches:
         raise node.error(
@@ -53,6 +56,31 @@ def _files(manifest: Manifest, node: Node) -> dict[Path, Path]:
         if manifest.folder.is_relative_to(match):
             raise node.error(f"{node.text()} holds the whole project", "list its data only")
         base = manifest.folder if match.is_relative_to(manifest.folder) else match.parent
-        files = sorted(match.rglob("*")) if match.is_dir() else [match]
-        found |= {file.relative_to(base): file for file in files if file.is_file()}
+        for file in _within(match):
+            place = file.relative_to(base)
+            if not file.exists():
+                raise node.error(
+                    f"{node.label}: {place} is a link that leads nowhere",
+                    "fetch the file that it stands for, or remove the link",
+                )
+            if file.is_file() and not found.setdefault(place, file).samefile(file):
+                raise _clash(node, place, found[place], file)
+    if not found and node in manifest.models:
+        raise node.error(
+            f"{node.label}: {node.text()} holds no files",
+            "put the model there, or remove the entry",
+        )
     return found
+
+
+def _within(path: Path) -> list[Path]:
+    """Less what macOS (`._NAME`) and Emacs (`.#NAME`) leave beside files."""
+    if not path.is_dir():
+        return [path]
+    return [path / each for each in tree.walk(path) if not each.name.startswith(("._", ".#"))]
+
+
+def _clash(node: Node, place: Path, one: Path, other: Path) -> InputError:
+    return node.error(
+        f"{one} and {other} would both be staged as {place}", "list their folders, or rename one"
+    )

@@ -1,5 +1,6 @@
 """Where source code comes from: archives known by hash, git commits and the user's checkouts."""
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -70,7 +71,7 @@ def read_archive(node: Node) -> Archive:
     if kind == "sdist":
         project = node.fields(KEYS, required=("project",))["project"]
         return SdistSource(project.text(), fields[kind].text(), sha256)
-    return UrlSource(fields[kind].text(), sha256)
+    return UrlSource(_address(fields[kind]), sha256)
 
 
 def read_origin(node: Node, locate: Callable[[Node], Path]) -> Origin:
@@ -92,7 +93,7 @@ def _location(
 ) -> UrlSource | GitCommit | Path:
     node = fields[kind]
     if kind == "url":
-        return UrlSource(node.text(), _sha256(fields["sha256"]))
+        return UrlSource(_address(node), _sha256(fields["sha256"]))
     if kind == "git":
         commit = fields["commit"]
         if not re.fullmatch("[0-9a-fA-F]{40}", commit.text()):
@@ -100,14 +101,30 @@ def _location(
                 f'{commit.label} cannot be "{commit.text()}", as tags and branches move',
                 "write the commit's 40 hexadecimal digits, as `git rev-parse` prints them",
             )
-        repository = str(local) if (local := locate(node)).exists() else node.text()
+        repository = str(local) if os.path.lexists(local := locate(node)) else _address(node)
         return GitCommit(repository, commit.text().lower())
+    if "://" in node.text():  # not repeated, as it may hold a password
+        raise node.error(
+            f"{node.label} is an address, not a path", "write url and sha256, or git and commit"
+        )
     if not (path := locate(node)).exists():
         raise node.error(
             f"{node.label}: there is no {node.text()}",
             "give a path from the manifest's folder; for a download, write url and sha256",
         )
     return path.resolve()
+
+
+def _address(node: Node) -> str:
+    """Messages can leave a password out only where they can tell it from the host."""
+    try:
+        _ = urlsplit(node.text()).port
+    except ValueError:
+        raise node.error(
+            f"{node.label} is not a valid address",
+            "check its host and port; in a password, write / as %2F, # as %23 and ? as %3F",
+        ) from None
+    return node.text()
 
 
 def _kind(node: Node, fields: Mapping[str, Node], kinds: tuple[str, ...]) -> str:

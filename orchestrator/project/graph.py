@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from orchestrator.contract.conflicts import RefusalError
 from orchestrator.host.errors import InputError, suggest
 from orchestrator.host.text import aligned
-from orchestrator.project.pairs import Fit, Need
-from orchestrator.project.recipes import RecipeBook
+from orchestrator.project.pairs import Fit, Need, same_release
+from orchestrator.project.recipes import ALL, RecipeBook
 from orchestrator.project.requirements import Requirement, read_options
 
 
@@ -40,8 +40,11 @@ def complete(
 
     for each in listed:
         visit(each, ())
+    for name in sorted(ordered.keys() - {each.name for each in listed}):
+        _check_agreement(ordered[name], list(ordered.values()))
     versions = {**prebuilt, **{name: each.version for name, each in ordered.items()}}
-    return Graph(tuple(ordered.values()), tuple(_checked(ordered, versions)))
+    warnings = (*_checked_generators(versions, prebuilt, book), *_checked(ordered, versions))
+    return Graph(tuple(ordered.values()), (*warnings, *_cut_down(ordered)))
 
 
 def needs_of(requirement: Requirement) -> list[Need]:
@@ -77,8 +80,10 @@ def _implied(
             suggest(need.name, book.names()),
         )
     recipe = book[need.name]
-    if need.same_version and user.origin:  # a generator comes from its library's own source
-        return replace(user, recipe=recipe, options={}, build_type="Release", programs=())
+    for library in others:  # a generator comes from its library's own source, whoever asks first
+        is_its_own = any(n.name == need.name and n.same_version for n in library.recipe.needs)
+        if is_its_own and (library.origin or library.patches) and recipe.sources:
+            return replace(library, recipe=recipe, options={}, build_type="Release", programs=())
     if not recipe.versions:
         raise InputError(
             f"{user.name} needs {need.name}, whose recipe states no version",
@@ -91,6 +96,48 @@ def _implied(
         return fits.count(Fit.WRONG), fits.count(Fit.UNTESTED)
 
     return Requirement(recipe, min(recipe.versions, key=doubts), read_options(recipe, need.options))
+
+
+def _check_agreement(implied: Requirement, everyone: Sequence[Requirement]) -> None:
+    """Or the order of the manifest would decide whose options it is built with."""
+    defaults = {name: option.default for name, option in implied.recipe.options.items()}
+    (first, wanted), *others = (
+        (user.name, defaults | read_options(implied.recipe, need.options))
+        for user in everyone
+        for need in needs_of(user)
+        if need.name == implied.name
+    )
+    for name, options in others:
+        if differing := sorted({key for key, _ in wanted.items() ^ options.items()}):
+            raise InputError(
+                f"{first} and {name} want {implied.name} with different options: "
+                + ", ".join(differing),
+                f"list {implied.name} under requires, with options that suit both",
+            )
+
+
+def _checked_generators(
+    versions: Mapping[str, str | None], prebuilt: Mapping[str, str | None], book: RecipeBook
+) -> Iterator[str]:
+    """Also where the library is prebuilt, or did not ask for its generator."""
+    for name, ours in versions.items():
+        for need in book[name].needs if name in book.names() else ():
+            if not need.same_version or (theirs := versions.get(need.name)) is None:
+                continue
+            if ours is None:
+                yield f"the prebuilt {name} states no version; {need.name} needs it to be {theirs}"
+            elif not same_release(ours, theirs):
+                raise RefusalError(
+                    "version-pair",
+                    f"{name} {ours} does not work with {need.name} {theirs}",
+                    [
+                        f"{need.name} must have exactly the version of {name}: "
+                        f"{name} {ours} with {need.name} {ours}."
+                    ],
+                    f"list {need.name} under requires, with the version and source of {ours}"
+                    if name in prebuilt
+                    else f"remove {need.name} from crossarm.yaml: it is then built to match {name}",
+                )
 
 
 def _checked(
@@ -111,14 +158,23 @@ def _checked(
                 )
 
 
+def _cut_down(requirements: Mapping[str, Requirement]) -> Iterator[str]:
+    """What a tailored library lacks shows only as its user links, at the end of a long build."""
+    for user in requirements.values():
+        for need in needs_of(user):
+            if need.tested and (needed := requirements.get(need.name)):
+                wanted = read_options(needed.recipe, need.options)
+                for name, option in needed.recipe.options.items():
+                    is_cut = needed.options.get(name, ALL) != ALL
+                    if is_cut and wanted.get(name, option.default) == ALL:
+                        yield (
+                            f"{user.name} has been tested only with all the {name} of "
+                            f"{need.name}; with fewer, it may fail to link or to run"
+                        )
+
+
 def _refusal(user: Requirement, need: Need, other: str) -> RefusalError:
     summary = f"{user.name} {user.version} does not work with {other}"
-    if need.same_version:
-        lines = [
-            f"{need.name} must have exactly the version of {user.name}: {_tested(user, need)}."
-        ]
-        fix = f"remove {need.name} from crossarm.yaml: it is then built to match {user.name}"
-        return RefusalError("version-pair", summary, lines, fix)
     rows = [(f"{user.name} {ours}", f"takes {need.name} {theirs}") for ours, theirs in need.pairs]
     lines = [*aligned(rows), f"Tested: {_tested(user, need)}."]
     return RefusalError("version-pair", summary, lines, "choose one of these pairs")

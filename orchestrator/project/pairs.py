@@ -10,6 +10,9 @@ from orchestrator.project.document import Node
 KEYS = ("when", "tool", "options", "same_version", "tested", "pairs")
 _RANGE = re.compile(r"(?P<first>\d[\d.]*) *(?:(?P<open>on)|to +(?P<last>\d[\d.]*))?")
 
+_NUMBERS = r"\d{1,9}(\.\d{1,9})*"
+_COMMIT = re.compile(r"(?=.*[a-f])[0-9a-f]{7,40}")
+
 
 class Fit(Enum):
     TESTED = auto()
@@ -28,7 +31,7 @@ class VersionRange:
         numbers = _numbers(version)
         if self.last and numbers[: len(_numbers(self.last))] > _numbers(self.last):
             return False
-        return numbers >= _numbers(self.first)
+        return bool(numbers) and _without_zeros(numbers) >= _without_zeros(_numbers(self.first))
 
     def __str__(self) -> str:
         if self.last == self.first:
@@ -53,7 +56,7 @@ class Need:
         if theirs is None:
             return Fit.UNTESTED
         if self.same_version:
-            return Fit.TESTED if theirs == ours else Fit.WRONG
+            return Fit.TESTED if same_release(ours, theirs) else Fit.WRONG
         if theirs in self.tested.get(ours, ()):
             return Fit.TESTED
         taken = [other for own, other in self.pairs if own.holds(ours)]
@@ -95,7 +98,20 @@ def _range(text: str, node: Node) -> VersionRange:
     return VersionRange(match["first"], None if match["open"] else match["last"] or match["first"])
 
 
+def same_release(one: str, other: str) -> bool:
+    """1.21 is 1.21.0, and 24.7 is 24.07."""
+    if not all(re.fullmatch(_NUMBERS, each) for each in (one, other)):
+        return one == other
+    return _without_zeros(_numbers(one)) == _without_zeros(_numbers(other))
+
+
+def _without_zeros(numbers: tuple[int, ...]) -> tuple[int, ...]:
+    while numbers[-1:] == (0,):
+        numbers = numbers[:-1]
+    return numbers
+
+
 def _numbers(version: str) -> tuple[int, ...]:
-    """The numbers that a version starts with: 24.11 of 24.11-rc1, and none of main."""
-    start = re.match(r"\d{1,9}(\.\d{1,9})*", version)
+    """The numbers that a version starts with: 24.11 of 24.11-rc1, none of main or a commit."""
+    start = None if _COMMIT.fullmatch(version) else re.match(_NUMBERS, version)
     return tuple(map(int, start[0].split("."))) if start else ()

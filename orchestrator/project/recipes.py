@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+import yaml
+
 from orchestrator.contract.target import Arch
 from orchestrator.host.data import data_dir
 from orchestrator.project import document
@@ -91,8 +93,12 @@ class RecipeBook:
         return sorted({*recipes(), *self._own_folders()})
 
     def __getitem__(self, name: str) -> Recipe:
-        folder = self._own_folders().get(name)
-        return _recipe(folder) if folder else recipes()[name]
+        if (folder := self._own_folders().get(name)) is None:
+            return recipes()[name]
+        recipe = _recipe(folder)
+        if not recipe.is_plain:
+            _check_as_conan_reads(folder / "conandata.yml")
+        return recipe
 
     def _own_folders(self) -> dict[str, Path]:
         files = (self.project / PROJECT_FOLDER).glob("*/conanfile.py") if self.project else ()
@@ -131,9 +137,17 @@ def _described(folder: Path, root: Mapping[str, Node]) -> Recipe:
     options = {name: _option(node) for name, node in entries(fields, "options").items()}
     needs = read_needs(fields["requires"]) if "requires" in fields else ()
     for need in needs:
-        if need.when and need.when not in options:
+        if need.when and (need.when not in options or options[need.when].type != "boolean"):
             raise fields["requires"].error(
-                f'{need.name} is required when "{need.when}", which is no option', "name an option"
+                f'{need.name} is required when "{need.when}", which is no boolean option',
+                "name one, or remove 'when'",
+            )
+    if not texts("versions"):
+        raise fields["versions"].error("it lists no version", 'write versions: ["1.0"]')
+    for version in texts("versions"):
+        if "sources" in root and version not in entries(root, "sources"):
+            raise root["sources"].error(
+                f"sources has no version {version}", "add it, or remove it from versions"
             )
     listed = fields["architectures"].words() if "architectures" in fields else ()
     return Recipe(
@@ -155,6 +169,36 @@ def _described(folder: Path, root: Mapping[str, Node]) -> Recipe:
         sources={version: read_archive(node) for version, node in entries(root, "sources").items()},
         parts=tuple(map(read_archive, entries(root, "parts").values())),
     )
+
+
+def _check_as_conan_reads(file: Path) -> None:
+    """Conan reads the file too, and forgives none of the short forms that a manifest may use."""
+    root = document.load(file).entries()
+    try:
+        data = yaml.safe_load(file.read_bytes().decode("utf-8-sig"))
+    except (ValueError, yaml.YAMLError):
+        raise Place(root["crossarm"].place.file, 1).error(
+            "Conan cannot read this file", "save it as UTF-8, with plain spaces and no tabs"
+        ) from None
+    about, nodes = data["crossarm"], root["crossarm"].entries()
+    for key, node in nodes.items():
+        if key not in KEYS:
+            raise node.error(f'Conan does not know the key "{key}"', "write it in lower case")
+    for key in ("versions", "requires", "architectures", "options"):
+        if key in nodes and not isinstance(about[key], list | dict):
+            raise nodes[key].error(
+                f"{nodes[key].label} is empty or a single value",
+                "put a list in brackets, or remove the line",
+            )
+    keyed = [(root[key], data[key]) for key in ("sources", "patches") if key in root]
+    for node, versions in [(nodes["versions"], about["versions"]), *keyed]:
+        if versions is None:
+            raise node.error(f"{node.label} is empty", "fill it, or remove the line")
+        if not isinstance(versions, list | dict) or not all(isinstance(v, str) for v in versions):
+            raise node.error(
+                f"Conan does not read the versions in {node.label} as text",
+                'put each in quotes, such as "2.0"',
+            )
 
 
 def _option(node: Node) -> Option:

@@ -12,6 +12,7 @@ from orchestrator.host.errors import suggest
 from orchestrator.project import selectors
 from orchestrator.project.archives import Origin, read_origin
 from orchestrator.project.document import Node, Place, spelled
+from orchestrator.project.pairs import same_release
 from orchestrator.project.recipes import NAME, PROJECT_FOLDER, Recipe, RecipeBook, recipes
 
 KEYS = ("version", "options", "only", "build_type", "source", "patches", "programs")
@@ -88,9 +89,10 @@ def read_version(recipe: Recipe, node: Node | None) -> str:
         return recipe.versions[0]
     if version := spelled(_without_v(node), recipe.versions):
         return version
+    other = "its 'source' too" if recipe.sources else "a change to the recipe"
     raise node.error(
         f'{node.label} cannot be "{node.text()}"',
-        f"{suggest(_without_v(node), recipe.versions)}; another release needs its 'source' too",
+        f"{suggest(_without_v(node), recipe.versions)}; another release needs {other}",
     )
 
 
@@ -147,7 +149,8 @@ def _version(recipe: Recipe, node: Node, fields: Mapping[str, Node]) -> str:
         raise fields["version"].error(
             f'{fields["version"].label} cannot be "{version}"', "write a version, such as 1.22.0"
         )
-    return version
+    # The recipe's patches and tested pairs go by its own spelling.
+    return next((each for each in recipe.versions if same_release(each, version)), version)
 
 
 def _patch(node: Node, folder: Path) -> Path:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.host.errors import WorkError
+from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.pipeline import models as project_models
 from orchestrator.pipeline.data import data_files
@@ -132,3 +132,49 @@ def test_a_build_stages_external_data_and_uses_the_models_waiver(tmp_path):
 def test_a_dry_run_shows_warnings(tmp_path):
     project(tmp_path, "models: [a.onnx]\n", {"a.onnx": models.onnx()})
     assert "pins no runtime for ONNX" in crossarm("-C", tmp_path, "build", "--dry-run").stderr
+
+
+@pytest.mark.parametrize("listed", ["g-00001-of-00002.gguf", "'*.gguf'"])
+@pytest.mark.parametrize(
+    ("second", "says"),
+    [
+        (models.gguf(shards=2)[:-9], "truncated"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (models.gguf(31, shards=2), "tensor type Q4_0_4_4"),
+    ],
+    ids=["cut", "pointer", "dropped type"],
+)
+def test_every_shard_is_checked_once(tmp_path, listed, second, says):
+    files = {"g-00001-of-00002.gguf": models.gguf(shards=2), "g-00002-of-00002.gguf": second}
+    with pytest.raises(WorkError, match=says) as refused:
+        warnings_of(project(tmp_path, f"requires: [llama.cpp]\nmodels: [{listed}]\n", files))
+    assert refused.value.message.count("error[") == 1
+
+
+def test_a_cloned_model_folder_is_staged_with_its_links_and_without_its_clutter(tmp_path):
+    files = dict.fromkeys(["m/a.txt", "m/.git/lfs/objects/0", "m/._a.onnx", "other/b.txt"], b"")
+    project(tmp_path, "models: [m]\n", files)
+    (tmp_path / "m/linked").symlink_to("../other")
+    (tmp_path / "m/.#a.txt").symlink_to("an editor's lock")
+    assert set(data_files(load_manifest(tmp_path))) == {Path("m/a.txt"), Path("m/linked/b.txt")}
+
+
+@pytest.mark.parametrize(
+    ("listed", "says"),
+    [
+        ("[../a/m.onnx, ../b/m.onnx]", "would both be staged as m.onnx"),
+        ("['../*/m.onnx']", "would both be staged as m.onnx"),
+        ("[annexed/m.onnx]", "leads nowhere"),
+        ("[annexed]", "leads nowhere"),
+        ("[empty]", "holds no files"),
+        ("['./**']", "holds the whole project"),
+    ],
+)
+def test_no_listed_model_is_left_out_in_silence(tmp_path, listed, says):
+    write_files(tmp_path, {"a/m.onnx": "a", "b/m.onnx": "b"})
+    folder = project(tmp_path / "app", f"models: {listed}\n", {})
+    for name in ("empty", "annexed"):
+        (folder / name).mkdir()
+    (folder / "annexed/m.onnx").symlink_to("absent")
+    with pytest.raises(InputError, match=says):
+        data_files(load_manifest(folder))

@@ -2,7 +2,9 @@
 
 import hashlib
 import io
+import itertools
 import json
+import shlex
 import shutil
 import tarfile
 import uuid
@@ -10,6 +12,12 @@ import zipfile
 
 import pytest
 
+from orchestrator.host import download
+from orchestrator.host.errors import InputError, WorkError
+from orchestrator.host.progress import Progress
+from orchestrator.packages import derived, install, origins
+from orchestrator.project.archives import GitCommit, Origin
+from orchestrator.project.manifest import load_manifest
 from tests.support.projects import crossarm, shell, write_files
 from tests.support.server import Dropped, serving
 
@@ -186,3 +194,67 @@ def test_an_ordinary_conan_recipe_with_options_and_programs(project):
     write_files(folder / "recipes/answer", sources("VALUE") | own)
     for program in ("app", "tell"):
         assert crossarm("-C", folder, "run", "--target", "rpi4", program).stdout == "8"
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("CROSSARM_HOME", str(tmp_path / "home"))
+
+
+def packed(checkout):
+    with tarfile.open(download.stored(origins.stored(Origin(checkout), Progress()))) as tar:
+        return {m.name: m.linkname or tar.extractfile(m).read().decode() for m in tar}
+
+
+def test_edits_behind_a_checkouts_links_count(tmp_path, home):
+    write_files(tmp_path, {"checkout/source/a.c": "a", "common/b.c": "b"})
+    links = {
+        "near.c": "source/a.c",
+        "far.c": "../common/b.c",
+        "lib": tmp_path / "common",
+        "up": "..",
+    }
+    for name, destination in links.items():
+        (tmp_path / "checkout" / name).symlink_to(destination)
+    for text in ("b", "edited"):
+        (tmp_path / "common/b.c").write_text(text)
+        files = packed(tmp_path / "checkout")
+        [top] = {name.partition("/")[0] for name in files}
+        expected = {"source/a.c": "a", "near.c": "source/a.c", "far.c": text, "lib/b.c": text}
+        assert files == {f"{top}/{name}": content for name, content in expected.items()}
+    assert top != "source"  # or `folder: source` would mean the whole checkout
+
+
+def test_an_empty_checkout_is_named(tmp_path, home):
+    (tmp_path / "submodule").mkdir()
+    with pytest.raises(InputError, match="submodule holds no files"):
+        packed(tmp_path / "submodule")
+
+
+def test_git_asks_nothing_and_repeats_no_secret(tmp_path, home, monkeypatch):
+    said = "asks $SSH_ASKPASS by $SSH_ASKPASS_REQUIRE at 'https://me:hunter2@h/r?key=hunter2/'"
+    ssh = write_files(tmp_path, {"ssh": f'#!/bin/sh\necho "{said}" >&2\nexit 255\n'}) / "ssh"
+    ssh.chmod(0o755)
+    monkeypatch.setenv("GIT_SSH_COMMAND", shlex.quote(str(ssh)))
+    monkeypatch.delenv("SSH_ASKPASS", raising=False)
+    with pytest.raises(WorkError, match="asks false by force at 'https://h/r'"):
+        origins.stored(Origin(GitCommit("git@example.invalid:r", "1" * 40)), Progress())
+
+
+def test_a_patched_recipe_keeps_its_scripts_and_takes_powershells_patch(project, home):
+    folder = project(patches=["a.patch"])
+    (folder / "a.patch").write_text(PATCH, encoding="utf-16")
+    (folder / "recipes/answer/generate.sh").touch(0o555)
+    copy = derived.export_of(load_manifest(folder).requirements[0], Progress()).folder
+    assert (copy / "generate.sh").stat().st_mode & 0o100
+    assert [each.read_text() for each in copy.rglob("a.patch")] == [PATCH]
+
+
+@pytest.mark.parametrize("names", list(itertools.permutations(["top", "middle", "base"])))
+def test_ordinary_recipes_link_before_what_they_need_however_they_are_listed(names):
+    needs = {"top": ["middle"], "middle": ["base"], "base": []}
+    nodes = [
+        {"name": name, "id": name, "context": "host", "dependencies": dict.fromkeys(needed)}
+        for name, needed in needs.items()
+    ]
+    assert install._link_order(names, nodes) == ["top", "middle", "base"]

@@ -1,6 +1,7 @@
 """Requirements completed with their needs, and versions that belong together."""
 
 import json
+import shutil
 
 import pytest
 from hypothesis import given
@@ -166,7 +167,9 @@ def test_jobs_follow_free_memory(monkeypatch, gibibytes, jobs):
 
 
 def test_the_recipes_command_lists_versions_and_options(project):
-    folder = write_files(project({}), {"recipes/mine/conanfile.py": 'class Mine:\n    version = "2.5"'})
+    folder = write_files(
+        project({}), {"recipes/mine/conanfile.py": 'class Mine:\n    version = "2.5"'}
+    )
     listed = json.loads(crossarm("-C", folder, "recipes", "--format", "json").stdout)["recipes"]
     by_name = {each["name"]: each for each in listed}
     assert set(by_name) == {*recipes(), "mine"}
@@ -174,3 +177,91 @@ def test_the_recipes_command_lists_versions_and_options(project):
     assert by_name["onnxruntime"]["options"]["acl"]["default"] is False
     assert "acl 24.11 when acl is true" in crossarm("recipes", "onnxruntime").stdout
     assert 'mean "ncnn"' in crossarm("recipes", "ncn", status=2).stderr
+
+
+def own_recipe(folder, name, about, rest=""):
+    data = f"{rest}crossarm:\n  description: Mine\n  cpu: exact\n  {about}\n"
+    files = {f"recipes/{name}/conanfile.py": "", f"recipes/{name}/conandata.yml": data}
+    return write_files(folder, files)
+
+
+@pytest.mark.parametrize("change", [release("25.1"), {"patches": "crossarm.yaml"}])
+def test_a_generator_follows_its_library_whoever_asks_first(project, change):
+    folder = project({"mine": {}, "protobuf": change})
+    own_recipe(folder, "mine", 'versions: ["1.0"]\n  requires: [protoc, protobuf]')
+    found = {r.name: (r.version, r.origin, r.patches) for r in completed(folder).requirements}
+    assert found["protoc"] == found["protobuf"]
+
+
+def test_a_generator_is_paired_with_a_library_that_did_not_ask_for_it(project):
+    with pytest.raises(RefusalError, match=r"23\.5\.26 does not work with flatc 24\.3"):
+        completed(project({"onnxruntime": {}, "flatc": release("24.3")}))
+    folder = project({"protoc": {}})
+    with pytest.raises(RefusalError, match=r"25\.1 does not work with protoc"):
+        completed(folder, {"protobuf": "25.1"})
+    assert "protoc needs it to be 3.21.12" in completed(folder, {"protobuf": None}).warnings[0]
+
+
+@pytest.mark.parametrize("names", [["mine", "onnxruntime"], ["onnxruntime", "mine"]])
+def test_order_does_not_decide_the_options_of_what_two_recipes_need(project, names):
+    folder = own_recipe(project(names), "mine", 'versions: ["1.0"]\n  requires: [protobuf]')
+    with pytest.raises(InputError, match="want protobuf with different options: lite"):
+        completed(folder)
+    assert completed(project([*names, "protobuf"])).warnings == ()
+
+
+def test_versions_are_compared_as_releases(project):
+    *_, runtime = completed(project({"onnxruntime": release("1.21")})).requirements
+    assert runtime.version == "1.21.0"  # or it would go without its patch
+    assert VersionRange("1.20.0", None).holds("1.20")
+    at_a_commit = completed(project({"onnxruntime": WITH_ACL, "acl": release("3fa9c01")}))
+    assert "has not been tested" in at_a_commit.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "https://me:hunter2@example.invalid/a.tgz",
+        ELSEWHERE | {"url": "https://me:hunter2/x@example.invalid/a.tgz"},
+        ELSEWHERE | {"url": "https://me:hunter2@[example.invalid/a.tgz"},
+        {"git": "https://me:hunter2#x@example.invalid/a.git", "commit": "1" * 40},
+    ],
+)
+def test_a_bad_address_is_refused_without_its_password(project, source):
+    with pytest.raises(InputError, match="address") as refused:
+        load_manifest(project({"acl": {"version": "25.02", "source": source}}))
+    assert "hunter2" not in refused.value.message + refused.value.hint
+
+
+@pytest.mark.parametrize(
+    ("about", "rest", "said"),
+    [
+        ("versions: [2.0]", "", "as text"),
+        ('versions: ["2.0"]', f"sources: {{2.0: {json.dumps(ELSEWHERE)}}}\n", "as text"),
+        ('versions: ["2.0"]', "patches: {2.0: [{patch_file: patches/a}]}\n", "as text"),
+        ('versions: ["2.0"]', "patches:\n", "patches is empty"),
+        ('versions: ["2.0"]', f"sources: {{'1.0': {json.dumps(ELSEWHERE)}}}\n", "no version 2.0"),
+        ('versions: "2.0"', "", "single value"),
+        ("versions: []\n  requires: [cpuinfo]", "", "lists no version"),
+        ('versions: ["2.0"]\n  requires: cpuinfo', "", "single value"),
+        ('versions: ["2.0"]\n  Requires: [cpuinfo]', "", "does not know the key"),
+        ('versions:\t["2.0"]', "", "Conan cannot read"),
+        ('versions: ["2.0"]\n  requires: {cpuinfo: {when: fast}}', "", "no boolean option"),
+    ],
+)
+def test_what_conan_would_misread_in_a_recipe_is_refused_at_its_line(tmp_path, about, rest, said):
+    with pytest.raises(InputError, match=rf"conandata\.yml:\d+: .*{said}"):
+        RecipeBook(own_recipe(tmp_path, "mine", about, rest))["mine"]
+
+
+@pytest.mark.parametrize("name", recipes())
+def test_a_copy_of_a_shipped_recipe_is_taken(tmp_path, name):
+    shutil.copytree(recipes()[name].folder, tmp_path / "recipes" / name)
+    assert RecipeBook(tmp_path)[name].versions == recipes()[name].versions
+
+
+@pytest.mark.parametrize(("operators", "count"), [("Activation", 1), ("all", 0)])
+def test_a_tailored_dependency_warns_before_the_long_build(project, operators, count):
+    folder = project({"onnxruntime": WITH_ACL, "acl": {"options": {"operators": operators}}})
+    warned = ["all the operators of acl" in each for each in completed(folder).warnings]
+    assert warned == [True] * count

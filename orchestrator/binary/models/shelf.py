@@ -29,16 +29,19 @@ class Shelf:
     def __init__(self) -> None:
         self.models: list[Model] = []
         self.unread: list[Unread] = []
+        self._shards: set[str] = set()
 
     def __len__(self) -> int:
         return len(self.models) + len(self.unread)
 
     def add_named(self, path: Path, name: str) -> bool:
         """Whether it is a model. A damaged one raises."""
-        return self._add(path, name, is_expected=True)
+        return name in self._shards or self._add(path, name, is_expected=True)
 
     def add_found(self, path: Path, name: str, *, is_listed: bool = False) -> None:
         """One bad file among many is a finding, not the end of the audit."""
+        if name in self._shards:
+            return
         try:
             is_model = self._add(path, name, is_listed)
         except InputError as error:
@@ -78,6 +81,18 @@ class Shelf:
                 self.add_module(Module(name, path, ElfFile(name, file_contents(path))))
             elif model := read_model(path, name, is_expected=is_expected):
                 self.models.append(model)
+                self._add_shards(model)
         except UnreadError as error:
             self.unread.append(Unread(name, str(error)))
         return len(self) > before
+
+    def _add_shards(self, first: Model) -> None:
+        """Each has tensor types of its own, and may be cut short."""
+        if first.format is not Format.GGUF:
+            return
+        known = {model.name for model in self.models} | {each.name for each in self.unread}
+        for each in first.contents.companions:
+            name = first.name.removesuffix(first.path.name) + each.location
+            if name not in known and (path := first.path.parent / each.location).is_file():
+                self.add_found(path, name, is_listed=True)
+                self._shards.add(name)
