@@ -30,7 +30,7 @@ def recipes(
     """
     from orchestrator.project.catalogue import catalogue
     from orchestrator.project.document import spelled
-    from orchestrator.project.manifest import find_manifest
+    from orchestrator.project.location import find_manifest
     from orchestrator.project.recipes import RecipeBook
 
     manifest = find_manifest(Path.cwd())

@@ -16,7 +16,8 @@ from orchestrator.host.progress import Progress
 from orchestrator.packages.prebuilt.inspection import Inspected, inspect
 from orchestrator.pipeline.data import listed_models
 from orchestrator.pipeline.plan import Plan
-from orchestrator.project.manifest import FILE_NAMES, find_manifest, load_manifest
+from orchestrator.project.location import FILE_NAMES, find_manifest
+from orchestrator.project.manifest import load_manifest
 from orchestrator.project.requirements import Requirement
 
 _ORIGIN = FILE_NAMES[0]
