@@ -18,6 +18,7 @@ from orchestrator.contract.flags import BUILD_TYPES
 from orchestrator.host import cache, download, logged, templates
 from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress, Step
+from orchestrator.host.tree import walk
 
 _CONAN = (sys.executable, "-P", "-m", "conans.conan")
 
@@ -36,14 +37,9 @@ class Export:
         return f"{self.name}/{self.version}" + (f"@{self.user}" if self.user else "")
 
     def content_digest(self) -> str:
-        files = sorted(path for path in self.folder.rglob("*") if path.is_file())
-        return digest(
-            {
-                str(path.relative_to(self.folder)): cache.file_sha256(path)
-                for path in files
-                if "__pycache__" not in path.parts
-            }
-        )
+        names = (name for name in walk(self.folder) if "__pycache__" not in name.parts)
+        files = {str(name): self.folder / name for name in names}
+        return digest({name: cache.file_sha256(f) for name, f in files.items() if f.is_file()})
 
 
 @dataclass(frozen=True)

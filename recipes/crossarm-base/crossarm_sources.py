@@ -21,18 +21,36 @@ def unpack(recipe, source, destination):
         root = Path(scratch, "files")
         archive = _with_suffix(recipe, _fetched(recipe, source, Path(scratch)), Path(scratch))
         pattern = source.get("pattern")
-        unzip(recipe, str(archive), str(root), True, pattern, extract_filter="tar")
+        is_zip = archive.suffix == ".zip"
+        unzip(recipe, str(archive), str(root), not is_zip, pattern, extract_filter="tar")
+        if is_zip:
+            _mark_programs(archive, root)
+        root.mkdir(exist_ok=True)
         folder = source.get("folder") or "."
         tops = list(root.iterdir())
         if len(tops) == 1 and tops[0].is_dir() and not (folder != "." and (root / folder).is_dir()):
             root = tops[0]
         if not (root / folder).is_dir():
             raise _error(recipe, f"its source has no folder {folder}")
+        if not (root / folder).resolve().is_relative_to(Path(scratch).resolve()):
+            raise _error(
+                recipe, "its source is a link that leaves the archive; pack it with tar -h"
+            )
         for entry in (root / folder).iterdir():
             if entry.is_dir() and (destination / entry.name).is_dir():
                 shutil.copytree(entry, destination / entry.name, True, dirs_exist_ok=True)
             else:
                 entry.replace(destination / entry.name)
+
+
+def _mark_programs(archive, root):
+    """Conan would take a Windows zip's modes, which are 000, and set them outside `root` too."""
+    with zipfile.ZipFile(archive) as files:
+        for member in files.infolist():
+            path = (root / member.filename).resolve()
+            is_program = member.external_attr >> 16 & 0o100
+            if is_program and path.is_relative_to(root.resolve()) and path.is_file():
+                path.chmod(0o755)
 
 
 def apply_patch(recipe, file):

@@ -17,6 +17,7 @@ from orchestrator.project.recipes import Recipe, RecipeBook, recipes
 from orchestrator.project.requirements import Requirement
 from tests.support.projects import crossarm, write_files
 from tests.support.seeded import seeded
+from tests.support.vendor import vendor_built
 
 ELSEWHERE = {"url": "https://example.invalid/source.tar.gz", "sha256": "0" * 64}
 WITH_ACL = {"options": {"acl": True}}
@@ -265,3 +266,26 @@ def test_a_tailored_dependency_warns_before_the_long_build(project, operators, c
     folder = project({"onnxruntime": WITH_ACL, "acl": {"options": {"operators": operators}}})
     warned = ["all the operators of acl" in each for each in completed(folder).warnings]
     assert warned == [True] * count
+
+
+@pytest.mark.parametrize(
+    ("library", "tool", "header", "text"),
+    [
+        ("protobuf", "protoc", "common.h", "#define GOOGLE_PROTOBUF_VERSION 3012004"),
+        (
+            "flatbuffers",
+            "flatc",
+            "base.h",
+            "#define FLATBUFFERS_VERSION_MAJOR 3\n#define FLATBUFFERS_VERSION_MINOR 12\n"
+            "#define FLATBUFFERS_VERSION_REVISION 4",
+        ),
+    ],
+)
+def test_a_prebuilt_is_paired_by_the_version_in_its_headers(
+    project, arm_tools, library, tool, header, text
+):
+    folder = project([tool], prebuilt={library: "vendor"})
+    sources = {f"include/{header}": text, "a.c": "int a(void) { return 0; }"}
+    vendor_built(arm_tools, folder / "vendor", sources, f"lib{library}.so")
+    said = crossarm("-C", folder, "build", status=1).stderr
+    assert f"{library} 3.12.4 does not work with {tool}" in said

@@ -11,7 +11,7 @@ from orchestrator.packages.prebuilt import flavours, libraries
 from orchestrator.packages.prebuilt.demands import read_demands
 from orchestrator.packages.prebuilt.headers import FoundHeaders, find_headers
 from orchestrator.packages.prebuilt.libraries import Library
-from orchestrator.packages.prebuilt.runtime import find_runtime, header_mismatch
+from orchestrator.packages.prebuilt.runtime import find_runtime, header_mismatch, serialiser_version
 from orchestrator.packages.prebuilt.sources import open_source
 from orchestrator.project.manifest import Manifest
 from orchestrator.project.prebuilts import Prebuilt, named_recipe
@@ -63,6 +63,7 @@ def inspect(
     headers = find_headers(prebuilt.headers, trees[0], near, trees[1:], manifest, target, progress)
     runtime = find_runtime(loaded, headers)
     recipe = named_recipe(prebuilt) or _recognised(linked)
+    stated = serialiser_version(recipe.name, headers) if recipe else None
     blank = Demands(prebuilt.name, prebuilt.on_mismatch, recipe.name if recipe else None)
     demands = read_demands(blank, linked, loaded, target)
     build = embedded_build(each for library in linked for each in library.objects)
@@ -79,7 +80,7 @@ def inspect(
         headers=headers,
         demands=demands,
         recipe=recipe,
-        version=build.version if build else runtime[1] if runtime else None,
+        version=build.version if build else runtime[1] if runtime else stated,
         runtime=runtime,
         notes=tuple(str(note) for note in (prebuilt.note, flavour_note, build, abi_note) if note),
         warnings=tuple(_header_warnings(prebuilt, headers, build, runtime)),

@@ -32,6 +32,18 @@ def header_mismatch(runtime: tuple[str, str] | None, headers: FoundHeaders) -> s
     return None
 
 
+def serialiser_version(recipe: str, headers: FoundHeaders) -> str | None:
+    """protobuf and FlatBuffers state it in their headers, for generated code to check."""
+    if recipe == "protobuf" and (
+        number := _defined(headers, "common.h", "GOOGLE_PROTOBUF_VERSION")
+    ):
+        return ".".join(str(int(float(number)) // 1000**place % 1000) for place in (2, 1, 0))
+    if recipe == "flatbuffers":
+        names = (f"FLATBUFFERS_VERSION_{part}" for part in ("MAJOR", "MINOR", "REVISION"))
+        return ".".join(filter(None, (_defined(headers, "base.h", n) for n in names))) or None
+    return None
+
+
 def _defined(headers: FoundHeaders, file_name: str, macro: str) -> str | None:
     """The dotted number that a macro's value starts with."""
     pattern = re.compile(rf'^#define {macro} "?(\d{{1,9}}(?:\.\d{{1,9}})*)', re.MULTILINE)
