@@ -30,7 +30,8 @@ def render(
     from orchestrator.cli import building
     from orchestrator.cli.progress import ConsoleProgress
     from orchestrator.pipeline import plan, prepare
-    from orchestrator.project.manifest import Manifest, find_manifest
+    from orchestrator.project.location import find_manifest
+    from orchestrator.project.manifest import Manifest
     from orchestrator.project.targets import find_target
 
     if find_manifest(Path.cwd()):
