@@ -21,6 +21,13 @@ class Mimalloc(ConanFile):
             "size >= alignment && size <= MI_SMALL_SIZE_MAX",
             "size >= alignment && size <= MI_MAX_ALIGN_GUARANTEE",
         )
+        # It tests a macro of glibc's, and so would leave aligned_alloc to musl, yet free the block.
+        replace_in_file(
+            self,
+            Path(self.source_folder, "src/alloc-override.c"),
+            "#if __USE_ISOC11",
+            "#if !defined(__GLIBC__) || __USE_ISOC11",
+        )
 
     def generate(self):
         toolchain = CMakeToolchain(self, generator="Ninja")
