@@ -9,6 +9,7 @@ from orchestrator.host.text import aligned
 
 if TYPE_CHECKING:
     from orchestrator.pipeline.plan import Plan
+    from orchestrator.project.recipes import Recipe
 
 
 def build(
@@ -49,11 +50,17 @@ def build(
             output.result(f"{plan.target.name}: audit passed{remarks}, staged in {staged}")
 
 
+def _built_for(recipe: "Recipe") -> str:
+    if recipe.is_tool:
+        return "build machine"
+    return "baseline CPU" if recipe.dispatches else "exact CPU"
+
+
 def _described(plan: "Plan") -> str:
     steps = [
         (
             f"{each.name} {each.version}",
-            "from source, for the " + ("baseline" if each.recipe.dispatches else "exact") + " CPU",
+            f"from source, for the {_built_for(each.recipe)}",
             " ".join(f"{name}={value}" for name, value in each.options.items()),
         )
         for each in plan.requirements

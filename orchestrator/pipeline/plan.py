@@ -14,7 +14,7 @@ from orchestrator.pipeline import providers
 from orchestrator.project import graph
 from orchestrator.project.manifest import Manifest
 from orchestrator.project.prebuilts import rebuild_requirement
-from orchestrator.project.recipes import RecipeBook, recipes
+from orchestrator.project.recipes import RecipeBook
 from orchestrator.project.requirements import Requirement, default_requirement
 
 
@@ -72,12 +72,13 @@ def plan(
             kept.append(each)
             for warning in each.warnings:
                 progress.warning(f"{each.name}: {warning}")
+    book = RecipeBook(manifest.folder)
     if contract.process.allocator is not Allocator.SYSTEM:
-        requirements.append(default_requirement(recipes()[contract.process.allocator]))
+        requirements.append(default_requirement(book[contract.process.allocator]))
     _check_one_of_each(requirements, kept)
     copies = {each.recipe.name: each for each in kept if each.recipe}
     versions = {name: each.version for name, each in copies.items()}
-    whole = graph.complete(requirements, versions, RecipeBook(manifest.folder))
+    whole = graph.complete(requirements, versions, book)
     fitted = [_fitted(requirement, contract) for requirement in whole.requirements]
     graph.check_linkage(fitted)
     for warning in whole.warnings:
