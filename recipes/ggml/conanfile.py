@@ -1,0 +1,48 @@
+from pathlib import Path
+
+from conan import ConanFile
+
+# ggml adds these to any x86 build that is not a cross build, whatever the CPU has.
+ASSUMED_X86_FEATURES = ("SSE42", "AVX", "AVX2", "BMI2", "F16C", "FMA")
+
+
+class Ggml(ConanFile):
+    name = "ggml"
+    license = "MIT"
+    package_type = "library"
+    python_requires = "crossarm-base/1.0"
+    python_requires_extend = "crossarm-base.CMakeRecipe"
+
+    @property
+    def cmake_folder(self):
+        """The source is llama.cpp's tree, or a release of ggml itself."""
+        return "ggml" if Path(self.source_folder, "ggml").is_dir() else "."
+
+    def cmake_variables(self):
+        """No CPU is named: ggml's kernels follow the macros of the contract's -march."""
+        return {
+            "GGML_NATIVE": False,
+            **{f"GGML_{feature}": False for feature in ASSUMED_X86_FEATURES},
+            "GGML_OPENMP": bool(self.options.openmp),
+            "GGML_LLAMAFILE": True,  # as in llama.cpp's own build
+            "GGML_CCACHE": False,  # it would run before the wrapper, and miss its flags
+            "GGML_BUILD_TESTS": False,
+            "GGML_BUILD_EXAMPLES": False,
+        }
+
+    def build(self):
+        # Built on its own, ggml reads this file, which llama.cpp's copy lacks.
+        Path(self.source_folder, self.cmake_folder, "ggml.pc.in").touch()
+        super().build()
+
+    def package_info(self):
+        self.cpp_info.libs = ["ggml", "ggml-cpu", "ggml-base"]
+        aliases = ["ggml::ggml-base", "ggml::ggml-cpu", "ggml::all"]
+        self.cpp_info.set_property("cmake_target_aliases", aliases)
+        if self.options.shared:
+            self.cpp_info.defines = ["GGML_SHARED", "GGML_BACKEND_SHARED"]
+            return
+        self.cpp_info.system_libs = ["stdc++", "m", "dl", "pthread"]
+        if self.options.openmp:
+            self.cpp_info.exelinkflags = ["-fopenmp"]
+            self.cpp_info.sharedlinkflags = ["-fopenmp"]

@@ -1,0 +1,17 @@
+sources:
+  "20261020":
+    sdist: ncnn-1.0.20261020.tar.gz
+    project: ncnn
+    sha256: ad8cdd63e9755cfa8e23b9b6d9ce46156077d80298a89e7c3ba325ffccfca200
+
+crossarm:
+  description: Tencent's inference framework, without Vulkan
+  versions: ["20261020"]
+  cpu: baseline
+  architectures: [aarch64, x86_64]
+  libraries: [ncnn]
+  features: [asimddp, asimdhp, asimdfhm, i8mm, bf16]
+  options:
+    shared: {type: boolean, default: true}
+    openmp: {type: boolean, default: true}
+    x86_kernels: {type: choice, default: avx2, values: [sse2, avx2, all]}
