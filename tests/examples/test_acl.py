@@ -18,6 +18,13 @@ def test_relu_on_a_tailored_build(tmp_path):
     assert "cortex-a72" in done.stderr
 
 
+@pytest.mark.acl
+def test_the_template_runs_on_both_its_boards(tmp_path):
+    crossarm("init", tmp_path, "--template", "acl")
+    for target in ("rpi4", "rpi5"):
+        assert "logistic(1) = 0.7311" in crossarm("-C", tmp_path, "run", "--target", target).stdout
+
+
 def test_acl_is_refused_for_a_target_that_it_has_no_kernels_for(tmp_path):
     copy_project(EXAMPLES / "acl-relu", tmp_path)
     done = crossarm("-C", tmp_path, "build", "--dry-run", "--target", "native", status=None)

@@ -1,0 +1,133 @@
+"""ONNX Runtime from source, on the Arm Compute Library."""
+
+import json
+import sys
+
+import numpy as np
+import pytest
+import yaml
+
+from orchestrator.project.recipes import recipes
+from tests.support.projects import CHECKOUT, Staged, copy_project, crossarm, shell, stage_of
+
+EXAMPLE = CHECKOUT / "examples/onnxruntime-acl"
+ACL_PROVIDER = "ACLExecutionProvider"
+
+
+def edit_manifest(project, change):
+    file = project / "crossarm.yaml"
+    manifest = yaml.safe_load(file.read_text())
+    change(manifest)
+    file.write_text(json.dumps(manifest))
+    return project
+
+
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    from PIL import Image
+    from skimage import data
+
+    project = copy_project(EXAMPLE, tmp_path_factory.mktemp("example"))
+    Image.fromarray(data.chelsea()).save(project / "cat.png")
+    shell(sys.executable, project / "prepare.py", project / "cat.png")
+    return project
+
+
+def run(project, program, *arguments, profile=None):
+    env = {"PROFILE": str(profile / "profile")} if profile else {}
+    done = crossarm("-C", project, "run", program, "--", *arguments, env=env)
+    assert "cortex-a72" in done.stderr
+    return done.stdout
+
+
+def providers(folder, operator):
+    """Where ONNX Runtime's own profile says that each such node ran."""
+    events = json.loads(next(folder.glob("profile*.json")).read_text())
+    nodes = (event["args"] for event in events if "provider" in event["args"])
+    return [node["provider"] for node in nodes if operator in node["op_name"]]
+
+
+@pytest.mark.backends
+def test_resnet_names_the_cat_on_acl_with_the_logits_of_the_makers_build(
+    example, tmp_path, record_property
+):
+    import onnxruntime
+    from PIL import Image
+
+    files = [example / "models" / name for name in ("resnet18.onnx", "labels.txt", "picture.ppm")]
+    printed = run(example, "classify", *files, profile=tmp_path)
+    rows = [line.split("\t") for line in printed.splitlines()]
+    assert "cat" in rows[0][2]
+    assert providers(tmp_path, "Conv") == [ACL_PROVIDER] * 20
+
+    pixels = (np.asarray(Image.open(files[2])) / 255 - (0.485, 0.456, 0.406)) / (
+        0.229,
+        0.224,
+        0.225,
+    )
+    planes = pixels.transpose(2, 0, 1)[None].astype(np.float32)
+    expected = onnxruntime.InferenceSession(files[0]).run(None, {"input": planes})[0][0]
+    logits = {int(number): float(logit) for number, logit, _ in rows}
+    error = np.abs([logits[number] for number in range(1000)] - expected).max()
+    record_property("largest_error", float(error))
+    assert error < 1e-3
+
+
+@pytest.mark.backends
+def test_one_relu_runs_on_acl(example, tmp_path):
+    assert run(example, "relu", "models/relu.onnx", profile=tmp_path) == "0 0 1 2\n"
+    assert providers(tmp_path, "Relu") == [ACL_PROVIDER]
+
+
+@pytest.mark.backends
+@pytest.mark.parametrize(("model", "operator"), [("relu", "Relu"), ("resnet18", "Conv")])
+def test_the_performance_test_runs_on_acl(example, tmp_path, model, operator):
+    arguments = ["-e", "acl", "-I", "-r", "1", "-m", "times", "-p", tmp_path / "profile"]
+    printed = run(example, "onnxruntime_perf_test", *arguments, f"models/{model}.onnx")
+    assert "Total inference requests: 1" in printed
+    assert set(providers(tmp_path, operator)) == {ACL_PROVIDER}
+
+
+@pytest.mark.backends
+@pytest.mark.parametrize("target", ["rpi4", "native"])
+def test_the_template_runs_its_own_model_and_any_other(example, tmp_path, target):
+    crossarm("init", tmp_path, "--template", "onnxruntime")
+    command = ("-C", tmp_path, "run", "--target", target)
+    assert crossarm(*command).stdout == "y: 1 1 1 1\n"
+    assert crossarm(*command, "--", example / "models/relu.onnx").stdout == "output: 1 1 1 1\n"
+
+
+@pytest.mark.backends
+def test_unpatched_it_is_refused_for_the_board_that_it_dies_on(example, tmp_path):
+    project = copy_project(example, tmp_path)
+    fix = recipes()["onnxruntime"].folder / "patches/fp16-constants.patch"
+    opposite = {"+": "-", "-": "+"}
+    undone = (
+        line if line[:3] in ("+++", "---") else opposite.get(line[0], line[0]) + line[1:]
+        for line in fix.read_text().splitlines(keepends=True)
+    )
+    (project / "undo.patch").write_text("".join(undone))
+    edit_manifest(project, lambda m: m["requires"]["onnxruntime"].update(patches="undo.patch"))
+
+    text = crossarm("-C", project, "build", status=1).stderr
+    assert "error[instruction-set]: lib/libonnxruntime.so" in text
+    refused = Staged(stage_of(project, "rpi4").with_name("refused"), "rpi4")
+    assert (
+        b"Illegal instruction" in refused.run(project / "models/relu.onnx", program="relu").stderr
+    )
+    on_a_newer_core = ("run", "--target", "rpi5", "relu", "--", "models/relu.onnx")
+    assert crossarm("-C", project, *on_a_newer_core).stdout == "0 0 1 2\n"
+
+
+@pytest.mark.acl
+@pytest.mark.parametrize(
+    ("mode", "rule"), [("refuse", "cxx-string-abi"), ("match", "version-pair")]
+)
+def test_an_old_abi_acl_is_refused_for_its_string_abi_first(tmp_path, mode, rule):
+    old = yaml.safe_load((CHECKOUT / "examples/prebuilt-acl/crossarm.yaml").read_text())["prebuilt"]
+    old["acl"]["on_mismatch"] = mode
+    project = edit_manifest(copy_project(EXAMPLE, tmp_path), lambda m: m.update(prebuilt=old))
+    text = crossarm("-C", project, "build", status=1).stderr
+    assert text.count("error[") == 1
+    assert f"error[{rule}]" in text
+    assert not (project / "build").exists()
