@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from orchestrator.project import abi, document, manifest, prebuilts, requirements
+from orchestrator.project import abi, archives, document, manifest, pairs, prebuilts, requirements
+from orchestrator.project.recipes import KEYS as RECIPE_KEYS
 from orchestrator.project.recipes import recipes
 from tests.support.projects import CHECKOUT
 
@@ -19,12 +20,13 @@ SETTINGS = re.findall(r'"(CROSSARM_\w+)"', (CHECKOUT / "orchestrator/host/settin
         ("manifest", (*manifest.KEYS, *manifest.BUILD_KEYS, *manifest.AUDIT_KEYS)),
         ("manifest", (*abi.KEYS, *requirements.KEYS)),
         ("prebuilt", (*prebuilts.KEYS, *prebuilts.HEADER_KEYS, *prebuilts.REBUILD_KEYS)),
-        ("recipes", OPTIONS),
+        ("recipes backends", OPTIONS),
+        ("own-recipes", (*archives.ORIGIN_KEYS, *archives.KEYS, *pairs.KEYS, *RECIPE_KEYS)),
         ("building", SETTINGS),
     ],
 )
 def test_every_key_is_documented(page, names):
-    text = (CHECKOUT / "docs" / f"{page}.md").read_text()
+    text = "".join((CHECKOUT / "docs" / f"{name}.md").read_text() for name in page.split())
     assert names
     assert [name for name in names if not re.search(f"`{name}[`:]", text)] == []
 
