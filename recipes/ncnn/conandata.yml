@@ -14,4 +14,4 @@ crossarm:
   options:
     shared: {type: boolean, default: true}
     openmp: {type: boolean, default: true}
-    x86_kernels: {type: choice, default: avx2, values: [sse2, avx2, all]}
+    x86_kernels: {type: choice, default: sse2, values: [sse2, avx2, all]}

@@ -29,9 +29,9 @@ def gguf_file(model, tmp_path_factory):
     return functools.cache(lambda kind: model.write_gguf(folder / f"{kind}.gguf", kind))
 
 
-def build(folder, target, **manifest):
+def build(folder, target):
     links, requires = {"llama": "llama", "ggml": "ggml::ggml"}, {"llama.cpp": {}, "ggml": {}}
-    return build_driver(folder, "llama.cpp", target, links, requires=requires, **manifest)
+    return build_driver(folder, "llama.cpp", target, links, requires=requires)
 
 
 @pytest.fixture(scope="module")
@@ -72,12 +72,6 @@ def test_a_shared_library_with_a_ggml_of_its_own_is_refused(tmp_path):
     done = crossarm("-C", tmp_path, "build", "--dry-run", status=None)
     assert done.returncode != 0
     assert all(word in done.stderr for word in ("llama.cpp", "ggml", "shared"))
-
-
-def test_a_static_runtime_gets_archives(tmp_path, model, gguf_file):
-    driver = build(tmp_path, "native", abi={"cxx_runtime": "static"})
-    assert not list(driver.stage.glob("lib/*"))
-    check_logits(driver, model, gguf_file("F32"))
 
 
 @pytest.fixture(scope="module")

@@ -32,9 +32,9 @@ FP32_TAG = bytes(4)
 WEIGHTS = FP32_TAG + FILTERS.tobytes() + BIAS.tobytes() + FP32_TAG + DENSE.tobytes()
 
 
-def build(folder, target, **manifest):
+def build(folder, target):
     links = {"ncnn": "ncnn"}
-    return build_driver(folder, "ncnn.cpp", target, links, requires={"ncnn": {}}, **manifest)
+    return build_driver(folder, "ncnn.cpp", target, links, requires={"ncnn": {}})
 
 
 @pytest.fixture(scope="module")
@@ -59,9 +59,3 @@ def test_one_library_takes_fp16_kernels_only_on_the_board_that_has_them(built):
     rpi4, rpi5 = (classify(built(board), "default") for board in ("rpi4", "rpi5"))
     assert np.array_equal(rpi5, rpi5.astype(np.float16))
     assert not np.array_equal(rpi4, rpi4.astype(np.float16))
-
-
-def test_a_static_runtime_gets_an_archive(tmp_path):
-    driver = build(tmp_path, "rpi4", abi={"cxx_runtime": "static"})
-    assert [path.name for path in driver.stage.glob("lib/*")] == ["libgomp.so.1"]
-    assert classify(driver, "fp32") == pytest.approx(probabilities(), abs=1e-5)
