@@ -42,7 +42,7 @@ class Ggml(ConanFile):
         if self.options.shared:
             self.cpp_info.defines = ["GGML_SHARED", "GGML_BACKEND_SHARED"]
             return
-        self.cpp_info.system_libs = ["stdc++", "m", "dl", "pthread"]
+        self.cpp_info.system_libs = ["m", "dl", "pthread"]
         if self.options.openmp:
             self.cpp_info.exelinkflags = ["-fopenmp"]
             self.cpp_info.sharedlinkflags = ["-fopenmp"]

@@ -27,4 +27,4 @@ class LlamaCpp(ConanFile):
         if self.options.shared:
             self.cpp_info.defines = ["LLAMA_SHARED"]
         else:
-            self.cpp_info.system_libs = ["stdc++", "m", "pthread"]
+            self.cpp_info.system_libs = ["m", "pthread"]

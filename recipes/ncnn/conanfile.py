@@ -40,7 +40,7 @@ class Ncnn(ConanFile):
         self.cpp_info.set_property("cmake_target_aliases", ["ncnn"])
         if self.options.shared:
             return
-        self.cpp_info.system_libs = ["stdc++", "m", "pthread"]
+        self.cpp_info.system_libs = ["m", "pthread"]
         if self.options.openmp:
             self.cpp_info.exelinkflags = ["-fopenmp"]
             self.cpp_info.sharedlinkflags = ["-fopenmp"]

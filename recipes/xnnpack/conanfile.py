@@ -46,4 +46,4 @@ class Xnnpack(ConanFile):
         self.cpp_info.libs = ["XNNPACK"]
         if not self.options.shared:
             self.cpp_info.libs.append("microkernels-prod")
-            self.cpp_info.system_libs = ["stdc++", "m", "pthread"]
+            self.cpp_info.system_libs = ["m", "pthread"]

@@ -61,4 +61,5 @@ def test_it_holds_no_copy_of_what_other_backends_use_too(built):
 def test_a_static_runtime_gets_archives(tmp_path):
     driver = build(tmp_path, "rpi4", abi={"cxx_runtime": "static"})
     assert not list(driver.stage.glob("lib/*"))
+    assert "libstdc++.so.6" not in driver.needs()
     assert classify(driver) == pytest.approx(convnet.probabilities(), abs=1e-5)
