@@ -53,6 +53,8 @@ parts:
 patches:
   "1.21.0":
     - patch_file: patches/fp16-constants.patch
+    - patch_file: patches/fused-activation.patch
+    - patch_file: patches/tied-weights.patch
 
 crossarm:
   description: ONNX Runtime, with the Arm Compute Library provider as an option

@@ -33,6 +33,13 @@ def example(tmp_path_factory):
     return project
 
 
+@pytest.fixture(scope="module")
+def starter(tmp_path_factory):
+    project = tmp_path_factory.mktemp("starter")
+    crossarm("init", project, "--template", "onnxruntime")
+    return project
+
+
 def run(project, program, *arguments, profile=None):
     env = {"PROFILE": str(profile / "profile")} if profile else {}
     done = crossarm("-C", project, "run", program, "--", *arguments, env=env)
@@ -90,11 +97,41 @@ def test_the_performance_test_runs_on_acl(example, tmp_path, model, operator):
 
 @pytest.mark.backends
 @pytest.mark.parametrize("target", ["rpi4", "native"])
-def test_the_template_runs_its_own_model_and_any_other(example, tmp_path, target):
-    crossarm("init", tmp_path, "--template", "onnxruntime")
-    command = ("-C", tmp_path, "run", "--target", target)
+def test_the_template_runs_its_own_model_and_any_other(example, starter, target):
+    command = ("-C", starter, "run", "--target", target)
     assert crossarm(*command).stdout == "y: 1 1 1 1\n"
     assert crossarm(*command, "--", example / "models/relu.onnx").stdout == "output: 1 1 1 1\n"
+
+
+@pytest.mark.backends
+@pytest.mark.parametrize("groups", [1, 4], ids=["plain", "depthwise"])
+def test_convolutions_on_tied_weights_keep_their_fused_activations(starter, groups):
+    import onnx
+    import onnxruntime
+    from onnx import helper, numpy_helper
+
+    kernel = np.random.default_rng(0).normal(size=(4, 4 // groups, 3, 3)).astype(np.float32)
+    parameters = {"Relu": {}, "Sigmoid": {}, "Tanh": {}, "LeakyRelu": {"activation_params": [0.3]}}
+    common = {"domain": "com.microsoft", "group": groups, "kernel_shape": [3, 3]}
+    nodes = [
+        helper.make_node("FusedConv", ["x", "kernel"], [name], activation=name, **common, **more)
+        for name, more in parameters.items()
+    ]
+    inputs = [helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, [1, 4, 3, 3])]
+    outputs = [helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, None) for n in parameters]
+    graph = helper.make_graph(
+        nodes, "g", inputs, outputs, [numpy_helper.from_array(kernel, "kernel")]
+    )
+    opsets = [helper.make_opsetid("", 12), helper.make_opsetid("com.microsoft", 1)]
+    model = starter / "fused.onnx"
+    onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=7), model)
+
+    printed = crossarm("-C", starter, "run", "--", model).stdout
+    computed = np.array([line.split()[1:] for line in printed.splitlines()], float)
+    ones = np.ones((1, 4, 3, 3), np.float32)
+    expected = np.reshape(onnxruntime.InferenceSession(model).run(None, {"x": ones}), (4, 4))
+    assert expected.min() < 0
+    assert computed == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.backends
