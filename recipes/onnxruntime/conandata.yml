@@ -61,12 +61,12 @@ crossarm:
   versions: ["1.21.0"]
   kind: shared-library
   cpu: baseline
-  architectures: [aarch64]
+  architectures: [aarch64, x86_64]
   memory: 2.2
   libraries: [onnxruntime]
   headers: [include/onnxruntime/core/session]
   ships: [onnxruntime_perf_test]
-  features: [asimddp, asimdhp, i8mm, bf16]
+  features: [asimddp, asimdhp, i8mm, bf16, avx2, fma, f16c, avx512f]
   options:
     acl: {type: boolean, default: false}
   requires:

@@ -54,29 +54,40 @@ def providers(folder, operator):
     return [node["provider"] for node in nodes if operator in node["op_name"]]
 
 
-@pytest.mark.backends
-def test_resnet_names_the_cat_on_acl_with_the_logits_of_the_makers_build(
-    example, tmp_path, record_property
-):
+def resnet_files(project):
+    return [project / "models" / name for name in ("resnet18.onnx", "labels.txt", "picture.ppm")]
+
+
+def largest_error(project, printed):
+    """Of what classify printed, against the makers' build."""
     import onnxruntime
     from PIL import Image
 
-    files = [example / "models" / name for name in ("resnet18.onnx", "labels.txt", "picture.ppm")]
-    printed = run(example, "classify", *files, profile=tmp_path)
-    rows = [line.split("\t") for line in printed.splitlines()]
-    assert "cat" in rows[0][2]
-    assert providers(tmp_path, "Conv") == [ACL_PROVIDER] * 20
-
-    pixels = (np.asarray(Image.open(files[2])) / 255 - (0.485, 0.456, 0.406)) / (
-        0.229,
-        0.224,
-        0.225,
-    )
+    model, _, picture = resnet_files(project)
+    pixels = np.asarray(Image.open(picture)) / 255
+    pixels = (pixels - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
     planes = pixels.transpose(2, 0, 1)[None].astype(np.float32)
-    expected = onnxruntime.InferenceSession(files[0]).run(None, {"input": planes})[0][0]
+    expected = onnxruntime.InferenceSession(model).run(None, {"input": planes})[0][0]
+    rows = (line.split("\t") for line in printed.splitlines())
     logits = {int(number): float(logit) for number, logit, _ in rows}
-    error = np.abs([logits[number] for number in range(1000)] - expected).max()
-    record_property("largest_error", float(error))
+    return float(np.abs([logits[number] for number in range(1000)] - expected).max())
+
+
+@pytest.mark.backends
+def test_resnet_names_the_cat_on_acl_with_the_makers_logits(example, tmp_path, record_property):
+    printed = run(example, "classify", *resnet_files(example), profile=tmp_path)
+    assert "cat" in printed.splitlines()[0]
+    assert providers(tmp_path, "Conv") == [ACL_PROVIDER] * 20
+    record_property("largest_error", error := largest_error(example, printed))
+    assert error < 1e-3
+
+
+@pytest.mark.backends
+def test_resnet_runs_natively_without_acl(example, tmp_path, record_property):
+    project = copy_project(example, tmp_path)
+    edit_manifest(project, lambda m: m.update(targets=["native"], requires=["onnxruntime"]))
+    printed = crossarm("-C", project, "run", "classify", "--", *resnet_files(project)).stdout
+    record_property("largest_error", error := largest_error(project, printed))
     assert error < 1e-3
 
 
