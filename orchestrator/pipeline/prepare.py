@@ -38,7 +38,7 @@ def toolchain_setup(plan: Plan, progress: Progress) -> Setup:
 
 def with_dependencies(plan: Plan, setup: Setup, folder: Path, progress: Progress) -> Setup:
     """Build what the plan requires, and write the files that find it to `folder`."""
-    request = package_request(plan, setup, progress)
+    request = _package_request(plan, setup, progress)
     needs_make = any("make" in each.recipe.programs for each in plan.requirements)
     env = environment.for_builds([programs.make(progress).parent] if needs_make else [])
     dependencies = install.install(request, folder, env, plan.log("dependencies"), progress)
@@ -50,7 +50,7 @@ def with_dependencies(plan: Plan, setup: Setup, folder: Path, progress: Progress
     )
 
 
-def package_request(plan: Plan, setup: Setup, progress: Progress) -> install.Request:
+def _package_request(plan: Plan, setup: Setup, progress: Progress) -> install.Request:
     """The build machine's compiler is installed only where a recipe may need it."""
     has_tools = any(each.recipe.is_tool or each.recipe.is_plain for each in plan.requirements)
     build_machine = _build_machine(progress) if has_tools else None

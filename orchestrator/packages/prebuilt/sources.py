@@ -6,8 +6,7 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path, PurePosixPath
-from urllib.parse import unquote, urlsplit
+from pathlib import Path
 
 from orchestrator.binary.unpack import is_container, unpack
 from orchestrator.contract.target import Target
@@ -16,7 +15,7 @@ from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.host.tree import walk
 from orchestrator.packages import debian
-from orchestrator.project.archives import DebianSource
+from orchestrator.project.archives import DebianSource, UrlSource
 from orchestrator.project.document import Node
 from orchestrator.project.manifest import Manifest
 from orchestrator.project.prebuilts import Source
@@ -42,7 +41,7 @@ def open_source(source: Source, manifest: Manifest, target: Target, progress: Pr
     sha256 = source.sha256.for_target(target).text().lower() if source.sha256 else None
     if source.kind == "path" or sha256 is None:
         return _local(manifest.path(location), location, sha256, progress)
-    name = unquote(PurePosixPath(urlsplit(location.text()).path).name) or "the file"
+    name = UrlSource(location.text(), sha256).file_name
     if source.kind == "url":
         hint = f"check {location.label} and its sha256 ({location.place})"
         file = download.fetch(name, sha256, lambda: [location.text()], progress, hint)
