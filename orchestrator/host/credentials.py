@@ -14,6 +14,15 @@ _USER = r"[^\s/:\[]{0,256}:(?![0-9]{1,5}[/?#])[^\s@]{1,4096}(?:@[^\s/]{0,4096})?
 _LOGIN = re.compile(rf"(?<=://)(?:{_USER})@")
 _TOKEN = re.compile(r"(://[^\s/]{1,4096}/t/)[\w-]+|(bearer-token=)[^\s|]+")
 """As conda's channels and ccache's storage take one."""
+_PASSWORD = re.compile(r"://[^\s/:@]{0,256}:(?![$<{%])([^\s/@]{1,4096})@")
+ISSUED_TOKEN = re.compile(
+    r"(?<![\w+/-])(?:eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*"
+    r"|(?:hf|gh[pousr]|npm|[sr]k_live)_(?=[A-Za-z]*[0-9]|[A-Za-z]{30})[A-Za-z0-9]{16,}"
+    r"|(?:github_pat_|glpat-|xox[abprs]-|sk-|pypi-AgE|dckr_pat_|AIza)(?=[\w-]*[0-9])(?=[\w-]*[A-Z])"
+    r"[\w-]{20,}|A[KS]IA[A-Z0-9]{16})(?![\w+/])",
+    re.ASCII,
+)
+"""A JSON web token, or one with the prefix by which a well-known service marks its own."""
 
 
 def withheld(env: Mapping[str, str]) -> dict[str, str]:
@@ -23,6 +32,11 @@ def withheld(env: Mapping[str, str]) -> dict[str, str]:
 
 def masked(text: str) -> str:
     return _without_tokens(_LOGIN.sub("***@", text)) if "://" in text else text
+
+
+def passwords_in(text: str) -> list[str]:
+    """Those of its addresses."""
+    return _PASSWORD.findall(text)
 
 
 def without_secrets(address: str) -> str:
