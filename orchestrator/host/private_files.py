@@ -51,11 +51,14 @@ _ONE_VALUE_STEM = re.compile(r"(.*[-_.])?(token|key|password|passwd|passphrase)"
 """A model's list of tokens or keys may have such a name too, but has many lines."""
 _VALUE = r"""["']?[ \t]*[:=][ \t]*["']?(?P<value>[^\s"'$<{\[%@(][^\s"',]{5,})["']?,?(?=\s|\}|$)"""
 _SETTING = re.compile(
-    r"(?i)(?P<name>password|passwd|passphrase|secret|api[-_]?key|(?<![\w-])token"
+    r"(?i)(?P<name>password|passwd|passphrase|secret|api[-_]?key|(?<![\w?&-])token"
     r"|(access|auth|refresh|api|bearer|hf|hub|github)[-_]?token"
     rf"|(secret|access|private|licen[cs]e|activation)[-_]?key){_VALUE}"
 )
-_PLACEHOLDER = re.compile(r"(?i)your|change.?me|example|placeholder|xxxx|\*\*\*|^[/.~]|^[\d.]+$")
+_PLACEHOLDER = re.compile(
+    r"(?i:your|change.?me|example|placeholder|xxxx|^pass(word)?$)|\*\*\*|^[/.~]|^[\d.]+$"
+    r"|^[A-Z]+(_[A-Z]+)+$"
+)
 _WORD = re.compile(r"[^\W\d_]+([-_.][^\W\d_]+)*\W?")
 
 

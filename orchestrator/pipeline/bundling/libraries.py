@@ -22,7 +22,7 @@ def components(outcome: Outcome, staged: Collection[str], progress: Progress) ->
     packages = {each.name: each for each in outcome.setup.dependencies.packages}
     return [
         *(
-            _recipe(each, packages.get(each.name), entries, staged, plan)
+            _recipe(each, packages.get(each.name), entries, staged, plan, progress)
             for each in plan.requirements
         ),
         *(
@@ -39,6 +39,7 @@ def _recipe(
     entries: Sequence[Entry],
     staged: Collection[str],
     plan: Plan,
+    progress: Progress,
 ) -> Component:
     name, recipe = requirement.name, requirement.recipe
     sha256 = _sha256(entries, Kind.SOURCE, name)
@@ -63,7 +64,7 @@ def _recipe(
         parts=_parts(entries, Kind.SOURCE, name),
         needs=tuple(references[need.name] for need in recipe.needs if need.name in references),
         staged=_files_of(package, staged) if package else (),
-        licence_files=licences.all_under(package.folder / "licenses") if package else {},
+        licence_files=licences.all_under(package.folder / "licenses", progress) if package else {},
     )
 
 
@@ -79,7 +80,8 @@ def _prebuilt(
     for number, source in enumerate((found.prebuilt.source, *found.prebuilt.companions)):
         tree = open_source(source, plan.manifest, plan.target, progress)
         folder = f"part-{number}/" if number else ""
-        texts |= {folder + name: f for name, f in licences.among(tree.root, tree.files).items()}
+        own = licences.among(tree.root, tree.files, progress)
+        texts |= {folder + name: file for name, file in own.items()}
     sha256, version = _sha256(entries, Kind.PREBUILT, found.name), found.version or ""
     known_as = found.recipe.name if found.recipe else found.name
     return Component(

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from orchestrator.host import tree
+from orchestrator.host import private_files, tree
+from orchestrator.host.progress import Progress
+from orchestrator.host.text import decode
 from orchestrator.project.recipes import Recipe
 
 _WORD = r"(?i:(un)?licen[cs]es?|copying|copyright|notices?|third.?party.?notices)"
@@ -15,33 +17,77 @@ _PLAINLY = re.compile(rf"{_WORD}([.-].*)?")
 _LOOSELY = re.compile(rf"(.*[-_ ])?{_WORD}([\W\d_].*)?")
 _TEXTS = (".md", ".rst", ".txt")
 _CODE = (".a", ".c", ".cc", ".cmake", ".cpp", ".h", ".hpp", ".py", ".pyc", ".sh", ".so")
-_KEY = re.compile(r"(?i)[-_. ]key\b|\.(dat|lic|pem)$")
-"""What unlocks a vendor's library is a secret."""
+_CREDITS = re.compile(r"(?i)(authors|contributors|credits|patents|readme)(\.md|\.txt)?")
+_LARGEST = 16 << 20
+_NO_LICENCE = "no licence text"
+
+_TERMS = re.compile(
+    r"(?i)copyright|©|\(c\) \d|permission|warrant(y|ies)|redistribut|public\s+domain|liabilit"
+    r"|rights\s+reserved|licen[cs]ed\s+under|terms\s+(of|and)|SPDX-License|this\s+(software|product)"
+    r"|(public|MIT|BSD|Apache|software)\s+licen[cs]e|licen[cs]e\s+(agreement|text)"
+)
+_NAME_OF_TERMS = re.compile(r"(?i)(MIT|BSD|ISC|zlib|[AL]?GPL|Apache|MPL|EPL|BSL|CC0?)(v?[\d.-].*)?")
+_UNLOCKS = re.compile(
+    r"(?i:\b(key|serial( number)?|sign(ature)?|token|password|(activation|unlock) code))"
+    r"""["']?[ \t]*[:=>]\s*["']?(?=[\w+/-]*[^\W_][\d-])[\w+/-]{8,}"""
+    r"|(?<![\w/=-])(?=[A-Z-]*\d)(?=[\d-]*[A-Z])[A-Z\d]{4,8}(-[A-Z\d]{4,8}){2,}(?![\w-])"
+    r"|-----BEGIN (?!PGP)"
+)
+_PROSE = re.compile(r"(?!.*(\w=|[A-Za-z0-9+/]{24}))(\w{1,16}|.*[^\W\d]{2}\s+[\w(].*)", re.DOTALL)
 
 
-def among(root: Path, names: Iterable[Path]) -> dict[str, Path]:
-    """The files that are named as licences are, or lie in such a folder."""
-    return {str(n): root / n for n in names if _is_a_licence(n) and (root / n).is_file()}
+def among(root: Path, names: Iterable[Path], progress: Progress | None = None) -> dict[str, Path]:
+    """The licence texts among the files that are named as licences are, or lie in such a folder."""
+    return _texts(root, filter(_sounds_like_a_licence, names), progress)
 
 
-def _is_a_licence(path: Path) -> bool:
-    if path.suffix in _CODE or _KEY.search(path.name):
+def at_top_of(folder: Path, progress: Progress | None = None) -> dict[str, Path]:
+    paths = list(folder.glob("*"))
+    collections = [each for each in paths if each.name.lower() in ("licenses", "licences")]
+    paths += (path for each in collections for path in each.rglob("*"))
+    return among(folder, (path.relative_to(folder) for path in sorted(paths)), progress)
+
+
+def all_under(folder: Path, progress: Progress | None = None) -> dict[str, Path]:
+    """A recipe may have put a source file there, for the terms at its top."""
+    return _texts(folder, tree.walk(folder) if folder.is_dir() else (), progress)
+
+
+def _sounds_like_a_licence(path: Path) -> bool:
+    if path.suffix in _CODE:
         return False
     is_text = path.name.partition(".")[0].isupper() or path.suffix.lower() in _TEXTS
     is_named = is_text and bool(_LOOSELY.fullmatch(path.name))
     return is_named or any(map(_PLAINLY.fullmatch, path.parts[-3:]))
 
 
-def at_top_of(folder: Path) -> dict[str, Path]:
-    paths = list(folder.glob("*"))
-    collections = [each for each in paths if each.name.lower() in ("licenses", "licences")]
-    paths += (path for each in collections for path in each.rglob("*"))
-    return among(folder, (path.relative_to(folder) for path in sorted(paths)))
+def _texts(root: Path, names: Iterable[Path], progress: Progress | None) -> dict[str, Path]:
+    sifted = private_files.sift(root, (name for name in names if (root / name).is_file()))
+    others = {name: _NO_LICENCE for name in sifted.kept if not _is_a_licence(root / name)}
+    if progress:
+        remedy = "to ship one, list it by itself under data"
+        private_files.report(sifted.left_out | others, "the licences", progress, remedy)
+    return {str(name): root / name for name in sifted.kept if name not in others}
 
 
-def all_under(folder: Path) -> dict[str, Path]:
-    names = tree.walk(folder) if folder.is_dir() else ()
-    return {str(name): folder / name for name in names if (folder / name).is_file()}
+def _is_a_licence(path: Path) -> bool:
+    """Terms for people to read. What unlocks a vendor's library is called a licence too."""
+    if path.stat().st_size > _LARGEST:
+        return False
+    if (content := path.read_bytes()).startswith(b"%PDF-"):
+        return bool(_LOOSELY.fullmatch(path.name)) or "eula" in path.name.lower()
+    text = decode(content).strip()
+    if "\0" in text or _UNLOCKS.search(text):
+        return False
+    is_record = text.startswith(("{", "[", "<?xml")) and not text.startswith("{\\rtf")
+    if _TERMS.search(text) and (not is_record or len(_TERMS.findall(text)) > 2):
+        return True
+    # A short notice, such as the licence's name alone, has only its file's name to show for it.
+    stem = path.stem if path.suffix.lower() in _TEXTS else path.name
+    is_named = any(each.fullmatch(stem) for each in (_CREDITS, _NAME_OF_TERMS)) or (
+        bool(_LOOSELY.fullmatch(stem)) and ("." not in stem or stem.partition(".")[0].isupper())
+    )
+    return is_named and not is_record and any(p.fullmatch(text) for p in (_PROSE, _NAME_OF_TERMS))
 
 
 def declared_by(recipe: Recipe) -> str:
