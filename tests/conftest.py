@@ -6,6 +6,7 @@ import signal
 import platformdirs
 import pytest
 
+from orchestrator.host import credentials
 from tests.support.projects import Staged, copy_project, crossarm, stage_of
 from tests.support.tools import plain_tools
 
@@ -20,6 +21,11 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Many tests crash a program on purpose.
 resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+
+
+@pytest.fixture(autouse=True)
+def _no_secrets_of_other_tests(monkeypatch):
+    monkeypatch.setattr(credentials, "_secrets", [])
 
 
 @pytest.fixture(scope="session")

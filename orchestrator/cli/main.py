@@ -4,9 +4,12 @@ import atexit
 import gc
 import re
 import sys
+import threading
 from pathlib import Path
 
 from orchestrator.cli import output
+from orchestrator.host import descriptors
+from orchestrator.host.errors import OUT_OF_DESCRIPTORS, WorkError
 
 # Any other option asks for more than a stage, or for work to be done again.
 _CHOOSES_CELLS = re.compile(
@@ -15,10 +18,24 @@ _CHOOSES_CELLS = re.compile(
 
 
 def main() -> None:
+    descriptors.secure_standard_streams()
+    descriptors.raise_limit()
+    sys.excepthook = lambda _kind, error, _trace: _show_uncaught(error)
+    threading.excepthook = lambda failed: _show_uncaught(failed.exc_value)
     try:
         _start()
     except KeyboardInterrupt:  # before Typer is there to see to it
         sys.exit(130)
+
+
+def _show_uncaught(error: BaseException | None) -> None:
+    """Any import can run out of descriptors. The rest are bugs, whose text may hold a secret."""
+    if OUT_OF_DESCRIPTORS in str(error):
+        output.failure(WorkError(OUT_OF_DESCRIPTORS))
+    elif error and not isinstance(error, SystemExit):
+        import traceback
+
+        output.message("".join(traceback.format_exception(error)).rstrip())
 
 
 def _start() -> None:
@@ -46,6 +63,6 @@ def _has_nothing_to_do(arguments: list[str], folder: Path) -> bool:
             output.message(warning)
         for result in printed.results:
             output.result(result)
-    except OSError:  # a closed pipe or a full disk, which the whole way reports
+    except OSError:  # a full disk, which the whole way reports
         return False
     return True

@@ -1,9 +1,11 @@
 """Writing to the terminal: results on stdout, everything else on stderr."""
 
+import os
 import re
 import sys
 from pathlib import Path
 
+from orchestrator.host import credentials
 from orchestrator.host.errors import CrossarmError
 
 try:
@@ -18,8 +20,8 @@ warnings: list[str] = []
 
 
 def printable(text: str) -> str:
-    """Text from files with its control characters made visible, so it cannot drive a terminal."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+    """Without secrets, and with control characters made visible, so it cannot drive a terminal."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], credentials.with_names(text))
 
 
 def result(text: str) -> None:
@@ -30,15 +32,15 @@ def result(text: str) -> None:
 
 def message(text: str) -> None:
     if _WARNING.search(text):
-        warnings.append(text)
+        warnings.append(credentials.with_names(text))
     sys.stderr.write(printable(text) + "\n")
     sys.stderr.flush()
 
 
 def pass_on(chunk: bytes) -> None:
-    """A program's own errors, as it wrote them."""
-    sys.stderr.buffer.write(chunk)
-    sys.stderr.flush()
+    """A program's own errors, as it wrote them. Raises BrokenPipeError once nobody reads them."""
+    while chunk:
+        chunk = chunk[os.write(sys.stderr.fileno(), chunk) :]
 
 
 def failure(error: CrossarmError) -> None:

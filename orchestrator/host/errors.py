@@ -1,16 +1,26 @@
 """The errors that reach users. Anything else that escapes is a bug in crossarm."""
 
+import errno
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+from orchestrator.host import credentials
+
+OUT_OF_DESCRIPTORS = os.strerror(errno.EMFILE)
+_RAISE_THE_LIMIT = "raise the limit on open files to 1024 or more, as `ulimit -n 1024` does"
 
 
 class CrossarmError(Exception):
     """What went wrong, and apart from it, what to do next."""
 
     def __init__(self, message: str, hint: str = "") -> None:
-        super().__init__(message)
-        self.message = message
-        self.hint = hint
+        # Here, as a secret that a table has cut short can no longer be found.
+        self.message = credentials.with_names(message)
+        # Any step can run out, and would blame the file or the program that it was opening.
+        is_out = OUT_OF_DESCRIPTORS in message
+        self.hint = _RAISE_THE_LIMIT if is_out else credentials.with_names(hint)
+        super().__init__(self.message)
 
 
 class InputError(CrossarmError):

@@ -12,7 +12,7 @@ from typing import IO
 
 from orchestrator.host import credentials, process
 from orchestrator.host.atomic import CutShortError
-from orchestrator.host.errors import WorkError
+from orchestrator.host.errors import OUT_OF_DESCRIPTORS, WorkError
 from orchestrator.host.progress import Step
 
 _COUNTER = re.compile(r"\[(\d{1,9})/(\d{1,9})\]")
@@ -67,8 +67,10 @@ def run(
     step: Step,
     cwd: Path | None = None,
     stdout: IO[bytes] | None = None,
+    under: process.Argv = (),
 ) -> None:
-    """Run a command that must succeed. `what` is the subject of "... failed"."""
+    """Run a command that must succeed. `what` is the subject of "... failed". `under` goes before
+    the command, and is not shown."""
     command = credentials.masked(process.quote(argv))
     if cwd:
         command = f"cd {shlex.quote(str(cwd))} && {command}"
@@ -82,13 +84,16 @@ def run(
             step.output(line)
             counter.read(line)
 
-        status = process.stream(argv, on_line, env=env, cwd=cwd, stdout=stdout)
+        status = process.stream(
+            [*under, *argv], on_line, env=env, cwd=cwd, stdout=stdout, is_a_tool=True
+        )
     if status != 0:
         lines = log.read_text(encoding="utf-8").splitlines()[1:]
         full = next(filter(_DISK_FULL.search, lines), None)
-        excerpt = [full] if full else first_error(lines)
+        starved = next((line for line in lines if OUT_OF_DESCRIPTORS in line), None)
+        excerpt = [cause] if (cause := full or starved) else first_error(lines)
         shown = "".join(f"\n  | {line[:_LINE_WIDTH]}" for line in excerpt)
-        kind = CutShortError if full or status < 0 else WorkError
+        kind = CutShortError if cause or status < 0 else WorkError
         advice = MAKE_ROOM if full else _advice(excerpt)
         raise kind(f"{what} failed{shown}\n  command: {command}\n  log: {log}", advice)
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from orchestrator.host import descendants, interruption, locks
+from orchestrator.host import descendants, descriptors, interruption, locks
 from orchestrator.host.errors import WorkError
 
 Argv = Sequence[str | Path]
@@ -114,8 +114,8 @@ def bounded(argv: Argv, *, env: Environment, timeout: float, cwd: Path | None = 
     """For a program that may hang, flood or leave children behind. `stdout` holds the end of both
     of its outputs."""
     deadline, kept = time.monotonic() + timeout, bytearray()
-    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with _guarded() as guard, _started(guard, argv, env, cwd, None, **streams) as child:
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, **_with_users_limit()}
+    with _guarded() as guard, _started(guard, argv, env, cwd, None, **options) as child:
         pipes = [child.stdout.fileno()] if child.stdout else []
         while pipes and time.monotonic() < deadline:
             if has_ended := child.poll() is not None:
@@ -150,8 +150,11 @@ def stream(
     env: Environment,
     cwd: Path | None = None,
     stdout: IO[bytes] | None = None,
+    is_a_tool: bool = False,
 ) -> int:
-    """Run to the end, handing over each line of output. Standard output can go to a file."""
+    """Run to the end, handing over each line of output. Standard output can go to a file. A build
+    tool keeps our limit on open files; what runs the user's programs gets the user's."""
+    limit = {} if is_a_tool else _with_users_limit()
     streams = (
         {"stdout": stdout, "stderr": subprocess.PIPE}
         if stdout
@@ -159,7 +162,7 @@ def stream(
     )
     with _guarded() as guard:
         marked = {**env, descendants.MARK_VARIABLE: guard.mark}
-        with _started(guard, argv, marked, cwd, None, **streams) as child:
+        with _started(guard, argv, marked, cwd, None, **streams, **limit) as child:
             for line in (child.stderr if stdout else child.stdout) or ():
                 on_line(_text(line).rstrip("\r\n"))
             return child.wait()
@@ -198,8 +201,11 @@ def attach(
                 signal.signal(signal.SIGINT, pass_on)
             if on_start:
                 on_start(child.pid)
-            while on_stderr and child.stderr and (chunk := os.read(child.stderr.fileno(), 1 << 16)):
-                on_stderr(chunk)
+            if on_stderr and child.stderr:
+                # With our reader gone, the program meets a closed pipe, as it would in a shell.
+                with child.stderr, suppress(BrokenPipeError):
+                    while chunk := os.read(child.stderr.fileno(), 1 << 16):
+                        on_stderr(chunk)
             return child.wait()
         finally:
             signal.signal(signal.SIGINT, previous)
@@ -235,7 +241,16 @@ def _dying_with_us() -> Callable[[], object]:
     import ctypes
 
     prctl = ctypes.CDLL(None).prctl
-    return lambda: prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+
+    def prepare() -> None:
+        prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+        descriptors.restore_limit()
+
+    return prepare
+
+
+def _with_users_limit() -> dict[str, Any]:
+    return {"preexec_fn": descriptors.restore_limit} if descriptors.is_limit_raised() else {}
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 from orchestrator.audit import report as audit_reports
 from orchestrator.audit.findings import Finding, Report, Waived
+from orchestrator.host import credentials
 from orchestrator.pipeline.build import Outcome
 from orchestrator.pipeline.matrix import Attempt, Phase
 from orchestrator.runner.results import Series, Verdict
@@ -18,7 +19,7 @@ _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]
 
 def as_json(project: str, attempts: Sequence[Attempt]) -> str:
     passed = not any(each.error for each in attempts)
-    cells = [_json_cell(each) for each in attempts]
+    cells = [credentials.with_names_throughout(_json_cell(each)) for each in attempts]
     return json.dumps(
         {"version": 1, "project": project, "passed": passed, "cells": cells}, indent=2
     )
@@ -114,8 +115,8 @@ def _count(element: ElementTree.Element, seconds: float) -> None:
 
 
 def _for_xml(text: str) -> str:
-    """XML has no way to write these, not even as entities."""
-    return _NOT_IN_XML.sub(lambda match: ascii(match[0])[1:-1], text)
+    """Less secrets, and the characters that XML cannot write even as entities."""
+    return _NOT_IN_XML.sub(lambda match: ascii(match[0])[1:-1], credentials.with_names(text))
 
 
 def as_sarif(attempts: Sequence[Attempt], tool_version: str) -> str:
@@ -137,7 +138,7 @@ def as_sarif(attempts: Sequence[Attempt], tool_version: str) -> str:
     document["runs"][0]["invocations"] = [
         {"executionSuccessful": not unaudited, "toolExecutionNotifications": unaudited}
     ]
-    return json.dumps(document, indent=2)
+    return json.dumps(credentials.with_names_throughout(document), indent=2)
 
 
 def _placed(finding: Finding, outcome: Outcome) -> Finding:

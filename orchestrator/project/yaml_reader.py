@@ -7,17 +7,22 @@ from pathlib import Path
 
 import yaml
 
+from orchestrator.host import credentials
 from orchestrator.host.data import data_dir
 from orchestrator.host.errors import InputError, nearest
 from orchestrator.host.text import decode
-from orchestrator.project.document import Node, Place, duplicate_key
+from orchestrator.project.document import Node, Place, duplicate_key, spelled
+from orchestrator.project.secret_values import Use, secrets_of
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
-_VARIABLE = re.compile(r"\$\$\{|\$\{(?P<name>[^}:]*)(?::-(?P<default>[^}]*))?\}")
+_VARIABLE = re.compile(
+    r"\$\$\{|\$\{(?P<name>[^}:]*)(?::(?P<mark>secret|public))?(?::-(?P<default>[^}]*))?\}"
+)
+_PASSED_ON = ("variables", "tests", "options", "defines")
 _BLANKS_AROUND_KEY = re.compile(r"(?m)^[ \u00a0]*(?:-[ \u00a0]+)?(?:[\w.-]+:[ \u00a0]*)?")
 
 
@@ -64,6 +69,7 @@ class _Reader:
         self.variables = variables
         self.anchors: dict[str, tuple[Node, int]] = {}
         self.values = 0
+        self.last_text = ""
 
     def read(self, text: str, with_libyaml: bool) -> Node:
         self.events = iter(yaml.parse(text, yaml.CBaseLoader if with_libyaml else yaml.BaseLoader))
@@ -94,7 +100,8 @@ class _Reader:
             return replace(node, label=label)
         if isinstance(event, yaml.ScalarEvent):
             null = not event.style and event.value in _NULLS
-            node = Node(None if null else self._expand(event.value, place), place, label)
+            node = Node(None if null else self._expand(event.value, keys, place), place, label)
+            self.last_text = event.value
         elif isinstance(event, yaml.SequenceStartEvent):
             items = []
             while not isinstance(item := next(self.events), yaml.SequenceEndEvent):
@@ -127,29 +134,54 @@ class _Reader:
         if self.values > MAX_VALUES:
             raise place.error(f"more than {MAX_VALUES:,} values", "use fewer aliases")
 
-    def _expand(self, text: str, place: Place) -> str:
+    def _expand(self, text: str, keys: tuple[str, ...], place: Place) -> str:
         if re.search("[\0\ud800-\udfff]", text):
             raise place.error("holds an escape that is not a character", "remove the escape")
-        variables = self.variables
-        if variables is None:
+        if self.variables is None:
             return text
+        expanded, taken, end = "", [], 0
+        for match in _VARIABLE.finditer(text):
+            expanded += text[end : match.start()]
+            value, end = _value_of(match, self.variables, place), match.end()
+            if match["name"] and value != match["default"] and match["mark"] != "public":
+                taken.append((match, len(expanded), len(expanded) + len(value)))
+            expanded += value
+        expanded += text[end:]
+        for match, start, stop in taken:
+            is_passed_on = any(spelled(key, _PASSED_ON) for key in keys)
+            where = ("".join(keys[-1:]), is_passed_on, place.folder, self.last_text)
+            use = Use(match["name"], expanded, start, stop, *where)
+            _conceal(use, keys, place, is_marked=bool(match["mark"]))
+        return expanded
 
-        def substitute(match: re.Match[str]) -> str:
-            name, default = match["name"], match["default"]
-            if name is None:
-                return "${"
-            if value := variables.get(name):
-                return value
-            if default is not None:
-                return default
-            near = nearest(name, variables.keys() - {name}, cutoff=0.75)
+
+def _value_of(match: re.Match[str], variables: Mapping[str, str], place: Place) -> str:
+    name, default = match["name"], match["default"]
+    if name is None:
+        return "${"
+    if value := variables.get(name):
+        return value
+    if default is not None:
+        return default
+    near = nearest(name, variables.keys() - {name}, cutoff=0.75)
+    raise place.error(
+        f"${{{name}}} is {'empty' if name in variables else 'not set'}",
+        (f'did you mean "{near}"? Otherwise ' if near else "")
+        + f"set it, give a default as ${{{name}:-VALUE}}, or write $${{ for a plain ${{",
+    )
+
+
+def _conceal(use: Use, keys: tuple[str, ...], place: Place, *, is_marked: bool) -> None:
+    secrets = [credentials.Secret(use.name, use.value, use.label)] * is_marked
+    secrets += secrets_of(use)
+    if keys and spelled(keys[0], ["abi"]):
+        secrets = [each for each in secrets if each.is_certain and each.is_distinct]
+        if secrets:
             raise place.error(
-                f"${{{name}}} is {'empty' if name in variables else 'not set'}",
-                (f'did you mean "{near}"? Otherwise ' if near else "")
-                + f"set it, give a default as ${{{name}:-VALUE}}, or write $${{ for a plain ${{",
+                f"${{{use.name}}} looks like a secret, and all of abi is recorded in what ships",
+                f"pass it in build.variables; if it is no secret, write ${{{use.name}:public}}",
             )
-
-        return _VARIABLE.sub(substitute, text)
+    credentials.conceal(secrets)
 
 
 def _with_plain_spaces(text: str) -> str:

@@ -13,6 +13,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote
 
+from orchestrator.host import credentials
+
 SPECIFICATION = "1.6"
 
 _SPDX_NAME = r"\(*(MIT|MIT-0|ISC|Zlib|Unlicense|[A-Za-z0-9-]+-\d[\w.-]*|LLVM-exception)\)*"
@@ -78,6 +80,7 @@ def as_json(
             for each in (project, *components)
         ],
     }
+    content = credentials.with_names_throughout(content)
     serial = uuid.uuid5(uuid.NAMESPACE_OID, json.dumps(content))
     head = {"bomFormat": "CycloneDX", "specVersion": SPECIFICATION, "serialNumber": serial.urn}
     return json.dumps(head | content, indent=2) + "\n"

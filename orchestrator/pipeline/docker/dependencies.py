@@ -13,6 +13,7 @@ from orchestrator.host.progress import Progress
 from orchestrator.packages import conan_home
 from orchestrator.pipeline import prepare
 from orchestrator.pipeline.plan import Plan
+from orchestrator.shipping import leaks
 
 
 def built(plan: Plan, progress: Progress) -> list[str]:
@@ -40,6 +41,7 @@ def archived(references: Sequence[str], progress: Progress) -> Iterator[list[Pat
             progress.step("Packing the dependencies") as step,
         ):
             home.run("packing the dependencies", arguments, cache.folder("logs", "image.log"), step)
+        leaks.check_archive(archive, "image")
         yield [archive]
 
 

@@ -18,7 +18,7 @@ from orchestrator.pipeline.build import Outcome
 from orchestrator.pipeline.run import find_program
 from orchestrator.project import image
 from orchestrator.shipping import engine as engines
-from orchestrator.shipping import engine_bases, engine_run
+from orchestrator.shipping import engine_bases, engine_run, leaks
 from orchestrator.shipping.engine import PLATFORMS, Engine
 from orchestrator.shipping.engine_bases import Base
 from orchestrator.shipping.image_context import DOCKERFILE, Context
@@ -33,10 +33,11 @@ def build(outcome: Outcome, progress: Progress) -> str:
     plan, target = outcome.plan, outcome.plan.target
     reference = image.runtime_base(plan.manifest, target)
     tag = f"{_word(plan.manifest.name.lower())}:{_word(plan.cell_id)}"
+    files = {f"stage/{path.relative_to(plan.stage)}": path for path in files_under(plan.stage)}
+    leaks.check_files(files, "image")
     with engines.connected() as engine:
         base = engine_bases.obtain(engine, reference, target.arch, progress)
         _check(outcome, base, _root(engine, base, progress), progress)
-        files = {f"stage/{path.relative_to(plan.stage)}": path for path in files_under(plan.stage)}
         context: Context = {DOCKERFILE: _dockerfile(outcome, base), **files}
         with progress.step(f"Building the image {tag}") as step:
             hint = "check the engine's disk space"

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from orchestrator.contract.conflicts import RefusalError
 from orchestrator.contract.inputs import OnMismatch
 from orchestrator.contract.target import NATIVE, Arch, Target
-from orchestrator.host import atomic, machine
+from orchestrator.host import atomic, credentials, machine
 from orchestrator.host.errors import CrossarmError, InputError, suggest
 from orchestrator.host.progress import Progress, Step, Unit
 from orchestrator.packages.sysroot import install as sysroots
@@ -61,6 +61,8 @@ def relock(
         text = lock_file.as_text(new)
         lock_file.parse(text.encode())  # what could not be read back is never written
         atomic.write((manifest.folder / lock_file.NAME).resolve(), text)
+    elif write:
+        credentials.scrub(manifest.folder / lock_file.NAME)
     return Outcome(old, new)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from orchestrator.contract.target import NATIVE, Target
+from orchestrator.host import credentials
 from orchestrator.host.digest import long_digest
 
 
@@ -45,6 +46,10 @@ class Entry:
     targets: tuple[str, ...] = ()
     """The labels of those that use it. Tools and the image have none."""
     files: tuple[File, ...] = ()
+
+    def __post_init__(self) -> None:
+        # An address may end in a token, which is then the file's name.
+        object.__setattr__(self, "origin", credentials.with_names(self.origin))
 
     @property
     def content(self) -> "Entry":
