@@ -45,6 +45,7 @@ def build(
     json_file: options.Json = None,
     sarif: options.Sarif = None,
     output_format: options.OutputFormat = options.Format.TEXT,
+    force: options.Force = False,
     verbose: options.Verbose = False,
 ) -> None:
     """Build the project on its dependencies, stage it and audit the stage.
@@ -74,8 +75,8 @@ def build(
     if list_cells:
         output.result(_listed_as_json(choice.cells) if as_json else _listed(choice.cells))
         return
-    run = Run(choice, Reports(junit, json_file, sarif, as_json), ConsoleProgress(verbose))
-    run.plan(in_docker=docker and not dry_run)
+    run = Run(choice, Reports(junit, json_file, sarif, as_json), ConsoleProgress(verbose), force)
+    run.plan(in_docker=docker and not dry_run, builds=not dry_run)
     if dry_run:
         for each in run.attempts:
             if each.plan and not each.error:

@@ -31,6 +31,7 @@ def bundle(
     docker: options.Docker = False,
     jobs: options.Jobs = None,
     output_format: options.OutputFormat = options.Format.TEXT,
+    force: options.Force = False,
     verbose: options.Verbose = False,
 ) -> None:
     """Build, then pack each stage with its checksums, debug symbols, licences, audit and SBOM.
@@ -43,6 +44,9 @@ def bundle(
 
     from orchestrator.cli import building, in_docker
     from orchestrator.cli.progress import ConsoleProgress
+    from orchestrator.pipeline import build_folder
+    from orchestrator.pipeline.bundling import assembly
+    from orchestrator.pipeline.bundling.editions import edition_of
 
     if image and (docker or folder):
         other = "--docker" if docker else "--output"
@@ -58,26 +62,28 @@ def bundle(
     if image or docker:
         in_docker.require_engine()
     plans = building.plans(choice, progress)
+    editions = [edition_of(p, choice.manifest, target or (), emulated=emulated) for p in plans]
+    for plan, edition in zip(plans, editions, strict=True):
+        if not image:
+            assembly.check(plan, edition, folder, force=force)
+        build_folder.check(plan.folder, force=force, with_docker=docker)
     if docker:
         folder.mkdir(parents=True, exist_ok=True)
         in_docker.rerun(plans, progress, writes=[folder])
     made = []
-    for plan in plans:
+    for plan, edition in zip(plans, editions, strict=True):
         outcome = building.built(plan, progress, show_notes=verbose)
-        line, facts = _image(outcome, progress) if image else _tarball(outcome, folder, progress)
+        if image:
+            line, facts = _image(outcome, progress)
+        else:
+            packed = assembly.make(outcome, edition, folder, progress, force=force)
+            line = f"{output.shown(packed.path)}, SHA-256 {packed.sha256}"
+            facts = {"path": str(packed.path), "sha256": packed.sha256}
         made.append({"cell": plan.cell_id, "target": plan.target.name, **facts})
         if output_format is options.Format.TEXT:
             output.result(f"{plan.title}: {line}")
     if output_format is options.Format.JSON:
         output.result(json.dumps({"version": 1, "bundles": made}, indent=2))
-
-
-def _tarball(outcome: "Outcome", folder: Path, progress: "Progress") -> tuple[str, dict[str, str]]:
-    from orchestrator.pipeline.bundling import assembly
-
-    made = assembly.make(outcome, folder, progress)
-    line = f"{output.shown(made.path)}, SHA-256 {made.sha256}"
-    return line, {"path": str(made.path), "sha256": made.sha256}
 
 
 def _image(outcome: "Outcome", progress: "Progress") -> tuple[str, dict[str, str]]:

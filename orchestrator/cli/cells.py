@@ -11,8 +11,9 @@ from orchestrator.cli.progress import CellProgress, ConsoleProgress, PlanningPro
 from orchestrator.cli.tables import table
 from orchestrator.host import outputs
 from orchestrator.host.errors import CrossarmError, InputError
-from orchestrator.pipeline import matrix, matrix_reports
+from orchestrator.pipeline import build_folder, matrix, matrix_reports
 from orchestrator.pipeline.matrix import Attempt, Phase
+from orchestrator.pipeline.report_seal import REPORT
 
 _DETAIL_WIDTH = 100
 
@@ -26,10 +27,15 @@ class Reports:
 
     @property
     def files(self) -> list[Path]:
-        return [path for path in (self.junit, self.json, self.sarif) if path]
+        """As they were named, and where their links lead."""
+        named = [path for path in (self.junit, self.json, self.sarif) if path]
+        return [*named, *(path.resolve() for path in named)]
 
-    def check(self) -> None:
-        outputs.check_files({"--junit": self.junit, "--json": self.json, "--sarif": self.sarif})
+    def check(self, *, force: bool) -> None:
+        paths = {"--junit": self.junit, "--json": self.json, "--sarif": self.sarif}
+        for option, path in paths.items():
+            outputs.check_file(path, option, REPORT.recognise, force=force)
+        outputs.check_apart(paths)
 
 
 @dataclass
@@ -39,13 +45,14 @@ class Run:
     choice: building.Choice
     reports: Reports
     progress: ConsoleProgress
+    force: bool = False
     attempts: list[Attempt] = field(default_factory=list)
     printed: list[str] = field(default_factory=list)
     _first_with: dict[tuple[str, str], str] = field(default_factory=dict)
 
-    def plan(self, *, in_docker: bool = False) -> None:
+    def plan(self, *, in_docker: bool = False, builds: bool = True) -> None:
         """Every cell, so that all refusals are shown before any compile."""
-        self.reports.check()
+        self.reports.check(force=self.force)
         choice, progress = self.choice, PlanningProgress(self.progress.verbose)
         if in_docker:
             from orchestrator.cli import in_docker as docker
@@ -59,6 +66,9 @@ class Run:
         except CrossarmError as error:
             for each, _ in standing:
                 each.error = error
+        for each, planned in matrix.standing(self.attempts) if builds else ():
+            with each.trying(Phase.PLAN):
+                build_folder.check(planned.folder, force=self.force, with_docker=in_docker)
         if in_docker and matrix.standing(self.attempts):
             docker.rerun(plans, self.progress, writes=self.reports.files)
         for each in self.attempts:
@@ -119,24 +129,23 @@ class Run:
 
     def _write_reports(self) -> None:
         name, reports = self.choice.manifest.name, self.reports
+        as_json = REPORT.in_json(matrix_reports.as_json(name, self.attempts))
         if reports.junit:
-            _write(reports.junit, matrix_reports.as_junit(name, self.attempts))
+            self._write(reports.junit, REPORT.in_xml(matrix_reports.as_junit(name, self.attempts)))
         if reports.json:
-            _write(reports.json, matrix_reports.as_json(name, self.attempts))
+            self._write(reports.json, as_json)
         if reports.sarif:
             from importlib.metadata import version
 
-            _write(reports.sarif, matrix_reports.as_sarif(self.attempts, version("crossarm")))
+            sarif = matrix_reports.as_sarif(self.attempts, version("crossarm"))
+            self._write(reports.sarif, REPORT.in_sarif(sarif))
         if reports.prints_json:
-            output.result(matrix_reports.as_json(name, self.attempts))
+            output.result(as_json)
+
+    def _write(self, path: Path, text: str) -> None:
+        outputs.write_file(path, text + "\n", REPORT.recognise, self.progress, force=self.force)
 
 
 def _first_line(error: CrossarmError) -> str:
     line = error.message.partition("\n")[0].removesuffix(":")
     return line if len(line) <= _DETAIL_WIDTH else f"{line[: _DETAIL_WIDTH - 3]}..."
-
-
-def _write(path: Path, text: str) -> None:
-    """In place, as it may be a pipe, or a file mounted in a container."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text + "\n", encoding="utf-8")

@@ -1,12 +1,13 @@
 """crossarm ci"""
 
 from enum import StrEnum
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestrator.cli import output
+from orchestrator.cli import options, output
 from orchestrator.host.errors import InputError, WorkError
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ def ci(
     check: Annotated[
         bool, typer.Option("--check", help="Write nothing; fail if the file is out of date.")
     ] = False,
-    force: Annotated[bool, typer.Option("--force", help="Overwrite a file with edits.")] = False,
+    force: options.Force = False,
 ) -> None:
     """Write a workflow that builds, tests and bundles every cell on x86 and arm64 runners.
 
@@ -58,7 +59,7 @@ def ci(
     """
     from orchestrator.cli import building
     from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.host import atomic, outputs, tree
+    from orchestrator.host import outputs, tree
     from orchestrator.pipeline.ci import workflow_for
     from orchestrator.shipping import workflow, workflow_file, workflow_source
 
@@ -72,7 +73,7 @@ def ci(
     if only_prints and check:
         raise InputError("--check has no file to compare with", "name one, or leave out --output")
     usual = repository / workflow.usual_path(service, project)
-    path = (file if file and not only_prints else usual).resolve()
+    path = (file if file and not only_prints else usual).absolute()
     old = workflow_file.read(path)
     kept = old.settings if old and old.settings and old.settings.project == str(project) else None
     given = {"x86_runner": x86_runner, "arm64_runner": arm64_runner, "tests": tests}
@@ -91,14 +92,9 @@ def ci(
         return
     if check:
         raise _outdated(path, old, text)
-    if old and (old.is_edited or kept is None) and not force:
-        why = "has been edited" if kept else "was not written for this project by this crossarm"
-        raise InputError(
-            f"{output.shown(path)} {why}, so it was left alone",
-            "write another file with --output FILE, or replace it with --force; "
-            "--check shows the difference",
-        )
-    atomic.write(path, text)
+    recognise = partial(workflow_file.recognise, project=str(project))
+    outputs.check_file(path, "--output", recognise, force=force)
+    outputs.write_file(path, text, recognise, progress, force=force)
     output.result(f"wrote {output.shown(path)}")
     _explain(wanted, manifest.folder, progress)
     if not (repository / ".git").exists():

@@ -37,6 +37,7 @@ def image(
     locked: options.Locked = False,
     offline: options.Offline = False,
     output_format: options.OutputFormat = Format.TEXT,
+    force: options.Force = False,
     verbose: options.Verbose = False,
 ) -> None:
     """Build a Docker image that holds this crossarm and the project's toolchains.
@@ -46,10 +47,11 @@ def image(
     from orchestrator.cli import building
     from orchestrator.cli.progress import ConsoleProgress
     from orchestrator.host import outputs
-    from orchestrator.pipeline.docker import base, build_image
+    from orchestrator.pipeline import build_folder
+    from orchestrator.pipeline.docker import base, build_image, tags
     from orchestrator.pipeline.locking import fetch
     from orchestrator.project.image import parse
-    from orchestrator.shipping import image_context, image_python
+    from orchestrator.shipping import context_folder, image_python
     from orchestrator.shipping.engine import connected
 
     if (name := parse(tag, "--tag") if tag is not None else None) and name.digest:
@@ -57,14 +59,16 @@ def image(
     if name and folder:
         raise InputError("--output builds no image for --tag to name", "leave out one of the two")
     if folder:
-        image_context.check_free(folder)
         outputs.check_folder(folder, "--output")
+        context_folder.check(folder, force=force)
     progress = ConsoleProgress(verbose)
     choice = building.choose(target, cell, locked=locked, offline=offline)
     with ExitStack() as stack:
         engine = None
         with suppress(*[WorkError] if dry_run or folder else []):
             engine = stack.enter_context(connected())
+        if engine and name and not dry_run:
+            tags.check(engine, name.name, force=force)
         plans = building.plans(choice, progress)
         found = base.resolve(engine, choice.manifest, progress, locked=locked, pull=not dry_run)
         contents = build_image.contents_for(found, plans, progress)
@@ -72,6 +76,8 @@ def image(
             shown = build_image.dockerfile(contents, with_dependencies=with_dependencies)
             _report(contents, output_format, shown.rstrip(), dockerfile=shown)
             return
+        for plan in plans if with_dependencies else ():
+            build_folder.check(plan.folder, force=force)  # their log goes there
         for plan in plans:
             fetch.for_plan(plan, progress)
         if with_dependencies:
@@ -79,7 +85,7 @@ def image(
         if folder:
             python = image_python.interpreter_of(engine, found)
             with build_image.context(contents, python, progress) as files:
-                image_context.write(files, folder)
+                context_folder.write(files, folder, progress, force=force)
             where = output.shown(folder.absolute())
             said = f"wrote the Dockerfile and its files, for Python {python.version}, to {where}"
             _report(contents, output_format, said, folder=str(folder.absolute()))
@@ -87,8 +93,8 @@ def image(
             build_image.build(engine, contents, progress, use_cache=not no_cache)
             if name:
                 engine.name(contents.tag, name)
-            tags = [name.name, contents.tag] if name else [contents.tag]
-            _report(contents, output_format, tags[0], tags=tags)
+            names = [name.name, contents.tag] if name else [contents.tag]
+            _report(contents, output_format, names[0], tags=names)
 
 
 def _report(contents: "Contents", output_format: Format, text: str, **facts: object) -> None:

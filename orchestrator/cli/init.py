@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli import completion, output
+from orchestrator.cli import completion, options, output
 
 
 def init(
@@ -32,14 +32,15 @@ def init(
             autocompletion=completion.targets,
         ),
     ] = None,
+    force: options.Force = False,
 ) -> None:
-    """Write a working project, or adopt the one in DIR. Nothing is overwritten.
+    """Write a working project, or adopt the one in DIR. No file is overwritten without --force.
 
     Example: crossarm init detector --target rpi5
     """
     from orchestrator.pipeline.scaffold import create_project
 
-    created = create_project(directory, template, target or ())
+    created = create_project(directory, template, target or (), force=force)
     for path in created.files:
         output.result(str(path))
     command = "crossarm" if directory == Path() else f"crossarm -C {shlex.quote(str(directory))}"

@@ -131,6 +131,10 @@ BuildType = Annotated[
         autocompletion=completion.build_types,
     ),
 ]
+Force = Annotated[
+    bool,
+    typer.Option("--force", help="Overwrite what crossarm did not write, or what has been edited."),
+]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show the build tools' output.")]
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from orchestrator.cli import output
-from orchestrator.cli.options import Format, OutputFormat
+from orchestrator.cli.options import Force, Format, OutputFormat
 from orchestrator.host.errors import InputError
 
 
@@ -22,20 +22,23 @@ def probe(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: stdout.")
     ] = None,
     output_format: OutputFormat = Format.TEXT,
+    force: Force = False,
 ) -> None:
     """Write a target file for this machine, a board, or a copy of a board's files.
 
     Example: crossarm probe --ssh pi@camera --output targets/camera.yaml
     """
+    from orchestrator.cli.progress import ConsoleProgress
     from orchestrator.host import outputs
     from orchestrator.runner.probe import readings, report
     from orchestrator.runner.probe.device import identify
+    from orchestrator.runner.probe.seal import PROBED
     from orchestrator.runner.ssh import Address, connected
 
     if ssh is not None and root is not None:
         raise InputError("--ssh and --root name two devices", "give one of them")
     file = None if file == outputs.STDOUT else file
-    outputs.check_file(file, "--output")
+    outputs.check_file(file, "--output", PROBED.recognise, force=force)
     if ssh is not None:
         with connected(Address.parse(ssh)) as connection:
             device = identify(readings.from_board(connection))
@@ -43,10 +46,12 @@ def probe(
         device = identify(readings.from_tree(root) if root else readings.from_this_machine())
     for doubt in report.doubts(device):
         output.message(f"note: {doubt}")
-    text = report.as_json(device) if output_format is Format.JSON else report.as_target_file(device)
+    if output_format is Format.JSON:
+        text = PROBED.in_json(report.as_json(device))
+    else:
+        text = PROBED.in_yaml(report.as_target_file(device))
     if file is None:
         output.result(text)
         return
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(text + "\n", encoding="utf-8")
+    outputs.write_file(file, text + "\n", PROBED.recognise, ConsoleProgress(), force=force)
     output.message(f"Wrote {output.shown(file.absolute())}")

@@ -58,6 +58,7 @@ def profile(
     locked: options.Locked = False,
     offline: options.Offline = False,
     jobs: options.Jobs = None,
+    force: options.Force = False,
     verbose: options.Verbose = False,
 ) -> None:
     """Count what each function executes under QEMU, and draw a roofline.
@@ -81,5 +82,5 @@ def profile(
             )
         profiling.show_roofs(source, form)
         return
-    report = profiling.Report(form, top, html, svg, save_to, baseline, threshold)
+    report = profiling.Report(form, top, html, svg, save_to, baseline, threshold, force)
     profiling.run(source, arguments, function or None, debug_dir or [], report)

@@ -13,11 +13,13 @@ from orchestrator.cli.progress import ConsoleProgress
 from orchestrator.contract.target import Roofs, Target
 from orchestrator.host import outputs
 from orchestrator.host.errors import InputError, WorkError
+from orchestrator.host.seals import Seal
 from orchestrator.measure import saved
 from orchestrator.measure.change import read_threshold
 from orchestrator.measure.profile import page, tables
 from orchestrator.measure.profile.comparison import Comparison, load_baseline, summarise
 from orchestrator.measure.profile.result import Profile, roofs_json
+from orchestrator.pipeline import build_folder
 from orchestrator.pipeline.profiling import counting, device_roofs, subjects
 from orchestrator.project.location import find_manifest
 from orchestrator.project.roofs import roofs_of
@@ -56,6 +58,13 @@ class Report:
     save_to: Path | None
     baseline: Path | None
     threshold: str | None
+    force: bool
+
+    def check(self, path: Path | None, option: str, seal: Seal) -> None:
+        outputs.check_file(path, option, seal.recognise, force=self.force)
+
+    def write(self, path: Path, text: str, seal: Seal) -> None:
+        outputs.write_file(path, text + "\n", seal.recognise, ConsoleProgress(), force=self.force)
 
 
 def show_roofs(source: Source, form: options.Format) -> None:
@@ -80,8 +89,11 @@ def run(
     program = subjects.built_program(source.program)
     page_file = report.html or (program and Path(_PAGE_WITHOUT_BUILD))
     drawings = {"--html": page_file, "--svg": report.svg}
-    outputs.check_files(drawings | {"--output": report.save_to})
+    outputs.check_apart(drawings | {"--output": report.save_to})
     outputs.check_apart(drawings | {"--baseline": report.baseline})  # --output may renew it
+    for option, path in drawings.items():
+        report.check(path, option, saved.ROOFLINE)
+    report.check(report.save_to, "--output", saved.PROFILE)
     choice = None if program else _choice(source, has_baseline=bool(report.baseline))
     targets = [cell.target for cell in choice.cells] if choice else _given_targets(source, report)
     for target in targets:
@@ -91,10 +103,10 @@ def run(
     fitting, measured = _measured(source, targets) if source.measures else ([], Roofs())
     request = counting.Request(tuple(arguments), only, tuple(debug_folders), output.pass_on)
     done = []
-    for subject, usual_page in _subjects(source, program, choice, targets):
+    for subject, usual_page in _subjects(source, program, choice, targets, report):
         target = subject.recorder.target
-        if report.html is None:
-            usual_page.unlink(missing_ok=True)  # or a failed run would seem to have drawn it
+        if report.html is None:  # or a failed run would seem to have drawn it
+            outputs.remove_file(usual_page, saved.ROOFLINE.recognise, force=report.force)
         roofs = measured if target in fitting else roofs_of(target.board)
         with _results_kept_apart():
             # A live bar would draw over what the program prints.
@@ -154,7 +166,11 @@ def _measured(source: Source, targets: Sequence[Target]) -> tuple[list[Target], 
 
 
 def _subjects(
-    source: Source, program: Path | None, choice: building.Choice | None, targets: Sequence[Target]
+    source: Source,
+    program: Path | None,
+    choice: building.Choice | None,
+    targets: Sequence[Target],
+    report: Report,
 ) -> list[tuple[subjects.Subject, Path]]:
     """Each with the usual place of its page. All are built before any runs."""
     progress = ConsoleProgress(source.verbose)
@@ -162,7 +178,11 @@ def _subjects(
         found = (subjects.already_built(program, t, source.sysroot, progress) for t in targets)
         return [(subject, Path.cwd() / _PAGE_WITHOUT_BUILD) for subject in found]
     assert choice is not None
-    outcomes = [building.built(plan, progress) for plan in building.plans(choice, progress)]
+    plans = building.plans(choice, progress)
+    for plan in plans:
+        build_folder.check(plan.folder, force=report.force)
+        report.check(None if report.html else plan.folder / _PAGE, "--html", saved.ROOFLINE)
+    outcomes = [building.built(plan, progress) for plan in plans]
     return [(subjects.staged(o, source.program, progress), o.plan.folder / _PAGE) for o in outcomes]
 
 
@@ -186,14 +206,15 @@ def _report(
     last, as_json = done[-1][0], ""
     if report.save_to or report.form is options.Format.JSON:
         compared = {"comparison": comparison.as_json()} if comparison else {}
-        as_json = json.dumps(last.as_json() | compared)
+        as_json = saved.PROFILE.in_json(json.dumps(last.as_json() | compared))
     if report.save_to:
-        saved.save(report.save_to, as_json + "\n")
+        report.write(report.save_to, as_json, saved.PROFILE)
     pages = {path: profile for profile, path in done}
     for path, profile in pages.items():
-        saved.save(path, page.as_html(profile, comparison if profile is last else None))
+        html = page.as_html(profile, comparison if profile is last else None)
+        report.write(path, saved.ROOFLINE.in_xml(html), saved.ROOFLINE)
     if report.svg:
-        saved.save(report.svg, page.as_svg(last))
+        report.write(report.svg, saved.ROOFLINE.in_xml(page.as_svg(last)), saved.ROOFLINE)
     texts = [tables.profile_text(profile, report.top) for profile, _ in done]
     texts += [tables.comparison_text(comparison)] if comparison else []
     output.result(as_json if report.form is options.Format.JSON else "\n\n".join(texts))

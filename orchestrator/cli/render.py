@@ -21,6 +21,7 @@ def render(
     build_type: options.BuildType = None,
     locked: options.Locked = False,
     offline: options.Offline = False,
+    force: options.Force = False,
     verbose: options.Verbose = False,
 ) -> None:
     """Write toolchain files for CMake, SCons, Meson, Make, autotools, Bazel and Conan.
@@ -33,7 +34,7 @@ def render(
     from orchestrator.cli import building
     from orchestrator.cli.progress import ConsoleProgress
     from orchestrator.host import outputs, settings
-    from orchestrator.pipeline import plan, prepare
+    from orchestrator.pipeline import export, plan
     from orchestrator.project.location import find_manifest
     from orchestrator.project.manifest import Manifest
     from orchestrator.project.targets import find_target
@@ -61,5 +62,5 @@ def render(
         building.check_lock(choice, [planned], progress)
     if not dependencies:
         planned = plan.without_libraries(planned)
-    for name in prepare.export_toolchain(planned, directory.resolve(), progress):
+    for name in export.export_toolchain(planned, directory.resolve(), progress, force=force):
         output.result(str(directory / name))

@@ -7,9 +7,30 @@ from typing import Any
 
 from orchestrator.host import atomic
 from orchestrator.host.errors import InputError
+from orchestrator.host.seals import Seal, json_object
 
 VERSION = 1
 _LARGEST = 256 << 20
+
+
+def _seal(kind: str, member: str) -> Seal:
+    def has_shape(text: str) -> bool:
+        found = json_object(text)
+        return (found.get("version"), found.get("kind")) == (VERSION, kind) and member in found
+
+    return Seal(kind, has_shape)
+
+
+def _is_roofline(text: str) -> bool:
+    is_whole = text.startswith(("<!DOCTYPE html>", "<svg ")) and text.endswith(
+        ("</html>", "</svg>")
+    )
+    return is_whole and "<title>Roofline of " in text and ": bounds, not timings</text>" in text
+
+
+PROFILE = _seal("profile", "functions")
+TIMING = _seal("bench", "results")
+ROOFLINE = Seal("roofline", _is_roofline)
 
 
 def save(path: Path, text: str) -> None:

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from orchestrator.host import templates
+from orchestrator.host import outputs, templates
 from orchestrator.host.data import data_dir
 from orchestrator.host.errors import InputError, suggest
+from orchestrator.host.progress import Progress
 from orchestrator.pipeline.build_systems import find_build_system
 from orchestrator.project import targets
 from orchestrator.project.document import spelled
@@ -38,16 +39,20 @@ def template_names() -> list[str]:
     return sorted(folder.name for folder in folders if not folder.name.startswith("_"))
 
 
-def create_project(folder: Path, template: str | None, target_names: Sequence[str]) -> Created:
+def create_project(
+    folder: Path, template: str | None, target_names: Sequence[str], *, force: bool = False
+) -> Created:
     """Write all the files, or none of them if one would be overwritten."""
     if (chosen := spelled(template or "default", template_names())) is None:
         raise InputError(f'unknown template "{template}"', suggest(str(template), template_names()))
     render.check_path(folder.resolve())
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file", "name a folder for the project")
-    if manifest := next((folder / name for name in FILE_NAMES if (folder / name).exists()), None):
+    manifest = next((name for name in FILE_NAMES if (folder / name).exists()), FILE_NAMES[0])
+    if outputs.found_at(folder / manifest, outputs.never_ours).is_refused and not force:
         raise InputError(
-            f"{manifest} exists; nothing was written", "edit it, or run crossarm build"
+            f"{folder / manifest} exists; nothing was written",
+            "edit it, or run crossarm build; --force overwrites it",
         )
     system, name = _build_system_in(folder), folder.resolve().name
     listed = ", ".join(_listed(each, folder) for each in dict.fromkeys(target_names))
@@ -58,28 +63,30 @@ def create_project(folder: Path, template: str | None, target_names: Sequence[st
     else:
         name = _project_name(name)
         contents = _contents(_SHARED, name, listed) | _contents(chosen, name, listed)
-    outputs = contents.pop(_IGNORE_FILE) if os.path.lexists(folder / _IGNORE_FILE) else ""
-    taken = [str(place) for place in contents if os.path.lexists(folder / place)]
-    if taken or (system and template):
-        held = ", ".join(taken) or f"a {system} project"
+    contents[Path(manifest)] = contents.pop(Path(FILE_NAMES[0]))
+    ignored = contents.pop(_IGNORE_FILE) if os.path.lexists(folder / _IGNORE_FILE) else ""
+    if system and template and not force:
         raise InputError(
-            f"{folder} already has {held}; nothing was written",
-            "leave out --template to adopt it" if system else "choose an empty folder",
+            f"{folder} already has a {system} project; nothing was written",
+            "leave out --template to adopt it; --force overwrites its files",
         )
-    for place, text in contents.items():
-        (folder / place).parent.mkdir(parents=True, exist_ok=True)
-        (folder / place).write_text(text, encoding="utf-8")
-    return Created(tuple(folder / place for place in contents), system, _unignored(outputs, folder))
+    # What init writes is the user's from then on.
+    files = {folder / place: text for place, text in contents.items()}
+    for path in files:
+        outputs.check_file(path, "the project's file", outputs.never_ours, force=force)
+    for path, text in files.items():
+        outputs.write_file(path, text, outputs.never_ours, Progress(), force=force)
+    return Created(tuple(files), None if template else system, _unignored(ignored, folder))
 
 
-def _unignored(outputs: str, project: Path) -> tuple[str, ...]:
+def _unignored(ignored: str, project: Path) -> tuple[str, ...]:
     file = project / _IGNORE_FILE
     text = file.read_text("utf-8-sig", errors="replace") if file.is_file() else ""
     patterns = [
         word.removesuffix("/*").removeprefix("**/").strip("/") for word in text.splitlines()
     ]
     return tuple(
-        name for name in outputs.split() if not any(fnmatchcase(name[:-1], p) for p in patterns)
+        name for name in ignored.split() if not any(fnmatchcase(name[:-1], p) for p in patterns)
     )
 
 

@@ -40,8 +40,12 @@ def write(path: Path, contents: Contents, epoch: int, step: Step) -> str:
                 step.advance(done, len(members))
                 _add(tar, place, members[place], epoch)
         sha256 = cache.file_sha256(scratch)
-    atomic.write(path.with_name(f"{path.name}.sha256"), _checksum_line(sha256, path.name))
+    atomic.write(checksum_file(path), checksum_line(sha256, path.name))
     return sha256
+
+
+def checksum_file(path: Path) -> Path:
+    return path.with_name(f"{path.name}.sha256")
 
 
 @contextmanager
@@ -80,13 +84,13 @@ def _checksums(contents: Contents) -> bytes:
     lines = []
     for place in sorted(contents, key=os.fsencode):
         if isinstance(what := contents[place], bytes):
-            lines.append(_checksum_line(hashlib.sha256(what).hexdigest(), str(place)))
+            lines.append(checksum_line(hashlib.sha256(what).hexdigest(), str(place)))
         elif not what.is_symlink():
-            lines.append(_checksum_line(cache.file_sha256(what), str(place)))
+            lines.append(checksum_line(cache.file_sha256(what), str(place)))
     return b"".join(lines)
 
 
-def _checksum_line(sha256: str, name: str) -> bytes:
+def checksum_line(sha256: str, name: str) -> bytes:
     """As sha256sum writes it: a backslash in front says that the name has escapes."""
     escaped = name.replace("\\", "\\\\").replace("\n", "\\n").replace("\r", "\\r")
     return os.fsencode("\\" * (escaped != name) + f"{sha256}  {escaped}\n")

@@ -9,6 +9,7 @@ from typing import Any
 
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError
+from orchestrator.host.outputs import Found, is_stream
 from orchestrator.host.text import decode
 from orchestrator.project.yaml_reader import MAX_BYTES
 
@@ -49,7 +50,7 @@ def with_heading(body: str, settings: Settings) -> str:
 
 
 def read(path: Path) -> Existing | None:
-    if not path.exists():
+    if is_stream(path) or not path.exists():
         return None
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is not a workflow's file", "name another with --output")
@@ -58,6 +59,14 @@ def read(path: Path) -> Existing | None:
     if record is None or int(record[1]) != FORMAT or (settings := _settings(record[3])) is None:
         return Existing(text, None, is_edited=True)
     return Existing(text, settings, text != with_heading(text[record.end() + 1 :], settings))
+
+
+def recognise(path: Path, project: str) -> Found:
+    if (old := read(path)) is None or old.settings is None:
+        return Found.FOREIGN
+    if old.is_edited:
+        return Found.EDITED
+    return Found.OWN if old.settings.project == project else Found.DIFFERENT
 
 
 def _settings(text: str) -> Settings | None:

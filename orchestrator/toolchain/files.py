@@ -5,6 +5,8 @@ from pathlib import Path
 
 from orchestrator.host import atomic
 from orchestrator.host.errors import InputError
+from orchestrator.host.output_folder import File
+from orchestrator.host.output_folder import Link as Link
 
 _SIGNATURE, _SIGNED_WITHIN = b"rendered by crossarm", 200
 
@@ -12,11 +14,6 @@ _SIGNATURE, _SIGNED_WITHIN = b"rendered by crossarm", 200
 @dataclass(frozen=True)
 class Script:
     text: str
-
-
-@dataclass(frozen=True)
-class Link:
-    target: Path
 
 
 Files = dict[str, str | Script | Link]
@@ -33,6 +30,22 @@ def write(files: Files, folder: Path) -> None:
                 link.symlink_to(content.target)
         else:
             atomic.write(path, _bytes(content), executable=isinstance(content, Script))
+
+
+def as_entries(files: Files) -> dict[str, File | Link]:
+    return {
+        name: each if isinstance(each, Link) else File(_bytes(each), _mode(each))
+        for name, each in files.items()
+    }
+
+
+def is_rendered(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _SIGNATURE in file.read(_SIGNED_WITHIN).lower()
+
+
+def _mode(content: str | Script) -> int | None:
+    return 0o755 if isinstance(content, Script) else None
 
 
 def refuse_overwriting(files: Files, folder: Path) -> None:

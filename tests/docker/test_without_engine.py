@@ -157,7 +157,7 @@ def test_a_context_that_is_written_again_takes_only_its_own_files_away(tmp_path)
 def test_a_folder_of_the_users_is_not_written_over(tmp_path, text):
     write_files(project(tmp_path), {"docker/Dockerfile": text})
     done = crossarm("-C", tmp_path, "image", "--output", "docker", status=2)
-    assert "nothing was written" in done.stderr
+    assert "docker exists, and crossarm did not write it" in done.stderr
     assert (tmp_path / "docker/Dockerfile").read_text() == text
 
 

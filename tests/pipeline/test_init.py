@@ -31,7 +31,7 @@ def test_a_project_is_adopted_and_keeps_its_files(tmp_path, build_file):
     [
         ("CMakeLists.txt", ["--template", "default"], "leave out --template"),
         ("Makefile", ["--template", "scons"], "already has a make project"),
-        ("src/main.cpp", [], "already has src/main.cpp"),
+        ("src/main.cpp", [], "src/main.cpp exists"),
         ("crossarm.yml", [], "crossarm.yml exists"),
         ("Makefile", ["--target", "rpi44"], '"rpi4"'),
     ],

@@ -11,15 +11,17 @@ from pathlib import Path, PurePosixPath
 
 from orchestrator.audit import report
 from orchestrator.binary.elf import is_binary, read_elf
-from orchestrator.host import cache, environment
+from orchestrator.host import cache, environment, outputs
+from orchestrator.host.outputs import Found
 from orchestrator.host.progress import Progress
 from orchestrator.host.text import aligned
 from orchestrator.host.tree import files_under
 from orchestrator.pipeline.build import Outcome
 from orchestrator.pipeline.bundling import libraries, licences, runtime
+from orchestrator.pipeline.bundling.editions import Edition
 from orchestrator.pipeline.plan import Plan
 from orchestrator.pipeline.staging import debug_files
-from orchestrator.shipping import bundle, sbom
+from orchestrator.shipping import bundle, bundle_file, sbom
 from orchestrator.shipping.sbom import Component
 from orchestrator.toolchain import stable_paths
 
@@ -34,19 +36,36 @@ class Bundle:
     sha256: str
 
 
-def make(outcome: Outcome, folder: Path, progress: Progress) -> Bundle:
+def check(plan: Plan, edition: Edition, folder: Path, *, force: bool) -> tuple[Path, Found]:
+    """Where the bundle goes, and what is there, if that may be replaced."""
+    path = folder / f"{_word(plan.manifest.name)}-{edition.name}{bundle.SUFFIX}"
+    found, contract = bundle_file.examine(path)
+    why = edition.difference(contract.get("edition", contract))
+    if found is Found.OWN and why:  # the first release gave every build type this name
+        found = Found.DIFFERENT if "edition" in contract else Found.UNSEALED
+    found = outputs.check(path, lambda _: found, force=force, why=why)
+    outputs.check(bundle.checksum_file(path), bundle_file.recognise_checksum, force=force)
+    return path, found
+
+
+def make(
+    outcome: Outcome, edition: Edition, folder: Path, progress: Progress, *, force: bool
+) -> Bundle:
     """For a build that has passed."""
     plan = outcome.plan
-    path = folder / f"{_word(plan.manifest.name)}-{plan.cell_id}{bundle.SUFFIX}"
     with cache.locked(plan.folder, f"the build of {plan.title}", progress):
-        contents = _contents(outcome, progress)
+        contents = _contents(outcome, edition, progress)
         if needed := _left_to_board(outcome):
             progress.note(f"besides its C and C++ runtime, the board must have {', '.join(needed)}")
+        path, found = check(plan, edition, folder, force=force)
+        if found is Found.UNSEALED:
+            copy = outputs.keep_copy(folder, path.name)
+            progress.note(f"{path.name} held a bundle of another kind; a copy is {copy}")
         with progress.step(f"Packing {path.name}") as step:
             return Bundle(path, bundle.write(path, contents, environment.source_date_epoch(), step))
 
 
-def _contents(outcome: Outcome, progress: Progress) -> bundle.Contents:
+def _contents(outcome: Outcome, edition: Edition, progress: Progress) -> bundle.Contents:
     plan, stage = outcome.plan, outcome.folder
     staged = {str(path.relative_to(stage)): path for path in files_under(stage)}
     hashes = {name: cache.file_sha256(f) for name, f in staged.items() if not f.is_symlink()}
@@ -56,11 +75,12 @@ def _contents(outcome: Outcome, progress: Progress) -> bundle.Contents:
     others += runtime.components(outcome, unclaimed)
     project = _project(plan, others, hashes)
     debug = debug_files.of_stage(stage).values()
+    contract = json.dumps(_contract(plan, edition), indent=2)
     found: dict[str, Path | bytes] = {
         **{f"stage/{name}": path for name, path in staged.items()},
         **{str(path.relative_to(plan.folder)): path for path in debug},
         **_licences(project, others, progress),
-        "contract.json": _without_own_folders(json.dumps(_contract(plan), indent=2), plan),
+        bundle_file.CONTRACT: _without_own_folders(contract, plan),
         "audit.json": _without_own_folders(report.as_json(outcome.report), plan),
         "sbom.cdx.json": _sbom(plan, project, others, hashes).encode(),
     }
@@ -121,7 +141,7 @@ def _licences(
     return found | {"licenses/INDEX.txt": "\n".join([*aligned(rows), ""]).encode(errors="replace")}
 
 
-def _contract(plan: Plan) -> dict[str, object]:
+def _contract(plan: Plan, edition: Edition) -> dict[str, object]:
     fields = {
         name: {"value": value, "reason": why} for name, value, why in plan.contract.explained()
     }
@@ -131,6 +151,7 @@ def _contract(plan: Plan) -> dict[str, object]:
         "cell": plan.cell_id,
         "target": plan.target.name,
         "build_type": plan.manifest.build.type,
+        "edition": edition.facts,
         "contract": fields,
     }
 

@@ -1,0 +1,58 @@
+"""build/CELL, all of which is crossarm's to change once it bears the mark."""
+
+import os
+from pathlib import Path
+
+from orchestrator.host import outputs
+from orchestrator.host.outputs import Found
+from orchestrator.host.tree import BUILD_FOLDER_MARK
+from orchestrator.toolchain import files, render
+
+# Commands that only build dependencies leave these, and no mark.
+_LOGS = ("logs/dependencies.log", "logs/workers-dependencies.log")
+
+
+def check(folder: Path, *, force: bool = False, with_docker: bool = False) -> None:
+    """Before the work. A folder that is forced is crossarm's from then on."""
+    for each in (folder, in_docker(folder)) if with_docker else (folder,):
+        if outputs.check(each, _recognise, force=force).is_refused:
+            _mark(each)
+
+
+def claim(folder: Path) -> None:
+    """Before the first write."""
+    check(folder)
+    _mark(folder)
+
+
+def in_docker(folder: Path) -> Path:
+    """Compilers' paths differ inside, so sharing a build folder would mean building afresh."""
+    return folder.parent / "docker" / folder.name
+
+
+def _mark(folder: Path) -> None:
+    if not folder.is_dir() and os.path.lexists(folder):
+        folder.unlink()
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (mark := folder / BUILD_FOLDER_MARK).exists():
+        mark.touch()
+
+
+def _recognise(folder: Path) -> Found:
+    """A link stands for the folder that it leads to, as builds may be kept on another disk."""
+    if not folder.is_dir():
+        return Found.FOREIGN
+    if (folder / BUILD_FOLDER_MARK).exists() or _has_lost_its_mark(folder):
+        return Found.OWN
+    for path in folder.rglob("*"):
+        is_log = any(path.relative_to(folder).match(name) for name in _LOGS)
+        is_folder = path.is_dir() and not path.is_symlink()
+        if not (is_log or is_folder) and outputs.found_at(path, outputs.never_ours).is_refused:
+            return Found.FOREIGN
+    return Found.NOTHING
+
+
+def _has_lost_its_mark(folder: Path) -> bool:
+    """CI artifacts leave hidden files out."""
+    toolchain = folder / "toolchain" / render.CMAKE_TOOLCHAIN
+    return any(folder.glob("*-inputs")) and toolchain.is_file() and files.is_rendered(toolchain)

@@ -1,0 +1,54 @@
+"""`crossarm render`: toolchain files in a folder of the user's."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from orchestrator.host.output_folder import File, OutputFolder
+from orchestrator.host.outputs import Found
+from orchestrator.host.progress import Progress
+from orchestrator.host.tree import files_under
+from orchestrator.pipeline import build_folder, prepare
+from orchestrator.pipeline.plan import Plan
+from orchestrator.toolchain import files, render
+
+_RECORD = ".crossarm-rendered.json"
+_PACKAGES = "crossarm-packages"
+
+
+def export_toolchain(plan: Plan, folder: Path, progress: Progress, *, force: bool) -> list[str]:
+    """Write every rendered file to `folder`, and name those that a user starts from."""
+    render.check_path(folder)
+    output = output_folder(folder, force=force)
+    generated = [str(path.relative_to(folder)) for path in files_under(folder / _PACKAGES)]
+    output.check(generated)
+    if plan.requirements or plan.prebuilts:
+        build_folder.check(plan.folder, force=force)  # their log goes there
+    setup = prepare.toolchain_setup(plan, progress)
+    rendered = render.conan_files(setup, prepare.build_machine(progress), folder)
+    output.check(rendered | prepare.project_files(setup, folder, progress))
+    # Conan empties the folder that it is given, and its files never name that folder.
+    with tempfile.TemporaryDirectory() as scratch:
+        packages = Path(scratch, _PACKAGES)
+        setup = prepare.with_dependencies(plan, setup, packages, progress)
+        finders = {str(p.relative_to(scratch)): File(p.read_bytes()) for p in files_under(packages)}
+    if setup.dependencies.config_folder:
+        dependencies = replace(setup.dependencies, config_folder=folder / _PACKAGES)
+        setup = replace(setup, dependencies=dependencies)
+    rendered |= prepare.project_files(setup, folder, progress)
+    output.write(files.as_entries(rendered) | finders, progress, remove=generated)
+    return render.entry_points(setup)
+
+
+def output_folder(folder: Path, *, force: bool) -> OutputFolder:
+    toolchain = folder / render.CMAKE_TOOLCHAIN
+    lacks_record = not OutputFolder(folder, _RECORD, lambda _: Found.FOREIGN).recorded()
+    is_from_first_release = lacks_record and toolchain.is_file() and files.is_rendered(toolchain)
+
+    def unrecorded(path: Path) -> Found:
+        """Links and Conan's files cannot say who wrote them, so their neighbours must."""
+        if path.is_symlink() or path.is_relative_to(folder / _PACKAGES):
+            return Found.UNSEALED if is_from_first_release else Found.FOREIGN
+        return Found.UNSEALED if files.is_rendered(path) else Found.FOREIGN
+
+    return OutputFolder(folder, _RECORD, unrecorded, force)
