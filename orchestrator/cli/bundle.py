@@ -12,6 +12,7 @@ from orchestrator.host.errors import InputError
 if TYPE_CHECKING:
     from orchestrator.host.progress import Progress
     from orchestrator.pipeline.build import Outcome
+    from orchestrator.pipeline.bundling.editions import Edition
 
 
 def bundle(
@@ -64,7 +65,9 @@ def bundle(
     plans = building.plans(choice, progress)
     editions = [edition_of(p, choice.manifest, target or (), emulated=emulated) for p in plans]
     for plan, edition in zip(plans, editions, strict=True):
-        if not image:
+        if image:
+            _check_tag(edition, force=force)
+        else:
             assembly.check(plan, edition, folder, force=force)
         build_folder.check(plan.folder, force=force, with_docker=docker)
     if docker:
@@ -74,7 +77,7 @@ def bundle(
     for plan, edition in zip(plans, editions, strict=True):
         outcome = building.built(plan, progress, show_notes=verbose)
         if image:
-            line, facts = _image(outcome, progress)
+            line, facts = _image(outcome, edition, progress, force=force)
         else:
             packed = assembly.make(outcome, edition, folder, progress, force=force)
             line = f"{output.shown(packed.path)}, SHA-256 {packed.sha256}"
@@ -86,8 +89,19 @@ def bundle(
         output.result(json.dumps({"version": 1, "bundles": made}, indent=2))
 
 
-def _image(outcome: "Outcome", progress: "Progress") -> tuple[str, dict[str, str]]:
+def _check_tag(edition: "Edition", *, force: bool) -> None:
+    from orchestrator.pipeline.docker import tags
+    from orchestrator.shipping.engine import connected
+
+    with connected() as engine:
+        tags.check(engine, tags.of(edition), edition, force=force)
+
+
+def _image(
+    outcome: "Outcome", edition: "Edition", progress: "Progress", *, force: bool
+) -> tuple[str, dict[str, str]]:
     from orchestrator.pipeline.docker import runtime_image
 
+    _check_tag(edition, force=force)
     tag = runtime_image.build(outcome, progress)
     return f"image {tag}", {"image": tag}
