@@ -11,6 +11,7 @@ from orchestrator.project import (
     pairs,
     prebuilts,
     requirements,
+    waivers,
     yaml_reader,
 )
 from orchestrator.project.recipes import KEYS as RECIPE_KEYS
@@ -25,7 +26,7 @@ SETTINGS = re.findall(r'"(CROSSARM_\w+)"', (CHECKOUT / "orchestrator/host/settin
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("manifest", (*manifest.KEYS, *manifest.BUILD_KEYS, *manifest.AUDIT_KEYS)),
+        ("manifest", (*manifest.KEYS, *manifest.BUILD_KEYS, *waivers.AUDIT_KEYS)),
         ("manifest", (*abi.KEYS, *requirements.KEYS)),
         ("prebuilt", (*prebuilts.KEYS, *prebuilts.HEADER_KEYS, *prebuilts.REBUILD_KEYS)),
         ("recipes backends", OPTIONS),

@@ -97,10 +97,13 @@ def audit(
     from orchestrator.binary.models.runtimes import parse_runtime
     from orchestrator.cli.progress import ConsoleProgress
     from orchestrator.host.progress import Progress
+    from orchestrator.project.lock.following import follow_lock
+    from orchestrator.project.manifest import load_waiver_file
     from orchestrator.project.targets import find_target
-    from orchestrator.project.waivers import WaiverFile, load_waiver_file
+    from orchestrator.project.waivers import AuditSettings
 
-    accepted = load_waiver_file(waivers) if waivers else WaiverFile()
+    accepted = load_waiver_file(waivers) if waivers else AuditSettings()
+    follow_lock(Path.cwd())
     board = find_target(target)
     given = [parse_runtime(each) for each in runtime or ()]
     opening = open_subject(

@@ -4,13 +4,16 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from orchestrator.contract.target import Arch, Target
 from orchestrator.host.data import data_dir
 from orchestrator.host.errors import InputError
 from orchestrator.project import selectors, yaml_reader
 from orchestrator.project.document import Node
-from orchestrator.project.manifest import Manifest
+
+if TYPE_CHECKING:
+    from orchestrator.project.manifest import Manifest
 
 KEYS = ("base", "runtime_base", "mounts")
 BASE_VARIABLE = "CROSSARM_BASE_IMAGE"
@@ -36,6 +39,23 @@ class Reference:
         return f"{self.repository}:{self.tag}"
 
 
+@dataclass(frozen=True)
+class Images:
+    base: Node | None = None
+    runtime_base: selectors.PerTarget | None = None
+    mounts: tuple[Node, ...] = ()
+
+
+def read_images(node: Node) -> Images:
+    fields = node.fields(KEYS)
+    build, runtime = fields.get("base"), fields.get("runtime_base")
+    return Images(
+        base=selectors.read_plain(build) if build else None,
+        runtime_base=selectors.read_plain_per_target(runtime) if runtime else None,
+        mounts=selectors.read_plain(fields["mounts"]).items() if "mounts" in fields else (),
+    )
+
+
 def parse(text: str, what: str) -> Reference:
     """What passes holds nothing that a Dockerfile or an address would expand."""
     if len(text) > _LONGEST or (found := _REFERENCE.fullmatch(text.strip())) is None:
@@ -46,21 +66,20 @@ def parse(text: str, what: str) -> Reference:
     return Reference(found["repository"], found["tag"] or "latest", found["digest"])
 
 
-def is_chosen(manifest: Manifest) -> bool:
+def is_chosen(manifest: "Manifest") -> bool:
     """Whether the user has said anything of a build image."""
     return manifest.image is not None or bool(os.environ.get(BASE_VARIABLE, "").strip())
 
 
-def base(manifest: Manifest) -> Reference:
-    node = _fields(manifest).get("base")
+def base(manifest: "Manifest") -> Reference:
     if chosen := os.environ.get(BASE_VARIABLE, "").strip():
         return parse(chosen, BASE_VARIABLE)
-    return _read(node or _usual()["base"])
+    return _read(_images(manifest).base or _usual()["base"])
 
 
-def runtime_base(manifest: Manifest, target: Target) -> Reference:
-    if node := _fields(manifest).get("runtime_base"):
-        return _read(selectors.read_per_target(node).for_target(target))
+def runtime_base(manifest: "Manifest", target: Target) -> Reference:
+    if chosen := _images(manifest).runtime_base:
+        return _read(chosen.for_target(target))
     usual = _usual()
     system = usual["systems"].entries().get(target.system.name.removesuffix("-armhf"))
     if system is None:
@@ -72,8 +91,8 @@ def runtime_base(manifest: Manifest, target: Target) -> Reference:
     return parse(f"{publisher.text()}/{system.text()}", system.label)
 
 
-def mounts(manifest: Manifest) -> list[Path]:
-    nodes = node.items() if (node := _fields(manifest).get("mounts")) else ()
+def mounts(manifest: "Manifest") -> list[Path]:
+    nodes = _images(manifest).mounts
     for each in nodes:
         if not manifest.path(each).exists():
             hint = "give a path from the manifest's folder"
@@ -81,8 +100,8 @@ def mounts(manifest: Manifest) -> list[Path]:
     return [manifest.path(each) for each in nodes]
 
 
-def _fields(manifest: Manifest) -> dict[str, Node]:
-    return manifest.image.fields(KEYS) if manifest.image else {}
+def _images(manifest: "Manifest") -> Images:
+    return manifest.image or Images()
 
 
 def _read(node: Node) -> Reference:

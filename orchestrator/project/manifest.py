@@ -10,13 +10,14 @@ from orchestrator.contract.flags import BUILD_TYPES
 from orchestrator.contract.inputs import Wishes
 from orchestrator.contract.target import NATIVE, Target
 from orchestrator.host.errors import InputError
-from orchestrator.project import abi, selectors, targets, yaml_reader
-from orchestrator.project.document import Node
+from orchestrator.project import abi, selectors, sysroots, targets, toolchains, yaml_reader
+from orchestrator.project.document import Node, spelled
+from orchestrator.project.image import Images, read_images
 from orchestrator.project.location import FILE_NAMES, find_manifest
 from orchestrator.project.matrix import Matrix, read_matrix
 from orchestrator.project.prebuilts import Prebuilt, read_prebuilts
 from orchestrator.project.requirements import Requirement, locate, read_requirements
-from orchestrator.project.waivers import Waiver, read_waivers
+from orchestrator.project.waivers import AuditSettings, Waiver, read_audit, read_waivers
 
 FORMAT = 1
 KEYS = (
@@ -24,7 +25,6 @@ KEYS = (
     *("toolchain", "sysroot", "build", "data", "models", "tests", "audit", "matrix", "image"),
 )
 BUILD_KEYS = ("system", "type", "source", "variables")
-AUDIT_KEYS = ("strict", "waivers")
 BUILD_SYSTEMS = ("cmake", "scons", "meson", "bazel", "autotools", "make")
 
 
@@ -47,12 +47,12 @@ class Manifest:
     build: BuildSettings = field(default_factory=BuildSettings)
     data: tuple[Node, ...] = ()
     models: tuple[Node, ...] = ()
-    toolchain: Node | None = None
-    sysroot: Node | None = None
+    toolchain: toolchains.Choices = ()
+    sysroot: tuple[sysroots.Entry, ...] = ()
     tests: tuple[tuple[str, ...], ...] = ()
     strict_audit: bool = False
     waivers: tuple[Waiver, ...] = ()
-    image: Node | None = None
+    image: Images | None = None
     matrix: Matrix = field(default_factory=Matrix)
     variant: str = ""
     """In a cell's copy of the manifest, the values that the matrix changed."""
@@ -89,13 +89,15 @@ def load_manifest(start: Path) -> Manifest:
 
 
 def read_manifest(root: Node, folder: Path) -> Manifest:
+    """Every section is read here, so that a mistake shows whatever the command and the cells."""
     root.check_format(FORMAT)
     fields = root.fields(KEYS, required=("name",))
 
     def section(key: str) -> Node:
         return fields.get(key, Node(None, root.place, key))
 
-    audit = section("audit").fields(AUDIT_KEYS)
+    audit = read_audit(section("audit"))
+    data, models = (selectors.read_plain(section(key)).items() for key in ("data", "models"))
     requirements = read_requirements(section("requires"), folder)
     matrix = read_matrix(section("matrix"), section("targets"), requirements)
     listed = matrix.written_targets if matrix.is_only_included else matrix.grid.targets
@@ -107,16 +109,29 @@ def read_manifest(root: Node, folder: Path) -> Manifest:
         requirements=requirements,
         prebuilts=read_prebuilts(section("prebuilt")),
         build=_build(section("build")),
-        data=(*section("data").items(), *section("models").items()),
-        models=tuple(section("models").items()),
-        toolchain=fields.get("toolchain"),
-        sysroot=fields.get("sysroot"),
+        data=(*data, *models),
+        models=models,
+        toolchain=toolchains.read_choices(section("toolchain")),
+        sysroot=sysroots.read_entries(section("sysroot")),
         tests=tuple(map(_command, section("tests").items())),
-        strict_audit="strict" in audit and audit["strict"].boolean(),
-        waivers=read_waivers(audit["waivers"]) if "waivers" in audit else (),
-        image=fields.get("image"),
+        strict_audit=audit.strict,
+        waivers=audit.waivers,
+        image=read_images(fields["image"]) if "image" in fields else None,
         matrix=matrix,
     )
+
+
+def load_waiver_file(path: Path) -> AuditSettings:
+    """A bare list of waivers, the value of `audit`, or a manifest. A manifest's other sections
+    are not entered, as they may name files and variables that only a build has."""
+    node = yaml_reader.load(path)
+    if not node.is_mapping:
+        return AuditSettings(read_waivers(node))
+    if not any(spelled(key, ("name", "audit")) for key in node.entries()):
+        return read_audit(node)
+    node.check_format(FORMAT)
+    audit = node.fields(KEYS).get("audit")
+    return read_audit(audit) if audit else AuditSettings()
 
 
 def _build(node: Node) -> BuildSettings:
@@ -128,7 +143,7 @@ def _build(node: Node) -> BuildSettings:
     return BuildSettings(
         system=fields["system"].choice(BUILD_SYSTEMS) if "system" in fields else None,
         type=fields["type"].choice(BUILD_TYPES) if "type" in fields else "Release",
-        source=fields.get("source"),
+        source=selectors.read_plain(fields["source"]) if "source" in fields else None,
         variables={name: value.text() if value.value else "" for name, value in variables.items()},
     )
 

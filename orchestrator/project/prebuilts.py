@@ -175,17 +175,18 @@ def _prebuilt(name: str, node: Node) -> Prebuilt:
 
 def _from_fields(name: str, node: Node, fields: Mapping[str, Node]) -> Prebuilt:
     def listed(key: str) -> tuple[Node, ...]:
-        return fields[key].items() if key in fields else ()
+        return selectors.read_plain(fields[key]).items() if key in fields else ()
 
+    flavour = fields.get("flavour")
     on_mismatch = fields["on_mismatch"].choice(OnMismatch) if "on_mismatch" in fields else "refuse"
     prebuilt = Prebuilt(
         name=name,
         place=node.place,
         source=_required_source(node, fields),
-        companions=tuple(map(_companion, listed("with"))),
+        companions=tuple(map(_companion, fields["with"].items() if "with" in fields else ())),
         libraries=listed("libraries"),
         plugins=listed("plugins"),
-        flavour=selectors.read_per_target(fields["flavour"]) if "flavour" in fields else None,
+        flavour=selectors.read_plain_per_target(flavour) if flavour else None,
         headers=_headers(fields["headers"]) if "headers" in fields else Headers(),
         cmake_aliases=tuple(map(_cmake_alias, listed("cmake_aliases"))),
         whole_archive=fields["whole_archive"].switch() if "whole_archive" in fields else None,
@@ -197,7 +198,19 @@ def _from_fields(name: str, node: Node, fields: Mapping[str, Node]) -> Prebuilt:
     )
     if recipe := named_recipe(prebuilt):
         rebuild_requirement(prebuilt, recipe)  # so that a wrong option is reported at once
+    else:
+        _check_for_any_recipe(prebuilt.rebuild)
     return prebuilt
+
+
+def _check_for_any_recipe(rebuild: Mapping[str, Node]) -> None:
+    """Only the libraries will show which recipe it is."""
+    values = [rebuild["version"]] if "version" in rebuild else []
+    if options := rebuild.get("options"):
+        known = {name for each in requirements.library_recipes().values() for name in each.options}
+        values += options.fields(sorted(known), noun="option").values()
+    for value in values:
+        selectors.read_plain(value)
 
 
 def _companion(node: Node) -> Source:
@@ -216,8 +229,8 @@ def _cmake_alias(node: Node) -> str:
 def _headers(node: Node) -> Headers:
     fields = {"path": node} if isinstance(node.value, str) else node.fields(HEADER_KEYS)
     source = _source(node, fields)
-    folders = fields["folders"].items() if "folders" in fields else ()
-    files = fields["files"].items() if "files" in fields else ()
+    folders = selectors.read_plain(fields["folders"]).items() if "folders" in fields else ()
+    files = selectors.read_plain(fields["files"]).items() if "files" in fields else ()
     if "recipe" not in fields:
         version = fields["version"].text().removeprefix("v") if "version" in fields else None
         return Headers(source, None, version, folders, files)
@@ -241,6 +254,8 @@ def _source(node: Node, fields: Mapping[str, Node]) -> Source | None:
     kinds = [kind for kind in _KINDS if kind in fields]
     if len(kinds) > 1:
         raise node.error(f"{node.label} has both {kinds[0]} and {kinds[1]}", "keep one of them")
+    sha256 = _checksum(fields.get("sha256"), "SHA-256")
+    sha1 = _checksum(fields.get("sha1"), "SHA-1")
     if not kinds:
         return None
     location = selectors.read_per_target(fields[kinds[0]])
@@ -254,10 +269,8 @@ def _source(node: Node, fields: Mapping[str, Node]) -> Source | None:
             refuse_address(each, "write url and sha256")
         else:
             read_address(each)
-    sha256 = _checksum(fields.get("sha256"), "SHA-256")
     if sha256 is None and kinds[0] != "path":
         raise node.error(f"{node.label} has no sha256", "add the file's, as sha256sum prints it")
-    sha1 = _checksum(fields.get("sha1"), "SHA-1")
     if sha1 and kinds[0] != "debian":
         raise sha1.node.error(f"{sha1.node.label} is only for a file from Debian", "remove it")
     return Source(cast(Kind, kinds[0]), location, sha256, sha1)

@@ -10,6 +10,7 @@ import yaml
 
 from orchestrator.contract.target import Arch
 from orchestrator.host.data import data_dir
+from orchestrator.host.errors import nearest
 from orchestrator.project import yaml_reader
 from orchestrator.project.archives import Archive, read_archive
 from orchestrator.project.document import Node, Place
@@ -24,6 +25,9 @@ KEYS = (
     *("description", "versions", "cpu", "process", "architectures", "kind", "memory"),
     *("libraries", "headers", "programs", "ships", "features", "requires", "options"),
 )
+_TOP_KEYS = ("crossarm", "sources", "parts", "patches")
+# The rest are Conan's, and only describe the patch.
+_PATCH_KEYS = ("patch_file", "patch_description", "patch_type", "patch_source")
 _KINDS = ("library", "shared-library", "tool")
 _CLASS_VERSION = re.compile(r"""(?m)^\s+version\s*=\s*["']([^"']+)["']""")
 
@@ -99,17 +103,17 @@ class RecipeBook:
     project: Path | None = None
 
     def names(self) -> list[str]:
-        return sorted({*_shipped_folders(), *self._own_folders()})
+        return sorted({*_shipped_folders(), *self.own_folders()})
 
     def __getitem__(self, name: str) -> Recipe:
-        if (folder := self._own_folders().get(name)) is None:
+        if (folder := self.own_folders().get(name)) is None:
             return _shipped(name)
         recipe = _recipe(folder)
         if not recipe.is_plain:
             _check_as_conan_reads(folder / "conandata.yml")
         return recipe
 
-    def _own_folders(self) -> dict[str, Path]:
+    def own_folders(self) -> dict[str, Path]:
         files = (self.project / PROJECT_FOLDER).glob("*/conanfile.py") if self.project else ()
         return {file.parent.name: file.parent for file in files}
 
@@ -122,13 +126,26 @@ def _recipe(folder: Path) -> Recipe:
         )
     file = folder / "conandata.yml"
     root = yaml_reader.load(file).entries() if file.exists() else {}
+    _check_top_level(folder, root)
     return _described(folder, root) if "crossarm" in root else _plain(folder, root)
 
 
+def _check_top_level(folder: Path, root: Mapping[str, Node]) -> None:
+    """A recipe may keep data of its own there, so only a near miss that it never names is wrong."""
+    ours = _TOP_KEYS if "crossarm" in root else ("crossarm",)
+    for key, node in root.items():
+        near = None if key in ours else nearest(key, ours, cutoff=0.8)
+        if near and not re.search(f"[\"']{re.escape(key)}[\"']", _conanfile(folder)):
+            raise node.error(f'unknown key "{key}"', f'did you mean "{near}"?')
+
+
+def _conanfile(folder: Path) -> str:
+    return (folder / "conanfile.py").read_text(encoding="utf-8", errors="replace")
+
+
 def _plain(folder: Path, root: Mapping[str, Node]) -> Recipe:
-    text = (folder / "conanfile.py").read_text(encoding="utf-8", errors="replace")
     listed = root["sources"].entries() if "sources" in root else ()
-    versions = tuple(_CLASS_VERSION.findall(text)[:1] or listed)
+    versions = tuple(_CLASS_VERSION.findall(_conanfile(folder))[:1] or listed)
     return Recipe(
         folder.name, folder, "The project's own", versions, programs=("make",), is_plain=True
     )
@@ -158,6 +175,10 @@ def _described(folder: Path, root: Mapping[str, Node]) -> Recipe:
             raise root["sources"].error(
                 f"sources has no version {version}", "add it, or remove it from versions"
             )
+    for patches in entries(root, "patches").values():
+        for patch in patches.items():
+            for value in patch.fields(_PATCH_KEYS, required=("patch_file",)).values():
+                value.text()
     listed = fields["architectures"].words() if "architectures" in fields else ()
     return Recipe(
         name=folder.name,

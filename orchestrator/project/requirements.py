@@ -75,6 +75,7 @@ def read_requirements(node: Node, folder: Path) -> tuple[Requirement, ...]:
             )
         variants = settings.items() or [settings]
         found[recipe.name] = [_requirement(recipe, each, folder) for each in variants]
+    _read_needed([variants[0].recipe for variants in found.values()], RecipeBook(folder))
     return tuple(requirement for variants in found.values() for requirement in variants)
 
 
@@ -97,6 +98,21 @@ def read_version(recipe: Recipe, node: Node | None) -> str:
         f'{node.label} cannot be "{node.text()}"',
         f"{suggest(_without_v(node), recipe.versions)}; another release needs {other}",
     )
+
+
+def _read_needed(listed: list[Recipe], book: RecipeBook) -> None:
+    """So that a mistake in a project's recipe shows whichever cells would use it."""
+    if not (own := book.own_folders()):
+        return
+    seen = {recipe.name for recipe in listed}
+    for recipe in listed:
+        for need in (each for each in recipe.needs if each.name in book.names()):
+            needed = book[need.name]
+            if recipe.name in own:
+                read_options(needed, need.options)
+            if need.name not in seen:
+                seen.add(need.name)
+                listed.append(needed)
 
 
 def _without_v(node: Node) -> str:

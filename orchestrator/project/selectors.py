@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from orchestrator.contract.target import Target
 from orchestrator.host.errors import suggest
 from orchestrator.project import targets
 from orchestrator.project.document import Node, spelled
 from orchestrator.project.system_files import ARCH_NAMES
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -18,10 +21,8 @@ class PerTarget:
     values: tuple[tuple[str | None, Node], ...]
 
     def for_target(self, target: Target) -> Node:
-        values = dict(self.values)
-        for name in (*_names(target), None):
-            if name in values:
-                return values[name]
+        if value := most_specific(self.values, target):
+            return value
         raise self.node.error(
             f"{self.node.label} has no entry for {target.name}",
             f"add one for {target.arch}, or limit the dependency with 'only'",
@@ -48,9 +49,29 @@ def read_per_target(node: Node) -> PerTarget:
     return PerTarget(node, tuple(values.items()))
 
 
+def read_plain(node: Node) -> Node:
+    """A value or a list that is read later, if at all. It holds no keys, and may be empty."""
+    for item in node.items():
+        if item.value:
+            item.text()
+    return node
+
+
+def read_plain_per_target(node: Node) -> PerTarget:
+    found = read_per_target(node)
+    for _, value in found.values:
+        read_plain(value)
+    return found
+
+
 def applies(only: Iterable[str], target: Target) -> bool:
     only = set(only)
     return not only or not only.isdisjoint(_names(target))
+
+
+def most_specific(values: Iterable[tuple[str | None, T]], target: Target) -> T | None:
+    by_name = dict(values)
+    return next((by_name[name] for name in (*_names(target), None) if name in by_name), None)
 
 
 def _names(target: Target) -> tuple[str, ...]:

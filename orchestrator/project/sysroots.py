@@ -5,20 +5,35 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from orchestrator.contract.target import Arch, Target
 from orchestrator.host.data import data_dir
 from orchestrator.project import selectors, yaml_reader
 from orchestrator.project.archives import DebianSource, read_address
 from orchestrator.project.document import Node
-from orchestrator.project.manifest import Manifest
+from orchestrator.project.requirements import locate
+
+if TYPE_CHECKING:
+    from orchestrator.project.manifest import Manifest
 
 KEYS = ("packages", "repositories", "debian", "path", "only")
 REPOSITORY_KEYS = ("url", "key", "suite", "components", "only")
 
+_PER_TARGET = ("packages", "path", "suite")
 _PACKAGE = re.compile(r"[a-z0-9][a-z0-9+.-]+(=[0-9][\w.+:~-]*)?", re.ASCII)
 _ARCHIVE_FOLDER = re.compile(r"[\w.+~/-]+", re.ASCII)
 _LARGEST_KEY = 4 << 20
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A sysroot or a repository as written. Its files are opened only for a target that uses it."""
+
+    node: Node
+    fields: Mapping[str, Node]
+    only: frozenset[str]
+    repositories: tuple["Entry", ...]
 
 
 @dataclass(frozen=True)
@@ -70,15 +85,26 @@ def debian_archive() -> DebianArchive:
     )
 
 
-def sysroot_for(manifest: Manifest, target: Target) -> PackageRoot | CopiedRoot | None:
+def read_entries(node: Node) -> tuple[Entry, ...]:
+    return tuple(_entry(each, _entry_fields(each)) for each in node.items())
+
+
+def sysroot_for(manifest: "Manifest", target: Target) -> PackageRoot | CopiedRoot | None:
     """Of a list of entries, the first that applies."""
-    nodes = manifest.sysroot.items() if manifest.sysroot else ()
-    entries = [(node, _entry_fields(node)) for node in nodes]
-    for node, fields in [entry for entry in entries if _applies(entry[1], target)]:
-        if "path" in fields:
-            return _copied_root(_for_target(fields["path"], target), manifest, target)
-        return _package_root(node, fields, manifest, target)
+    for entry in manifest.sysroot:
+        if selectors.applies(entry.only, target):
+            if path := entry.fields.get("path"):
+                return _copied_root(_for_target(path, target), manifest.folder, target)
+            return _package_root(entry, manifest.folder, target)
     return None
+
+
+def _entry(node: Node, fields: dict[str, Node]) -> Entry:
+    listed = fields.pop("repositories").items() if "repositories" in fields else ()
+    for key, value in fields.items():
+        (selectors.read_plain_per_target if key in _PER_TARGET else selectors.read_plain)(value)
+    repositories = (_entry(each, each.fields(REPOSITORY_KEYS, ("url", "key"))) for each in listed)
+    return Entry(node, fields, selectors.read_only(fields.get("only")), tuple(repositories))
 
 
 def _entry_fields(node: Node) -> dict[str, Node]:
@@ -94,32 +120,25 @@ def _entry_fields(node: Node) -> dict[str, Node]:
     return fields
 
 
-def _applies(fields: Mapping[str, Node], target: Target) -> bool:
-    return selectors.applies(selectors.read_only(fields.get("only")), target)
-
-
 def _for_target(node: Node, target: Target) -> Node:
     return selectors.read_per_target(node).for_target(target)
 
 
-def _copied_root(node: Node, manifest: Manifest, target: Target) -> CopiedRoot:
-    folder = manifest.path(node)
+def _copied_root(node: Node, project: Path, target: Target) -> CopiedRoot:
+    folder = locate(project, node)
     if not (folder / "usr").is_dir():
         fault = "has no usr/ in it" if folder.is_dir() else "is not a folder"
         raise node.error(f"{folder} {fault}", "name a copy of the board's root folder")
     return CopiedRoot(target.arch, folder.resolve())
 
 
-def _package_root(
-    node: Node, fields: Mapping[str, Node], manifest: Manifest, target: Target
-) -> PackageRoot:
+def _package_root(entry: Entry, project: Path, target: Target) -> PackageRoot:
+    node, fields = entry.node, entry.fields
     debian = _debian_release(fields.get("debian"), target)
-    listed = fields["repositories"].items() if "repositories" in fields else ()
-    entries = [(each, each.fields(REPOSITORY_KEYS, required=("url", "key"))) for each in listed]
     repositories = tuple(
-        _repository(each, found, debian, manifest, target)
-        for each, found in entries
-        if _applies(found, target)
+        _repository(each, debian, project, target)
+        for each in entry.repositories
+        if selectors.applies(each.only, target)
     )
     if debian is None and not repositories:
         raise node.error(
@@ -150,9 +169,8 @@ def _package(node: Node) -> str:
     return package
 
 
-def _repository(
-    node: Node, fields: Mapping[str, Node], debian: str | None, manifest: Manifest, target: Target
-) -> Repository:
+def _repository(entry: Entry, debian: str | None, project: Path, target: Target) -> Repository:
+    node, fields = entry.node, entry.fields
     url = read_address(fields["url"]).strip().rstrip("/")
     if not re.fullmatch(r"(https?://|file:/)\S+", url):
         raise fields["url"].error(
@@ -164,7 +182,7 @@ def _repository(
         raise node.error(f'{node.label} has no "suite"', "add the one from the board's apt sources")
     components = tuple(map(_folder, fields["components"].words())) if "components" in fields else ()
     key = fields["key"]
-    return Repository(url, suite, components or ("main",), *_key(key, manifest))
+    return Repository(url, suite, components or ("main",), *_key(key, project))
 
 
 def _folder(node: Node) -> str:
@@ -175,13 +193,13 @@ def _folder(node: Node) -> str:
     return node.text()
 
 
-def _key(node: Node, manifest: Manifest) -> tuple[bytes, str]:
+def _key(node: Node, project: Path) -> tuple[bytes, str]:
     if "-----BEGIN PGP" in node.text():
         return node.text().encode(), f"the key at {node.place}"
     hint = "save the repository's public key in the project, and name that file"
     if "://" in node.text():
         raise node.error("a key that is fetched with the packages would prove nothing", hint)
-    path = manifest.path(node)
+    path = locate(project, node)
     try:
         with path.open("rb") as file:
             key = file.read(_LARGEST_KEY + 1)

@@ -34,17 +34,21 @@ class Choice:
         return self.node.error(message, hint) if self.node else InputError(message, hint)
 
 
-def choice_for(node: Node | None, target: Target) -> Choice:
-    """Every entry is read, so that a mistake shows whichever target is built."""
-    if node is None or node.value is None:
-        return Choice()
+Choices = tuple[tuple[str | None, Choice], ...]
+"""By target, board or architecture. None stands for every target."""
+
+
+def read_choices(node: Node) -> Choices:
+    if node.value is None:
+        return ()
     if not node.is_mapping or _is_entry(node):
-        return _choice(node)
-    by_target = selectors.read_per_target(node)
-    choices = {id(entry): _choice(entry) for _, entry in by_target.values}
-    if not selectors.applies([name for name, _ in by_target.values if name], target) or not choices:
-        return Choice()
-    return choices[id(by_target.for_target(target))]
+        return ((None, _choice(node)),)
+    entries = selectors.read_per_target(node).values
+    return tuple((selector, _choice(entry)) for selector, entry in entries)
+
+
+def choice_for(choices: Choices, target: Target) -> Choice:
+    return selectors.most_specific(choices, target) or Choice()
 
 
 def _is_entry(node: Node) -> bool:
@@ -63,4 +67,5 @@ def _choice(node: Node) -> Choice:
         key, value = fields.popitem()
         raise value.error(f"the {provider} toolchain takes no {key}", "set provider to system")
     flags = fields["flags"].arguments() if "flags" in fields else ()
-    return Choice(provider, fields.get("path"), flags, node)
+    path = selectors.read_plain(fields["path"]) if "path" in fields else None
+    return Choice(provider, path, flags, node)

@@ -1,10 +1,10 @@
 """Waivers: findings that the user has judged and accepted, each with a reason."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from orchestrator.project import yaml_reader
-from orchestrator.project.document import Node, Place, spelled
+from orchestrator.project.document import Node, Place
+
+AUDIT_KEYS = ("strict", "waivers")
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Waiver:
 
 
 @dataclass(frozen=True)
-class WaiverFile:
+class AuditSettings:
     waivers: tuple[Waiver, ...] = ()
     strict: bool = False
 
@@ -34,18 +34,9 @@ def read_waivers(node: Node) -> tuple[Waiver, ...]:
     )
 
 
-def load_waiver_file(path: Path) -> WaiverFile:
-    """A manifest with an `audit` key, that key's value alone, or a bare list of waivers."""
-    node = yaml_reader.load(path)
-    if not node.is_mapping:
-        return WaiverFile(read_waivers(node))
-    entries = node.entries()
-    if key := spelled("audit", entries):
-        node = entries[key]
-    elif spelled("name", entries):
-        return WaiverFile()  # a manifest that waives nothing
-    fields = node.fields(("waivers", "strict"))
-    return WaiverFile(
+def read_audit(node: Node) -> AuditSettings:
+    fields = node.fields(AUDIT_KEYS)
+    return AuditSettings(
         waivers=read_waivers(fields["waivers"]) if "waivers" in fields else (),
         strict="strict" in fields and fields["strict"].boolean(),
     )

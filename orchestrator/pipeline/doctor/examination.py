@@ -10,6 +10,7 @@ from orchestrator.pipeline.doctor import machine
 from orchestrator.pipeline.doctor.checks import Check, State, attempt
 from orchestrator.pipeline.doctor.target import check_target
 from orchestrator.project.location import find_manifest
+from orchestrator.project.lock.following import follow_lock
 from orchestrator.project.manifest import Manifest, load_manifest
 from orchestrator.project.targets import find_target
 
@@ -19,6 +20,7 @@ _WITHOUT_A_PROJECT = ("rpi4", NATIVE)
 def examine(folder: Path, names: Sequence[str] | None, progress: Progress) -> Iterator[Check]:
     """With the toolchains of the project around `folder`, if there is one."""
     project = load_manifest(folder) if find_manifest(folder) else None
+    follow_lock(folder)
     manifest = project or Manifest(folder, "", tuple(map(find_target, _WITHOUT_A_PROJECT)))
     targets = dict.fromkeys(map(find_target, names)) if names else manifest.targets
     elsewhere = "set CROSSARM_HOME to a folder on another disk"

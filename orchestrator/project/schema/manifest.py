@@ -17,6 +17,7 @@ from orchestrator.project import (
     sysroots,
     targets,
     toolchains,
+    waivers,
 )
 from orchestrator.project.schema.shapes import (
     NOTHING,
@@ -222,4 +223,4 @@ def _audit() -> Shape:
         "strict": (flag(), "Fail on warnings too."),
         "waivers": (listed(record(waiver, waiver, waiver)), "Findings that you accept."),
     }
-    return record(manifest.AUDIT_KEYS, known)
+    return record(waivers.AUDIT_KEYS, known)
