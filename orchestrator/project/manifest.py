@@ -50,6 +50,8 @@ class Manifest:
     toolchain: toolchains.Choices = ()
     sysroot: tuple[sysroots.Entry, ...] = ()
     tests: tuple[tuple[str, ...], ...] = ()
+    test_entries: tuple[Node, ...] = ()
+    """The same as they were written, with their quotes."""
     strict_audit: bool = False
     waivers: tuple[Waiver, ...] = ()
     image: Images | None = None
@@ -114,6 +116,7 @@ def read_manifest(root: Node, folder: Path) -> Manifest:
         toolchain=toolchains.read_choices(section("toolchain")),
         sysroot=sysroots.read_entries(section("sysroot")),
         tests=tuple(map(_command, section("tests").items())),
+        test_entries=section("tests").items(),
         strict_audit=audit.strict,
         waivers=audit.waivers,
         image=read_images(fields["image"]) if "image" in fields else None,
