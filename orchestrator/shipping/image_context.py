@@ -22,7 +22,7 @@ class Script:
 
 
 Context = Mapping[str, Path | str | Script]
-"""By name. A path that is a link stays one."""
+"""By name. A path that is a link stays one. In `as_tar`, a folder gives an empty one."""
 
 
 def as_tar(context: Context) -> Iterator[bytes]:
@@ -30,6 +30,8 @@ def as_tar(context: Context) -> Iterator[bytes]:
     folders = {str(up) for name in context for up in PurePosixPath(name).parents[:-1]}
     for name in sorted(folders | context.keys()):
         member, content = tarfile.TarInfo(name), context.get(name)
+        if isinstance(content, Path) and not content.is_symlink() and content.is_dir():
+            content = None
         member.mode = 0o755 if content is None or _is_program(content) else 0o644
         if content is None:
             member.type = tarfile.DIRTYPE

@@ -13,7 +13,16 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from orchestrator.contract.version import Version
-from orchestrator.host import cache, download, logged, machine, records, settings, tree
+from orchestrator.host import (
+    cache,
+    download,
+    logged,
+    machine,
+    private_files,
+    records,
+    settings,
+    tree,
+)
 from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError, WorkError
@@ -74,7 +83,9 @@ def own_files() -> dict[str, Path | str]:
         f"{place}/{name}": (folder / name).resolve()
         for place, folder in folders.items()
         for name in tree.walk(folder)
-        if "__pycache__" not in name.parts and (folder / name).is_file()
+        if "__pycache__" not in name.parts
+        and not private_files.hidden_part(name)
+        and (folder / name).is_file()
     }
     own = metadata.distribution(_NAME)
     lines = ["Metadata-Version: 2.1", f"Name: {_NAME}", f"Version: {own.version}"]

@@ -12,7 +12,7 @@ from orchestrator.host.errors import WorkError
 def check_files(files: Mapping[str, Path], product: str) -> None:
     """By their names in the bundle or image."""
     for name, path in files.items():
-        if not path.is_symlink():
+        if path.is_file() and not path.is_symlink():
             with path.open("rb") as file:
                 _check(file, name, product)
 

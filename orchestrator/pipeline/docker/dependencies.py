@@ -1,6 +1,7 @@
 """Built dependencies, on their way from this machine's package cache into an image."""
 
 import json
+import tarfile
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.contract.dependencies import names_prebuilt
-from orchestrator.host import cache, environment
+from orchestrator.host import cache, environment, private_files
 from orchestrator.host.progress import Progress
-from orchestrator.packages import conan_home
+from orchestrator.packages import conan_home, conan_store, private_members
 from orchestrator.pipeline import prepare
 from orchestrator.pipeline.plan import Plan
 from orchestrator.shipping import leaks
@@ -41,8 +42,26 @@ def archived(references: Sequence[str], progress: Progress) -> Iterator[list[Pat
             progress.step("Packing the dependencies") as step,
         ):
             home.run("packing the dependencies", arguments, cache.folder("logs", "image.log"), step)
+            _sift(archive, home.folder, progress)
         leaks.check_archive(archive, "image")
         yield [archive]
+
+
+def _sift(archive: Path, home: Path, progress: Progress) -> None:
+    """What loses a file here is dropped from the image's store, and made again on first use."""
+    whole = archive.rename(archive.with_name("whole.tgz"))
+    with tarfile.open(whole) as source, tarfile.open(archive, "w:gz", compresslevel=0) as sifted:
+        names, private = set(source.getnames()), set[Path]()
+        for each in conan_store.listing(home) or ():
+            if not names.isdisjoint(f"{each.place}/{part}" for part in "ep"):
+                found = private_members.of(each.folder)
+                private |= {each.place / name for name in found}
+                what = f"the image's copy of {each.reference.partition(':')[0]}"
+                private_files.report(private_members.as_exported(found), what, progress)
+        for member in source:
+            if private.isdisjoint((name := Path(member.name), *name.parents)):
+                sifted.addfile(member, source.extractfile(member) if member.isfile() else None)
+    whole.unlink()
 
 
 def _package_list(references: Sequence[str]) -> dict[str, Any]:

@@ -57,6 +57,9 @@ def _restore_packages() -> None:
     with conan_home.opened(environment.for_builds(), Progress()) as home:
         for archive in sorted(_ARCHIVES.iterdir()):
             home.run("restoring the packages", ["cache", "restore", str(archive)], log, Step())
+    for each in conan_store.listing(home.folder) or ():
+        if each.damage(thorough=True):  # a private file was left out of it
+            each.remove()
     store = home.folder / "p"
     for path in (*cache.folder().iterdir(), *home.folder.iterdir()):
         if path not in (home.folder, store):
