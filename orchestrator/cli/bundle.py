@@ -103,5 +103,5 @@ def _image(
     from orchestrator.pipeline.docker import runtime_image
 
     _check_tag(edition, force=force)
-    tag = runtime_image.build(outcome, progress)
+    tag = runtime_image.build(outcome, edition, progress)
     return f"image {tag}", {"image": tag}

@@ -34,6 +34,7 @@ def lock(
     ] = None,
     offline: options.Offline = False,
     output_format: options.OutputFormat = Format.TEXT,
+    force: options.Force = False,
     verbose: options.Verbose = False,
 ) -> None:
     """Write crossarm.lock: all that every cell is built from, by version and SHA-256.
@@ -62,7 +63,7 @@ def lock(
     choice = building.choose(target, cell, offline=offline)
     moving = (names or survey.UPDATABLE) if update else ()
     outcome = survey.relock(
-        choice.manifest, progress, update=moving, emulated=emulated, write=not check
+        choice.manifest, progress, update=moving, emulated=emulated, write=not check, force=force
     )
     moved = changes.between(outcome.old, outcome.new) if outcome.old else []
     state = "current" if outcome.old and not moved else "outdated" if check else "written"

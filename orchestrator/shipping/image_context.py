@@ -1,18 +1,15 @@
 """What an image is built from: a Dockerfile, and the files that it copies."""
 
 import os
-import shutil
 import tarfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from orchestrator.host import records
-from orchestrator.host.errors import InputError, WorkError
+from orchestrator.host.errors import WorkError
 
 DOCKERFILE = "Dockerfile"
 
-_RECORD = ".crossarm-context.json"
 _CHUNK = 1 << 20
 
 
@@ -59,36 +56,6 @@ def _file(member: tarfile.TarInfo, path: Path) -> Iterator[bytes]:
             raise WorkError(f"{path} changed while it was being read", "try again")
     if padding := _padding(member):
         yield padding
-
-
-def check_free(folder: Path) -> None:
-    """A folder that the user names may hold files of theirs."""
-    is_ours = bool(records.read(folder / _RECORD))
-    if folder.exists() and not is_ours and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(
-            f"{folder} exists, and crossarm did not write it; nothing was written",
-            "choose a new or empty folder",
-        )
-
-
-def write(context: Context, folder: Path) -> None:
-    """Of what the folder holds, only the files of the last context go."""
-    check_free(folder)
-    for name in records.read(folder / _RECORD).get("files", ()):
-        if (folder / name).parent.resolve().is_relative_to(folder.resolve()):
-            (folder / name).unlink(missing_ok=True)
-    records.write(folder / _RECORD, {"files": sorted(context)})
-    for name, content in context.items():
-        path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if isinstance(content, Path):
-            shutil.copy2(content, path, follow_symlinks=False)
-        else:
-            path.write_bytes(_bytes(content))
-        if not path.is_symlink():
-            path.chmod(0o755 if _is_program(content) else 0o644)
-        for up in PurePosixPath(name).parents[:-1]:
-            (folder / up).chmod(0o755)
 
 
 def _is_program(content: Path | str | Script) -> bool:

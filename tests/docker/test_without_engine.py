@@ -14,11 +14,12 @@ from hypothesis import strategies as st
 from orchestrator.cli.in_docker import for_container
 from orchestrator.contract.version import Version
 from orchestrator.host.errors import InputError
+from orchestrator.host.progress import Progress
 from orchestrator.pipeline.docker import sharing
 from orchestrator.project import image
 from orchestrator.project.manifest import load_manifest
 from orchestrator.project.targets import find_target, shipped_board_names
-from orchestrator.shipping import engine, image_context, image_python
+from orchestrator.shipping import context_folder, engine, image_context, image_python
 from orchestrator.shipping.image_context import Script
 from tests.support.projects import CHECKOUT, crossarm, write_files
 from tests.support.seeded import seeded
@@ -133,8 +134,8 @@ def test_a_context_is_the_same_as_a_stream_and_as_a_folder(tmp_path):
     }
     with tarfile.open(fileobj=io.BytesIO(b"".join(image_context.as_tar(context)))) as tar:
         tar.extractall(tmp_path / "streamed", filter="fully_trusted")
-    image_context.write(context | {"a/stale": ""}, tmp_path / "written")
-    image_context.write(context, tmp_path / "written")
+    context_folder.write(context | {"a/stale": ""}, tmp_path / "written", Progress())
+    context_folder.write(context, tmp_path / "written", Progress())
 
     def listing(root):
         return {
@@ -147,9 +148,9 @@ def test_a_context_is_the_same_as_a_stream_and_as_a_folder(tmp_path):
 
 
 def test_a_context_that_is_written_again_takes_only_its_own_files_away(tmp_path):
-    image_context.write({"tools/old": "", "downloads/old": ""}, tmp_path)
+    context_folder.write({"tools/old": "", "downloads/old": ""}, tmp_path, Progress())
     (tmp_path / "tools/mine").touch()
-    image_context.write({"tools/new": ""}, tmp_path)
+    context_folder.write({"tools/new": ""}, tmp_path, Progress())
     assert {path.name for path in tmp_path.glob("*/*")} == {"mine", "new"}
 
 

@@ -2,14 +2,13 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.host import atomic, cache, download, settings
 from orchestrator.host.progress import Progress
-from orchestrator.host.tree import BUILD_FOLDER_MARK
+from orchestrator.pipeline import build_folder, shared_commands
 from orchestrator.pipeline.docker import base, build_image, sharing
 from orchestrator.pipeline.docker.build_image import HOME, PREFIX
 from orchestrator.pipeline.locking import fetch
@@ -59,7 +58,7 @@ def run(
     )
     progress.note(f"working in the image {image}, with the network off")
     before = [_state(_own_folder(plan)) for plan in plans]
-    with _kept(manifest.folder / "build/compile_commands.json"):  # or editors lose their headers
+    with shared_commands.kept(manifest.folder / "build"):
         status = engine_run.run(engine, job, *streams)
     for plan, former in zip(plans, before, strict=True):
         now = _state(_own_folder(plan))
@@ -94,26 +93,13 @@ def _cache_mounts() -> list[Mount]:
 
 
 def _own_folder(plan: Plan) -> Path:
-    """Compilers' paths differ inside, so sharing a build folder would mean building afresh."""
-    return plan.folder.parent / "docker" / plan.folder.name
+    return build_folder.in_docker(plan.folder)
 
 
 def _cell_mount(plan: Plan) -> Mount:
     for folder in (plan.folder, _own_folder(plan)):
-        folder.mkdir(parents=True, exist_ok=True)
-        if not (mark := folder / BUILD_FOLDER_MARK).exists():
-            mark.touch()
+        build_folder.claim(folder)
     return Mount(_own_folder(plan).resolve(), plan.folder.resolve(), is_writable=True)
-
-
-@contextmanager
-def _kept(file: Path) -> Iterator[None]:
-    content = file.read_bytes() if file.is_file() else None
-    try:
-        yield
-    finally:
-        if content is not None:
-            atomic.write(file, content)
 
 
 def _bring_out(plan: Plan, progress: Progress, *, has_results: bool) -> None:

@@ -1,7 +1,6 @@
 """A stage as an image for the board's platform, audited against the libraries of its base."""
 
 import json
-import re
 import tarfile
 import tempfile
 from pathlib import Path
@@ -15,6 +14,8 @@ from orchestrator.host.progress import Progress
 from orchestrator.host.tree import files_under
 from orchestrator.packages.sysroot.layout import Layout, UnsafeMemberError
 from orchestrator.pipeline.build import Outcome
+from orchestrator.pipeline.bundling.editions import Edition
+from orchestrator.pipeline.docker import tags
 from orchestrator.pipeline.run import find_program
 from orchestrator.project import image
 from orchestrator.shipping import engine as engines
@@ -24,38 +25,32 @@ from orchestrator.shipping.engine_bases import Base
 from orchestrator.shipping.image_context import DOCKERFILE, Context
 
 _FOLDER = Path("/app")
-_LONGEST_NAME = 128
 _ANOTHER_BASE = "name an image with the board's libraries as image.runtime_base in crossarm.yaml"
 
 
-def build(outcome: Outcome, progress: Progress) -> str:
-    """Returns its tag: the project's name, and the cell's."""
+def build(outcome: Outcome, edition: Edition, progress: Progress) -> str:
+    """Returns its tag."""
     plan, target = outcome.plan, outcome.plan.target
     reference = image.runtime_base(plan.manifest, target)
-    tag = f"{_word(plan.manifest.name.lower())}:{_word(plan.cell_id)}"
+    tag = tags.of(edition)
     files = {f"stage/{path.relative_to(plan.stage)}": path for path in files_under(plan.stage)}
     leaks.check_files(files, "image")
     with engines.connected() as engine:
         base = engine_bases.obtain(engine, reference, target.arch, progress)
         _check(outcome, base, _root(engine, base, progress), progress)
-        context: Context = {DOCKERFILE: _dockerfile(outcome, base), **files}
+        context: Context = {DOCKERFILE: _dockerfile(outcome, edition, base), **files}
         with progress.step(f"Building the image {tag}") as step:
             hint = "check the engine's disk space"
             engines.build(engine, context, tag, step, hint=hint, platform=PLATFORMS[target.arch])
     return tag
 
 
-def _word(text: str) -> str:
-    """As an image's name and tag allow."""
-    word = re.sub(r"[^A-Za-z0-9]{2,}|[^A-Za-z0-9._]", "-", text)[:_LONGEST_NAME]
-    return word.strip("-._") or "project"
-
-
-def _dockerfile(outcome: Outcome, base: Base) -> str:
+def _dockerfile(outcome: Outcome, edition: Edition, base: Base) -> str:
     target = outcome.plan.target
     labels = {
         "org.opencontainers.image.base.digest": base.digest,
-        "org.crossarm.board": _word(target.board.name),
+        "org.crossarm.board": tags.word(target.board.name),
+        tags.EDITION_LABEL: tags.label_of(edition),
     }
     return templates.render(
         "image/runtime.Dockerfile.j2",

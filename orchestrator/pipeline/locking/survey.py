@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from orchestrator.contract.conflicts import RefusalError
 from orchestrator.contract.inputs import OnMismatch
 from orchestrator.contract.target import NATIVE, Arch, Target
-from orchestrator.host import atomic, credentials, machine
+from orchestrator.host import credentials, machine, outputs
 from orchestrator.host.errors import CrossarmError, InputError, suggest
 from orchestrator.host.progress import Progress, Step, Unit
 from orchestrator.packages.sysroot import install as sysroots
@@ -42,6 +42,7 @@ def relock(
     update: Sequence[str] = (),
     emulated: bool | None = None,
     write: bool = True,
+    force: bool = False,
 ) -> Outcome:
     """What is locked stays, unless `update` names its kind, or it is a prebuilt of that name."""
     if (old := lock_file.read(manifest.folder)) is None and not write:
@@ -60,7 +61,8 @@ def relock(
     if write and new != old:
         text = lock_file.as_text(new)
         lock_file.parse(text.encode())  # what could not be read back is never written
-        atomic.write((manifest.folder / lock_file.NAME).resolve(), text)
+        path = manifest.folder / lock_file.NAME
+        outputs.write_file(path, text, lock_file.recognise, progress, force=force)
     elif write:
         credentials.scrub(manifest.folder / lock_file.NAME)
     return Outcome(old, new)

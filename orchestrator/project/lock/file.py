@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.host.errors import InputError
+from orchestrator.host.outputs import Found
 from orchestrator.host.text import decode
 from orchestrator.project.lock.entries import Entry, File, Kind, Lock, gathered, of_files
 
@@ -19,6 +20,7 @@ MAX_BYTES = 16 << 20
 
 _HEADING = "# Written by `crossarm lock`. Commit it, and do not edit it."
 _RESTORE = f"restore it from version control; or delete {NAME} and run `crossarm lock`"
+_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
 _MARKER = re.compile(r"(?m)^(<{7}|={7}|>{7}|\|{7})")
 _STATED_FORMAT = re.compile(r"""(?m)^\W{0,8}format["']?[ \t]*[=:][ \t]*(\d{1,18})""")
 # These end up in addresses, paths and pip's arguments.
@@ -69,6 +71,12 @@ def parse(raw: bytes) -> Lock:
         raise InputError(f"{NAME} is corrupt: {error}", _RESTORE) from None
     except RecursionError:
         raise InputError(f"{NAME} is corrupt: it is nested too deeply", _RESTORE) from None
+
+
+def recognise(path: Path) -> Found:
+    """For a lock that has been read. Its entries are carried over, and a comment would be lost."""
+    text = _STRING.sub("", decode(path.read_bytes()).replace(_HEADING, ""))
+    return Found.EDITED if "#" in text else Found.OWN
 
 
 def as_text(lock: Lock) -> str:
