@@ -68,8 +68,9 @@ class OutputFolder:
             )
         if changing:
             self._record(recorded | {n: [present[n], wanted.get(n, "")] for n in found})
-        for name in stale:
-            atomic.remove(self.path / name)
+        for name in changing:
+            if name in stale or found[name].is_refused:  # one that is forced may be a folder
+                atomic.remove(self.path / name)
         for name, entry in entries.items():
             if name in changing:
                 _put(self.path / name, entry)

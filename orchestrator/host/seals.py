@@ -69,7 +69,7 @@ def json_object(text: str) -> dict[str, Any]:
 
 def _filled(text: str) -> str:
     before, _, after = text.rpartition(_BLANK)
-    return before + _checksum(_plain((before + after).encode(errors="backslashreplace"))) + after
+    return before + _checksum((before + after).encode(errors="backslashreplace")) + after
 
 
 def _plain(content: bytes) -> bytes:
@@ -78,4 +78,4 @@ def _plain(content: bytes) -> bytes:
 
 
 def _checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[: len(_BLANK)]
+    return hashlib.sha256(_plain(content)).hexdigest()[: len(_BLANK)]

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
+project(app C)
+add_executable(app main.c)
+enable_testing()
+add_test(NAME runs COMMAND app)

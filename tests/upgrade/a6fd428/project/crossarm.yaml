@@ -1,0 +1,2 @@
+name: app
+targets: [rpi4, targets/camera.yaml]

@@ -1,0 +1,182 @@
+"""What a6fd428 wrote still works. That release made every file in a6fd428/, on x86-64. Only its
+paths and its CPU's name were changed, and the SARIF file keeps one rule."""
+
+import json
+import platform
+import re
+import shutil
+from pathlib import Path, PurePosixPath
+
+import pytest
+
+from orchestrator.host import cache, download, outputs, records
+from orchestrator.host.errors import InputError
+from orchestrator.host.progress import Progress, Step
+from orchestrator.measure import saved, timing_comparison
+from orchestrator.measure.profile import comparison
+from orchestrator.pipeline import build_folder
+from orchestrator.pipeline.report_seal import REPORT
+from orchestrator.runner.probe.seal import PROBED
+from orchestrator.shipping import bundle, context_folder
+from tests.support.bundles import contents
+from tests.support.projects import crossarm, write_files
+
+OLD = Path(__file__).parent / "a6fd428"
+BUNDLE = "app-rpi4-debian12.tar.gz"
+SEALS = {
+    "results/cells.json": REPORT,
+    "results/junit.xml": REPORT,
+    "results/audit.sarif": REPORT,
+    "results/profile.json": saved.PROFILE,
+    "results/timing.json": saved.TIMING,
+    "results/profile.html": saved.ROOFLINE,
+    "results/profile.svg": saved.ROOFLINE,
+    "results/probe.json": PROBED,
+    "project/targets/camera.yaml": PROBED,
+}
+
+
+def checkout(folder):
+    """As a CI cache brings it to a machine on which a6fd428 never ran."""
+    shutil.copytree(OLD / "project", folder, dirs_exist_ok=True)
+    for name, place in {"builds": "build", "results": "results", "rendered": "toolchain"}.items():
+        shutil.copytree(OLD / name, folder / place)
+    return folder
+
+
+def old_bundle(project, **changes):
+    """The packer is the same, and no binary file is kept here."""
+    contract = json.loads((OLD / "bundle/contract.json").read_text()) | changes
+    members = {PurePosixPath("contract.json"): json.dumps(contract).encode()}
+    bundle.write(project / "dist" / BUNDLE, members, 0, Step())
+    shutil.copy(OLD / f"bundle/{BUNDLE}.sha256", project / "dist")
+    return project / "dist" / BUNDLE
+
+
+@pytest.fixture(scope="module")
+def upgraded(tmp_path_factory):
+    """After the commands of the old workflow's job."""
+    project = checkout(tmp_path_factory.mktemp("upgraded"))
+    old_bundle(project)
+    reports = "--junit results/junit.xml --json results/cells.json --sarif results/audit.sarif"
+    for command in ("build", f"test {reports}", "bundle"):
+        crossarm("-C", project, *command.split(), "--locked", "--target", "rpi4")
+    return project
+
+
+def test_the_old_job_builds_tests_and_bundles_over_its_old_outputs(upgraded):
+    assert (upgraded / "crossarm.lock").read_text() == (OLD / "project/crossarm.lock").read_text()
+    assert "stage/bin/app" in contents(upgraded / "dist" / BUNDLE)
+    assert sorted(p.name for p in (upgraded / "dist").iterdir()) == [BUNDLE, f"{BUNDLE}.sha256"]
+    assert str(upgraded) in (upgraded / "build/compile_commands.json").read_text()
+    for name in ("junit.xml", "cells.json", "audit.sarif"):
+        assert REPORT.recognise(upgraded / "results" / name) is outputs.Found.OWN
+
+
+def test_reports_keep_their_keys(upgraded):
+    def keys(value):
+        if isinstance(value, dict):
+            return {(k, *rest) for k, each in value.items() for rest in keys(each) | {()}}
+        return set().union(*map(keys, value)) if isinstance(value, list) else set()
+
+    old, new = (json.loads((top / "results/cells.json").read_text()) for top in (OLD, upgraded))
+    assert keys(old) <= keys(new)
+    old = json.loads((OLD / "bundle/contract.json").read_text())
+    assert keys(old) <= keys(json.loads(contents(upgraded / "dist" / BUNDLE)["contract.json"]))
+
+
+@pytest.mark.parametrize("command", ["lock", "ci github", "ci gitlab"])
+def test_the_lock_and_the_workflows_are_still_current(upgraded, command):
+    assert "up to date" in crossarm("-C", upgraded, *command.split(), "--check").stdout
+
+
+def test_the_target_file_is_still_locked(upgraded):
+    done = crossarm("-C", upgraded, "build", "--locked", "--dry-run", "-t", "targets/camera.yaml")
+    assert "camera/linux: plan" in done.stdout
+
+
+def test_a_debug_bundle_under_the_usual_name_is_replaced_and_kept(upgraded):
+    debug = old_bundle(upgraded, build_type="Debug").read_bytes()
+    crossarm("-C", upgraded, "bundle", "--locked", "--target", "rpi4")
+    assert (upgraded / "dist" / outputs.COPIES / f"{BUNDLE}.orig").read_bytes() == debug
+    assert "stage/bin/app" in contents(upgraded / "dist" / BUNDLE)
+
+
+def test_rendered_files_are_replaced_and_an_edit_of_one_is_kept(upgraded):
+    folder = upgraded / "toolchain"
+    (folder / "bin/aarch64-linux-gnu-ld").symlink_to("/home/dev/.cache/crossarm/v1/tools/ld")
+    write_files(folder, {"crossarm-packages/gone.pc": "Name: gone\n"})
+    with (folder / "toolchain.cmake").open("a") as file:
+        file.write("set(BY_HAND ON)\n")
+    done = crossarm("-C", upgraded, "render", "--locked", "-t", "rpi4", "-o", "toolchain")
+    assert outputs.COPIES in done.stderr
+    assert "BY_HAND" in (folder / outputs.COPIES / "toolchain.cmake.orig").read_text()
+    assert (folder / "bin/aarch64-linux-gnu-ld").exists()
+    assert not (folder / "crossarm-packages/gone.pc").exists()
+    for name in ("toolchain.cmake", "env.sh", "conan/host.profile", "bin/crossarm-run"):
+        assert "/home/dev" not in (folder / name).read_text()
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the old tools are those for x86-64")
+def test_the_tools_that_it_installed_are_the_ones_in_use(upgraded):
+    def tools(project):
+        text = (project / "rpi4-debian12/toolchain/toolchain.cmake").read_text()
+        return set(re.findall(r"/v1/tools/([\w.-]+)", text))
+
+    assert set() < tools(OLD / "builds") <= tools(upgraded / "build")
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("name", SEALS)
+def test_each_file_is_replaced_and_a_copy_is_kept(tmp_path, name, ending):
+    path, old = tmp_path / "file", (OLD / name).read_text().replace("\n", ending).encode()
+    path.write_bytes(old)
+    outputs.write_file(path, "new", SEALS[name].recognise, Progress(), force=False)
+    assert path.read_text() == "new"
+    assert (tmp_path / outputs.COPIES / "file.orig").read_bytes() == old
+
+
+@pytest.mark.parametrize("name", SEALS)
+def test_with_a_note_of_the_users_or_as_another_kind_each_is_refused(tmp_path, name):
+    (path := tmp_path / "file").write_text((OLD / name).read_text() + "# mine\n")
+    with pytest.raises(InputError, match="left alone"):
+        outputs.check(path, SEALS[name].recognise)
+    for other in set(SEALS.values()) - {SEALS[name]}:
+        with pytest.raises(InputError, match="left alone"):
+            outputs.check(OLD / name, other.recognise)
+
+
+def test_saved_results_are_still_baselines():
+    profile = comparison.load_baseline(OLD / "results/profile.json", "main")
+    assert profile.title == "profile.json (rpi4/debian12)"
+    side = timing_comparison.load_baseline(OLD / "results/timing.json", "native/debian12", (None,))
+    assert side.name == "timing.json (native/debian12)"
+
+
+def test_a_build_folder_is_known_even_without_its_hidden_files(tmp_path):
+    folder = checkout(tmp_path) / "build/rpi4-debian12"
+    assert records.read(folder / "staged.json")["contents"].keys() == {"bin/app"}
+    (folder / ".crossarm-build").unlink()
+    build_folder.claim(folder)
+    assert (folder / ".crossarm-build").exists()
+
+
+def test_an_images_context_is_replaced(tmp_path):
+    write_files(tmp_path, {"Dockerfile": "FROM old", "tools/old": "old", "mine": "mine"})
+    records.write(tmp_path / ".crossarm-context.json", {"files": ["Dockerfile", "tools/old"]})
+    context_folder.check(tmp_path, force=False)
+    context_folder.write({"Dockerfile": "FROM new"}, tmp_path, Progress())
+    left = {p.name: p.read_text() for p in tmp_path.glob("[!.]*") if p.is_file()}
+    assert left == {"Dockerfile": "FROM new", "mine": "mine"}
+    assert not (tmp_path / "tools/old").exists()
+
+
+def test_the_caches_tools_and_downloads_are_used_as_they_are(tmp_path, monkeypatch):
+    monkeypatch.setenv("CROSSARM_HOME", str(shutil.copytree(OLD / "cache", tmp_path / "cache")))
+    tool = cache.folder("tools", "sample-0123456789abcdef")
+    cache.filled(tool, "a tool", Progress(), lambda _: pytest.fail("it was installed again"))
+    assert cache.damage(tool, thorough=True) is None
+    (stored,) = (OLD / "cache/v1/downloads/s").glob("[!.]*")
+    assert download.fetch("notes", stored.name, list, Progress(), "").read_text() == "a download\n"
+    (tool / "sample.txt").write_text("A TOOL\n")
+    assert cache.damage(tool, thorough=True) == "sample.txt has changed"
