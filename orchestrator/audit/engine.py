@@ -1,12 +1,13 @@
 """Running every rule over a subject."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from orchestrator.audit.findings import Finding, Report
+from orchestrator.audit.findings import Finding, Report, Severity
 from orchestrator.audit.model_runtimes import ModelScope
 from orchestrator.audit.rule import Rule, all_rules
-from orchestrator.audit.rules import damaged_file
+from orchestrator.audit.rules import damaged_file, not_checked
 from orchestrator.audit.subject import Clearances, Subject, open_subject
 from orchestrator.audit.waiving import apply_waivers, with_known_rules
 from orchestrator.binary.elf_records import DamagedFileError
@@ -24,19 +25,25 @@ def audit_paths(
     waivers: Sequence[Waiver] = (),
     models: ModelScope | None = None,
     clearances: Clearances | None = None,
+    strict: bool = False,
 ) -> Report:
     with open_subject(paths, target, link=link, sysroot=sysroot, models=models) as subject:
         subject.clearances = clearances
-        return judge(subject, waivers)
+        return judge(subject, waivers, strict=strict)
 
 
 def judge(
-    subject: Subject, waivers: Sequence[Waiver] = (), observed: Iterable[Finding] = ()
+    subject: Subject,
+    waivers: Sequence[Waiver] = (),
+    observed: Iterable[Finding] = (),
+    *,
+    strict: bool = False,
 ) -> Report:
     """`observed` holds findings from outside the rules, which are waived and sorted with theirs."""
     waivers = with_known_rules(waivers)
     found = [finding for rule in all_rules().values() for finding in _check(rule, subject)]
-    kept, waived = apply_waivers(_distinct((*found, *observed)), waivers)
+    found = [_strictly(each) if strict else each for each in (*found, *observed)]
+    kept, waived = apply_waivers(_distinct(found), waivers)
     shelf = subject.inventory.shelf
     paths = {module.path for module in subject.all_modules} | {each.path for each in shelf.models}
     return Report(
@@ -52,6 +59,13 @@ def _check(rule: Rule, subject: Subject) -> Iterator[Finding]:
         yield from rule.check(subject)
     except DamagedFileError as error:
         yield damaged_file.interrupted(rule, error)
+
+
+def _strictly(finding: Finding) -> Finding:
+    """Under a rule of its own, so that waiving a gap does not waive the faults that were found."""
+    if finding.is_gap and finding.severity is Severity.NOTE:
+        return replace(finding, rule=not_checked.RULE.name, severity=Severity.WARNING)
+    return finding
 
 
 def _distinct(findings: Iterable[Finding]) -> list[Finding]:

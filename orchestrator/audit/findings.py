@@ -27,6 +27,8 @@ class Finding:
     evidence: tuple[str, ...]
     """Lines shown under the message."""
     fix: str
+    is_gap: bool = False
+    """Something was not read, or a check gave up. A strict audit makes such a note a warning."""
 
 
 @dataclass(frozen=True)

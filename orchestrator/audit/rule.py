@@ -32,11 +32,11 @@ class Rule:
         fix: str,
         evidence: Iterable[str] = (),
         severity: Severity | None = None,
+        is_gap: bool = False,
     ) -> Finding:
         names = dict.fromkeys(file if isinstance(file, str) else file.name for file in files)
-        return Finding(
-            self.name, severity or self.severity, tuple(names), message, tuple(evidence), fix
-        )
+        severity = severity or self.severity
+        return Finding(self.name, severity, tuple(names), message, tuple(evidence), fix, is_gap)
 
 
 @cache

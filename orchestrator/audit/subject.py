@@ -1,10 +1,9 @@
 """What is being audited, and the facts about it that rules share."""
 
 import gc
-import resource
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -144,7 +143,6 @@ def open_subject(
     models: ModelScope | None = None,
 ) -> Iterator[Subject]:
     """Containers stay unpacked, so that their modules' paths hold, until the block ends."""
-    _allow_many_open_files()
     models = models or ModelScope()
     board = BoardLibraries(target, sysroot)
     with tempfile.TemporaryDirectory(prefix="crossarm-audit-") as scratch, _no_collection():
@@ -162,10 +160,3 @@ def _no_collection() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
-
-
-def _allow_many_open_files() -> None:
-    """Each large file stays mapped, and a root file system has more than the usual 1,024."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 1 << 16)), hard))

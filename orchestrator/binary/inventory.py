@@ -9,17 +9,18 @@ from pathlib import Path
 
 from orchestrator.binary.archive import is_archive, read_archive
 from orchestrator.binary.contents import file_contents, first_bytes
+from orchestrator.binary.data_formats import HEAD, fault_in
 from orchestrator.binary.elf import ElfFile, is_elf
 from orchestrator.binary.elf_records import DamagedFileError, Kind
-from orchestrator.binary.file_formats import describe_other_file, is_linker_script
-from orchestrator.binary.models.shelf import Listed, Shelf
+from orchestrator.binary.file_formats import describe_other_file, is_linker_script, pointer_in
+from orchestrator.binary.models.shelf import Listed, Role, Shelf
 from orchestrator.binary.modules import Module
+from orchestrator.binary.packed import unread_in
 from orchestrator.binary.rooted_paths import resolve_within
 from orchestrator.binary.unpack import is_container, unpack
 from orchestrator.host.errors import InputError
 
 _BINARY_NAME = re.compile(r".*\.(so(\.\d+)*|a|o)")
-_CONTAINER_SUFFIXES = (".whl", ".zip", ".deb", ".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2")
 _SOURCE_SUFFIXES = (".h", ".hh", ".hpp", ".cuh", ".inc", ".py", ".pyi", ".pyc", ".cmake")
 _REQUIREMENT = re.compile(rb"^Requires-Dist:(?!.*extra *==)", re.MULTILINE)
 _ALLOW = "make it readable, and audit again"
@@ -73,6 +74,8 @@ class Skipped:
     is_damaged: bool = False
     is_suspect: bool = False
     """It should hold code, and does not."""
+    is_unread: bool = True
+    """False where it is known to hold nothing to judge."""
     may_define_symbols: bool = False
     fix: str = "put the real file there, or remove it"
 
@@ -88,7 +91,7 @@ class Inventory:
         """Containers are unpacked under `scratch`, which must outlive the inventory.
 
         Their headers and scripts are left out, unless a program `will_run` and may read them.
-        Given `models`, no others are looked for.
+        Given `models`, any others only have to be whole.
         """
         self.will_run = will_run
         self._omitted = () if will_run else _SOURCE_SUFFIXES
@@ -97,6 +100,8 @@ class Inventory:
         self.skipped: list[Skipped] = []
         self.shelf = Shelf()
         self._seeks_models = models is None
+        self._folders = [Path(os.path.realpath(path)) for path in (*paths, scratch)]
+        self._others: dict[str, Path] = {}
         self._strangers: list[Path] = []
         self._by_path: dict[Path, Module | None] = {}
         self._file_names: dict[Module, set[str]] = {}
@@ -104,12 +109,19 @@ class Inventory:
         self._by_size: dict[tuple[Path, int], list[Module]] = {}
         for number, path in enumerate(paths):
             self._add_named(path, len(paths) > 1, scratch / str(number))
+        # The bytes in the stage count, not those that they were copied from.
+        staged = [
+            {n: self._others.get(n, path) for n, path in each.items()} for each in models or ()
+        ]
+        self.shelf.add_listed(staged)
+        for name, path in self._others.items():
+            self.shelf.add(path, name, Role.FOUND if self._seeks_models else Role.DATA)
         for path in self._strangers:
             if not self.shelf.is_part(path):
                 what = describe_other_file(path, "is not an ELF file, an archive or a known model")
                 raise InputError(f"{path} {what}", _ACCEPTED)
-        has_any = self.modules or self.shelf or any(each.is_damaged for each in self.skipped)
-        self.shelf.add_listed(models or ())
+        found = self.modules or self.shelf.models or self.shelf.unread
+        has_any = found or any(each.is_damaged for each in self.skipped)
         damaged = (each for each in self.shelf.unread if each.is_damaged)
         self.skipped += [Skipped(each.name, each.reason, is_damaged=True) for each in damaged]
         if paths and not has_any:
@@ -164,49 +176,66 @@ class Inventory:
             name = tree.name_of(path)
             real = self.resolve(path, tree) if path.is_symlink() else path
             if real is None:
-                if _BINARY_NAME.fullmatch(path.name):
-                    self.skipped.append(_broken_link(name, tree))
+                self.skipped += _broken_link(name, tree)
             elif real in self._by_path or is_elf(real) or is_archive(real):
                 self._add_leniently(real, name, tree)
                 self._add_file_name(real, path.name)
-            elif path.name.endswith(_CONTAINER_SUFFIXES) and real.is_file():
-                reason = "is packed: name it to have it audited"
-                self.skipped.append(Skipped(name, reason, fix="audit it by itself"))
-            elif _BINARY_NAME.fullmatch(path.name) and real.is_file():
-                if not is_linker_script(real):
-                    reason = describe_other_file(real)
+            elif real.is_file():
+                # A link that only resolves under the tree's own root has to be read there.
+                self._add_other(path if real is path or path.resolve() == real else real, name)
+            elif real.is_dir() and not any(real.is_relative_to(each) for each in self._folders):
+                reason = "is a link to a folder outside, which was not entered"
+                self.skipped.append(
+                    Skipped(name, reason, fix="name that folder too, or copy it in")
+                )
+
+    def _add_other(self, path: Path, name: str) -> None:
+        is_binary = bool(_BINARY_NAME.fullmatch(name))
+        try:
+            with path.open("rb") as file:
+                head = file.read(HEAD)
+            if is_binary and not pointer_in(head):
+                if not is_linker_script(path):
+                    reason = describe_other_file(path)
                     self.skipped.append(
                         Skipped(name, reason, is_suspect=True, may_define_symbols=True)
                     )
-            elif real.is_file() and not os.access(real, os.R_OK):
-                self.skipped.append(Skipped(name, describe_other_file(real), fix=_ALLOW))
-            elif self._seeks_models and not name.endswith(_SOURCE_SUFFIXES) and real.is_file():
-                # A link that only resolves under the tree's own root has to be read there.
-                self.shelf.add_found(path if real is path or path.resolve() == real else real, name)
+                return
+            if not fault_in(path, head) and (unread := unread_in(path, name, head)):
+                self.skipped.append(Skipped(name, unread, fix="audit it by itself, or unpack it"))
+            self._others[name] = path
+        except DamagedFileError as error:
+            self.skipped.append(_damaged(error))
+        except OSError as error:
+            reason = f"cannot be read: {str(error.strerror).lower()}"
+            self.skipped.append(
+                Skipped(
+                    name, reason, is_suspect=is_binary, may_define_symbols=is_binary, fix=_ALLOW
+                )
+            )
 
     def _walk(self, tree: Tree) -> Iterator[Path]:
         pending = [tree.root]
         while pending:
             folder = pending.pop()
             try:
-                entries = list(os.scandir(folder))
+                entries = list(os.scandir(f"{folder}/."))  # which takes the right to enter it too
             except OSError as error:
                 reason = f"cannot be listed: {error.strerror}"
                 self.skipped.append(Skipped(tree.name_of(folder), reason, fix=_ALLOW))
                 continue
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
-                    pending.append(Path(entry.path))
+                    pending.append(folder / entry.name)
                 else:
-                    yield Path(entry.path)
+                    yield folder / entry.name
 
     def _add_leniently(self, path: Path, name: str, tree: Tree) -> None:
         """One bad file among many is a finding, not the end of the audit."""
         try:
             self._add_file(path, name, tree)
         except DamagedFileError as error:
-            reason = f"is truncated or corrupt: {error.problem}"
-            self.skipped.append(Skipped(error.name, reason, is_damaged=True))
+            self.skipped.append(_damaged(error))
         except InputError as error:
             reason = error.message.removeprefix(f"{name} ")
             self.skipped.append(Skipped(name, reason, is_damaged=True))
@@ -221,7 +250,8 @@ class Inventory:
         elf = ElfFile(name, file_contents(path))
         if elf.kind is Kind.OTHER:
             fix = "nothing, if it is debug information or a core dump"
-            self.skipped.append(Skipped(name, "holds no code to load or link", fix=fix))
+            reason = "holds no code to load or link"
+            self.skipped.append(Skipped(name, reason, is_unread=False, fix=fix))
             return
         # Wheels and zips turn a library's links into copies.
         alike = self._by_size.setdefault((path.parent, len(elf.data)), [])
@@ -239,10 +269,13 @@ class Inventory:
         for elf in objects:
             if elf.kind is Kind.OBJECT:
                 self._register(Module(elf.name, path, elf, archive=name), tree)
-        if others := [member.name for member in members if not member.is_elf]:
-            reason = f"has members that are not ELF objects, such as {others[0]}"
+        if others := [member for member in members if not member.is_elf]:
+            reason = f"has members that are not ELF objects, such as {others[0].name}"
             fix = "if they hold code, audit the program or library that it is linked into"
-            self.skipped.append(Skipped(name, reason, may_define_symbols=True, fix=fix))
+            is_unread = any(0 in bytes(member.data[:HEAD]) for member in others)  # or all is text
+            self.skipped.append(
+                Skipped(name, reason, is_unread=is_unread, may_define_symbols=True, fix=fix)
+            )
 
     def _register(self, module: Module, tree: Tree) -> None:
         self.modules.append(module)
@@ -261,13 +294,16 @@ def _packaging_of(container: Path, unpacked: Path) -> Packaging:
     return Packaging.WHEEL if any(unpacked.glob("*.dist-info/WHEEL")) else Packaging.TARBALL
 
 
-def _broken_link(name: str, tree: Tree) -> Skipped:
-    reason = "is a link that loops or leads nowhere"
-    if tree.packaging is Packaging.DEB:
-        return Skipped(
-            name, reason, fix="nothing, if a package that this one depends on has the file"
-        )
-    return Skipped(name, reason, is_suspect=True)
+def _damaged(error: DamagedFileError) -> Skipped:
+    return Skipped(error.name, f"is truncated or corrupt: {error.problem}", is_damaged=True)
+
+
+def _broken_link(name: str, tree: Tree) -> list[Skipped]:
+    reason, is_binary = "is a link that loops or leads nowhere", bool(_BINARY_NAME.fullmatch(name))
+    if tree.packaging is not Packaging.DEB:
+        return [Skipped(name, reason, is_suspect=is_binary)]
+    fix = "nothing, if a package that this one depends on has the file"
+    return [Skipped(name, reason, is_unread=False, fix=fix)] if is_binary else []
 
 
 def _is_copy(first: ElfFile, second: ElfFile) -> bool:

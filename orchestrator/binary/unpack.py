@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
-from orchestrator.binary.unpack_tree import Limits, RefusedError, Tree
+from orchestrator.binary.unpack_tree import Limits, RefusedError, Sink, Tree
 from orchestrator.host import compression
 from orchestrator.host.errors import InputError
 
@@ -21,7 +21,7 @@ _AR_MAGIC = b"!<arch>\n"
 _AR_HEADER_SIZE = 60
 _LONGEST_LINK = 4096
 _LARGEST_READ = 4 << 20
-_DAMAGE = (
+DAMAGE = (
     *compression.DAMAGE,
     *(OverflowError, RuntimeError, ValueError, tarfile.TarError, zipfile.BadZipFile),
 )
@@ -33,7 +33,7 @@ def is_container(path: Path) -> bool:
         if not path.is_file():
             return False
         with path.open("rb") as file:
-            return _unpacker_for(file) is not None
+            return unpacker_for(file) is not None
     except OSError:
         return False
 
@@ -41,13 +41,13 @@ def is_container(path: Path) -> bool:
 def unpack(
     path: Path, destination: Path, limits: Limits = LIMITS, omitted: tuple[str, ...] = ()
 ) -> None:
-    """Unpack into a new or empty folder, except for files whose names end as one of `omitted`.
+    """Unpack into a new or empty folder, except for sources whose names end as one of `omitted`.
 
     After an error, the folder may hold part of the files.
     """
     try:
         with path.open("rb") as file:
-            unpacker = _unpacker_for(file)
+            unpacker = unpacker_for(file)
             if unpacker is None:
                 raise RefusedError(
                     "it is not a wheel, zip, tarball or deb", "unpack it, and name the folder"
@@ -58,7 +58,7 @@ def unpack(
             tree.finish()
     except RefusedError as refusal:
         raise InputError(f"cannot unpack {path}: {refusal.message}", refusal.hint) from None
-    except _DAMAGE as error:
+    except DAMAGE as error:
         if isinstance(error, OSError) and error.strerror:
             raise InputError(
                 f"cannot unpack {path}: {error.strerror}",
@@ -70,7 +70,7 @@ def unpack(
         ) from None
 
 
-def _unpacker_for(file: IO[bytes]) -> Callable[[IO[bytes], Tree], None] | None:
+def unpacker_for(file: IO[bytes]) -> Callable[[IO[bytes], Sink], None] | None:
     head = file.read(tarfile.BLOCKSIZE)
     if head.startswith(_ZIP_MAGICS):
         return _unpack_zip
@@ -80,12 +80,12 @@ def _unpacker_for(file: IO[bytes]) -> Callable[[IO[bytes], Tree], None] | None:
         return None
     try:
         head = compression.decompressed(file).read(tarfile.BLOCKSIZE)
-    except _DAMAGE:
+    except DAMAGE:
         return _unpack_tar
     return _unpack_tar if head.startswith(b"ustar", 257) else None
 
 
-def _unpack_zip(file: IO[bytes], tree: Tree) -> None:
+def _unpack_zip(file: IO[bytes], tree: Sink) -> None:
     with zipfile.ZipFile(file) as archive:
         entries = archive.infolist()
         tree.require_room(sum(entry.file_size for entry in entries), len(entries))
@@ -100,8 +100,8 @@ def _unpack_zip(file: IO[bytes], tree: Tree) -> None:
                     target = os.fsdecode(content.read(_LONGEST_LINK))
                 tree.add_symlink(entry.filename, target, reroot=False)
             elif stat.S_ISCHR(mode) or stat.S_ISBLK(mode):
-                tree.refuse_special(entry.filename)
-            elif not tree.omits(entry.filename, entry.file_size):
+                tree.add_special(entry.filename)
+            else:
                 with archive.open(entry) as content:
                     tree.add_file(entry.filename, content, entry.file_size, mode)
 
@@ -128,7 +128,7 @@ class _TarStream:
         return self.stream.tell()
 
 
-def _unpack_tar(file: IO[bytes], tree: Tree) -> None:
+def _unpack_tar(file: IO[bytes], tree: Sink) -> None:
     watched = _TarStream(compression.decompressed(file))
     with tarfile.TarFile(fileobj=cast(IO[bytes], watched)) as archive:
         for entry in archive:
@@ -139,10 +139,9 @@ def _unpack_tar(file: IO[bytes], tree: Tree) -> None:
             elif entry.islnk():
                 tree.add_hard_link(entry.name, entry.linkname)
             elif entry.isreg() and (content := archive.extractfile(entry)):
-                if not tree.omits(entry.name, entry.size):
-                    tree.add_file(entry.name, content, entry.size, entry.mode)
+                tree.add_file(entry.name, content, entry.size, entry.mode)
             else:
-                tree.refuse_special(entry.name)
+                tree.add_special(entry.name)
     if watched.last_read != bytes(tarfile.BLOCKSIZE):
         raise tarfile.ReadError("the list of entries has no end marker")
     # A compressor verifies its checksum only at the end of the stream.
@@ -171,7 +170,7 @@ class _Window(io.RawIOBase):
         return self._position
 
 
-def _unpack_deb(file: IO[bytes], tree: Tree) -> None:
+def _unpack_deb(file: IO[bytes], tree: Sink) -> None:
     file.seek(len(_AR_MAGIC))
     while (header := file.read(_AR_HEADER_SIZE)).endswith(b"`\n"):
         if (size := int(header[48:58])) < 0:

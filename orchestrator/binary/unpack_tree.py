@@ -6,9 +6,10 @@ filters cover neither zips nor sizes, and are missing from the first releases of
 
 import os
 import shutil
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, NoReturn
+from typing import IO
 
 from orchestrator.host.errors import InputError
 
@@ -16,6 +17,7 @@ Parts = tuple[str, ...]
 
 _MOST_HOPS = 40  # the kernel's own limit on a chain of symlinks
 _DEEPEST = 200
+_SNIFFED_BYTES = 512
 _UNTRUSTED = "get it again from a source that you trust, or repack it without that entry"
 
 
@@ -29,19 +31,13 @@ class Limits:
     entries: int
 
 
-class Tree:
-    def __init__(self, root: Path, limits: Limits, omitted: tuple[str, ...] = ()) -> None:
-        root.mkdir(parents=True, exist_ok=True)
-        self._root = root
+class Sink(ABC):
+    """What a container's entries are given to."""
+
+    def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._omitted = omitted
         self._size = 0
         self._entries = 0
-        self._symlinks: dict[Parts, str] = {}
-        # What has been made, so that a wheel of 10,000 headers costs no look-ups on disk.
-        self._folders: set[Parts] = {()}
-        self._files: set[Parts] = set()
-        self._unwritten: set[Parts] = set()
 
     def require_room(self, size: int, entries: int) -> None:
         hint = "unpack the part that you need yourself, and name that folder"
@@ -57,24 +53,48 @@ class Tree:
         self._size += max(size, 0)
         self._entries += entries
 
+    @abstractmethod
+    def add_file(self, name: str, content: IO[bytes], size: int, mode: int) -> None: ...
+
+    def add_folder(self, name: str) -> None:
+        self.spend(0)
+
+    def add_symlink(self, name: str, target: str, *, reroot: bool) -> None:
+        self.spend(0)
+
+    def add_hard_link(self, name: str, target: str) -> None:
+        self.spend(0)
+
+    def add_special(self, name: str) -> None:
+        self.spend(0)
+
+
+class Tree(Sink):
+    def __init__(self, root: Path, limits: Limits, omitted: tuple[str, ...] = ()) -> None:
+        super().__init__(limits)
+        root.mkdir(parents=True, exist_ok=True)
+        self._root = root
+        self._omitted = omitted
+        self._symlinks: dict[Parts, str] = {}
+        # What has been made, so that a wheel of 10,000 headers costs no look-ups on disk.
+        self._folders: set[Parts] = {()}
+        self._files: set[Parts] = set()
+        self._unwritten: set[Parts] = set()
+
     def add_folder(self, name: str) -> None:
         self.spend(0)
         self._make_folder(self._locate(name))
 
-    def omits(self, name: str, size: int) -> bool:
-        """Whether a file is left unwritten. Its name and size are checked like any other's."""
-        if not name.endswith(self._omitted):
-            return False
-        self.spend(size)
-        self._unwritten.add(self._vacate(name))
-        return True
-
     def add_file(self, name: str, content: IO[bytes], size: int, mode: int) -> None:
         self.spend(size)
-        parts = self._vacate(name)
+        parts, head = self._vacate(name), content.read(_SNIFFED_BYTES)
+        if name.endswith(self._omitted) and _is_source(head):
+            self._unwritten.add(parts)
+            return
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
         descriptor = os.open(self._path(parts), flags, 0o755 if mode & 0o111 else 0o644)
         with os.fdopen(descriptor, "wb") as file:
+            file.write(head)
             shutil.copyfileobj(content, file, 1 << 18)
         self._files.add(parts)
 
@@ -99,15 +119,15 @@ class Tree:
             os.link(self._path(original), self._path(parts))
             self._files.add(parts)
 
-    def refuse_special(self, name: str) -> NoReturn:
+    def add_special(self, name: str) -> None:
         raise RefusedError(f"{name!r} is a device or another special file", _UNTRUSTED)
 
     def finish(self) -> None:
         # Judged only now, because a later link can change where an earlier one leads.
-        for parts in self._symlinks:
-            self._follow("/".join(parts))
+        ends = {parts: self._follow("/".join(parts)) for parts in self._symlinks}
         for parts, target in self._symlinks.items():
-            self._root.joinpath(*parts).symlink_to(target)
+            if ends[parts] not in self._unwritten:
+                self._root.joinpath(*parts).symlink_to(target)
 
     def _vacate(self, name: str) -> Parts:
         """Make way for an entry, which replaces any earlier one of its name."""
@@ -163,6 +183,11 @@ class Tree:
             elif step not in ("", "."):
                 here = (*here, step)
         return here
+
+
+def _is_source(head: bytes) -> bool:
+    """Text, or Python's bytecode. A name alone does not rule out a binary."""
+    return (b"\0" not in head and not head.startswith(b"!<")) or head[2:4] == b"\r\n"
 
 
 def _escape(name: str) -> RefusedError:

@@ -103,6 +103,7 @@ def audit(
     from orchestrator.project.waivers import AuditSettings
 
     accepted = load_waiver_file(waivers) if waivers else AuditSettings()
+    strict = strict or accepted.strict
     follow_lock(Path.cwd())
     board = find_target(target)
     given = [parse_runtime(each) for each in runtime or ()]
@@ -127,7 +128,7 @@ def audit(
 
             observed = trial_findings(subject, library_path or (), ConsoleProgress())
         with terminal.step(f"Auditing for {board.name}"):
-            report = judge(subject, accepted.waivers, observed)
+            report = judge(subject, accepted.waivers, observed, strict=strict)
         if report_format is Format.SARIF:
             output.result(reports.as_sarif(report, version("crossarm")))
         elif report_format is Format.JSON:
@@ -136,7 +137,7 @@ def audit(
         else:
             tables = [allocator_map.as_text(subject)] if allocators else []
             output.result("\n\n".join((*tables, reports.as_text(report))))
-    if report.failed(strict or accepted.strict):
+    if report.failed(strict):
         raise typer.Exit(1)
 
 

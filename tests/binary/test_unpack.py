@@ -184,7 +184,7 @@ def test_a_damaged_container_unpacks_inside_or_is_refused(tmp_path, form):
 def test_omitted_files_are_checked_but_not_written(tmp_path, pack):
     def unpack_with(name, folder, size=1 << 20):
         container = tmp_path / "container"
-        container.write_bytes(pack([*ENTRIES, (name, tarfile.REGTYPE, bytes(50_000))]))
+        container.write_bytes(pack([*ENTRIES, (name, tarfile.REGTYPE, b" " * 50_000)]))
         unpack(container, tmp_path / folder, Limits(size, 100), omitted=(".h",))
 
     unpack_with("usr/x.h", "plain")

@@ -121,7 +121,7 @@ def test_the_files_that_a_model_goes_on_in_are_staged(tmp_path):
 
 def test_a_build_stages_external_data_and_uses_the_models_waiver(tmp_path):
     waiver = WAIVER.replace("model-version", "model-unchecked")
-    files = {"m/a.onnx": models.onnx_with_data(), "m/w.data": bytes(16), "b.onnx": b"\x08"}
+    files = {"m/a.onnx": models.onnx_with_data(), "m/w.data": bytes(16), "b.onnx": models.onnx(99)}
     project(tmp_path, "models: [m/a.onnx]\ndata: [b.onnx]\n" + waiver, files)
     done = crossarm("-C", tmp_path, "build", "--verbose")
     assert "waived[model-unchecked]" in done.stderr

@@ -121,7 +121,7 @@ def test_gguf_needs(read):
 
 @pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\n\n", b" "])
 def test_ncnn_is_read_by_words(read, ending):
-    text = models.ncnn("ReLU", "Reshape", "Sigmoid").replace(b"b2 0=1", b'b2 6="a b c" -23300=1,2')
+    text = models.ncnn("ReLU", "Reshape", "Sigmoid").replace(b"b2 6=1", b'b2 6="a b c" -23300=1,2')
     assert needs(read(text.replace(b"\n", ending))) == [
         f"layer {name}" for name in ("Input", "ReLU", "Reshape", "Sigmoid")
     ]

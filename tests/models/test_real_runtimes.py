@@ -169,6 +169,41 @@ def test_tflite_operator_versions(tmp_path):
     assert "TensorFlow 9.9.0" in as_text(audited(tmp_path / "RELU12", "ai-edge-litert"))
 
 
+NCNN_WEIGHTED = """\
+BatchNorm 0=3; Bias 0=3; Convolution 0=2 1=1 5=1 6=6; Convolution 0=2 1=1 6=6 8=101
+Convolution1D 0=2 1=1 5=1 6=6; Convolution3D 0=2 1=1 6=6; ConvolutionDepthWise 0=3 1=1 6=3 7=3 8=1
+ConvolutionDepthWise 0=3 1=1 5=1 6=3 7=3 8=102; ConvolutionDepthWise1D 0=3 1=1 6=3 7=3
+Deconvolution 0=2 1=1 5=1 6=6; DeconvolutionDepthWise3D 0=3 1=1 6=3 7=3; Dequantize 0=2 1=2
+DeformableConv2D 0=2 1=1 5=1 6=6; Embed 0=3 1=5 2=1 3=15 18=2; GroupNorm 0=1 1=3
+Gemm 4=1 5=1 6=1 7=2 8=3 9=5 10=3; Gemm 5=1 6=1 8=3 9=5 10=4 18=2; GRU 0=2 1=36 2=2
+InnerProduct 0=3 1=1 2=15 8=1; InstanceNorm 0=3; LayerNorm 0=3; LSTM 0=2 1=24; RMSNorm 0=3
+LSTM 0=2 1=72 2=2 3=3 8=2; MemoryData 0=3 1=2 2=5; MemoryData 0=3 21=0; Normalize 3=3; PReLU 0=3
+MultiHeadAttention 0=4 1=2 2=12 3=5 4=7; MultiHeadAttention 0=4 2=16 18=2; Padding 6=3; Quantize 0=3
+Requantize 0=3 2=3; RNN 0=2 1=6; Scale 0=3 1=1"""
+
+
+@pytest.mark.parametrize("tag", [0, 0x01306B47, 0x0002C056, 0x01010101])
+@pytest.mark.parametrize("layer", NCNN_WEIGHTED.replace("\n", "; ").split("; "))
+def test_ncnn_reads_exactly_as_many_weights_as_are_asked_for(tmp_path, layer, tag):
+    import ncnn
+
+    kind, _, parameters = layer.partition(" ")
+    graph, file = tmp_path / "m.param", tmp_path / "m.bin"
+    graph.write_text(
+        f"7767517\n3 3\nInput i 0 1 a\n{kind} l 1 1 a b {parameters}\nBias z 1 1 b c 0=1"
+    )
+    file.write_bytes(words := tag.to_bytes(4, "little") * 9999)
+    (weights,) = read_model(graph, graph.name).contents.companions
+
+    def loads(size):
+        file.write_bytes(words[:size])
+        net = ncnn.Net()
+        return net.load_param(str(graph)) == 0 and net.load_model(str(file)) == 0
+
+    assert loads(weights.least_size)
+    assert not loads(weights.least_size - 1)
+
+
 def test_ncnn_layers(tmp_path):
     import ncnn
 

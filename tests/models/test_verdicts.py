@@ -195,6 +195,6 @@ def test_in_a_folder_one_bad_model_does_not_hide_the_others(tmp_path):
     found = {each.files[0]: each.rule for each in judged(tmp_path).findings}
     assert found == {
         "cut.onnx": "damaged-file",
-        "pointer.gguf": "model-unchecked",
+        "pointer.gguf": "damaged-file",
         "new.onnx": "model-version",
     }

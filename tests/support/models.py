@@ -131,7 +131,7 @@ def gguf(*types, version=3, architecture="llama", shards=None):
 
 
 def ncnn(*layers):
-    lines = [f"{each} l{n} 1 1 b{n} b{n + 1} 0=1" for n, each in enumerate(layers or ["ReLU"])]
+    lines = [f"{each} l{n} 1 1 b{n} b{n + 1} 6=1" for n, each in enumerate(layers or ["ReLU"])]
     count = len(lines) + 1
     return "\n".join(("7767517", f"{count} {count}", "Input in 0 1 b0", *lines, "")).encode()
 

@@ -30,6 +30,7 @@ def check(subject: Subject) -> Iterator[Finding]:
                 f"and {subject.target.name} has {page // 1024}K pages",
                 fix="configure jemalloc with --with-lg-page=16",
                 severity=Severity.ERROR if size else Severity.NOTE,
+                is_gap=not size,
             )
 
 

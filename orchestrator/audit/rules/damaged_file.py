@@ -6,10 +6,11 @@ from orchestrator.audit.subject import Subject
 from orchestrator.binary.elf_records import DamagedFileError
 
 EXPLANATION = """
-A file starts as an ELF file, a static library or a model does, but it ends early or its tables
-point outside it. The usual causes are a cut-off download or copy, a full disk, and a transfer in
-text mode. The loader may refuse such a file, or map it and die with SIGBUS at the missing part. A
-thin archive whose objects have moved counts too.
+A binary, a model, a packed file or a file of data ends before its format says that it does, or its
+tables point outside it. The usual causes are a cut-off download or copy, a full disk, and a
+transfer in text mode. The loader may refuse such a file, or map it and die with SIGBUS at the
+missing part. A thin archive whose objects have moved counts too, and so does a Git LFS or git-annex
+pointer.
 
 Copy, download or build the file again. No other rule can judge it until then.
 
@@ -33,7 +34,7 @@ def interrupted(rule: Rule, error: DamagedFileError) -> Finding:
 RULE = Rule(
     "damaged-file",
     Severity.ERROR,
-    "A binary or a model is truncated or corrupt",
+    "A file is truncated or corrupt, or is only a pointer",
     EXPLANATION,
     check,
 )

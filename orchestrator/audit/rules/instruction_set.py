@@ -110,6 +110,7 @@ def _walked(subject: Subject) -> Iterator[Finding]:
                 if subject.inventory.will_run
                 else "try it under the board's CPU with `crossarm audit --run`",
                 severity=Severity.NOTE,
+                is_gap=True,
             )
         elif not result.is_doubtful or _is_worth_a_doubt(result, process):
             doubt = _doubt(result) or _doubt_about_loading(subject, result, process, is_optional)

@@ -5,6 +5,7 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
+from orchestrator.binary.file_formats import is_pointer
 from orchestrator.binary.models.facts import Companion, Model
 
 EXPLANATION = """
@@ -15,18 +16,21 @@ model goes on in files that are numbered after the first. A build stages all of 
 Copy the files to where the model expects them. External data must be in the model's folder or below
 it: the onnx package refuses any other path, and it would not lead to the same file on the board.
 
-It is a warning for ncnn's .bin, since a program may load the weights under any name. Its size is
-not checked.
+ncnn and OpenVINO keep weights in a .bin of the model's name. One that is too short is an error. One
+that is missing is a warning, since a program may load the weights under any name.
 """
+_MISSING = "is missing"
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    for model in subject.inventory.shelf.models:
+    shelf = subject.inventory.shelf
+    for model in (*shelf.models, *shelf.carried):
         faults = {
             each: fault for each in model.contents.companions if (fault := _fault(model, each))
         }
         if not faults:
             continue
+        is_sure = any(each.is_named or fault != _MISSING for each, fault in faults.items())
         names = wording.listed(each.location for each in faults)
         yield RULE.finding(
             [model.name],
@@ -35,7 +39,7 @@ def check(subject: Subject) -> Iterator[Finding]:
             fix="save the model again with its data beside it"
             if any(each.leaves_folder for each in faults)
             else "copy or download the whole of it into the model's folder",
-            severity=None if any(each.is_named for each in faults) else Severity.WARNING,
+            severity=None if is_sure else Severity.WARNING,
         )
 
 
@@ -44,16 +48,16 @@ def _fault(model: Model, companion: Companion) -> str | None:
         return "is outside the model's folder"
     path = model.path.parent / companion.location
     if not os.path.isfile(path):  # noqa: PTH113 - takes a name that is too long for none
-        return "is missing"
-    if (size := path.stat().st_size) < companion.least_size:
-        return f"has {size:,} of {companion.least_size:,} bytes"
+        return _MISSING
+    if (size := path.stat().st_size) < companion.least_size and not is_pointer(path):
+        return f"has {size:,} of at least {companion.least_size:,} bytes"
     return None
 
 
 RULE = Rule(
     "model-data",
     Severity.ERROR,
-    "A file that holds a model's weights is missing",
+    "A file that holds a model's weights is missing or short",
     EXPLANATION,
     check,
 )

@@ -80,6 +80,7 @@ def check(subject: Subject) -> Iterator[Finding]:
             f"the debug information {problem}",
             fix="compare the macros and flags that each side was built with",
             severity=Severity.NOTE,
+            is_gap=True,
         )
 
 

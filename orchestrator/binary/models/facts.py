@@ -17,6 +17,8 @@ class Format(StrEnum):
     GGUF = "GGUF"
     NCNN = "ncnn"
     TVM = "TVM"
+    OPENVINO = "OpenVINO IR"
+    """Only seen to be whole: there is no table of its runtime."""
 
 
 class Kind(Enum):

@@ -1,5 +1,6 @@
 """ONNX models. The field numbers are those of onnx.proto."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -25,6 +26,10 @@ _STANDARD_DOMAINS = (DEFAULT_DOMAIN, "ai.onnx.ml")
 _START = re.compile(rb"\x08[\x01-\x7f][\x12\x1a\x22\x28\x32\x3a\x42]")
 _IR_VERSION, _GRAPH, _OPSET, _FUNCTION = 1, 7, 8, 25
 _EXTERNAL = 1
+# By TensorProto.DataType. Any other type counts as 2 bits, which is the narrowest.
+_BITS = {1: 32, 2: 8, 3: 8, 4: 16, 5: 16, 6: 32, 7: 64, 9: 8, 10: 16, 11: 64, 12: 32, 13: 64}
+_BITS |= {14: 64, 15: 128, 16: 16, 17: 8, 18: 8, 19: 8, 20: 8, 21: 4, 22: 4, 23: 4}
+_MOST_DIMENSIONS = 64
 
 _Operator = tuple[str, str]
 """Its domain and its name."""
@@ -179,10 +184,14 @@ class _Reader:
                 self._tensor(value)
 
     def _tensor(self, message: memoryview) -> None:
-        entries, is_external = {}, False
+        entries, is_external, bits = {}, False, 0
+        shape: list[int] = []
         for number, value in protobuf.fields(message, self._budget):
-            if isinstance(value, int):
+            if number == 1:
+                shape += [value] if isinstance(value, int) else _packed(value)
+            elif isinstance(value, int):
                 is_external = value == _EXTERNAL if number == 14 else is_external
+                bits = _BITS.get(value, 2) if number == 2 else bits
             elif number == 13:
                 pair = {key: name_in(text) for key, text in self._parts(value)}
                 entries[pair.get(1)] = pair.get(2, "")
@@ -192,7 +201,18 @@ class _Reader:
         extent = [entries.get(key) or "0" for key in ("offset", "length")]
         if not location or "\0" in location or not all(map(_is_size, extent)):
             raise BrokenError("a tensor's external data has no valid place")
-        self._external[location] = max(sum(map(int, extent)), self._external.get(location, 0))
+        offset, length = map(int, extent)
+        end = offset + (length or math.prod(shape[:_MOST_DIMENSIONS]) * bits // 8)
+        self._external[location] = max(end, self._external.get(location, 0))
+
+
+def _packed(numbers: memoryview) -> list[int]:
+    found: list[int] = []
+    at = 0
+    while at < len(numbers) and len(found) < _MOST_DIMENSIONS:
+        number, at = protobuf.varint(numbers, at)
+        found.append(number)
+    return found
 
 
 def _is_size(text: str) -> bool:

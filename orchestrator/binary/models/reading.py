@@ -5,8 +5,8 @@ from pathlib import Path
 
 from orchestrator.binary.contents import file_contents, first_bytes
 from orchestrator.binary.elf_records import DamagedFileError
-from orchestrator.binary.models import gguf, ncnn, onnx, tflite, tvm
-from orchestrator.binary.models.facts import BrokenError, Contents, Format, Model, UnreadError
+from orchestrator.binary.models import gguf, ncnn, onnx, openvino, tflite, tvm
+from orchestrator.binary.models.facts import BrokenError, Contents, Format, Model
 
 SUFFIXES = {".onnx": Format.ONNX, ".tflite": Format.TFLITE, ".gguf": Format.GGUF}
 """Names that promise a model, so that other content is a fault."""
@@ -32,19 +32,27 @@ def read_model(path: Path, name: str, *, is_expected: bool = False) -> Model | N
     return Model(name, path, model_format, contents) if contents else None
 
 
+def looks_like_model(name: str, head: bytes) -> bool:
+    """For a file of which only the start is at hand."""
+    starts = (tflite.starts, gguf.starts, ncnn.starts, tvm.starts_parameters, openvino.starts)
+    return name.lower().endswith((*SUFFIXES, ".ort")) or any(each(head) for each in starts)
+
+
 def _reader_for(path: Path, head: bytes, is_expected: bool) -> tuple[Format, _Reader] | None:
     if tflite.starts(head):
         return Format.TFLITE, tflite.read
     if gguf.starts(head):
         return Format.GGUF, lambda data: gguf.read(data, path.name)
     if ncnn.starts(head):
-        return Format.NCNN, lambda data: ncnn.read(data, path.name)
+        return Format.NCNN, lambda data: ncnn.read(data, path)
     if tvm.starts_parameters(head):
         return Format.TVM, tvm.read_parameters
     if tvm.starts_json(head):
         return Format.TVM, tvm.read_json
     if head[4:8] == b"ORTM":
-        raise UnreadError("is in ONNX Runtime's own .ort format, which crossarm does not read")
+        return Format.ONNX, tflite.read_ort
+    if openvino.starts(head):
+        return Format.OPENVINO, lambda data: openvino.read(data, path.name)
     if path.suffix.lower() == ".onnx" and head.startswith(b"\x08"):
         return Format.ONNX, onnx.read
     may_be_onnx = is_expected or path.suffix.lower() == ".onnx" or onnx.may_start(head)

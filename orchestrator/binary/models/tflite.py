@@ -11,12 +11,14 @@ from orchestrator.binary.models.facts import (
     Contents,
     Kind,
     Need,
+    UnreadError,
     check_name_count,
     name_in,
 )
 
 _VERSION, _OPERATOR_CODES, _SUBGRAPHS, _BUFFERS, _METADATA = 0, 1, 2, 4, 6
 _SUBGRAPH_LISTS = range(4)
+_DESCRIPTION, _TENSORS, _SUBGRAPH_NAME, _SHAPE, _TENSOR_NAME = 3, 0, 4, 0, 3
 _CUSTOM = 32
 _OUTSIDE = "it points past its own end"
 
@@ -32,6 +34,12 @@ def read(data: memoryview) -> Contents:
     for subgraph in model.tables(_SUBGRAPHS, budget):
         for slot in _SUBGRAPH_LISTS:
             subgraph.vector(slot, 4)  # only to see that it is all there
+        # Whatever a writer makes first lies at the end of the file, where a cut falls.
+        subgraph.vector(_SUBGRAPH_NAME)
+        for tensor in subgraph.tables(_TENSORS, budget, cost=1):
+            tensor.vector(_SHAPE, 4)
+            tensor.vector(_TENSOR_NAME)
+    model.vector(_DESCRIPTION)
     buffers = list(model.tables(_BUFFERS, budget))
     for buffer in buffers:
         buffer.vector(0)
@@ -45,6 +53,12 @@ def read(data: memoryview) -> Contents:
             stated = name_in(buffers[index].vector(0)[:32]).partition("\0")[0]
     schema = Need(Kind.VERSION, "schema version", model.number(_VERSION, "I"))
     return Contents((schema, *dict.fromkeys(map(_need, codes))), least_runtime=stated or None)
+
+
+def read_ort(data: memoryview) -> Contents:
+    """ONNX Runtime's own format is a FlatBuffer too. Its version, in slot 0, lies at the end."""
+    _Table(data, _number(data, "I", 0)).vector(0)
+    raise UnreadError("is in ONNX Runtime's own .ort format, which crossarm does not read")
 
 
 def _need(operator: "_Table") -> Need:
@@ -77,9 +91,10 @@ class _Table:
         start, count = self._items(slot, item_size)
         return self.data[start : start + count * item_size]
 
-    def tables(self, slot: int, budget: Budget) -> Iterator["_Table"]:
+    def tables(self, slot: int, budget: Budget, cost: int = 10) -> Iterator["_Table"]:
+        """A table costs as much as several fields."""
         start, count = self._items(slot, 4)
-        budget.spend(count * 10)  # a table costs as much as several fields
+        budget.spend(count * cost)
         for at in range(start, start + count * 4, 4):
             yield _Table(self.data, at + _number(self.data, "I", at))
 

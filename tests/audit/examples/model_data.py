@@ -12,7 +12,7 @@ EXAMPLES = (
         {},
         MODEL + put("net.data", bytes(23)),
         finds=Severity.ERROR,
-        says="has 23 of 24 bytes",
+        says="has 23 of at least 24 bytes",
     ),
     Example(
         "the first of two shards",

@@ -25,7 +25,7 @@ EXAMPLES = (
     Example(
         "a packed file",
         CALLER,
-        LIBRARY + "tar cf $OUT/more.tar step.c",
+        LIBRARY + "tar cf $OUT/more.tar -C $OUT libstep.so.1",
         finds=Severity.NOTE,
         says="fix: audit it by itself",
     ),
