@@ -21,7 +21,8 @@ _HEAD = """\
 
 Results go to stdout; progress and logs go to stderr. The exit status is 0 for success, 1 when the
 work failed (a compile, a test, an audit error) and 2 for bad usage or input; `run` exits as the
-program did. JSON has a `version`, and keeps its keys within one.
+program did. JSON has a `version`, and keeps its keys within one. A command
+[overwrites only what crossarm wrote](outputs.md), unless it is given `--force`.
 
 `crossarm --install-completion` teaches your shell the commands, targets, cells, recipes and rules.
 Only progress bars have colour, and `NO_COLOR` removes it. Listings fit a narrow terminal, and in a

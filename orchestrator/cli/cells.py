@@ -1,5 +1,6 @@
 """What `build` and `test` share: taking many cells past their failures, and the closing reports."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,7 +30,7 @@ class Reports:
     def files(self) -> list[Path]:
         """As they were named, and where their links lead."""
         named = [path for path in (self.junit, self.json, self.sarif) if path]
-        return [*named, *(path.resolve() for path in named)]
+        return [*named, *(Path(os.path.realpath(path)) for path in named)]
 
     def check(self, *, force: bool) -> None:
         paths = {"--junit": self.junit, "--json": self.json, "--sarif": self.sarif}

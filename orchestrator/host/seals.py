@@ -74,7 +74,7 @@ def _filled(text: str) -> str:
 
 def _plain(content: bytes) -> bytes:
     """A checkout may change the ends of lines."""
-    return re.sub(rb"\r+\n", b"\n", content).rstrip()
+    return re.sub(rb"(?<!\r)\r+\n", b"\n", content).rstrip()
 
 
 def _checksum(content: bytes) -> str:

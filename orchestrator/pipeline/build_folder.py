@@ -6,6 +6,7 @@ from pathlib import Path
 from orchestrator.host import outputs
 from orchestrator.host.outputs import Found
 from orchestrator.host.tree import BUILD_FOLDER_MARK
+from orchestrator.pipeline.report_seal import REPORT
 from orchestrator.toolchain import files, render
 
 # Commands that only build dependencies leave these, and no mark.
@@ -44,12 +45,16 @@ def _recognise(folder: Path) -> Found:
         return Found.FOREIGN
     if (folder / BUILD_FOLDER_MARK).exists() or _has_lost_its_mark(folder):
         return Found.OWN
-    for path in folder.rglob("*"):
-        is_log = any(path.relative_to(folder).match(name) for name in _LOGS)
-        is_folder = path.is_dir() and not path.is_symlink()
-        if not (is_log or is_folder) and outputs.found_at(path, outputs.never_ours).is_refused:
-            return Found.FOREIGN
-    return Found.NOTHING
+    others = (p for p in folder.rglob("*") if not any(map(p.relative_to(folder).match, _LOGS)))
+    is_taken = any(outputs.found_at(path, _within).is_refused for path in others)
+    return Found.FOREIGN if is_taken else Found.NOTHING
+
+
+def _within(path: Path) -> Found:
+    """A cell that fails in its plan leaves no mark, but its report may have been sent there."""
+    if path.is_symlink():
+        return Found.FOREIGN
+    return Found.NOTHING if path.is_dir() else REPORT.recognise(path)
 
 
 def _has_lost_its_mark(folder: Path) -> bool:

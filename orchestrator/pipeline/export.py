@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.host.output_folder import File, OutputFolder
-from orchestrator.host.outputs import Found
+from orchestrator.host.outputs import Found, never_ours
 from orchestrator.host.progress import Progress
 from orchestrator.host.tree import files_under
 from orchestrator.pipeline import build_folder, prepare
@@ -19,7 +19,7 @@ _PACKAGES = "crossarm-packages"
 def export_toolchain(plan: Plan, folder: Path, progress: Progress, *, force: bool) -> list[str]:
     """Write every rendered file to `folder`, and name those that a user starts from."""
     render.check_path(folder)
-    output = output_folder(folder, force=force)
+    output = _opened(folder, force=force)
     generated = [str(path.relative_to(folder)) for path in files_under(folder / _PACKAGES)]
     output.check(generated)
     if plan.requirements or plan.prebuilts:
@@ -40,15 +40,17 @@ def export_toolchain(plan: Plan, folder: Path, progress: Progress, *, force: boo
     return render.entry_points(setup)
 
 
-def output_folder(folder: Path, *, force: bool) -> OutputFolder:
+def _opened(folder: Path, *, force: bool) -> OutputFolder:
     toolchain = folder / render.CMAKE_TOOLCHAIN
-    lacks_record = not OutputFolder(folder, _RECORD, lambda _: Found.FOREIGN).recorded()
-    is_from_first_release = lacks_record and toolchain.is_file() and files.is_rendered(toolchain)
+    lacks_record = not OutputFolder(folder, _RECORD, never_ours).recorded()
+    was_rendered_to = toolchain.is_file() and files.is_rendered(toolchain)
 
     def unrecorded(path: Path) -> Found:
         """Links and Conan's files cannot say who wrote them, so their neighbours must."""
-        if path.is_symlink() or path.is_relative_to(folder / _PACKAGES):
-            return Found.UNSEALED if is_from_first_release else Found.FOREIGN
-        return Found.UNSEALED if files.is_rendered(path) else Found.FOREIGN
+        if path.is_relative_to(folder / _PACKAGES):
+            is_alike = was_rendered_to and lacks_record
+        else:
+            is_alike = was_rendered_to if path.is_symlink() else files.is_rendered(path)
+        return Found.UNSEALED if is_alike else Found.FOREIGN
 
     return OutputFolder(folder, _RECORD, unrecorded, force)

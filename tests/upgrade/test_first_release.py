@@ -150,7 +150,7 @@ def test_saved_results_are_still_baselines():
     profile = comparison.load_baseline(OLD / "results/profile.json", "main")
     assert profile.title == "profile.json (rpi4/debian12)"
     side = timing_comparison.load_baseline(OLD / "results/timing.json", "native/debian12", (None,))
-    assert side.name == "timing.json (native/debian12)"
+    assert (side.command, side.by_threads[None].fastest) == (("app",), 0.00092948)
 
 
 def test_a_build_folder_is_known_even_without_its_hidden_files(tmp_path):
