@@ -18,7 +18,7 @@ from orchestrator.pipeline import providers, team
 from orchestrator.pipeline.launch import launcher_for_build
 from orchestrator.pipeline.plan import Plan
 from orchestrator.project import targets
-from orchestrator.toolchain import emulated, features, files, programs, render
+from orchestrator.toolchain import compile_keys, emulated, features, files, programs, render
 from orchestrator.toolchain.files import Files
 from orchestrator.toolchain.wrappers import Setup
 
@@ -43,6 +43,7 @@ def with_dependencies(plan: Plan, setup: Setup, folder: Path, progress: Progress
     needs_make = any("make" in each.recipe.programs for each in plan.requirements)
     with team.compiling(plan, setup, "dependencies", progress):
         env = environment.for_builds([programs.make(progress).parent] if needs_make else [])
+        env = compile_keys.without_outer_caches(env)
         dependencies = install.install(request, folder, env, plan.log("dependencies"), progress)
     return replace(
         _emulated(setup, progress) if plan.offer.is_emulated else setup,

@@ -34,6 +34,8 @@ _PROJECT_FILES = (
     f"{SCONS_SITE}/site_init.py",
     f"{SCONS_SITE}/site_tools/crossarm.py",
 )
+_PACKAGE_GENERATION = 2
+"""In every package id. Raise it when packages built by an earlier crossarm may be wrong."""
 _CONAN_ARCHS = {Arch.AARCH64: "armv8", Arch.ARM: "armv7hf", Arch.X86_64: "x86_64"}
 _MESON_BUILD_TYPES = {
     "Release": "release",
@@ -185,6 +187,7 @@ def _context_files(setup: Setup, folder: Path, context: str) -> Files:
     exact = folder / "conan" / f"{context}-exact"
     values = _values(setup, exact, "bin", exact=True) | {
         "conan_arch": _CONAN_ARCHS[setup.contract.abi.arch],
+        "package_generation": _PACKAGE_GENERATION,
         "default_epoch": environment.DEFAULT_EPOCH,
         "baseline_folder": folder / "conan" / f"{context}-baseline",
     }

@@ -3,13 +3,12 @@
 A project's files are named from its own folder, as src/main.cpp. The cache is /crossarm.
 """
 
-import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from orchestrator.contract import flags
 from orchestrator.contract.dependencies import Dependencies
-from orchestrator.host import cache, environment, preinstalled, tree
+from orchestrator.host import cache, environment, preinstalled
 from orchestrator.toolchain.model import Toolchain
 
 CACHE_ALIAS = PurePosixPath("/crossarm")
@@ -27,19 +26,17 @@ class StablePaths:
     epoch: int
     cache: Path
     project: Path | None = None
-    repository: Path | None = None
+    surroundings: Path | None = None
+    """What lies under it is named from the project, as ../common/log.c."""
     build_folder: Path | None = None
+    unmoved: tuple[str, ...] = ()
+    """Patterns of the paths there that stay whole on a command line."""
     cache_alias: PurePosixPath = CACHE_ALIAS
     recipes_alias: PurePosixPath = RECIPES_ALIAS
 
     @property
     def conan(self) -> Path:
         return self.cache / "conan" / "p"
-
-    @property
-    def project_in_depfile(self) -> str:
-        """As the replacement of a sed command."""
-        return re.sub(r"[\\&]", r"\\\g<0>", str(self.project).replace(" ", "\\ "))
 
 
 def for_recipes(toolchain: Toolchain) -> StablePaths:
@@ -49,19 +46,41 @@ def for_recipes(toolchain: Toolchain) -> StablePaths:
     return StablePaths(options, maps, environment.DEFAULT_EPOCH, cache.folder())
 
 
-def for_project(toolchain: Toolchain, dependencies: Dependencies, folder: Path) -> StablePaths:
-    """`folder` is the project's build/CELL."""
-    project, options = folder.parents[1].resolve(), _map_options(toolchain)
-    repository = tree.repository_of(project)
+def for_project(
+    toolchain: Toolchain, dependencies: Dependencies, folder: Path, copy: Path | None
+) -> StablePaths:
+    """`folder` is the project's build/CELL, and `copy` the project's place in it, if it has one."""
+    project, folder = folder.parents[1].resolve(), folder.resolve()
+    above = _and_above(project)
+    tools = (cache.folder(), preinstalled.home(), toolchain.sysroot, *toolchain.own_folders)
+    unmoved = [each for each in tools if each and each.is_relative_to(above[0])]
     aliases = [
-        (f"{repository}/", "../" * len(project.relative_to(repository).parts)),
-        (f"{project}/", ""),
-        (f"{folder.resolve()}/", "build/"),
+        *_from_project(project, above),
+        (f"{folder}/", "build/"),
+        *(_from_project(copy, [p for p in _and_above(copy) if folder in p.parents]) if copy else ()),
         *_cache_aliases(toolchain),
         *((str(each.folder), str(PACKAGES_ALIAS / each.name)) for each in dependencies.packages),
     ]
-    maps, epoch = _flags(toolchain, options, aliases), environment.source_date_epoch()
-    return StablePaths(options, maps, epoch, cache.folder(), project, repository, folder.resolve())
+    options = _map_options(toolchain)
+    return StablePaths(
+        options,
+        _flags(toolchain, options, aliases),
+        environment.source_date_epoch(),
+        cache.folder(),
+        project,
+        above[0],
+        folder,
+        tuple(f"{each}/*" for each in (folder, *unmoved)),
+    )
+
+
+def _and_above(folder: Path) -> list[Path]:
+    """From the outermost, which is not the root."""
+    return [*reversed(folder.parents[:-1]), folder]
+
+
+def _from_project(project: Path, folders: list[Path]) -> list[tuple[str, str]]:
+    return [(f"{each}/", "../" * len(project.relative_to(each).parts)) for each in folders]
 
 
 def debugger_settings(dependencies: Dependencies, folder: Path) -> str:

@@ -10,7 +10,7 @@ from orchestrator.contract.dependencies import Dependencies
 from orchestrator.contract.model import GNU_OPENMP, Allocator, CompileAbi, Contract, CxxRuntime
 from orchestrator.host import atomic, cache, machine, settings, templates
 from orchestrator.host.digest import digest
-from orchestrator.toolchain import emulated, stable_paths
+from orchestrator.toolchain import compile_keys, emulated, stable_paths
 from orchestrator.toolchain.files import Files, Link, Script
 from orchestrator.toolchain.model import Toolchain, triplet
 
@@ -32,6 +32,8 @@ class Setup:
     """Link with the search paths that a stage has, and leave this machine out of the output."""
     build_folder: Path | None = None
     """The project's build/CELL; None for recipes."""
+    project_copy: Path | None = None
+    """Where the project is compiled from, if not from its own folder."""
     with_debug_information: bool = False
     is_emulated: bool = False
     """The build is to believe that it runs on the target."""
@@ -121,7 +123,9 @@ def _wrapper(setup: Setup, name: str, *, exact: bool) -> str:
     checks = guards.for_every_call(contract, str(toolchain.sysroot))
     # On the build machine, programs also run before they are staged: probes, generators, tests.
     rpaths = [] if setup.is_cross else setup.run_folders()
-    own_folders = (str(each).rstrip("/") for each in toolchain.own_folders)
+    spelled = (settings.home(), *toolchain.own_folders)
+    own_folders = {str(each).rstrip("/") for path in spelled for each in (path, path.resolve())}
+    paths = _stable_paths(setup)
     is_static = flags.links_programs_statically(contract.abi)
     return templates.render(
         "toolchain/wrapper.sh.j2",
@@ -138,7 +142,11 @@ def _wrapper(setup: Setup, name: str, *, exact: bool) -> str:
         archive_flags=flags.as_group([str(path) for path in setup.prebuilt_files("*.a")]),
         debug_flags=flags.DEBUG_INFORMATION if setup.with_debug_information else (),
         stage_flags=flags.STAGE_RPATHS if setup.for_stage and not is_static else {},
-        paths=_stable_paths(setup),
+        paths=paths,
+        opaque_flags=compile_keys.OPAQUE_FLAGS,
+        assembler_reads=compile_keys.ASSEMBLER_READS,
+        key_names=compile_keys.name_edits(paths),
+        only_outside=compile_keys.ONLY_OUTSIDE,
         padding_mark=flags.RPATH_PADDING_MARK,
         stamp_header=_stamp_header(contract.abi, is_retained=toolchain.retains_sections),
         takes_link_stamp=toolchain.takes_link_stamp,
@@ -157,15 +165,15 @@ def _wrapper(setup: Setup, name: str, *, exact: bool) -> str:
         dynamic_guards=guards.for_dynamic_links(contract),
         host_patterns=[f"{folder}{tail}" for folder in guards.HOST_FOLDERS for tail in ("", "/*")],
         own_patterns=[
-            f"{settings.home()}/*",
-            *(f"{folder}{tail}" for folder in own_folders for tail in ("", "/*") if folder or tail),
+            folder + tail for folder in sorted(own_folders) for tail in ("", "/*") if folder or tail
         ],
     )
 
 
 def _stable_paths(setup: Setup) -> stable_paths.StablePaths | None:
     if setup.build_folder:
-        return stable_paths.for_project(setup.toolchain, setup.dependencies, setup.build_folder)
+        places = setup.build_folder, setup.project_copy
+        return stable_paths.for_project(setup.toolchain, setup.dependencies, *places)
     return stable_paths.for_recipes(setup.toolchain) if setup.for_stage else None
 
 
