@@ -48,7 +48,7 @@ def bench(
     from orchestrator.measure import saved, timing_report
     from orchestrator.measure.change import read_threshold
     from orchestrator.measure.timing_comparison import compare, load_baseline, side_of
-    from orchestrator.pipeline import timing
+    from orchestrator.pipeline import timing, turns
     from orchestrator.pipeline.run import find_program
 
     name, arguments = options.split_words(words or [])
@@ -61,11 +61,13 @@ def bench(
         choice = measuring.one_or_two(fitting, has_baseline=baseline is not None)
         limit = read_threshold(threshold, compares=bool(baseline or choice.cells[1:]))
         sides = [load_baseline(baseline, choice.cells[0].title, counts)] if baseline else []
-        outcomes = [building.built(plan, progress) for plan in building.plans(choice, progress)]
-        contenders = [
-            timing.contender(each, find_program(each, name), board, progress) for each in outcomes
-        ]
-        timings = timing.measure(contenders, arguments, schedule, board, progress)
+        with turns.taken(plans := building.plans(choice, progress), progress):
+            outcomes = [building.built(plan, progress) for plan in plans]
+            contenders = [
+                timing.contender(each, find_program(each, name), board, progress)
+                for each in outcomes
+            ]
+            timings = timing.measure(contenders, arguments, schedule, board, progress)
     sides += map(side_of, timings)
     comparison = compare(sides[0], sides[1], metric, limit) if sides[1:] else None
     render = timing_report.as_json if form is options.Format.JSON else timing_report.as_text

@@ -105,8 +105,11 @@ def with_build_type(manifest: Manifest, build_type: str | None) -> Manifest:
     return replace(manifest, build=replace(manifest.build, type=chosen))
 
 
-def built(planned: Plan, progress: Progress, *, show_notes: bool = False) -> Outcome:
-    outcome = build.build(planned, progress)
+def built(
+    planned: Plan, progress: Progress, *, show_notes: bool = False, afresh: bool = False
+) -> Outcome:
+    """During the cell's turn."""
+    outcome = build.build(planned, progress, afresh=afresh)
     accept(outcome, show_notes=show_notes)
     return outcome
 

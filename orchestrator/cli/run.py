@@ -3,6 +3,7 @@
 import os
 import signal
 import stat
+from contextlib import ExitStack
 from typing import Annotated
 
 import typer
@@ -35,7 +36,7 @@ def run(
     """
     from orchestrator.cli import building, devices
     from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.pipeline import stand_ins
+    from orchestrator.pipeline import stand_ins, turns
     from orchestrator.pipeline.on_board import copy_to_board
     from orchestrator.pipeline.run import find_program, stage_recorder
     from orchestrator.pipeline.staging.debug_files import debugger_options
@@ -52,8 +53,11 @@ def run(
     asked = building.choose(
         target, cell, build_type, emulated=emulated, locked=locked, offline=offline, jobs=jobs
     )
-    with devices.on_device(asked, on, progress) as (choice, connection):
-        outcome = building.built(building.one_plan(choice, progress), progress)
+    with devices.on_device(asked, on, progress) as (choice, connection), ExitStack() as stack:
+        plan = building.one_plan(choice, progress)
+        with turns.taken([plan], progress):
+            outcome = building.built(plan, progress)
+            stack.enter_context(turns.running(plan))
         program = find_program(outcome, name)
         if connection:
             site = copy_to_board(connection, outcome, progress)

@@ -108,7 +108,9 @@ def _become(argv: list[str], parent: socket) -> None:
     program = struct.pack("HP", len(code) // 8, ctypes.addressof(steps))
     _libc.prctl(_NO_NEW_PRIVILEGES, *map(ctypes.c_ulong, (1, 0, 0, 0)))
     number = _SECCOMP_CALLS[os.uname().machine]
-    if (listener := _libc.syscall(number, _SET_FILTER, _WITH_LISTENER | _AT_FULL_SPEED, program)) < 0:
+    if (
+        listener := _libc.syscall(number, _SET_FILTER, _WITH_LISTENER | _AT_FULL_SPEED, program)
+    ) < 0:
         os._exit(_UNAVAILABLE)
     parent.sendmsg([b"!"], [(SOL_SOCKET, SCM_RIGHTS, struct.pack("i", listener))])
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):

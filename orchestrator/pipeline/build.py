@@ -9,11 +9,22 @@ from importlib import import_module
 from pathlib import Path
 
 from orchestrator.audit.findings import Report
-from orchestrator.host import atomic, cache, environment, sharing
-from orchestrator.host.digest import digest
+from orchestrator.host import atomic, cache, sharing
 from orchestrator.host.progress import Progress
 from orchestrator.host.tree import BUILD_FOLDER_MARK
-from orchestrator.pipeline import build_systems, editor, models, prepare, products, readings, team
+from orchestrator.pipeline import (
+    adjustments,
+    build_systems,
+    editor,
+    models,
+    plugins,
+    prepare,
+    products,
+    readings,
+    team,
+    workspaces,
+)
+from orchestrator.pipeline.adjustments import Adjustments
 from orchestrator.pipeline.builders import (
     autotools_build,
     bazel_build,
@@ -22,11 +33,12 @@ from orchestrator.pipeline.builders import (
     meson_build,
     scons_build,
 )
+from orchestrator.pipeline.builders.confinement import StrayWriteError
 from orchestrator.pipeline.plan import Plan
 from orchestrator.pipeline.staging.data import data_files
 from orchestrator.pipeline.unchanged import Evidence
 from orchestrator.pipeline.workspace import Built, Workspace
-from orchestrator.toolchain import files, programs, render
+from orchestrator.toolchain import render
 from orchestrator.toolchain.wrappers import Setup
 
 _SECONDS_OF_NO_WORK = 0.1
@@ -69,37 +81,66 @@ def check(plan: Plan, progress: Progress | None = None) -> None:
 
 def dependencies(plan: Plan, progress: Progress) -> None:
     """Do the part of `build` that takes the package cache's lock."""
-    with _prepared(plan, progress):
-        pass
+    with _locked(plan, progress):
+        _prepared(plan, progress)
 
 
-def build(plan: Plan, progress: Progress) -> Outcome:
-    """For a plan that has passed `check`."""
+def build(plan: Plan, progress: Progress, *, afresh: bool = False) -> Outcome:
+    """For a plan that has passed `check`. `afresh` uses nothing that the cell's last build left."""
     _note_unopened_inputs(plan)
-    with _prepared(plan, progress) as setup:
-        with team.compiling(plan, setup, "project", progress):
-            workspace = _workspace(plan, setup, progress)
-            built = _compiled(workspace, progress)
-        built = products.under_contract(built, plan.contract, progress)
+    with _locked(plan, progress):
+        workspace, built = _adjusted(plan, progress, afresh=afresh)
         from orchestrator.pipeline.staging import restage
 
         with progress.step(f"Staging and auditing for {plan.title}"):
             report, folder = restage.staged(workspace, built, progress)
-        return Outcome(workspace, setup, report, folder, _evidence(workspace, built))
+        return Outcome(workspace, workspace.setup, report, folder, _evidence(workspace, built))
 
 
 @contextmanager
-def _prepared(plan: Plan, progress: Progress) -> Iterator[Setup]:
-    """With the cell's folder locked."""
-    setup = prepare.toolchain_setup(plan, progress)
+def _locked(plan: Plan, progress: Progress) -> Iterator[None]:
     with cache.locked(plan.folder, f"the build of {plan.title}", progress):
         plan.folder.mkdir(exist_ok=True)
         atomic.sweep(plan.folder)
         if not (mark := plan.folder / BUILD_FOLDER_MARK).exists():
             mark.touch()
-        setup = prepare.with_dependencies(plan, setup, plan.folder / "packages", progress)
-        # With debug information, the audit can compare the layouts that two sides have of a type.
-        yield replace(setup, for_stage=True, with_debug_information=True)
+        yield
+
+
+def _prepared(plan: Plan, progress: Progress) -> Setup:
+    setup = prepare.toolchain_setup(plan, progress)
+    setup = prepare.with_dependencies(plan, setup, plan.folder / "packages", progress)
+    # With debug information, the audit can compare the layouts that two sides have of a type.
+    return replace(setup, for_stage=True, with_debug_information=True)
+
+
+def _adjusted(asked: Plan, progress: Progress, *, afresh: bool) -> tuple[Workspace, Built]:
+    """Builds until the project needs no further adjustment."""
+    needs = Adjustments() if afresh else adjustments.read(asked)
+    is_runtime_remembered = needs.has_static_runtime
+    while True:
+        adjustments.write(asked, needs)
+        plan = plugins.with_static_runtime(asked) if needs.has_static_runtime else asked
+        setup = _prepared(plan, progress)
+        try:
+            with team.compiling(plan, setup, "project", progress):
+                workspace = workspaces.made(plan, setup, needs, progress, afresh=afresh)
+                built = _compiled(workspace, progress)
+        except StrayWriteError as error:
+            wider = needs.with_writes(error.paths)
+            if workspaces.layout(plan, wider) == workspaces.layout(plan, needs):
+                raise
+            progress.note(f"{plan.manifest.name} writes {error.paths[0]}, so it gets its own copy")
+            needs = wider
+            continue
+        if is_runtime_remembered and not plugins.may_need_static_runtime(built):
+            needs, is_runtime_remembered = replace(needs, has_static_runtime=False), False
+            continue
+        built = products.under_contract(built, plan.contract, progress)
+        if not plugins.need_static_runtime(workspace, built):
+            return workspace, built
+        progress.note("a plugin's host will have the board's libstdc++, so a newer is linked in")
+        needs = replace(needs, has_static_runtime=True)
 
 
 def _compiled(workspace: Workspace, progress: Progress) -> Built:
@@ -140,33 +181,3 @@ def _evidence(workspace: Workspace, built: Built) -> Evidence | None:
     tools = readings.signatures([*toolchain.programs.values(), toolchain.sysroot])
     files = tools | readings.under(workspace.plan.folder) | built.evidence.files
     return replace(built.evidence, files=files)
-
-
-def _workspace(plan: Plan, setup: Setup, progress: Progress) -> Workspace:
-    system, source = build_systems.find_build_system(plan.manifest)
-    folder = plan.toolchain_folder
-    path_first = render.path_folders(setup, folder)
-    if system in ("autotools", "make"):
-        path_first.append(programs.make(progress).parent)
-    env = environment.for_builds(path_first) | render.build_variables(setup, folder)
-    env["CMAKE_POLICY_VERSION_MINIMUM"] = "3.5"  # or CMake 4 refuses older projects
-    if system in ("cmake", "meson"):  # they pass -MD, which spares ccache the preprocessor's run
-        env.setdefault("CCACHE_DEPEND", "1")
-    workspace = Workspace(plan, setup, system, source, env)
-    rendered = prepare.project_files(setup, folder, progress)
-    has_libraries = setup.dependencies.packages or setup.toolchain.board_root
-    if has_libraries and not environment.find_program("pkg-config"):
-        rendered["bin/pkg-config"] = files.Link(programs.pkg_config(progress))
-    # Build systems do not notice that a compiler changed behind its name, so they start afresh.
-    inputs = digest(rendered, source, plan.manifest.build.variables, environment.tool_folders())
-    record = plan.folder / f"{system}-inputs"
-    is_whole = workspace.folder.exists() and not workspace.unfinished_mark.exists()
-    is_current = is_whole and record.exists() and record.read_bytes() == inputs.encode()
-    if not is_current:
-        record.unlink(missing_ok=True)
-        cache.empty(workspace.folder)
-        workspace.unfinished_mark.unlink(missing_ok=True)
-    files.write(rendered, folder)
-    if not is_current:
-        atomic.write(record, inputs)
-    return replace(workspace, inputs=inputs)

@@ -1,6 +1,7 @@
 """compile_commands.json as editors need it: they never run the wrapper, so its flags are added."""
 
 import json
+import os
 import shlex
 from pathlib import Path
 
@@ -40,6 +41,10 @@ def _for_editor(entry: dict[str, str], workspace: Workspace) -> dict[str, object
         # SCons compiles copies, and the editor has the originals open. Generated headers stay.
         arguments += [f"-I{directory / word[2:]}" for word in arguments if word.startswith("-I")]
         directory, source = workspace.source, workspace.source / entry["file"]
+    if copy := workspace.copy:
+        generated = [word for word in arguments if word.startswith(f"-I{copy.folder}/")]
+        arguments = [*map(copy.with_originals, arguments), *generated]
+        source = Path(copy.with_originals(os.path.normpath(source)))
     is_cxx = wrapper.endswith("++")
     compiler = setup.toolchain.program("g++" if is_cxx else "gcc")
     headers = [f"-isystem{folder}" for folder in setup.toolchain.header_folders if is_cxx]

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from orchestrator.binary.cxx import has_cxx_interface
 from orchestrator.binary.elf import read_elf
 from orchestrator.binary.elf_records import Kind
 from orchestrator.binary.stamps import abi_stamps, link_stamp
@@ -13,7 +12,7 @@ from orchestrator.contract.conflicts import RefusalError
 from orchestrator.contract.model import Contract, CxxRuntime
 from orchestrator.host import cache, records
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline import readings
+from orchestrator.pipeline import plugins, readings
 from orchestrator.pipeline.builders import ninja
 from orchestrator.pipeline.workspace import Built, Workspace
 
@@ -64,22 +63,21 @@ def under_contract(built: Built, contract: Contract, progress: Progress) -> Buil
                 "stop the project from setting CC, CXX or CMAKE_<LANG>_COMPILER itself",
             )
         progress.warning(f"{path.name} was made by another compiler, so it is not staged")
-    binaries = tuple(path for path in built.binaries if path not in outsiders)
+    built = replace(built, binaries=tuple(p for p in built.binaries if p not in outsiders))
     if contract.process.cxx_runtime is CxxRuntime.STATIC:
-        _refuse_second_runtime(binaries, contract)
-    return replace(built, binaries=binaries)
+        _refuse_second_runtime(built, contract)
+    return built
 
 
-def _refuse_second_runtime(binaries: tuple[Path, ...], contract: Contract) -> None:
-    for path in filter(_is_library, binaries):
-        if has_cxx_interface(read_elf(path)):
-            raise RefusalError(
-                "static-cxx-runtime",
-                f"{path.name} has a C++ interface, and its own copy of the C++ runtime",
-                ["abi.cxx_runtime is static, so its callers would have another copy."],
-                "make it a static library, or export only C from it, "
-                f"or {contract.way_to_shared_runtime}",
-            )
+def _refuse_second_runtime(built: Built, contract: Contract) -> None:
+    if name := plugins.library_with_cxx_callers(built):
+        raise RefusalError(
+            "static-cxx-runtime",
+            f"{name} has a C++ interface, and its own copy of the C++ runtime",
+            ["abi.cxx_runtime is static, so its callers would have another copy."],
+            f"make it a static library, or export only C from it, "
+            f"or {contract.way_to_shared_runtime}",
+        )
 
 
 def _is_stamped(path: Path) -> bool:

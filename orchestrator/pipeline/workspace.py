@@ -5,15 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.host import process
+from orchestrator.pipeline.builders.private_copy import PrivateCopy
 from orchestrator.pipeline.plan import Plan
 from orchestrator.pipeline.unchanged import Evidence
 from orchestrator.toolchain.wrappers import Setup
+
+PREFIX = Path("/crossarm/stage")
+"""CMake's, unless the project chooses one. No machine has it."""
 
 
 @dataclass(frozen=True)
 class Built:
     installed: Mapping[Path, Path]
-    """What the project installs: each file, by its place under the prefix."""
+    """What the project installs: each file and empty folder, by its place under the prefix."""
     binaries: tuple[Path, ...]
     """Every program and shared library that the build made."""
     library_folders: tuple[Path, ...] = ()
@@ -27,10 +31,17 @@ class Workspace:
     plan: Plan
     setup: Setup
     system: str
-    source: Path
+    original: Path
+    """The user's folder with the build file."""
     env: Mapping[str, str]
+    copy: PrivateCopy | None = None
+    prefix: Path = PREFIX
     inputs: str = ""
     """A digest of the rendered files and the settings that the build tree was configured with."""
+
+    @property
+    def source(self) -> Path:
+        return self.copy.place_of(self.original) if self.copy else self.original
 
     @property
     def toolchain(self) -> Path:

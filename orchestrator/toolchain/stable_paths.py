@@ -57,7 +57,11 @@ def for_project(
     aliases = [
         *_from_project(project, above),
         (f"{folder}/", "build/"),
-        *(_from_project(copy, [p for p in _and_above(copy) if folder in p.parents]) if copy else ()),
+        *(
+            _from_project(copy, [p for p in _and_above(copy) if folder in p.parents])
+            if copy
+            else ()
+        ),
         *_cache_aliases(toolchain),
         *((str(each.folder), str(PACKAGES_ALIAS / each.name)) for each in dependencies.packages),
     ]
@@ -75,8 +79,10 @@ def for_project(
 
 
 def _and_above(folder: Path) -> list[Path]:
-    """From the outermost, which is not the root."""
-    return [*reversed(folder.parents[:-1]), folder]
+    """The outermost, which is not the root, and the nearest. Always equally many, as ccache counts
+    the maps."""
+    above = [folder, *folder.parents[:-1]]
+    return [above[min(level, len(above) - 1)] for level in (len(above), 3, 2, 1, 0)]
 
 
 def _from_project(project: Path, folders: list[Path]) -> list[tuple[str, str]]:

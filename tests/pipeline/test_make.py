@@ -48,7 +48,7 @@ def test_the_copy_makes_up_for_what_make_does_not_notice(tmp_path):
 
     def object_survives():
         write_files(copy, {"a.o": ""})
-        mirror(source, copy, for_make=True)
+        mirror(source, copy, by_times=True)
         return (copy / "a.o").exists()
 
     object_survives()

@@ -418,17 +418,17 @@ def test_other_build_systems_miss_no_edit_and_no_altered_output(tmp_path, instal
     assert project.holds("source-B")
 
 
-@pytest.mark.parametrize("for_make", [False, True])
-def test_a_copy_of_the_sources_follows_an_edit_that_keeps_size_and_time(tmp_path, for_make):
+@pytest.mark.parametrize("by_times", [False, True])
+def test_a_copy_of_the_sources_follows_an_edit_that_keeps_size_and_time(tmp_path, by_times):
     source, copy = write_files(tmp_path / "source", {"main.c": "source-A"}), tmp_path / "copy"
     copy.mkdir()
-    mirror(source, copy, for_make=for_make)
+    mirror(source, copy, by_times=by_times)
     (copy / "main.o").touch()
     (source / "main.c").chmod(0o600)
-    mirror(source, copy, for_make=for_make)
+    mirror(source, copy, by_times=by_times)
     assert (copy / "main.o").exists()
     replace_unseen(source / "main.c", "source-A", "source-B")
-    mirror(source, copy, for_make=for_make)
+    mirror(source, copy, by_times=by_times)
     assert (copy / "main.c").read_text() == "source-B"
     assert not (copy / "main.o").exists()
 

@@ -17,7 +17,7 @@ _CONFIGURED = ".crossarm-configured"
 
 
 def build(workspace: Workspace, progress: Progress) -> Built:
-    mirror(workspace.source, workspace.folder, for_make=True)
+    mirror(workspace.source, workspace.folder, by_times=True)
     # Relative, as autoconf splits it at spaces. A nested configure gets --host and CC instead.
     site = Path("..", workspace.toolchain.name, render.AUTOCONF_SITE)
     workspace = replace(workspace, env={**workspace.env, "CONFIG_SITE": str(site)})
@@ -34,7 +34,10 @@ def build(workspace: Workspace, progress: Progress) -> Built:
     make = programs.make(progress)
     run_step(workspace, "compiling", [make, f"-j{settings.jobs()}"], progress)
     installed = install(
-        workspace, lambda folder: [make, "install", f"DESTDIR={folder}"], variables["--prefix"]
+        workspace,
+        lambda folder: [make, "install", f"DESTDIR={folder}"],
+        variables["--prefix"],
+        progress,
     )
     # libtool's notes name the prefix, and nothing on the board reads them.
     kept = {place: path for place, path in installed.items() if place.suffix != ".la"}

@@ -8,6 +8,7 @@ from orchestrator.host import environment, settings
 from orchestrator.host.progress import Progress
 from orchestrator.pipeline import readings
 from orchestrator.pipeline.builders import ninja
+from orchestrator.pipeline.builders.confinement import StrayWriteError
 from orchestrator.pipeline.builders.steps import install, run_step
 from orchestrator.pipeline.unchanged import Evidence, Question
 from orchestrator.pipeline.workspace import Built, Workspace
@@ -21,8 +22,7 @@ def build(workspace: Workspace, progress: Progress) -> Built:
     cmake, folder = environment.own_program("cmake"), workspace.folder
     wanted = workspace.plan.manifest.build
     chosen = {name.partition(":")[0]: value for name, value in wanted.variables.items()}
-    # Ours by default, as an ExternalProject may install there while it compiles.
-    prefix = chosen.get("CMAKE_INSTALL_PREFIX", workspace.plan.folder / "install")
+    prefix = chosen.get("CMAKE_INSTALL_PREFIX", workspace.prefix)
     variables = {
         "CMAKE_BUILD_TYPE": wanted.type,
         "CMAKE_TOOLCHAIN_FILE": workspace.toolchain / render.CMAKE_TOOLCHAIN,
@@ -43,10 +43,20 @@ def build(workspace: Workspace, progress: Progress) -> Built:
                 *(f"-D{name}={value}" for name, value in variables.items()),
             ]
             run_step(workspace, "configuring", argv, progress)
+        _check_products(workspace)
         run_step(workspace, "compiling", [cmake, "--build", ".", f"-j{settings.jobs()}"], progress)
-    evidence = _evidence(workspace, cmake)
-    installed = install(workspace, lambda _: [cmake, "--install", ".", "--prefix", "/"], prefix)
-    return Built(installed, _binaries(folder), evidence=evidence)
+    _check_products(workspace)  # it may have configured again
+    evidence = None if workspace.copy else _evidence(workspace, cmake)
+    installing = (cmake, "--install", ".", "--prefix", "/")
+    installed = install(workspace, lambda _: installing, prefix, progress)
+    return Built(installed, tuple(filter(is_binary, _products(folder))), evidence=evidence)
+
+
+def _check_products(workspace: Workspace) -> None:
+    """Another cell would make the same files, wherever outside this one's folder they lie."""
+    cell, real = workspace.plan.folder.resolve(), map(Path.resolve, _products(workspace.folder))
+    if shared := [path for path in real if not path.is_relative_to(cell)]:
+        raise StrayWriteError(f"compiling {workspace.plan.manifest.name}", shared)
 
 
 def _evidence(workspace: Workspace, cmake: Path) -> Evidence | None:
@@ -66,11 +76,11 @@ def _evidence(workspace: Workspace, cmake: Path) -> Evidence | None:
     return Evidence(files, questions)
 
 
-def _binaries(folder: Path) -> tuple[Path, ...]:
+def _products(folder: Path) -> list[Path]:
     """As CMake lists them, so that outputs elsewhere count and those of removed targets do not."""
     found = []
     for reply in sorted((folder / _REPLIES).glob("target-*.json")):
         target = json.loads(reply.read_bytes())
         if not target.get("imported"):
             found += [folder / artifact["path"] for artifact in target.get("artifacts", ())]
-    return tuple(filter(is_binary, found))
+    return found

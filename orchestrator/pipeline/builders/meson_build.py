@@ -30,7 +30,8 @@ def build(workspace: Workspace, progress: Progress) -> Built:
             run_step(workspace, "configuring", argv, progress)
         argv = [environment.own_program("ninja"), f"-j{settings.jobs()}"]
         run_step(workspace, "compiling", argv, progress)
-    installed = install(workspace, lambda _: [meson, "install", "--no-rebuild"], options["prefix"])
+    installing = (meson, "install", "--no-rebuild")
+    installed = install(workspace, lambda _: installing, options["prefix"], progress)
     targets = json.loads((folder / "meson-info/intro-targets.json").read_bytes())
     outputs = (Path(name) for target in targets for name in target["filename"])
     binaries = tuple(filter(is_binary, outputs))

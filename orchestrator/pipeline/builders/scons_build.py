@@ -8,9 +8,9 @@ from orchestrator.binary.elf import is_binary, read_elf
 from orchestrator.binary.elf_records import Kind
 from orchestrator.host import environment, settings
 from orchestrator.host.progress import Progress
-from orchestrator.host.tree import files_under
+from orchestrator.host.tree import leaves_under
 from orchestrator.pipeline.builders.mirror import mirror
-from orchestrator.pipeline.builders.steps import arguments, run_step
+from orchestrator.pipeline.builders.steps import add_installed, arguments, run_step
 from orchestrator.pipeline.workspace import Built, Workspace
 from orchestrator.toolchain import render
 
@@ -32,8 +32,8 @@ def build(workspace: Workspace, progress: Progress) -> Built:
     installed: dict[Path, Path] = {}
     for source, target in (map(Path, pair) for pair in report["installed"]):
         place = _install_place(source, target, folder)
-        files = files_under(source) if source.is_dir() else [source]
-        installed |= {place / file.relative_to(source): file for file in files if file.is_file()}
+        for file in filter(Path.exists, leaves_under(source) or [source]):
+            add_installed(installed, place / file.relative_to(source), file)
     built = [Path(path) for path in sorted(report["built"])]
     binaries = [path for path in built if _CONFIGURE_FOLDER not in path.parts]
     folders = tuple(map(Path, dict.fromkeys(report["library_folders"])))

@@ -3,14 +3,20 @@
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.binary.elf import is_binary, read_elf
 from orchestrator.host import atomic, cache, logged, process
+from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress, Step
-from orchestrator.host.tree import files_under
+from orchestrator.host.tree import leaves_under
+from orchestrator.host.write_guard import Rules
+from orchestrator.pipeline.builders import confinement
+from orchestrator.pipeline.builders.confinement import StrayWriteError
 from orchestrator.pipeline.relocation import relocate
-from orchestrator.pipeline.workspace import Workspace
+from orchestrator.pipeline.staging.clashes import clash, is_same
+from orchestrator.pipeline.workspace import PREFIX, Workspace
 
 
 def arguments(variables: Mapping[str, str]) -> list[str]:
@@ -35,38 +41,68 @@ def run_step(
         progress.step(what[0].upper() + what[1:]) as step,
         atomic.unfinished(workspace.unfinished_mark, survives_interrupt=resumes),
     ):
-        logged.run(
-            what,
-            workspace.command(argv),
-            env=workspace.env,
-            cwd=cwd or workspace.folder,
-            log=plan.log(title),
-            step=step,
-        )
+        rules = confinement.for_building(workspace)
+        _run(workspace, what, argv, rules, cwd or workspace.folder, plan.log(title), step)
 
 
 def install(
-    workspace: Workspace, command: Callable[[Path], process.Argv], prefix: str | Path
+    workspace: Workspace,
+    command: Callable[[Path], process.Argv],
+    prefix: str | Path,
+    progress: Progress,
 ) -> dict[Path, Path]:
     """Run the project's installation under a DESTDIR, which `command` is given. So even an
     absolute destination ends up in the build folder."""
     plan, kept = workspace.plan, workspace.plan.folder / "install"
-    shutil.rmtree(kept, ignore_errors=True)
+    atomic.remove(kept)
     # Not in the build folder, whose path may hold spaces: few makefiles quote DESTDIR.
     with tempfile.TemporaryDirectory(dir=cache.folder(), prefix=".install-") as scratch:
         (folder := Path(scratch, "root")).mkdir()
-        logged.run(
-            f"installing {plan.manifest.name}",
-            workspace.command(command(folder)),
-            env={**workspace.env, "DESTDIR": str(folder)},
-            cwd=workspace.folder,
-            log=plan.log("installing"),
-            step=Step(),
+        within = replace(
+            workspace, env={**workspace.env, "DESTDIR": str(folder), "TMPDIR": scratch}
         )
+        what, rules = f"installing {plan.manifest.name}", confinement.for_installing(workspace)
+        try:
+            log = plan.log("installing")
+            _run(within, what, command(folder), rules, workspace.folder, log, Step())
+        except StrayWriteError as error:
+            if error.__cause__ or any(p.is_relative_to(workspace.original) for p in error.paths):
+                raise
+            progress.warning(f"{error.message}; it went on without that")  # as for ldconfig
         shutil.move(folder, kept)
-    installed = {_under_prefix(path.relative_to(kept), prefix): path for path in files_under(kept)}
-    relocate(installed, Path(prefix), is_private=Path(prefix).is_relative_to(plan.folder))
+    installed: dict[Path, Path] = {}
+    for path in leaves_under(kept):
+        add_installed(installed, _under_prefix(path.relative_to(kept), prefix), path)
+    is_private = Path(prefix) == PREFIX or Path(prefix).is_relative_to(plan.folder)
+    relocate(installed, Path(prefix), is_private=is_private)
     return installed
+
+
+def add_installed(installed: dict[Path, Path], place: Path, path: Path) -> None:
+    if place != Path() and not is_same(installed.setdefault(place, path), path):
+        raise clash(place, installed[place], path)
+
+
+def _run(
+    workspace: Workspace,
+    what: str,
+    argv: process.Argv,
+    rules: Rules,
+    cwd: Path,
+    log: Path,
+    step: Step,
+) -> None:
+    env = {**workspace.env, "PWD": str(cwd)}  # makefiles take it for their own folder
+    with confinement.guarding(rules, what) as guard:
+        try:
+            command = workspace.command(argv)
+            logged.run(what, command, under=guard, env=env, cwd=cwd, log=log, step=step)
+        except WorkError as error:
+            if workspace.copy:
+                raise type(error)(
+                    workspace.copy.with_originals(error.message), error.hint
+                ) from None
+            raise
 
 
 def _under_prefix(installed: Path, prefix: str | Path) -> Path:

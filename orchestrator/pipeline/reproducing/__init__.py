@@ -1,4 +1,4 @@
-"""Building a cell twice in different surroundings, and comparing the results."""
+"""Building a cell again in other surroundings, and comparing the result with its stage."""
 
 from orchestrator.pipeline.reproducing.verification import verify
 

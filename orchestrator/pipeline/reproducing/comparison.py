@@ -4,7 +4,7 @@ from pathlib import Path
 
 from orchestrator.binary import difference
 from orchestrator.binary.difference import Difference
-from orchestrator.host.tree import files_under
+from orchestrator.host.tree import leaves_under
 from orchestrator.pipeline.staging import debug_files
 
 _NAMED = 5
@@ -13,7 +13,7 @@ _NAMED = 5
 def first_difference(first: Path, second: Path) -> str | None:
     """Each folder holds a stage, and its debug files."""
     stages = first / "stage", second / "stage"
-    names = sorted({path.relative_to(stage) for stage in stages for path in files_under(stage)})
+    names = sorted({path.relative_to(stage) for stage in stages for path in leaves_under(stage)})
     debug = debug_files.of_stage(stages[0]) | debug_files.of_stage(stages[1])
     told = {name: _compared(name, stages[0] / name, stages[1] / name, debug) for name in names}
     found = {str(name): lines for name, lines in told.items() if lines}
@@ -26,7 +26,7 @@ def first_difference(first: Path, second: Path) -> str | None:
 def _compared(name: Path, one: Path, other: Path, debug: dict[Path, Path]) -> list[str]:
     if _kind(one) != _kind(other):
         return [f"{name} differs", *_sides(_kind(one), _kind(other))]
-    if one.is_symlink():
+    if one.is_symlink() or one.is_dir():
         return []
     found = difference.between(one, other)
     is_unexplained = found is None or found.section == difference.BUILD_ID
@@ -40,7 +40,7 @@ def _kind(path: Path) -> str:
     if path.is_symlink():
         return f"a link to {path.readlink()}"
     if not path.is_file():
-        return "absent"
+        return "a folder" if path.is_dir() else "absent"
     return "an executable file" if path.stat().st_mode & 0o100 else "a plain file"
 
 

@@ -3,15 +3,14 @@
 import os
 import shutil
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.host import cache, settings, tree
+from orchestrator.pipeline.builders import private_copy
+from orchestrator.pipeline.builders.private_copy import PrivateCopy
 
 _DOWNLOADED = ("downloads", "features", "origins", "sysroots", "unpacked", "wheels", "zig")
-_LEVELS_ABOVE = 3
-_LINK_FROM_BYTES = 1 << 26
+_AGE_NS = 400 * 86400 * 10**9
 
 
 def fresh_cache(home: Path) -> Path:
@@ -25,70 +24,42 @@ def fresh_cache(home: Path) -> Path:
     return home
 
 
-def fresh_project(project: Path, source: Path, into: Path, *, is_varied: bool) -> Path:
-    """What lies around the project is linked, so that paths such as ../vendor still lead there."""
-    project, repository = project.resolve(), tree.repository_of(project.resolve())
-    above = project.parents[:_LEVELS_ABOVE]
-    top = Path(os.path.commonpath([project, source, repository, *above]))
-    copier = _Copier((project, source), (project / "dist", settings.home()), is_varied)
-    copier.surround(top, into)
-    copy = into / project.relative_to(top)
+def fresh_project(project: Path, source: Path, written: Sequence[Path], into: Path) -> Path:
+    """`written` are further folders that the build writes in. Files are made in the opposite order,
+    and are older."""
+    project = project.resolve()
+    layout = PrivateCopy(private_copy.top_of(project, source), into, (project, source, *written))
+    for folder in layout.surround(with_git=True):
+        if folder.is_dir():
+            _copy_folder(folder, layout.place_of(folder), (project / "dist", settings.home()))
+    copy = layout.place_of(project)
     renamed = copy.with_name(f"{copy.name[:100]}-renamed")
-    stands_alone = repository == project and source.is_relative_to(project)
-    if is_varied and stands_alone and not os.path.lexists(renamed):
+    stands_alone = tree.repository_of(project) == project and source.is_relative_to(project)
+    if stands_alone and not os.path.lexists(renamed):
         copy.rename(renamed)
         copy.symlink_to(renamed.name)
         return renamed
     return copy
 
 
-@dataclass(frozen=True)
-class _Copier:
-    copied: Sequence[Path]
-    left_out: Sequence[Path]
-    is_varied: bool
-    """Files are then made in the opposite order, and are older."""
-
-    def surround(self, path: Path, copy: Path) -> None:
-        if path in self.copied:
-            self._copy_folder(path, copy)
-        elif any(each.is_relative_to(path) for each in self.copied):
-            copy.mkdir(parents=True)
-            inner = [each.relative_to(path) for each in self.copied if each.is_relative_to(path)]
-            names = {each.parts[0] for each in inner}
-            with suppress(PermissionError):
-                names |= {each.name for each in path.iterdir()}
-            for name in names:
-                self.surround(path / name, copy / name)
-        else:
-            copy.symlink_to(path)
-
-    def _copy_folder(self, folder: Path, copy: Path) -> None:
-        copy.mkdir(parents=True)
-        for path in sorted(folder.iterdir(), reverse=self.is_varied):
-            place = copy / path.name
-            if path in self.left_out or _is_built(path):
-                continue
-            if path.is_symlink():
-                place.symlink_to(path.readlink())
-            elif not os.access(path, os.R_OK) or _is_no_source(path):
-                place.symlink_to(path)
-            elif path.is_dir():
-                self._copy_folder(path, place)
-            elif path.is_file():
-                self._copy_file(path, place)
-
-    def _copy_file(self, path: Path, copy: Path) -> None:
-        status = path.stat()
-        if status.st_size >= _LINK_FROM_BYTES:
-            with suppress(OSError):
-                return copy.hardlink_to(path)
-        shutil.copyfile(path, copy)
-        readers = 0o700 if self.is_varied else 0o777
-        copy.chmod(status.st_mode & readers | 0o600)
-        # All by the same, as make compares them.
-        age = 400 * 86400 * 10**9 if self.is_varied else 0
-        return os.utime(copy, ns=(status.st_atime_ns, max(0, status.st_mtime_ns - age)))
+def _copy_folder(folder: Path, copy: Path, left_out: Sequence[Path]) -> None:
+    copy.mkdir(parents=True, exist_ok=True)
+    for path in sorted(folder.iterdir(), reverse=True):
+        place = copy / path.name
+        if path in left_out or _is_built(path):
+            continue
+        if path.is_symlink():
+            place.symlink_to(path.readlink())
+        elif not os.access(path, os.R_OK) or _is_no_source(path):
+            place.symlink_to(path)
+        elif path.is_dir():
+            _copy_folder(path, place, left_out)
+        elif path.is_file():
+            status = path.stat()
+            shutil.copyfile(path, place)
+            place.chmod(status.st_mode & 0o700 | 0o600)
+            # All by the same, as make compares them.
+            os.utime(place, ns=(status.st_atime_ns, max(0, status.st_mtime_ns - _AGE_NS)))
 
 
 def _is_built(path: Path) -> bool:

@@ -5,18 +5,24 @@ import pickle
 import shutil
 import sys
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from orchestrator.host import atomic, cache, credentials, logged, process, settings
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.host.tree import files_under
+from orchestrator.pipeline import adjustments, workspaces
 from orchestrator.pipeline.build_systems import find_build_system
 from orchestrator.pipeline.plan import Plan
 from orchestrator.pipeline.reproducing import comparison, copies
 from orchestrator.pipeline.staging import debug_files
 
 _REBUILD = (sys.executable, "-P", "-u", "-m", "orchestrator.pipeline.reproducing.rebuild")
+_WITH_OTHER_UMASK = (
+    *("sh", "-c", 'case $(umask) in *77) umask 022 ;; *) umask 077 ;; esac; exec "$@"', "sh"),
+)
 _SHARED_WORK = (
     *("CROSSARM_CONAN_REMOTE", "CROSSARM_CONAN_UPLOAD"),
     *("CROSSARM_CCACHE_REMOTE", "CROSSARM_WORKERS"),
@@ -32,43 +38,38 @@ def verify(plan: Plan, progress: Progress) -> str:
     atomic.remove(kept)
     scratch = Path(tempfile.mkdtemp(dir=cache.folder(), prefix=atomic.SCRATCH_PREFIX))
     try:
-        first = _build(plan, scratch / "a", kept / "first", [], progress, is_varied=False)
-        place = scratch / "another" / "much-longer-path"
-        second = _build(plan, place, kept / "second", other_user, progress, is_varied=True)
+        second = _build(plan, scratch / "another-place", kept / "second", other_user, progress)
     finally:
         atomic.remove(scratch)
-    if found := comparison.first_difference(first, second):
+    if found := comparison.first_difference(plan.folder, second):
+        _keep(plan.folder, kept / "first", partial(shutil.copytree, symlinks=True))
         raise WorkError(
             f"{plan.title} is not reproducible: {found}",
-            "keep times, paths, users' names and random numbers out of the build; both results "
-            f"are in {kept}",
+            "keep times, paths, users' names and random numbers out of the build, and let each "
+            f"rule name all its inputs; both results are in {kept}",
         )
-    count = len(files_under(first / "stage"))
+    count = len(files_under(plan.stage))
     atomic.remove(kept)
     user = "user" if other_user else "user's name"
     return (
         f"{plan.title}: reproducible: {count} file{'s' * (count != 1)} the same with another "
-        f"folder, cache, {user}, time, locale, umask and job count"
+        f"folder, {user}, time zone, locale, umask and job count, and an empty cache"
     )
 
 
-def _build(
-    plan: Plan, place: Path, kept: Path, prefix: list[str], progress: Progress, *, is_varied: bool
-) -> Path:
+def _build(plan: Plan, place: Path, kept: Path, prefix: list[str], progress: Progress) -> Path:
     """Its stage, debug files and logs end up in `kept`."""
-    title = f"{plan.title} afresh, {2 if is_varied else 1} of 2"
+    title = f"{plan.title} afresh"
     with progress.step(f"Building {title}") as step:
+        copy, _ = workspaces.layout(plan, adjustments.read(plan))
         source = find_build_system(plan.manifest)[1]
-        project = copies.fresh_project(
-            plan.manifest.folder, source, place / "tree", is_varied=is_varied
-        )
+        written = copy.copied if copy else ()
+        project = copies.fresh_project(plan.manifest.folder, source, written, place / "tree")
         order = place / "order"
         choice = (plan.target, plan.manifest.build.type, plan.cell_id, plan.offer.is_emulated)
         order.write_bytes(pickle.dumps(choice))
-        env = _environment(copies.fresh_cache(place / "cache"))
-        env |= _other_surroundings(plan) if is_varied else {"TZ": "UTC"}
-        umask = ["sh", "-c", 'umask "$0" && exec "$@"', "077" if is_varied else "022"]
-        argv, log = [*prefix, *umask, *_REBUILD, str(order)], kept / "build.log"
+        env = _environment(copies.fresh_cache(place / "cache")) | _other_surroundings(plan)
+        argv, log = [*prefix, *_WITH_OTHER_UMASK, *_REBUILD, str(order)], kept / "build.log"
         try:
             logged.run(f"building {title}", argv, env=env, cwd=project, log=log, step=step)
         except WorkError as error:
@@ -78,10 +79,13 @@ def _build(
             )
             raise WorkError(error.message, hint) from None
         finally:
-            made = project / plan.folder.relative_to(plan.manifest.folder)
-            for name in (name for name in _RESULTS if (made / name).is_dir()):
-                shutil.move(made / name, kept / name)
+            _keep(project / plan.folder.relative_to(plan.manifest.folder), kept, shutil.move)
     return kept
+
+
+def _keep(cell: Path, kept: Path, transfer: Callable[[Path, Path], object]) -> None:
+    for name in (name for name in _RESULTS if (cell / name).is_dir()):
+        transfer(cell / name, kept / name)
 
 
 def _environment(home: Path) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """A stage assembled and audited, with whatever still holds of the last one."""
 
-import os
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -8,17 +7,17 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from orchestrator.audit.engine import audit_paths
+from orchestrator.audit.engine import judge
 from orchestrator.audit.findings import Finding, Report, Severity, Waived
-from orchestrator.audit.subject import Clearances
+from orchestrator.audit.subject import Clearances, open_subject
 from orchestrator.contract.flags import keeps_debug_information
 from orchestrator.host import atomic, cache, records
 from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress
-from orchestrator.host.tree import files_under
-from orchestrator.pipeline import models, readings
+from orchestrator.host.tree import leaves_under
+from orchestrator.pipeline import models, readings, turns
 from orchestrator.pipeline.plan import Plan
-from orchestrator.pipeline.staging import debug_files
+from orchestrator.pipeline.staging import debug_files, installed, own_paths
 from orchestrator.pipeline.staging.data import data_files
 from orchestrator.pipeline.staging.stage import Stager
 from orchestrator.pipeline.workspace import Built, Workspace
@@ -34,10 +33,13 @@ def staged(workspace: Workspace, built: Built, progress: Progress) -> tuple[Repo
     if last.get("setting") != (setting := _setting(workspace)):
         last = {}
     stager = Stager(candidate, workspace.setup, programs.patchelf(progress))
-    stager.assemble(built)
-    contents = {str(path.relative_to(candidate)): _content(path) for path in files_under(candidate)}
     data = data_files(plan.manifest)
-    data = {place: path for place, path in data.items() if not os.path.lexists(candidate / place)}
+    stager.assemble(installed.sifted(built, workspace.original, data, progress))
+    contents = {
+        str(path.relative_to(candidate)): _content(path) for path in leaves_under(candidate)
+    }
+    made = [place for place, source in stager.sources.items() if _is_made_here(source, workspace)]
+    data = {place: source for place, source in data.items() if stager.claim(place, source)}
     contents |= {str(place): _state(path) for place, path in data.items()}
     if contents == last.get("contents") and not any(
         readings.changed(last["stage"] | last["debug"])
@@ -50,22 +52,20 @@ def staged(workspace: Workspace, built: Built, progress: Progress) -> tuple[Repo
         if not (place in kept and _linked(plan.stage / place, candidate / place)):
             stager.add_data(place, source)
     clearances = Clearances(frozenset(last.get("clearances", ())))
-    report = audit_paths(
-        [candidate],
-        plan.target,
-        sysroot=workspace.setup.toolchain.board_root,
-        models=models.scope(plan),
-        waivers=plan.manifest.waivers,
-        clearances=clearances,
-    )
-    if report.failed(plan.manifest.strict_audit):
-        atomic.discard(plan.stage)
-        return report, candidate
-    # The audit needed these with their debug information. The last stage has them without.
-    done = {candidate / p for p in kept - data.keys() if _linked(plan.stage / p, candidate / p)}
-    if not keeps_debug_information(plan.manifest.build.type):
-        stager.strip(built, done)
-    atomic.swap(candidate, plan.stage)
+    sysroot, scope = workspace.setup.toolchain.board_root, models.scope(plan)
+    with open_subject([candidate], plan.target, sysroot=sysroot, models=scope) as subject:
+        subject.clearances = clearances
+        paths = own_paths.findings(candidate, made, workspace)
+        report = judge(subject, plan.manifest.waivers, paths)
+    with turns.restaging(plan, progress):
+        if report.failed(plan.manifest.strict_audit):
+            atomic.discard(plan.stage)
+            return report, candidate
+        # The audit needed these with their debug information. The last stage has them without.
+        done = {candidate / p for p in kept - data.keys() if _linked(plan.stage / p, candidate / p)}
+        if not keeps_debug_information(plan.manifest.build.type):
+            stager.strip(built, done)
+        atomic.swap(candidate, plan.stage)
     record = {
         "setting": setting,
         "contents": contents,
@@ -76,6 +76,13 @@ def staged(workspace: Workspace, built: Built, progress: Progress) -> tuple[Repo
     }
     records.write(plan.folder / _RECORD, record)
     return report, plan.stage
+
+
+def _is_made_here(source: Path, workspace: Workspace) -> bool:
+    """By the project or a recipe. Somebody else's library cannot name this machine's folders."""
+    setup = workspace.setup
+    prebuilts = (each.folder for each in setup.dependencies.packages if each.is_prebuilt)
+    return not any(map(source.is_relative_to, (setup.toolchain.runtime, *prebuilts)))
 
 
 def _setting(workspace: Workspace) -> str:
@@ -106,6 +113,8 @@ def _state(source: Path) -> str:
 def _content(path: Path) -> str:
     if path.is_symlink():
         return f"-> {path.readlink()}"
+    if path.is_dir():
+        return "/"
     return f"{path.stat().st_mode:o} {cache.file_sha256(path)}"
 
 
@@ -119,6 +128,7 @@ def _still_right(contents: Mapping[str, str], last: Mapping[str, Any], plan: Pla
         for place in same
         if last["stage"].get(str(old := plan.stage / place)) == readings.signature(old)
         and not old.is_symlink()
+        and old.is_file()
     }
 
 

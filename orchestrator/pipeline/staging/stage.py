@@ -4,19 +4,20 @@ import os
 import re
 import shutil
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from orchestrator.binary import archive, padding
 from orchestrator.binary.elf import ElfFile, is_elf, read_elf
 from orchestrator.binary.elf_records import Kind
-from orchestrator.binary.stamps import identity
+from orchestrator.binary.stamps import build_id, identity
 from orchestrator.contract.guards import HOST_FOLDERS
 from orchestrator.contract.model import Contract, CxxRuntime
 from orchestrator.contract.version import Version
 from orchestrator.host import cache, process
 from orchestrator.host.errors import WorkError
 from orchestrator.pipeline.staging import debug_files
+from orchestrator.pipeline.staging.clashes import clash, is_same
 from orchestrator.pipeline.workspace import Built
 from orchestrator.toolchain.wrappers import Setup
 
@@ -30,24 +31,46 @@ class Stager:
     folder: Path
     setup: Setup
     patchelf: Path
+    sources: dict[Path, Path] = field(default_factory=dict)
+    """What each place was taken by."""
 
     def assemble(self, built: Built) -> None:
         cache.empty(self.folder)
-        shipped = {Path("bin", path.name): path for path in self.setup.dependencies.programs}
-        own = shipped | _own_files(built)
-        for place, source in own.items():
-            _copy(source, self.folder / place, keep_link=place in built.installed)
-        staged = [self.folder / place for place in own if _is_dynamic(self.folder / place)]
-        for soname, source in _libraries(staged, built, self.setup).items():
-            destination = self.folder / "lib" / soname
+        shipped = [(Path("bin", path.name), path) for path in self.setup.dependencies.programs]
+        for place, source in (*own_files(built).items(), *shipped):
+            if self.claim(place, source):
+                _copy(source, self.folder / place, keep_link=place in built.installed)
+        staged = [self.folder / place for place in self.sources if _is_dynamic(self.folder / place)]
+        present = {path.name for path in staged if path.parent.name == "lib"}
+        for soname, source in _libraries(
+            list(map(read_elf, staged)), present, built, self.setup
+        ).items():
+            destination = self.folder / (place := Path("lib", soname))
             if os.path.lexists(destination):
+                if _is_another(source, destination):
+                    raise clash(place, self.sources.get(place, destination), source)
                 continue
+            self.claim(place, source)
             if same := [path for path in staged if _answers_to(path, destination)]:
                 destination.symlink_to(same[0].name)
             else:
                 staged.append(_copy(source, destination))
         for path in staged:
             self._set_rpath(path)
+
+    def claim(self, place: Path, source: Path) -> bool:
+        """Whether the file is yet to be put there. Every file of the stage comes this way."""
+        if other := self.sources.get(place):
+            if not is_same(other, source):
+                raise clash(place, other, source)
+            return False
+        if (self.folder / place).is_dir() and not source.is_dir():
+            raise clash(place, self.folder / place, source)
+        for above in place.parents:
+            if (other := self.sources.get(above)) and not other.is_dir():
+                raise clash(above, other, source.parent)
+        self.sources[place] = source
+        return True
 
     def add_data(self, place: Path, source: Path) -> None:
         _copy(source, self.folder / place)
@@ -77,7 +100,7 @@ class Stager:
         process.check(argv, env=os.environ, hint=f"check that {argv[-1]} is a sound ELF file")
 
 
-def _own_files(built: Built) -> dict[Path, Path]:
+def own_files(built: Built) -> dict[Path, Path]:
     """What the project installs; and, if that is no program or shared library, those it built."""
     if any(_is_dynamic(path) or _is_program(path) for path in built.installed.values()):
         return dict(built.installed)
@@ -88,10 +111,9 @@ def _own_files(built: Built) -> dict[Path, Path]:
             Path("bin", path.name) if _is_program(path) else Path("lib", elf.soname or path.name)
         )
         if found.setdefault(place, path).resolve() != path.resolve():
-            raise WorkError(
-                f"{found[place]} and {path} would both be staged as {place}",
-                "add install rules that say which to ship",
-            )
+            raise clash(place, found[place], path)
+        if (other := built.installed.get(place)) and not other.is_symlink():
+            raise clash(place, other, path)
     if not found and not any(map(archive.is_archive, built.installed.values())):
         raise WorkError(
             "the build made no program or shared library, so there is nothing to stage",
@@ -100,11 +122,19 @@ def _own_files(built: Built) -> dict[Path, Path]:
     return dict(built.installed) | found
 
 
-def _libraries(staged: Sequence[Path], built: Built, setup: Setup) -> dict[str, Path]:
-    """What the staged files need, by soname, less what the board provides."""
-    files = [read_elf(path) for path in staged]
-    present = {path.name for path in staged if path.parent.name == "lib"}
-    own = {read_elf(path).soname or path.name: path for path in built.binaries}
+def outgrow_runtime(files: Sequence[ElfFile], built: Built, setup: Setup) -> bool:
+    """Whether they, or the libraries that they load, need a newer C++ runtime than the board's."""
+    return _LIBSTDCXX in _libraries(files, (), built, setup)
+
+
+def _libraries(
+    needing: Sequence[ElfFile], present: Container[str], built: Built, setup: Setup
+) -> dict[str, Path]:
+    """What the files need, by soname, less what the board provides."""
+    files, own = list(needing), dict[str, list[Path]]()
+    installed = set(built.installed.values())  # libtool links those again
+    for each in sorted(built.binaries, key=installed.__contains__):
+        own.setdefault(read_elf(each).soname or each.name, []).append(each)
     folders = [*setup.run_folders(), *_linked_folders(built, setup)]
     # A prebuilt may open its other libraries by name.
     found = {path.name: path for path in setup.prebuilt_files("*") if is_elf(path)}
@@ -112,8 +142,11 @@ def _libraries(staged: Sequence[Path], built: Built, setup: Setup) -> dict[str, 
     for elf in files:
         for name in elf.needed:
             candidates = (folder / name for folder in folders if "/" not in name)
-            path = own.get(name) or next(filter(is_elf, candidates), None)
+            path = next(filter(is_elf, (*own.get(name, ()), *candidates)), None)
             if path and name not in found and name not in present:
+                for other in set(own.get(name, ())) - installed:
+                    if _is_another(path, other):
+                        raise clash(Path("lib", name), path, other)
                 found[name] = path
                 if name not in (_LIBSTDCXX, _LIBGCC):
                     files.append(read_elf(path))
@@ -121,6 +154,11 @@ def _libraries(staged: Sequence[Path], built: Built, setup: Setup) -> dict[str, 
         return {name: path for name, path in found.items() if name not in (_LIBSTDCXX, _LIBGCC)}
     libgcc = setup.toolchain.runtime / _LIBGCC
     return found | ({_LIBGCC: libgcc} if _LIBSTDCXX in found and libgcc.exists() else {})
+
+
+def _is_another(library: Path, other: Path) -> bool:
+    """An installed copy, or a prebuilt's, may have had its search path changed."""
+    return not is_elf(other) or build_id(read_elf(library)) != build_id(read_elf(other))
 
 
 def _linked_folders(built: Built, setup: Setup) -> list[Path]:
@@ -155,6 +193,8 @@ def _copy(source: Path, destination: Path, *, keep_link: bool = False) -> Path:
     destination.parent.mkdir(parents=True, exist_ok=True)
     if keep_link and source.is_symlink() and not source.readlink().is_absolute():
         destination.symlink_to(source.readlink())
+    elif source.is_dir():
+        destination.mkdir(exist_ok=True)
     else:
         shutil.copyfile(source, destination)
         if destination.suffix == ".a" and archive.is_archive(source):

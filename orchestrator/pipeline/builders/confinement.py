@@ -1,0 +1,90 @@
+"""Where the steps of the user's build may not write."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache as once
+from pathlib import Path
+
+from orchestrator.audit import wording
+from orchestrator.host import process, settings, tree, write_guard
+from orchestrator.host.atomic import CutShortError
+from orchestrator.host.errors import WorkError
+from orchestrator.host.write_guard import ALLOW, DENY, Rules
+from orchestrator.pipeline.workspace import PREFIX, Workspace
+
+_SYSTEM = (Path("/etc"), Path("/usr"))
+_DEVICES = ("/dev", "/proc")
+_TOOLS_OWN_FILES = ("CCACHE_", "DISTCC_", "SCCACHE_", "XDG_")
+"""Starts of the variables that tell tools where to keep them."""
+
+
+class StrayWriteError(WorkError):
+    """The writes were stopped, so nothing has changed."""
+
+    def __init__(self, what: str, paths: Sequence[Path]) -> None:
+        super().__init__(
+            f"{what} would write outside the build folder: {wording.listed(map(str, paths))}",
+            "write to the build folder, or by a path from the source folder, and install under "
+            "DESTDIR; what lies elsewhere is shared with other builds and with this machine",
+        )
+        self.paths = paths
+
+
+@once
+def is_possible() -> bool:
+    argv = [*write_guard.command({}, os.devnull), "true"]
+    return process.capture(argv, env=os.environ).status == 0
+
+
+def for_building(workspace: Workspace) -> Rules:
+    """Not in the user's sources, nor in the system."""
+    project = workspace.plan.manifest.folder.resolve()
+    repository, home = tree.repository_of(project), os.path.realpath(workspace.env.get("HOME", "/"))
+    linked = [project.parent] if workspace.copy and project.parent != project.parent.parent else []
+    denied = [*_SYSTEM, PREFIX, *linked, repository, project, workspace.original]
+    # git refreshes its index as it reads, and Bazel keeps its lock file.
+    allowed = [repository / ".git", workspace.original / "MODULE.bazel.lock"]
+    rules = _rules(denied, DENY) | _rules([*allowed, tempfile.gettempdir()], ALLOW)
+    return rules | {f"{home}/.": ALLOW} | _own(workspace)
+
+
+def for_installing(workspace: Workspace) -> Rules:
+    """Nowhere but in crossarm's own folders."""
+    project = workspace.plan.manifest.folder.resolve()
+    index = _rules([tree.repository_of(project) / ".git"], write_guard.DENY_QUIETLY)
+    return {"/": DENY} | index | _own(workspace)
+
+
+@contextmanager
+def guarding(rules: Rules, what: str) -> Iterator[list[str]]:
+    """Yields what goes before a command. A write that was stopped is the error, whether or not the
+    command went on without it."""
+    if not is_possible():
+        yield []
+        return
+    with tempfile.NamedTemporaryFile(prefix="crossarm-strays-") as report:
+        failure = None
+        try:
+            yield write_guard.command(rules, report.name)
+        except CutShortError:
+            raise
+        except WorkError as error:
+            failure = error
+        if names := report.read().split(b"\0")[:-1]:
+            paths = [Path(os.fsdecode(name)) for name in dict.fromkeys(names)]
+            raise StrayWriteError(what, paths) from failure
+        if failure:
+            raise failure
+
+
+def _own(workspace: Workspace) -> Rules:
+    named = (value for name, value in workspace.env.items() if name.startswith(_TOOLS_OWN_FILES))
+    project = workspace.plan.manifest.folder
+    others = (each for each in named if each.startswith("/") and not project.is_relative_to(each))
+    return _rules([*_DEVICES, *others, settings.home(), workspace.plan.folder], ALLOW)
+
+
+def _rules(folders: Iterable[str | Path], verdict: str) -> Rules:
+    return {f"{os.path.realpath(folder).rstrip('/')}/": verdict for folder in folders}
