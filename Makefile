@@ -9,7 +9,7 @@ DEMO := build/demo
 # Tests start crossarm hundreds of times, and each would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-acl test-acl-whole test-backends test-long test-toolchains test-system lint bench clean
+.PHONY: demo test test-acl test-acl-whole test-backends test-differential test-long test-toolchains test-system lint bench clean
 
 demo: $(INSTALLED)
 	rm -rf $(DEMO)
@@ -34,6 +34,10 @@ test-acl-whole: $(INSTALLED)
 test-backends: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --editable '.[backends]'
 	$(PYTEST) -m backends
+
+# Compares cached builds with clean ones after 200 random edits, for each build system. Needs autoconf.
+test-differential: $(INSTALLED)
+	$(PYTEST) --numprocesses=auto -m differential
 
 # What .ci/run has no time for. Needs the Debian packages that it installs.
 test-long: $(INSTALLED)

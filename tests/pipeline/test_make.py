@@ -29,12 +29,12 @@ def test_what_an_earlier_build_left_is_made_again_and_installed(tmp_path, native
     "rule",
     ["install: app\n\t$(MAKE) app && cp app {outside}\n", INSTALL + "\techo done >{outside}\n"],
 )
-def test_an_install_rule_that_leaves_destdir_is_not_run(tmp_path, rule):
+def test_an_install_rule_that_leaves_destdir_is_not_used(tmp_path, rule):
     outside = tmp_path / "outside"
     project = write_files(
         tmp_path / "app", PROJECT | {"Makefile": RULES + rule.format(outside=outside)}
     )
-    assert "make install is not run" in crossarm("-C", project, "build").stderr
+    assert "make install is not used" in crossarm("-C", project, "build").stderr
     assert (stage_of(project, "rpi4") / "bin/app").exists()
     assert not outside.exists()
 

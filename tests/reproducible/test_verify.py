@@ -29,14 +29,20 @@ def test_a_sound_project_passes_and_nothing_is_left(tmp_path):
     project = cmake_project(tmp_path, "fixed")
     done = crossarm("-C", project, "build", "--verify-reproducible")
     assert "rpi4/debian12: reproducible: 1 file the same" in done.stdout
+    assert " time," not in done.stdout  # the clock is not varied
     assert not list(project.glob("build/*/unreproducible"))
 
 
-def test_a_folder_in_the_program_is_found(tmp_path):
-    project = cmake_project(tmp_path, "${CMAKE_SOURCE_DIR}")
+def test_it_is_the_real_stage_that_is_compared(tmp_path):
+    project = cmake_project(tmp_path, "${word}")
+    lists = project / "CMakeLists.txt"
+    lists.write_text(lists.read_text().replace("add_exec", "file(READ word word)\nadd_exec"))
+    crossarm("-C", write_files(project, {"word": "stale"}), "build")
+    write_files(project, {"word": "fresh"})
     said = crossarm("-C", project, "build", "--verify-reproducible", status=1).stderr
     assert "rpi4/debian12 is not reproducible: bin/app differs in section .rodata" in said
-    assert "/another/much-longer-path/" in said
+    assert 'first build:  "stale"' in said
+    assert 'second build: "fresh"' in said
     kept = project / "build/rpi4-debian12/unreproducible"
     assert (kept / "first/stage/bin/app").is_file()
     assert (kept / "second/stage/bin/app").is_file()
@@ -90,7 +96,7 @@ def test_a_copy_has_the_sources_and_the_neighbours_but_nothing_built(tmp_path):
     files = ("p/a.c", "p/build/own.mk", "p/build/x/.crossarm-build", "p/dist/old", "vendor/v.h")
     write_files(tmp_path / "in", dict.fromkeys(files, "text"))
     project = tmp_path / "in/p"
-    copy = copies.fresh_project(project, project, tmp_path / "out", is_varied=True)
+    copy = copies.fresh_project(project, project, (), tmp_path / "out")
     assert copy.name != project.name
     assert {str(p.relative_to(copy)) for p in copy.rglob("*")} == {"a.c", "build", "build/own.mk"}
     assert (copy / "../vendor/v.h").read_text() == "text"

@@ -1,0 +1,82 @@
+"""After any edits, `bundle` and `build` give what a clean build without a cache gives."""
+
+import json
+import shutil
+import tarfile
+
+import pytest
+
+from orchestrator.host import atomic, cache
+from orchestrator.host.digest import digest
+from orchestrator.host.tree import files_under
+from tests.differential.sources import CONFIGURE_AC, SYSTEMS, File, Project
+from tests.support.projects import crossarm, shell, stage_of, write_files
+from tests.support.tools import require_tool
+
+SHORT = [
+    *(("cmake", 8), ("make", 3), ("scons", 2), ("meson", 2), ("cmake-in-source", 2)),
+    *(pytest.param(*each, marks=pytest.mark.system) for each in (("autotools", 2), ("bazel", 1))),
+]
+
+
+@pytest.mark.parametrize(("system", "steps"), SHORT)
+def test_a_few_edits(tmp_path, system, steps):
+    compare_after_each(tmp_path, system, steps, seed=system)
+
+
+@pytest.mark.differential
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_200_edits(tmp_path, system):
+    compare_after_each(tmp_path, system, 200, seed=200)
+
+
+def compare_after_each(top, system, steps, seed):
+    """`bundle` starts a build tree afresh, so `build` has a checkout of its own to age in."""
+    building, bundling, clean = top / "building", top / "bundling", top / "clean"
+    project = Project(system, [building, bundling], seed)
+    if system == "autotools":
+        require_tool("autoconf")
+        shell("autoconf", cwd=write_files(top / "generated", {"configure.ac": CONFIGURE_AC}))
+        project.put("configure", File((top / "generated/configure").read_text()))
+    cached, history = {"CCACHE_DIR": str(top / "ccache")}, []
+    for folder in (building, bundling):
+        crossarm("-C", folder, "build", *options(project), env=cached)
+    for step in range(1, steps + 1):
+        what, is_declared = project.edit()
+        history.append(f"{step}: {what}")
+        print(history[-1], flush=True)  # noqa: T201 - shown with a failure
+        expected = bundle(project.check_out(clean), project, {"CCACHE_DISABLE": "1"})
+        assert bundle(bundling, project, cached) == expected, history[-1]
+        if not is_declared:  # the bare tool needs this too, but no cache may outlast it
+            forget(building)
+        crossarm("-C", building, "build", *options(project), env=cached)
+        assert staged(building, project) == staged(clean, project), history[-1]
+        forget(clean)
+        shutil.rmtree(clean)
+    for folder in (building, bundling):
+        forget(folder)
+
+
+def options(project):
+    return "--target", project.cell[0], "--build-type", project.cell[1]
+
+
+def bundle(folder, project, env):
+    done = crossarm("-C", folder, "bundle", *options(project), "--format", "json", env=env)
+    (made,) = json.loads(done.stdout)["bundles"]
+    with tarfile.open(made["path"]) as tar:
+        files = {each.name: digest(tar.extractfile(each).read().hex()) for each in tar if each.isfile()}
+    return files, made["sha256"]
+
+
+def staged(folder, project):
+    cell = stage_of(folder, project.cell[0]).parent
+    files = [*files_under(cell / "stage"), *files_under(cell / "debug")]
+    assert cell / "stage/bin/app" in files
+    return {str(path.relative_to(cell)): cache.file_sha256(path) for path in files}
+
+
+def forget(folder):
+    for cell in (folder / "build").glob("rpi*"):
+        atomic.remove(cache.folder("bazel", digest(cell)))
+    shutil.rmtree(folder / "build")
