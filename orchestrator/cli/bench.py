@@ -37,6 +37,7 @@ def bench(
     locked: options.Locked = False,
     offline: options.Offline = False,
     jobs: options.Jobs = None,
+    force: options.Force = False,
     verbose: options.Verbose = False,
 ) -> None:
     """Time a staged program on this machine or a board.
@@ -48,20 +49,23 @@ def bench(
     from orchestrator.measure import saved, timing_report
     from orchestrator.measure.change import read_threshold
     from orchestrator.measure.timing_comparison import compare, load_baseline, side_of
-    from orchestrator.pipeline import timing, turns
+    from orchestrator.pipeline import build_folder, timing, turns
     from orchestrator.pipeline.run import find_program
 
     name, arguments = options.split_words(words or [])
     counts = options.thread_counts(threads) or (None,)
     schedule = timing.Schedule(warmup, repeat, counts, options.checked_timeout(timeout))
-    outputs.check_file(save_to, "--output")
+    outputs.check_file(save_to, "--output", saved.TIMING.recognise, force=force)
     progress = ConsoleProgress(verbose)
     asked = building.choose(target, cell, build_type, locked=locked, offline=offline, jobs=jobs)
     with devices.on_device(asked if on else _unemulated(asked), on, progress) as (fitting, board):
         choice = measuring.one_or_two(fitting, has_baseline=baseline is not None)
         limit = read_threshold(threshold, compares=bool(baseline or choice.cells[1:]))
         sides = [load_baseline(baseline, choice.cells[0].title, counts)] if baseline else []
-        with turns.taken(plans := building.plans(choice, progress), progress):
+        plans = building.plans(choice, progress)
+        for plan in plans:
+            build_folder.check(plan.folder, force=force)
+        with turns.taken(plans, progress):
             outcomes = [building.built(plan, progress) for plan in plans]
             contenders = [
                 timing.contender(each, find_program(each, name), board, progress)
@@ -70,10 +74,11 @@ def bench(
             timings = timing.measure(contenders, arguments, schedule, board, progress)
     sides += map(side_of, timings)
     comparison = compare(sides[0], sides[1], metric, limit) if sides[1:] else None
-    render = timing_report.as_json if form is options.Format.JSON else timing_report.as_text
-    output.result(render(timings, comparison))
+    as_json = saved.TIMING.in_json(timing_report.as_json(timings, comparison))
+    is_json = form is options.Format.JSON
+    output.result(as_json if is_json else timing_report.as_text(timings, comparison))
     if save_to:
-        saved.save(save_to, timing_report.as_json(timings, comparison) + "\n")
+        outputs.write_file(save_to, as_json + "\n", saved.TIMING.recognise, progress, force=force)
     if comparison:
         for doubt in comparison.doubts:
             progress.warning(doubt)

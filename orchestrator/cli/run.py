@@ -26,6 +26,7 @@ def run(
     locked: options.Locked = False,
     offline: options.Offline = False,
     jobs: options.Jobs = None,
+    force: options.Force = False,
     verbose: options.Verbose = False,
 ) -> None:
     """Build if needed, then run a staged program: natively, under QEMU, or on a board.
@@ -36,7 +37,7 @@ def run(
     """
     from orchestrator.cli import building, devices
     from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.pipeline import stand_ins, turns
+    from orchestrator.pipeline import build_folder, stand_ins, turns
     from orchestrator.pipeline.on_board import copy_to_board
     from orchestrator.pipeline.run import find_program, stage_recorder
     from orchestrator.pipeline.staging.debug_files import debugger_options
@@ -55,6 +56,7 @@ def run(
     )
     with devices.on_device(asked, on, progress) as (choice, connection), ExitStack() as stack:
         plan = building.one_plan(choice, progress)
+        build_folder.check(plan.folder, force=force)
         with turns.taken([plan], progress):
             outcome = building.built(plan, progress)
             stack.enter_context(turns.running(plan))

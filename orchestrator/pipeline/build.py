@@ -11,9 +11,9 @@ from pathlib import Path
 from orchestrator.audit.findings import Report
 from orchestrator.host import atomic, cache, sharing
 from orchestrator.host.progress import Progress
-from orchestrator.host.tree import BUILD_FOLDER_MARK
 from orchestrator.pipeline import (
     adjustments,
+    build_folder,
     build_systems,
     editor,
     models,
@@ -100,10 +100,8 @@ def build(plan: Plan, progress: Progress, *, afresh: bool = False) -> Outcome:
 @contextmanager
 def _locked(plan: Plan, progress: Progress) -> Iterator[None]:
     with cache.locked(plan.folder, f"the build of {plan.title}", progress):
-        plan.folder.mkdir(exist_ok=True)
+        build_folder.claim(plan.folder)
         atomic.sweep(plan.folder)
-        if not (mark := plan.folder / BUILD_FOLDER_MARK).exists():
-            mark.touch()
         yield
 
 

@@ -5,11 +5,8 @@ import os
 import shlex
 from pathlib import Path
 
-from orchestrator.binary.contents import first_bytes
+from orchestrator.pipeline import shared_commands
 from orchestrator.pipeline.workspace import Workspace
-
-# CMake, Meson and Bear each lay the file out in another way.
-_OUR_STARTS = (b'[\n {\n  "directory"', b"[]\n")
 
 
 def write_compile_commands(workspace: Workspace) -> None:
@@ -19,17 +16,10 @@ def write_compile_commands(workspace: Workspace) -> None:
         return
     entries = json.loads(commands.read_text(encoding="utf-8", errors="surrogateescape"))
     text = json.dumps([_for_editor(entry, workspace) for entry in entries], indent=1) + "\n"
-    own, shared = folder / "compile_commands.json", folder.parent / "compile_commands.json"
-    for destination in (own,) if _is_anothers(shared) else (own, shared):
-        if not destination.exists() or destination.read_text() != text:
-            destination.write_text(text)
-
-
-def _is_anothers(path: Path) -> bool:
-    """The project may keep a build tree of its own in build/."""
-    return path.is_symlink() or (
-        path.exists() and not first_bytes(path, 32).startswith(_OUR_STARTS)
-    )
+    own = folder / shared_commands.NAME
+    if not own.exists() or own.read_text() != text:
+        own.write_text(text)
+    shared_commands.publish(text, folder.parent)
 
 
 def _for_editor(entry: dict[str, str], workspace: Workspace) -> dict[str, object]:

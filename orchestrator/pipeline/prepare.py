@@ -73,18 +73,6 @@ def project_files(setup: Setup, folder: Path, progress: Progress) -> Files:
     return render.project_files(setup, folder, launcher.prefix)
 
 
-def export_toolchain(plan: Plan, folder: Path, progress: Progress) -> list[str]:
-    """Write every rendered file to `folder`, and name those that a user starts from."""
-    render.check_path(folder)
-    setup = toolchain_setup(plan, progress)
-    rendered = render.conan_files(setup, build_machine(progress), folder)
-    files.refuse_overwriting(rendered | project_files(setup, folder, progress), folder)
-    setup = with_dependencies(plan, setup, folder / "crossarm-packages", progress)
-    rendered |= project_files(setup, folder, progress)
-    files.write(rendered, folder)
-    return render.entry_points(setup)
-
-
 def _emulated(cross: Setup, progress: Progress) -> Setup:
     if cross.contract.abi.arch == machine.architecture():
         return replace(cross, is_emulated=True)

@@ -65,7 +65,9 @@ def bundle(folder, project, env):
     done = crossarm("-C", folder, "bundle", *options(project), "--format", "json", env=env)
     (made,) = json.loads(done.stdout)["bundles"]
     with tarfile.open(made["path"]) as tar:
-        files = {each.name: digest(tar.extractfile(each).read().hex()) for each in tar if each.isfile()}
+        files = {
+            each.name: digest(tar.extractfile(each).read().hex()) for each in tar if each.isfile()
+        }
     return files, made["sha256"]
 
 
