@@ -106,7 +106,8 @@ def write_file(
     if is_stream(path):
         # Opened again by its name, a log that stdout is sent to would be emptied.
         number = _descriptor(path)
-        with open(path if number is None else os.dup(number), "wb") as stream:  # noqa: PTH123
+        target = path if number is None else os.dup(number)
+        with suppress(BrokenPipeError), open(target, "wb") as stream:  # noqa: PTH123
             stream.write(content)
         return
     real = _real(path)

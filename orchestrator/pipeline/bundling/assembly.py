@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from orchestrator.audit import report
 from orchestrator.binary.elf import is_binary, read_elf
-from orchestrator.host import cache, environment, outputs
+from orchestrator.host import cache, credentials, environment, outputs
 from orchestrator.host.outputs import Found
 from orchestrator.host.progress import Progress
 from orchestrator.host.text import aligned
@@ -21,7 +21,7 @@ from orchestrator.pipeline.bundling import libraries, licences, runtime
 from orchestrator.pipeline.bundling.editions import Edition
 from orchestrator.pipeline.plan import Plan
 from orchestrator.pipeline.staging import debug_files
-from orchestrator.shipping import bundle, bundle_file, sbom
+from orchestrator.shipping import bundle, bundle_file, leaks, sbom
 from orchestrator.shipping.sbom import Component
 from orchestrator.toolchain import stable_paths
 
@@ -73,7 +73,7 @@ def _contents(outcome: Outcome, edition: Edition, progress: Progress) -> bundle.
     # A prebuilt may bring a library that the toolchain has too.
     unclaimed = [name for name in hashes if not any(name in each.staged for each in others)]
     others += runtime.components(outcome, unclaimed)
-    project = _project(plan, others, hashes)
+    project = _project(plan, others, hashes, progress)
     debug = debug_files.of_stage(stage).values()
     contract = json.dumps(_contract(plan, edition), indent=2)
     found: dict[str, Path | bytes] = {
@@ -84,6 +84,7 @@ def _contents(outcome: Outcome, edition: Edition, progress: Progress) -> bundle.
         "audit.json": _without_own_folders(report.as_json(outcome.report), plan),
         "sbom.cdx.json": _sbom(plan, project, others, hashes).encode(),
     }
+    leaks.check_files({n: what for n, what in found.items() if isinstance(what, Path)}, "bundle")
     return {PurePosixPath(name): what for name, what in found.items()}
 
 
@@ -94,7 +95,9 @@ def _left_to_board(outcome: Outcome) -> list[str]:
     return sorted(name for name in needed if not _RUNTIME.match(name))
 
 
-def _project(plan: Plan, others: Sequence[Component], hashes: Mapping[str, str]) -> Component:
+def _project(
+    plan: Plan, others: Sequence[Component], hashes: Mapping[str, str], progress: Progress
+) -> Component:
     claimed = {name for each in others for name in each.staged}
     return Component(
         plan.manifest.name,
@@ -102,7 +105,7 @@ def _project(plan: Plan, others: Sequence[Component], hashes: Mapping[str, str])
         properties={"target": plan.target.name, "build-type": plan.manifest.build.type},
         needs=tuple(each.reference for each in others),
         staged=tuple(name for name in hashes if name not in claimed),
-        licence_files=licences.at_top_of(plan.manifest.folder),
+        licence_files=licences.at_top_of(plan.manifest.folder, progress),
     )
 
 
@@ -162,7 +165,7 @@ def _without_own_folders(document: str, plan: Plan) -> bytes:
     for folder in sorted(aliases, key=lambda each: -len(each.parts)):
         written = re.escape(json.dumps(f"{folder}/")[1:-1])
         document = re.sub(rf"(?<![\w./-]){written}", aliases[folder], document)
-    return f"{document}\n".encode()
+    return f"{credentials.with_names(document)}\n".encode()
 
 
 def _word(name: str) -> str:
