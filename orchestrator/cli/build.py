@@ -57,7 +57,7 @@ def build(
     from orchestrator.cli import building
     from orchestrator.cli.cells import Reports, Run
     from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.pipeline import unchanged
+    from orchestrator.pipeline import matrix, turns, unchanged
 
     if verify and (dry_run or list_cells):
         raise InputError("--verify-reproducible has to build", "leave out --dry-run and --list")
@@ -82,9 +82,10 @@ def build(
             if each.plan and not each.error:
                 run.result(_described(each.plan))
     else:
-        run.build(parallel, show_notes=verbose)
-        if verify:
-            _verify(run)
+        with turns.taken((plan for _, plan in matrix.standing(run.attempts)), run.progress):
+            run.build(parallel, show_notes=verbose)
+            if verify:
+                _verify(run)
     if run.needs_table:
         run.show_table([_summary(each) for each in run.attempts])
     elif not dry_run:

@@ -35,7 +35,7 @@ def bundle(
     force: options.Force = False,
     verbose: options.Verbose = False,
 ) -> None:
-    """Build, then pack each stage with its checksums, debug symbols, licences, audit and SBOM.
+    """Build afresh, and pack each stage with checksums, debug symbols, licences, audit and SBOM.
 
     The same sources give the same bytes.
 
@@ -45,7 +45,7 @@ def bundle(
 
     from orchestrator.cli import building, in_docker
     from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.pipeline import build_folder
+    from orchestrator.pipeline import build_folder, turns
     from orchestrator.pipeline.bundling import assembly
     from orchestrator.pipeline.bundling.editions import edition_of
 
@@ -74,17 +74,18 @@ def bundle(
         folder.mkdir(parents=True, exist_ok=True)
         in_docker.rerun(plans, progress, writes=[folder])
     made = []
-    for plan, edition in zip(plans, editions, strict=True):
-        outcome = building.built(plan, progress, show_notes=verbose)
-        if image:
-            line, facts = _image(outcome, edition, progress, force=force)
-        else:
-            packed = assembly.make(outcome, edition, folder, progress, force=force)
-            line = f"{output.shown(packed.path)}, SHA-256 {packed.sha256}"
-            facts = {"path": str(packed.path), "sha256": packed.sha256}
-        made.append({"cell": plan.cell_id, "target": plan.target.name, **facts})
-        if output_format is options.Format.TEXT:
-            output.result(f"{plan.title}: {line}")
+    with turns.taken(plans, progress):
+        for plan, edition in zip(plans, editions, strict=True):
+            outcome = building.built(plan, progress, show_notes=verbose, afresh=True)
+            if image:
+                line, facts = _image(outcome, edition, progress, force=force)
+            else:
+                packed = assembly.make(outcome, edition, folder, progress, force=force)
+                line = f"{output.shown(packed.path)}, SHA-256 {packed.sha256}"
+                facts = {"path": str(packed.path), "sha256": packed.sha256}
+            made.append({"cell": plan.cell_id, "target": plan.target.name, **facts})
+            if output_format is options.Format.TEXT:
+                output.result(f"{plan.title}: {line}")
     if output_format is options.Format.JSON:
         output.result(json.dumps({"version": 1, "bundles": made}, indent=2))
 

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from orchestrator.measure.change import read_threshold
 from orchestrator.measure.profile import page, tables
 from orchestrator.measure.profile.comparison import Comparison, load_baseline, summarise
 from orchestrator.measure.profile.result import Profile, roofs_json
-from orchestrator.pipeline import build_folder
+from orchestrator.pipeline import build_folder, turns
 from orchestrator.pipeline.profiling import counting, device_roofs, subjects
 from orchestrator.project.location import find_manifest
 from orchestrator.project.roofs import roofs_of
@@ -103,15 +103,16 @@ def run(
     fitting, measured = _measured(source, targets) if source.measures else ([], Roofs())
     request = counting.Request(tuple(arguments), only, tuple(debug_folders), output.pass_on)
     done = []
-    for subject, usual_page in _subjects(source, program, choice, targets, report):
-        target = subject.recorder.target
-        if report.html is None:  # or a failed run would seem to have drawn it
-            outputs.remove_file(usual_page, saved.ROOFLINE.recognise, force=report.force)
-        roofs = measured if target in fitting else roofs_of(target.board)
-        with _results_kept_apart():
-            # A live bar would draw over what the program prints.
-            profile = counting.profile(subject, request, roofs, ConsoleProgress(verbose=True))
-        done.append((profile, report.html or usual_page))
+    with ExitStack() as held:
+        for subject, usual_page in _subjects(source, program, choice, targets, report, held):
+            target = subject.recorder.target
+            if report.html is None:  # or a failed run would seem to have drawn it
+                outputs.remove_file(usual_page, saved.ROOFLINE.recognise, force=report.force)
+            roofs = measured if target in fitting else roofs_of(target.board)
+            with _results_kept_apart():
+                # A live bar would draw over what the program prints.
+                profile = counting.profile(subject, request, roofs, ConsoleProgress(verbose=True))
+            done.append((profile, report.html or usual_page))
     if sides or done[1:]:
         sides += [summarise(profile) for profile, _ in done]
     _report(done, Comparison(sides[0], sides[1], limit) if sides else None, report)
@@ -171,8 +172,10 @@ def _subjects(
     choice: building.Choice | None,
     targets: Sequence[Target],
     report: Report,
+    held: ExitStack,
 ) -> list[tuple[subjects.Subject, Path]]:
-    """Each with the usual place of its page. All are built before any runs."""
+    """Each with the usual place of its page. All are built before any runs, and `held` keeps
+    other commands from their stages."""
     progress = ConsoleProgress(source.verbose)
     if program:
         found = (subjects.already_built(program, t, source.sysroot, progress) for t in targets)
@@ -182,6 +185,7 @@ def _subjects(
     for plan in plans:
         build_folder.check(plan.folder, force=report.force)
         report.check(None if report.html else plan.folder / _PAGE, "--html", saved.ROOFLINE)
+    held.enter_context(turns.taken(plans, progress))
     outcomes = [building.built(plan, progress) for plan in plans]
     return [(subjects.staged(o, source.program, progress), o.plan.folder / _PAGE) for o in outcomes]
 

@@ -75,9 +75,7 @@ def never_ours(_path: Path) -> Found:
     return Found.FOREIGN
 
 
-def check_file(
-    path: Path | None, option: str, recognise: Recogniser = never_ours, *, force: bool = False
-) -> None:
+def check_file(path: Path | None, option: str, recognise: Recogniser, *, force: bool) -> None:
     """For a file that the user names. A link stands for the file that it leads to."""
     if path is None:
         return

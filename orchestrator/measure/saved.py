@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from orchestrator.host import atomic
 from orchestrator.host.errors import InputError
 from orchestrator.host.seals import Seal, json_object
 
@@ -31,15 +30,6 @@ def _is_roofline(text: str) -> bool:
 PROFILE = _seal("profile", "functions")
 TIMING = _seal("bench", "results")
 ROOFLINE = Seal("roofline", _is_roofline)
-
-
-def save(path: Path, text: str) -> None:
-    """Whole or not at all, so that a full disk does not cost the baseline."""
-    contents = text.encode(errors="backslashreplace")
-    if path.is_symlink() or (path.exists() and not path.is_file()):  # such as /dev/stdout
-        path.write_bytes(contents)
-    else:
-        atomic.write(path, contents)
 
 
 def load(path: Path, kind: str) -> Mapping[str, Any]:

@@ -17,7 +17,7 @@ SUFFIX = ".tar.gz"
 CHECKSUMS = "SHA256SUMS"
 
 Contents = Mapping[PurePosixPath, Path | bytes]
-"""By place in the bundle. A path that is a symbolic link stays one."""
+"""By place in the bundle. A symbolic link stays one, and a folder is packed empty."""
 
 _COMPRESSION = 6
 _SCRATCH_KIND = "bundle-"
@@ -64,7 +64,7 @@ def _swept(folder: Path) -> Iterator[None]:
 def _add(tar: tarfile.TarFile, place: PurePosixPath, what: Path | bytes | None, epoch: int) -> None:
     member = tarfile.TarInfo(str(place))
     member.mtime, member.mode = epoch, 0o644
-    if what is None:
+    if what is None or (isinstance(what, Path) and what.is_dir() and not what.is_symlink()):
         member.type, member.mode = tarfile.DIRTYPE, 0o755
         tar.addfile(member)
     elif isinstance(what, bytes):
@@ -85,7 +85,7 @@ def _checksums(contents: Contents) -> bytes:
     for place in sorted(contents, key=os.fsencode):
         if isinstance(what := contents[place], bytes):
             lines.append(checksum_line(hashlib.sha256(what).hexdigest(), str(place)))
-        elif not what.is_symlink():
+        elif not what.is_symlink() and not what.is_dir():
             lines.append(checksum_line(cache.file_sha256(what), str(place)))
     return b"".join(lines)
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.host import atomic
-from orchestrator.host.errors import InputError
 from orchestrator.host.output_folder import File
 from orchestrator.host.output_folder import Link as Link
 
@@ -46,24 +45,6 @@ def is_rendered(path: Path) -> bool:
 
 def _mode(content: str | Script) -> int | None:
     return 0o755 if isinstance(content, Script) else None
-
-
-def refuse_overwriting(files: Files, folder: Path) -> None:
-    """A folder that the user names may hold files of theirs under our names."""
-    for name in files:
-        path = folder / name
-        if path.is_dir() or (path.is_file() and not _is_rendered(path, files[name])):
-            raise InputError(
-                f"{path} exists, and crossarm did not write it; nothing was written",
-                "choose another output folder, or move that file away",
-            )
-
-
-def _is_rendered(path: Path, content: str | Script | Link) -> bool:
-    if isinstance(content, Link):
-        return path.is_symlink()
-    with path.open("rb") as file:
-        return _SIGNATURE in file.read(_SIGNED_WITHIN).lower()
 
 
 def _is_current(path: Path, content: str | Script | Link) -> bool:

@@ -16,14 +16,14 @@ def _in_a_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["file", "new", "new/deep/x", "to-new", "/dev/null"])
 def test_a_file_that_can_be_written_passes_and_nothing_is_made(name):
-    outputs.check_file(Path(name), "--json")
+    outputs.check_file(Path(name), "--json", outputs.never_ours, force=False)
     assert not Path("new").exists()
 
 
 @pytest.mark.parametrize("name", [".", "file/x", "file/deep/x", "to-nowhere"])
 def test_one_that_cannot_is_refused_by_its_option(name):
     with pytest.raises(InputError, match="--json"):
-        outputs.check_file(Path(name), "--json")
+        outputs.check_file(Path(name), "--json", outputs.never_ours, force=False)
 
 
 @pytest.mark.parametrize("name", ["file", "file/x", "to-nowhere"])

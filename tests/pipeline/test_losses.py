@@ -38,6 +38,7 @@ def files_of(folder):
         ("build --sarif theirs", "theirs"),
         ("test --junit theirs", "theirs"),
         ("test", "build/rpi4-debian12/stage/theirs"),
+        ("run", "build/rpi4-debian12/stage/theirs"),
         ("bundle", f"{BUNDLE}.sha256"),
         ("profile --svg theirs", "theirs"),
         ("bench -t native -o theirs", "theirs"),

@@ -15,7 +15,7 @@ from orchestrator.host import cache, credentials, environment, outputs
 from orchestrator.host.outputs import Found
 from orchestrator.host.progress import Progress
 from orchestrator.host.text import aligned
-from orchestrator.host.tree import files_under
+from orchestrator.host.tree import files_under, leaves_under
 from orchestrator.pipeline.build import Outcome
 from orchestrator.pipeline.bundling import libraries, licences, runtime
 from orchestrator.pipeline.bundling.editions import Edition
@@ -51,18 +51,16 @@ def check(plan: Plan, edition: Edition, folder: Path, *, force: bool) -> tuple[P
 def make(
     outcome: Outcome, edition: Edition, folder: Path, progress: Progress, *, force: bool
 ) -> Bundle:
-    """For a build that has passed."""
-    plan = outcome.plan
-    with cache.locked(plan.folder, f"the build of {plan.title}", progress):
-        contents = _contents(outcome, edition, progress)
-        if needed := _left_to_board(outcome):
-            progress.note(f"besides its C and C++ runtime, the board must have {', '.join(needed)}")
-        path, found = check(plan, edition, folder, force=force)
-        if found is Found.UNSEALED:
-            copy = outputs.keep_copy(folder, path.name)
-            progress.note(f"{path.name} held a bundle of another kind; a copy is {copy}")
-        with progress.step(f"Packing {path.name}") as step:
-            return Bundle(path, bundle.write(path, contents, environment.source_date_epoch(), step))
+    """For a build that has passed, during the same turn."""
+    contents = _contents(outcome, edition, progress)
+    if needed := _left_to_board(outcome):
+        progress.note(f"besides its C and C++ runtime, the board must have {', '.join(needed)}")
+    path, found = check(outcome.plan, edition, folder, force=force)
+    if found is Found.UNSEALED:
+        copy = outputs.keep_copy(folder, path.name)
+        progress.note(f"{path.name} held a bundle of another kind; a copy is {copy}")
+    with progress.step(f"Packing {path.name}") as step:
+        return Bundle(path, bundle.write(path, contents, environment.source_date_epoch(), step))
 
 
 def _contents(outcome: Outcome, edition: Edition, progress: Progress) -> bundle.Contents:
@@ -77,7 +75,7 @@ def _contents(outcome: Outcome, edition: Edition, progress: Progress) -> bundle.
     debug = debug_files.of_stage(stage).values()
     contract = json.dumps(_contract(plan, edition), indent=2)
     found: dict[str, Path | bytes] = {
-        **{f"stage/{name}": path for name, path in staged.items()},
+        **{f"stage/{path.relative_to(stage)}": path for path in leaves_under(stage)},
         **{str(path.relative_to(plan.folder)): path for path in debug},
         **_licences(project, others, progress),
         bundle_file.CONTRACT: _without_own_folders(contract, plan),
