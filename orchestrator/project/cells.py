@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 
 from orchestrator.contract.model import Allocator
 from orchestrator.contract.target import Arch, Target
+from orchestrator.host import credentials
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError, nearest, suggest
 from orchestrator.project import selectors
@@ -171,6 +172,7 @@ def as_word(text: str) -> str:
     """Fit for a folder, an artifact and an image's tag. What that loses, a digest makes up for."""
     if text in (str(True), str(False)):
         return text.lower()
+    text = credentials.with_names(text)
     if re.fullmatch(r"[a-z0-9]+([._][a-z0-9]+)*", text):
         return text
     plain = "_".join(re.findall("[a-z0-9]+", text.lower()))[:_LONGEST_VALUE].rstrip("_")
