@@ -30,8 +30,8 @@ def main() -> None:
 
 def _show_uncaught(error: BaseException | None) -> None:
     """Any import can run out of descriptors. The rest are bugs, whose text may hold a secret."""
-    if OUT_OF_DESCRIPTORS in str(error):
-        output.failure(WorkError(OUT_OF_DESCRIPTORS))
+    if OUT_OF_DESCRIPTORS.search(str(error)):
+        output.failure(WorkError(str(error)))
     elif error and not isinstance(error, SystemExit):
         import traceback
 

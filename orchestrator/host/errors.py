@@ -1,13 +1,12 @@
 """The errors that reach users. Anything else that escapes is a bug in crossarm."""
 
-import errno
-import os
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 from orchestrator.host import credentials
 
-OUT_OF_DESCRIPTORS = os.strerror(errno.EMFILE)
+OUT_OF_DESCRIPTORS = re.compile(r"(?im)too many open files(:| \(|\W?$)")
 _RAISE_THE_LIMIT = "raise the limit on open files to 1024 or more, as `ulimit -n 1024` does"
 
 
@@ -18,7 +17,7 @@ class CrossarmError(Exception):
         # Here, as a secret that a table has cut short can no longer be found.
         self.message = credentials.with_names(message)
         # Any step can run out, and would blame the file or the program that it was opening.
-        is_out = OUT_OF_DESCRIPTORS in message
+        is_out = OUT_OF_DESCRIPTORS.search(message)
         self.hint = _RAISE_THE_LIMIT if is_out else credentials.with_names(hint)
         super().__init__(self.message)
 

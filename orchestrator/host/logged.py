@@ -90,7 +90,7 @@ def run(
     if status != 0:
         lines = log.read_text(encoding="utf-8").splitlines()[1:]
         full = next(filter(_DISK_FULL.search, lines), None)
-        starved = next((line for line in lines if OUT_OF_DESCRIPTORS in line), None)
+        starved = next(filter(OUT_OF_DESCRIPTORS.search, lines), None)
         excerpt = [cause] if (cause := full or starved) else first_error(lines)
         shown = "".join(f"\n  | {line[:_LINE_WIDTH]}" for line in excerpt)
         kind = CutShortError if cause or status < 0 else WorkError

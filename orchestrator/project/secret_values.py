@@ -30,6 +30,7 @@ _ARCHIVE_OF_A_COMMIT = re.compile(r"([\w.-]+-)?[0-9a-f]{40}\.(tar\.\w+|tgz|zip)"
 _PLAIN = re.compile(
     r".{0,7}|[a-z0-9._+-]{0,11}|[A-Za-z]{0,15}([,;] ?[A-Za-z][A-Za-z0-9]{0,31})*|--?[A-Za-z].*"
     r"|[\w./+-]+\.[a-z][a-z0-9]{0,10}|[\w.-]*(/[a-z0-9._-]+)+/?|(aarch64|arm|x86)[a-z0-9._+-]*"
+    r"|(?!.{19})[a-z]+[0-9]{0,3}([_-](?=\w)[a-z]*[0-9]{0,3}){1,2}"
 )
 
 
@@ -83,7 +84,7 @@ def secrets_of(use: Use) -> Iterator[Secret]:
     elif use.is_passed_on and not is_in_address:
         if _is_random(use.value, may_be_a_hash=_INPUT_WORD in kinds):
             yield Secret(use.name, use.value)
-        elif _INPUT_WORD not in kinds and not _is_plain(use.value):
+        elif not (_INPUT_WORD in kinds or _is_plain(use.value) or _exists(use.folder, use.value)):
             yield Secret(use.name, use.value, is_certain=False)
 
 
@@ -130,10 +131,16 @@ def _is_a_path(value: str, folder: Path) -> bool:
     """One that exists, or is to be made in a folder that does."""
     parts = Path(os.path.expanduser(value)).parts  # noqa: PTH111
     known = parts[: 2 if value.startswith(("/", "~")) else 1]
-    return ("/" in value or "." in value) and os.path.lexists(folder.joinpath(*known))
+    return ("/" in value or "." in value) and _exists(folder, *known)
+
+
+def _exists(folder: Path, *parts: str) -> bool:
+    return os.path.lexists(folder.joinpath(*parts))
 
 
 def _is_plain(value: str) -> bool:
+    if "." not in value and any(map(_SECRET_WORD.fullmatch, re.findall("[a-z]+", value.lower()))):
+        return False
     return bool(_VERSION.fullmatch(value) or _PLAIN.fullmatch(value))
 
 
