@@ -208,3 +208,9 @@ def test_a_mount_that_cannot_work_is_refused(tmp_path, path, said):
 def test_every_setting_is_documented():
     text = (CHECKOUT / "docs/docker.md").read_text()
     assert [name for name in (*image.KEYS, image.BASE_VARIABLE) if f"`{name}`" not in text] == []
+
+
+def test_an_empty_folder_stays_in_a_context(tmp_path):
+    stream = io.BytesIO(b"".join(image_context.as_tar({"stage/cache": tmp_path})))
+    with tarfile.open(fileobj=stream) as members:
+        assert members.getmember("stage/cache").isdir()

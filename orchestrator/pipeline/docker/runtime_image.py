@@ -11,7 +11,7 @@ from orchestrator.host import cache, templates
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.host.tree import files_under
+from orchestrator.host.tree import leaves_under
 from orchestrator.packages.sysroot.layout import Layout, UnsafeMemberError
 from orchestrator.pipeline.build import Outcome
 from orchestrator.pipeline.bundling.editions import Edition
@@ -33,7 +33,7 @@ def build(outcome: Outcome, edition: Edition, progress: Progress) -> str:
     plan, target = outcome.plan, outcome.plan.target
     reference = image.runtime_base(plan.manifest, target)
     tag = tags.of(edition)
-    files = {f"stage/{path.relative_to(plan.stage)}": path for path in files_under(plan.stage)}
+    files = {f"stage/{path.relative_to(plan.stage)}": path for path in leaves_under(plan.stage)}
     leaks.check_files(files, "image")
     with engines.connected() as engine:
         base = engine_bases.obtain(engine, reference, target.arch, progress)
