@@ -8,7 +8,7 @@ from orchestrator.audit.findings import Finding, Report, Severity
 from orchestrator.audit.model_runtimes import ModelScope
 from orchestrator.audit.rule import Rule, all_rules
 from orchestrator.audit.rules import damaged_file, not_checked
-from orchestrator.audit.subject import Clearances, Subject, open_subject
+from orchestrator.audit.subject import Subject, open_subject
 from orchestrator.audit.waiving import apply_waivers, with_known_rules
 from orchestrator.binary.elf_records import DamagedFileError
 from orchestrator.binary.linker import LinkOutput
@@ -24,11 +24,9 @@ def audit_paths(
     sysroot: Path | None = None,
     waivers: Sequence[Waiver] = (),
     models: ModelScope | None = None,
-    clearances: Clearances | None = None,
     strict: bool = False,
 ) -> Report:
     with open_subject(paths, target, link=link, sysroot=sysroot, models=models) as subject:
-        subject.clearances = clearances
         return judge(subject, waivers, strict=strict)
 
 

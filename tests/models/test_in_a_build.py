@@ -110,6 +110,11 @@ def test_a_model_that_is_not_whole_fails(tmp_path, content, says):
         warnings_of(project(tmp_path, "models: [a.onnx]\n", {"a.onnx": content}))
 
 
+def test_an_empty_file_is_no_model_of_any_format(tmp_path):
+    with pytest.raises(WorkError, match=r"a\.param is empty"):
+        warnings_of(project(tmp_path, "models: [a.param]\n", {"a.param": b""}))
+
+
 def test_the_files_that_a_model_goes_on_in_are_staged(tmp_path):
     shard = models.gguf(shards=2)
     listed = {"m/a.onnx": models.onnx_with_data("./sub/w"), "g-00001-of-00002.gguf": shard}

@@ -45,9 +45,10 @@ numbers, pointer authentication other than hints, and some smaller extensions, b
 It misses what lies behind a pointer or a flag that it cannot trace (a std::map of functions, say),
 what follows a throw, and generated code. In a stripped static program it also misses threads, and
 does not recognise a feature test that reads the auxiliary vector by hand. Each walk stops at its
-first fault, or after 400,000 instructions, which a note reports. In objects, the order of the link
-decides which copy of an inline function is kept, so audit the linked file too. `audit --run` sees
-all of the path that it runs, except that QEMU's Cortex-A53 and A72 have the crypto instructions.
+first fault, or after 400,000 instructions, which a note reports and --strict does not pass. In
+objects, the order of the link decides which copy of an inline function is kept, so audit the linked
+file too. `audit --run` sees all of the path that it runs, except that QEMU's Cortex-A53 and A72
+have the crypto instructions.
 
 32-bit Arm code is not walked. Its build attributes (architecture, FPU, Neon, divide) are compared
 with the board, and it is a warning if any audited file asks about the CPU. x86-64 code is not

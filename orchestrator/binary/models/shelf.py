@@ -83,7 +83,8 @@ class Shelf:
             if files and known.isdisjoint(files) and not any(map(self.is_part, files.values())):
                 name, path = next(iter(files.items()))
                 reason = describe_other_file(path, otherwise="is in no format that crossarm reads")
-                self.unread.append(Unread(name, reason))
+                is_empty = len(files) == 1 and path.stat().st_size == 0
+                self.unread.append(Unread(name, reason, is_damaged=is_empty))
 
     def is_part(self, path: Path) -> bool:
         """Whether one of the models keeps weights in this file."""
