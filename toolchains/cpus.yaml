@@ -96,6 +96,42 @@ other_names:
   arm: {asimd: neon, simd: neon, idiv: idiva idivt, crc: crc32, crypto: aes pmull sha1 sha2}
   x86_64: {sse3: pni, lzcnt: abm, sse4.1: sse4_1, sse4.2: sse4_2}
 
+# The bits of AT_HWCAP and of AT_HWCAP2, from the lowest.
+hwcaps:
+  arm:
+    - swp half thumb 26bit fastmult fpa vfp edsp java iwmmxt crunch thumbee neon vfpv3 vfpv3d16 tls
+      vfpv4 idiva idivt vfpd32 lpae evtstrm fphp asimdhp asimddp asimdfhm asimdbf16 i8mm
+    - aes pmull sha1 sha2 crc32 sb ssbs
+  aarch64:
+    - fp asimd evtstrm aes pmull sha1 sha2 crc32 atomics fphp asimdhp cpuid asimdrdm jscvt fcma lrcpc
+      dcpop sha3 sm3 sm4 asimddp sha512 sve asimdfhm dit uscat ilrcpc flagm ssbs sb paca pacg gcs
+    - dcpodp sve2 sveaes svepmull svebitperm svesha3 svesm4 flagm2 frint svei8mm svef32mm svef64mm
+      svebf16 i8mm bf16 dgh rng bti mte ecv afp rpres mte3 sme smei16i64 smef64f64 smei8i32 smef16f32
+      smeb16f32 smef32f32 smefa64 wfxt ebf16 sveebf16 cssc rprfm sve2p1 sme2 sme2p1 smei16i32
+      smebi32i32 smeb16b16 smef16f16 mops hbc sveb16b16 lrcpc3 lse128
+  x86_64: []
+
+# The ID registers, each by the instruction that reads it into x0. For a feature: the lowest bit of
+# its field, and what that holds without the feature.
+id_registers:
+  0xd5380400: fphp:16:0 asimdhp:20:0 sve:32:0 dit:48:0  # ID_AA64PFR0_EL1
+  0xd5380420: bti:0:0 ssbs:4:0 mte:8:0 sme:24:0  # ID_AA64PFR1_EL1
+  0xd5380480: sve2:0:0 sveaes:4:0 svepmull:4:1 svebitperm:16:0 svebf16:20:0 svesha3:32:0 svesm4:40:0
+    svei8mm:44:0  # ID_AA64ZFR0_EL1
+  0xd5380600: aes:4:0 pmull:4:1 sha1:8:0 sha2:12:0 sha512:12:1 crc32:16:0 atomics:20:0 asimdrdm:28:0
+    sha3:32:0 sm3:36:0 sm4:40:0 asimddp:44:0 asimdfhm:48:0 flagm:52:0 flagm2:52:1
+    rng:60:0  # ID_AA64ISAR0_EL1
+  0xd5380620: dcpop:0:0 dcpodp:0:1 paca:4:0 paca:8:0 jscvt:12:0 fcma:16:0 lrcpc:20:0 ilrcpc:20:1
+    pacg:24:0 pacg:28:0 frint:32:0 sb:36:0 bf16:44:0 i8mm:52:0  # ID_AA64ISAR1_EL1
+  0xd5380740: uscat:32:0  # ID_AA64MMFR2_EL1
+
+# What -cpu can turn off, and on x86-64 also on.
+qemu_switches:
+  arm: neon
+  aarch64: sve
+  x86_64: popcnt pni sse4_1 sse4_2 ssse3 cx16 lahf_lm avx avx2 bmi1 bmi2 f16c fma abm movbe xsave aes
+    pclmulqdq rdrand adx sse4a
+
 # The instructions of QEMU's CPUs: for Arm, as they tell a program in AT_HWCAP.
 qemu:
   arm:

@@ -1,13 +1,13 @@
 """The CPU feature that an A64 instruction needs: for one word, or for a whole library at once."""
 
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from orchestrator.binary.opcodes_table import ENCODINGS
+from orchestrator.binary.opcodes_table import ENCODINGS, Encoding
 
 Words = NDArray[np.uint32]
 Indices = NDArray[np.int64]
@@ -25,8 +25,8 @@ class Instruction:
     text: str
 
 
-def feature_of(word: int) -> str | None:
-    return next((row.feature for row in ENCODINGS if word & row.mask == row.value), None)
+def feature_of(word: int, encodings: Iterable[Encoding] = ENCODINGS) -> str | None:
+    return next((row.feature for row in encodings if word & row.mask == row.value), None)
 
 
 def describe(word: int, address: int = 0) -> Instruction:

@@ -1,10 +1,11 @@
-"""Which A64 encodings need which optional feature, in the kernel's names.
+"""Which Arm encodings need which optional feature, in the kernel's names.
 
 A row is `value/mask`, and the first row that matches a word decides. Hints (BTI, PACIASP and the
 like) are absent on purpose: every core runs them. Extensions of SVE2 and SME count as those two,
 and encodings that Arm has not allocated may match any row.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -76,8 +77,61 @@ _ROWS: tuple[tuple[str | None, str], ...] = (
     ("sve", "04000000/1e000000"),
 )
 
-ENCODINGS = tuple(
-    Encoding(int(row[:8], 16), int(row[9:], 16), feature)
-    for feature, rows in _ROWS
-    for row in rows.split()
+# Only a run is judged by these. glibc itself holds some, behind tests that an audit cannot follow.
+_FINER_ROWS = (
+    # The kernel answers reads of the ID registers, from Linux 4.11.
+    ("cpuid", "d5380000/fffff000"),
+    ("dcpodp", "d50b7d20/ffffffe0"),
+    ("mte", "91800000/bfc00000 9ac01000/ffe0f800 9ac00000/dfe0fc00 d9200000/ff200000"),
+    ("mte", "d50b7460/ffffffe0 d50b7480/ffffffe0 d503409f/fffff0ff d51b42e0/ffdfffe0"),
+    ("sveaes", "4522e000/fffff800 4520e000/fffffbe0"),
+    ("svepmull", "45006800/ffe0f800"),
+    ("svebitperm", "4500b000/ff20f000"),
+    ("svesha3", "4520f400/ffe0fc00"),
+    ("svesm4", "4523e000/fffffc00 4520f000/ffe0fc00"),
 )
+
+# What 32-bit programs have from Armv8 on, in the A32 instruction set.
+_A32_ROWS = (
+    ("aes", "f3b00300/ffb30f10"),
+    ("pmull", "f2a00e00/ffb00f50"),
+    ("sha1", "f2000c00/ff800f10 f3b102c0/ffb30fd0 f3b20380/ffb30fd0"),
+    ("sha2", "f3000c00/ff800f10 f3b203c0/ffb30fd0"),
+    ("asimddp", "fc200d00/fdb00f00"),
+    ("i8mm", "fc200c40/ffb00f40 fca00c40/ffb00f50 fca00d00/ffb00f10 fe800d00/ffb00f00"),
+    ("asimdbf16", "fc000d00/fdb00f10 fc000c40/ffb00f50 fc300810/fdb00f10 f3b60640/ffbf0fd0"),
+    ("asimdbf16", "0eb30940/0fbf0f50"),
+    ("asimdfhm", "fc200810/ff300f10 fe000810/ffa00f10"),
+    ("fcma", "fc200800/fe200f10 fc800800/fea00f10 fe000800/ff000f10"),
+    ("jscvt", "0eb90bc0/0fbf0fd0"),
+    ("asimdrdm", "f3000b10/ff800f10 f3000c10/ff800f10 f2900e40/feb00e50 f2a00e40/feb00e50"),
+    ("fphp", "0e000900/0f000f00 0d000900/0f200f00"),
+    # Armv7 already converts to and from half precision.
+    (None, "f3b60600/ffbf0ed0"),
+    ("asimdhp", "f2100d00/fe900f00 f2100e00/fe900e00 f2100c10/ff900f10 f3b50400/ffbf0c10"),
+    ("asimdhp", "f3b60400/ffbf0c10 f3b70000/ffbf0810 f2900140/feb00b50 f2900940/feb00f50"),
+    ("asimdhp", "f2a00c10/fea00e90"),
+)
+
+
+def _encodings(table: Iterable[tuple[str | None, str]]) -> tuple[Encoding, ...]:
+    return tuple(
+        Encoding(int(row[:8], 16), int(row[9:], 16), feature)
+        for feature, rows in table
+        for row in rows.split()
+    )
+
+
+def _in_thumb(row: Encoding) -> Encoding:
+    """With the first halfword in the upper half. Only the top byte differs from A32."""
+    if row.value >> 25 == 0x79:  # Neon's 1111001U becomes 111U1111
+        value = row.value & 0xFFFFFF | 0xEF000000 | (row.value >> 24 & 1) << 28
+        mask = row.mask & 0xFFFFFF | 0xEF000000 | (row.mask >> 24 & 1) << 28
+        return Encoding(value, mask, row.feature)
+    return Encoding(row.value | 0xE0000000, row.mask | 0xE0000000, row.feature)
+
+
+ENCODINGS = _encodings(_ROWS)
+FINE_ENCODINGS = _encodings(_FINER_ROWS) + ENCODINGS
+A32_ENCODINGS = _encodings(_A32_ROWS)
+THUMB_ENCODINGS = tuple(map(_in_thumb, A32_ENCODINGS))

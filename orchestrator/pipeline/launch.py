@@ -1,25 +1,29 @@
 """Choosing the emulator, and the libraries that stand in for the board's."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 from pathlib import Path
 
 from orchestrator.binary.board_libraries import INTERPRETERS, BoardLibraries
+from orchestrator.binary.elf import ElfFile
 from orchestrator.binary.rooted_paths import resolve_within
+from orchestrator.contract.model import Sanitizer
 from orchestrator.contract.target import Arch, Libc, Target
 from orchestrator.contract.version import Version
 from orchestrator.host import cache, machine
-from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.packages.sysroot import install as sysroots
-from orchestrator.project import pins
-from orchestrator.project.emulation import runs_natively
+from orchestrator.pipeline.emulator import emulator_for, why_no_qemu
+from orchestrator.project import emulation, pins
 from orchestrator.project.sysroots import PackageRoot
-from orchestrator.runner.launcher import Emulator, Launcher
-from orchestrator.toolchain import gcc, programs
+from orchestrator.runner.launcher import Launcher
+from orchestrator.toolchain import gcc
 from orchestrator.toolchain.wrappers import Setup
 
-_STATIC_QEMU = "trixie", "qemu-user"
+_SANITIZER = re.compile(r"lib(a|t|l|hwa)san\.")
+_STARTS_PROGRAM = re.compile(r"f?exec[lv]\w{0,3}|posix_spawnp?|system|popen")
 _DEBIAN_GLIBCS = {Version((2, 36)): "bookworm", Version((2, 41)): "trixie"}
 
 
@@ -30,54 +34,77 @@ class _Libraries:
     description: str
 
 
+class Cpu(Enum):
+    BOARDS = auto()
+    """This machine's if it has the same instructions, and otherwise QEMU's."""
+    EMULATED = auto()
+    REAL = auto()
+    """This machine's if it can run the programs at all."""
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What the programs to be run ask of their launcher."""
+
+    cpu: Cpu = Cpu.BOARDS
+    starts_programs: bool = False
+
+
+_USUAL = Needs()
+
+
+def needs_of(files: Iterable[ElfFile]) -> Needs:
+    """QEMU has no leak checker, and the sanitizers' shadow memory can exhaust it on x86-64."""
+    files = list(files)
+    is_sanitized = any(_SANITIZER.match(name) for elf in files for name in elf.needed)
+    starts_programs = any(
+        elf.is_static_program or any(_STARTS_PROGRAM.fullmatch(each.name) for each in elf.imports)
+        for elf in files
+    )
+    return Needs(Cpu.REAL if is_sanitized else Cpu.BOARDS, starts_programs)
+
+
 def launcher_for(
     target: Target,
     libc_needed: Version,
     library_folders: Sequence[Path],
     progress: Progress,
-    *,
-    emulate: bool = False,
+    needs: Needs = _USUAL,
 ) -> Launcher:
-    """For the programs of a pinned toolchain, or of none. `emulate` takes QEMU even on Arm."""
-    if not emulate and _runs_on_own_libraries(target, libc_needed):
-        return _native(target, library_folders)
-    libraries = _stand_ins(target, libc_needed, progress)
-    return _on(libraries, target, library_folders, progress, emulate)
+    """For the programs of a pinned toolchain, or of none."""
+    if not _runs_on_own_libraries(target, libc_needed, needs):
+        libraries = _stand_ins(target, libc_needed, progress)
+    elif _emulates(target, needs, progress):
+        libraries = _Libraries(Path("/"), "the libraries are this machine's own")
+    else:
+        return _native(target, library_folders, needs, progress)
+    return _on(libraries, target, library_folders, progress, needs)
 
 
 def launcher_for_build(
-    setup: Setup, progress: Progress, *, staged: bool = True, emulate: bool = False
+    setup: Setup, progress: Progress, *, staged: bool = True, needs: Needs = _USUAL
 ) -> Launcher:
     """A stage gets no library that the board lacks, so what it misses is missed here too."""
     contract, toolchain = setup.contract, setup.toolchain
     target, needed = contract.target, contract.process.libc_needed
+    if contract.abi.sanitizer is Sanitizer.ADDRESS and needs.cpu is Cpu.BOARDS:
+        needs = replace(needs, cpu=Cpu.REAL)
     if toolchain.board_root:
         libraries = _Libraries(toolchain.board_root, "the sysroot has the board's own libraries")
         folders = [*([] if staged else setup.run_folders()), *toolchain.board_folders]
-        return _on(libraries, target, folders, progress, emulate)
+        return _on(libraries, target, folders, progress, needs)
     folders = [toolchain.runtime] if staged else setup.run_folders()
     is_enough = needed <= contract.abi.libc_floor
-    if (
-        toolchain.libc_root
-        and is_enough
-        and (emulate or not _runs_on_own_libraries(target, needed))
-    ):
+    if toolchain.libc_root and is_enough and not _runs_on_own_libraries(target, needed, needs):
         description = _standing_in(f"the toolchain's {contract.abi.libc_title} and runtime", target)
-        return _on(_Libraries(toolchain.libc_root, description), target, folders, progress, emulate)
-    return launcher_for(target, needed, folders, progress, emulate=emulate)
+        return _on(_Libraries(toolchain.libc_root, description), target, folders, progress, needs)
+    return launcher_for(target, needed, folders, progress, needs)
 
 
-def qemu_for(arch: Arch, progress: Progress) -> Path:
-    """The pinned one, else the one on PATH, else Debian's static one, unpacked in the cache."""
-    if found := programs.qemu(arch, progress):
-        return found
-    if machine.architecture() not in set(Arch):
-        raise WorkError(f"qemu-{arch} is needed, and is not on PATH", "install qemu-user")
-    release, package = _STATIC_QEMU
-    root = sysroots.install(
-        PackageRoot(Arch(machine.architecture()), release, (package,)), progress
-    )
-    return root.folder / "usr" / "bin" / f"qemu-{arch}"
+def launcher_on_root(target: Target, root: Path, progress: Progress, needs: Needs) -> Launcher:
+    """On a copy of the board's files."""
+    libraries = _Libraries(root, f"the libraries are those in {root}")
+    return _on(libraries, target, (), progress, replace(needs, cpu=Cpu.EMULATED))
 
 
 def stand_in_glibcs(arch: Arch) -> list[Version]:
@@ -85,17 +112,32 @@ def stand_in_glibcs(arch: Arch) -> list[Version]:
     return sorted(pins.sysroot_pins(arch) or _DEBIAN_GLIBCS)
 
 
-def _runs_on_own_libraries(target: Target, libc_needed: Version) -> bool:
-    if target.is_native or not runs_natively(target):
+def _emulates(target: Target, needs: Needs, progress: Progress) -> bool:
+    if needs.cpu is Cpu.EMULATED or not emulation.runs_natively(target):
+        return True
+    return needs.cpu is Cpu.BOARDS and (
+        emulation.needs_emulator(target) and not why_no_qemu(target, progress)
+    )
+
+
+def _runs_on_own_libraries(target: Target, libc_needed: Version, needs: Needs) -> bool:
+    if target.is_native or needs.cpu is Cpu.EMULATED or not emulation.runs_natively(target):
         return target.is_native
     glibc = machine.glibc_version()
     return target.libc is Libc.MUSL or bool(glibc and Version.parse(glibc) >= libc_needed)
 
 
-def _native(target: Target, library_folders: Sequence[Path]) -> Launcher:
+def _native(
+    target: Target, library_folders: Sequence[Path], needs: Needs, progress: Progress
+) -> Launcher:
     """Only the programs of `native` know their way to the libraries that are not staged."""
     folders = () if target.is_native else tuple(library_folders)
-    return Launcher(None, folders, "natively, on this machine's own libraries")
+    caveats = emulation.native_caveats(target)
+    if emulation.needs_emulator(target) and not _emulates(target, needs, progress):
+        why = why_no_qemu(target, progress) if needs.cpu is Cpu.BOARDS else "a sanitizer is in use"
+        caveats.append(f"QEMU is not used, as {why}.")
+    how = "natively, on this machine's own libraries"
+    return Launcher(None, folders, how, caveats=tuple(caveats))
 
 
 def _on(
@@ -103,18 +145,24 @@ def _on(
     target: Target,
     folders: Sequence[Path],
     progress: Progress,
-    emulate: bool,
+    needs: Needs,
 ) -> Launcher:
     root = libraries.root
-    if (emulate or not runs_natively(target)) and target.qemu_cpu:
-        emulator = Emulator(qemu_for(target.arch, progress), target.qemu_cpu, root)
-        how = f"under QEMU as a {emulator.cpu}; {libraries.description}"
-        return Launcher(emulator, tuple(folders), how)
+    if _emulates(target, needs, progress) and target.qemu_cpu:
+        emulator, caveats = emulator_for(
+            target, root, progress, starts_programs=needs.starts_programs
+        )
+        how = f"under QEMU as a {emulator.cpu}"
+        if emulator.switches or (emulator.cpu_plugin and emulation.imitation(target).extra):
+            how += " cut down to the board's instructions"
+        how += f"; {libraries.description}"
+        return Launcher(emulator, tuple(folders), how, caveats=tuple(caveats))
+    native = _native(target, folders, needs, progress)
     if (loader := resolve_within(root, INTERPRETERS[target.arch])) is None:
-        return _native(target, folders)
+        return native
     usual = filter(None, (resolve_within(root, name) for name in BoardLibraries(target).folders))
     searched = tuple(dict.fromkeys([*folders, *usual]))
-    return Launcher(None, searched, f"natively; {libraries.description}", loader)
+    return Launcher(None, searched, f"natively; {libraries.description}", loader, native.caveats)
 
 
 def _stand_ins(target: Target, libc_needed: Version, progress: Progress) -> _Libraries:

@@ -9,7 +9,7 @@ from orchestrator.host.errors import InputError, suggest
 from orchestrator.host.progress import Progress
 from orchestrator.pipeline.aids import compiled_aids
 from orchestrator.pipeline.build import Outcome
-from orchestrator.pipeline.launch import launcher_for_build
+from orchestrator.pipeline.launch import launcher_for_build, needs_of
 from orchestrator.project.document import spelled
 from orchestrator.runner.recorder import Aids, Recorder
 from orchestrator.toolchain import render
@@ -59,4 +59,6 @@ def stage_aids(outcome: Outcome, progress: Progress) -> Aids | None:
 
 def stage_recorder(outcome: Outcome, progress: Progress) -> Recorder:
     aids = stage_aids(outcome, progress)
-    return Recorder(outcome.plan.target, launcher_for_build(outcome.setup, progress), aids)
+    needs = needs_of(map(read_elf, filter(is_elf, outcome.folder.rglob("*"))))
+    launcher = launcher_for_build(outcome.setup, progress, needs=needs)
+    return Recorder(outcome.plan.target, launcher, aids)

@@ -14,7 +14,7 @@ from orchestrator.host.progress import Progress
 from orchestrator.measure.timing import Sample, Series, Timing, read_sample
 from orchestrator.pipeline.aids import compile_aid
 from orchestrator.pipeline.build import Outcome
-from orchestrator.pipeline.launch import launcher_for_build
+from orchestrator.pipeline.launch import Cpu, Needs, launcher_for_build
 from orchestrator.pipeline.on_board import copy_to_board
 from orchestrator.pipeline.testing import thread_variables, with_threads
 from orchestrator.runner.crash import explain_end
@@ -114,7 +114,7 @@ def _sample(
 
 
 def _here(outcome: Outcome, stopwatch: Path, program: Path, progress: Progress) -> _Start:
-    launcher = launcher_for_build(outcome.setup, progress)
+    launcher = launcher_for_build(outcome.setup, progress, needs=Needs(Cpu.REAL))
 
     def start(arguments: Sequence[str], variables: Mapping[str, str], timeout: float) -> Ending:
         argv: process.Argv = [stopwatch, *launcher.loader_prefix, program, *arguments]

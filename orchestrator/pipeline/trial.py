@@ -39,8 +39,13 @@ def trial_findings(
     except WorkError as error:
         message = f"nothing was run: {error.message}"
         return [RULE.finding([], message, fix=error.hint, severity=Severity.WARNING)]
-    progress.note(f"running {bench.recorder.launcher.description}")
+    launcher = bench.recorder.launcher
+    progress.note(f"running {launcher.place}")
     findings: list[Finding] = []
+    if launcher.caveats:
+        message = f"the files ran on a machine that differs from {subject.target.board.name}"
+        fix = "to be sure, run them on the board, as with `crossarm test --on`"
+        findings.append(_note([], message, fix, launcher.caveats))
     if bench.toolchain is None and (libraries := [t.module for t in trials if not t.is_program]):
         message = (
             f"no library was opened on its own: crossarm has no {subject.target.arch} compiler"
@@ -100,6 +105,8 @@ def _try(bench: Bench, trial: Trial, causes: set[object]) -> Finding | None:
 def _is_fault(ending: Ending, found: Diagnosis) -> bool:
     if ending.status < 0:
         return -ending.status in CRASH_SIGNALS
+    if found.is_of_child:
+        return True
     if any("Sanitizer" in line for line in found.evidence):
         return True
     # A program may print that it missed an optional plugin, and then exit for another reason.
@@ -154,7 +161,7 @@ def _error(bench: Bench, trial: Trial, found: Diagnosis) -> Finding:
     if others and (found.failure is Failure.HEAP or found.rules == symptoms.BAD_ACCESS.rules):
         evidence.append(f"The bad block or object may have come from {wording.files(others)}.")
         named += others
-    evidence.append(f"It ran {bench.recorder.launcher.description}.")
+    evidence.append(f"It ran {bench.recorder.launcher.place}.")
     # Containers are unpacked in a place that will be gone.
     tree = inventory.tree_of(trial.module)
     lines = [line.replace(f"{tree.root}/", tree.prefix) for line in evidence]

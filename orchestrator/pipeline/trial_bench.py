@@ -19,11 +19,11 @@ from orchestrator.host import machine
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.pipeline.aids import compile_aid, compiled_aids
-from orchestrator.pipeline.launch import launcher_for, qemu_for, stand_in_glibcs
+from orchestrator.pipeline.launch import launcher_for, launcher_on_root, needs_of, stand_in_glibcs
 from orchestrator.pipeline.trial_plan import Trial
 from orchestrator.project import pins
 from orchestrator.runner.execution import Ending, run_captured
-from orchestrator.runner.launcher import Emulator, Launcher
+from orchestrator.runner.launcher import Launcher
 from orchestrator.runner.recorder import Recorder
 from orchestrator.toolchain import gcc
 from orchestrator.toolchain.model import Toolchain
@@ -126,7 +126,8 @@ def set_up(subject: Subject, library_path: Iterable[Path], progress: Progress) -
 
 def _launcher(subject: Subject, progress: Progress) -> Launcher:
     target, root = subject.target, subject.board.root
-    if (cpu := target.qemu_cpu) is None:
+    needs = needs_of(module.elf for module in subject.linked_modules)
+    if target.qemu_cpu is None:
         if target.arch != machine.architecture() or root not in (None, Path("/")):
             raise WorkError(
                 f"{target.name} names no CPU for QEMU, so it runs only on this machine's libraries",
@@ -134,15 +135,14 @@ def _launcher(subject: Subject, progress: Progress) -> Launcher:
             )
         return launcher_for(target, target.system.glibc, [], progress)
     if root is None:
-        return launcher_for(target, _stand_in_glibc(subject), [], progress)
+        return launcher_for(target, _stand_in_glibc(subject), [], progress, needs)
     loader = root / INTERPRETERS[target.arch][1:]
     if not (loader.exists() and loader.resolve().is_relative_to(root)):
         raise WorkError(
             f"{loader} is missing, or is a link that leaves {root}",
             "make the folder's links relative, and link lib to usr/lib if /usr is merged",
         )
-    emulator = Emulator(qemu_for(target.arch, progress), cpu, root)
-    return Launcher(emulator, (), f"under QEMU as a {cpu}, on the libraries in {root}")
+    return launcher_on_root(target, root, progress, needs)
 
 
 def _stand_in_glibc(subject: Subject) -> Version:

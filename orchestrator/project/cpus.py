@@ -32,6 +32,21 @@ class Family:
     """The instructions, and all else that the kernel lists."""
     other_names: Mapping[str, str]
     qemu: Mapping[str, frozenset[str]]
+    qemu_switches: frozenset[str]
+    hwcaps: tuple[tuple[str, ...], ...]
+    """The features of AT_HWCAP and of AT_HWCAP2, from the lowest bit."""
+
+
+@dataclass(frozen=True)
+class IdField:
+    """Four bits of an aarch64 ID register."""
+
+    register: int
+    """The instruction that reads it into x0."""
+    shift: int
+    feature: str
+    without: int
+    """Its value in a CPU that lacks the feature."""
 
 
 @cache
@@ -48,7 +63,17 @@ def family(arch: Arch) -> Family:
         features=instructions | _names(part("features")["others"]),
         other_names={name: node.text() for name, node in part("other_names").items()},
         qemu={name: _names(node) for name, node in part("qemu").items()},
+        qemu_switches=_names(_sections()["qemu_switches"].entries()[arch]),
+        hwcaps=tuple(tuple(text.split()) for text in _sections()["hwcaps"].entries()[arch].texts()),
     )
+
+
+def id_fields() -> list[IdField]:
+    return [
+        IdField(int(register, 16), int(shift), feature, int(without))
+        for register, node in _sections()["id_registers"].entries().items()
+        for feature, shift, without in (field.split(":") for field in node.text().split())
+    ]
 
 
 def completed_caches(known: Iterable[Cache], cores: Iterable[Core]) -> tuple[Cache, ...]:

@@ -44,6 +44,9 @@ def explain_end(
     causes = triage.causes_in(text, board)
     if number is None:
         told = next((cause.diagnosis for cause in causes if _explains_an_exit(cause)), None)
+        if told is None and record and record.signal:
+            child = explain_end(f"a process that {name} started", record.signal, "", record, board)
+            return child and replace(child, is_of_child=True)
         return told and replace(told, summary=f"{name} failed: {told.summary}")
     summary = f"{name} died of {signal_name(number)} ({(signal.strsignal(number) or '').lower()})"
     if number not in CRASH_SIGNALS:
@@ -52,6 +55,9 @@ def explain_end(
     # The emulator's and the shell's reports of the signal add nothing to it.
     reasons = [cause.diagnosis for cause in causes if cause.symptom not in _BY_SIGNAL.values()]
     told = reasons[0] if reasons and number != signal.SIGILL else None
+    if record and record.refusal:
+        found = replace(_usual(symptoms.ILLEGAL_INSTRUCTION, number), summary=summary)
+        return triage.with_instruction(found, instructions.refused(record.refusal), board)
     if record is None or record.snapshot is None:
         found = told or _usual(_BY_SIGNAL.get(number), number)
         unknown = "no stack was recorded; `crossarm run --gdb` shows it"

@@ -22,6 +22,8 @@ class Diagnosis:
     fix: str
     files: tuple[str, ...] = ()
     """The modules involved, as the log or the process names them; the likeliest culprit first."""
+    is_of_child: bool = False
+    """Whether it is a process that the program started that crashed."""
 
     @property
     def details(self) -> tuple[str, ...]:

@@ -5,11 +5,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from orchestrator.binary import opcodes
+from orchestrator.binary.opcodes_table import FINE_ENCODINGS
 from orchestrator.contract.target import Arch, Board
+from orchestrator.runner.snapshot import Refusal
 
 _TRAPS = ("udf", "ud2", "brk", "int3")
 _X86_FEATURES = {"avx512": "avx512f", "avx2": "avx2", "avx": "avx", "fma4": "fma4", "xop": "xop"}
 _X86_FEATURES |= {"fma": "fma", "sse4a": "sse4a", "bmi2": "bmi2", "sha": "sha_ni", "tbm": "tbm"}
+_X86_FEATURES |= {"bmi": "bmi1", "aes": "aes", "pclmul": "pclmulqdq", "adx": "adx", "fc16": "f16c"}
+# Capstone puts these in no group of their own.
+_X86_MNEMONICS = {"vfm": "fma", "vfnm": "fma", "movbe": "movbe", "xgetbv": "xsave"}
+_X86_MNEMONICS |= {"rdrand": "rdrand", "rdseed": "rdseed", "gf2p8": "gfni", "v": "avx"}
+_EVEX = 0x62  # the first byte of every AVX-512 instruction
 
 LOG_NEEDLES = ("Code: ", "=> 0x", "unhandled instruction 0x", "instruction bytes: ")
 _AT_PC = r"=> 0x[0-9a-f]+(?: <.*>)?:\s+"
@@ -78,8 +85,22 @@ def decode(code: bytes, arch: Arch) -> Instruction | None:
     for found in decoder.disasm(code, 0, 1):
         groups = {found.group_name(group) for group in found.groups}
         feature = next((flag for name, flag in _X86_FEATURES.items() if name in groups), None)
+        named = (flag for start, flag in _X86_MNEMONICS.items() if found.mnemonic.startswith(start))
+        feature = "avx512f" if code[0] == _EVEX else feature or next(named, None)
         return Instruction(f"{found.mnemonic} {found.op_str}".strip(), feature)
-    return Instruction(f"bytes {code[:8].hex(' ')}", None) if code else None
+    feature = "avx512f" if code and code[0] == _EVEX else None
+    return Instruction(f"bytes {code[:8].hex(' ')}", feature) if code else None
+
+
+def refused(refusal: Refusal) -> Instruction:
+    if refusal.instruction_set == "a64":
+        return _from_word(int.from_bytes(refusal.code, "little"))
+    import capstone
+
+    mode = capstone.CS_MODE_THUMB if refusal.instruction_set == "t32" else capstone.CS_MODE_ARM
+    decoder = capstone.Cs(capstone.CS_ARCH_ARM, mode | capstone.CS_MODE_V8)
+    texts = (f"{name} {operands}" for _, _, name, operands in decoder.disasm_lite(refusal.code, 0))
+    return Instruction(next(texts, f"bytes {refusal.code.hex(' ')}"), refusal.feature)
 
 
 def find_in_log(lines: Iterable[str]) -> Instruction | None:
@@ -98,4 +119,4 @@ def find_in_log(lines: Iterable[str]) -> Instruction | None:
 def _from_word(word: int) -> Instruction:
     described = opcodes.describe(word)
     text = described.text if described.text.startswith(".") else f"{described.text} ({word:#010x})"
-    return Instruction(text, described.feature)
+    return Instruction(text, opcodes.feature_of(word, FINE_ENCODINGS))

@@ -16,16 +16,37 @@ class Emulator:
     root: Path
     """Holds the loader and the C library."""
     options: tuple[str, ...] = ()
+    switches: tuple[str, ...] = ()
+    """Properties of the CPU, such as sve=off."""
+    cpu_plugin: Path | None = None
+    """Takes from the CPU what the board's lacks."""
+    children_plugin: Path | None = None
+    """Starts the programs that a program starts under QEMU too."""
+
+    @property
+    def command(self) -> list[str]:
+        # QEMU's default CPU has every extension, which would hide illegal instructions.
+        argv = [str(self.program), "-cpu", ",".join((self.cpu, *self.switches))]
+        argv += ["-L", str(self.root)]
+        for plugin in filter(None, (self.cpu_plugin, self.children_plugin)):
+            argv += ["-plugin", f"file={plugin}".replace(",", ",,")]
+        return [*argv, *self.options]
 
 
 @dataclass(frozen=True)
 class Launcher:
     emulator: Emulator | None
     library_folders: tuple[Path, ...]
-    description: str
+    place: str
     """Where the program runs, and on whose libraries."""
     loader: Path | None = None
     """Starts a native program on another C library than this machine's."""
+    caveats: tuple[str, ...] = ()
+    """Where the CPU or the pages are not the board's, as sentences."""
+
+    @property
+    def description(self) -> str:
+        return ". ".join((self.place, *(each.removesuffix(".") for each in self.caveats)))
 
     @property
     def loader_prefix(self) -> list[str]:
@@ -50,9 +71,7 @@ class Launcher:
         settings = [f"{name}={value}" for name, value in wanted.items()]
         if self.emulator is None:
             return [*(["env", *settings] if settings else []), *self.loader_prefix]
-        # QEMU's default CPU has every extension, which would hide illegal instructions.
-        argv = [str(self.emulator.program), "-cpu", self.emulator.cpu]
-        argv += ["-L", str(self.emulator.root), *self.emulator.options, *emulator_options]
+        argv = [*self.emulator.command, *emulator_options]
         return [*argv, *(word for setting in settings for word in ("-E", setting))]
 
     def environment(self) -> dict[str, str]:

@@ -19,7 +19,7 @@ from orchestrator.binary.elf import is_elf, read_elf
 from orchestrator.contract.target import Target
 from orchestrator.host.errors import InputError
 from orchestrator.runner.launcher import Launcher
-from orchestrator.runner.snapshot import Record, read_core, read_record
+from orchestrator.runner.snapshot import Record, read_core, read_record, read_refusal
 
 FOLDER_VARIABLE = "CROSSARM_CRASH_FOLDER"
 INHERIT_VARIABLE = "CROSSARM_CRASH_INHERIT"
@@ -78,6 +78,8 @@ class Recorder:
             env[FOLDER_VARIABLE] = str(folder)
         elif self.aids and emulator is None:
             tracer = [self.aids.tracer, folder]
+        if emulator and emulator.cpu_plugin:
+            env[FOLDER_VARIABLE] = str(folder)
         if emulator is None:  # through `env`, the handler would leave before the program starts
             return [
                 *tracer,
@@ -140,7 +142,8 @@ class Recording:
             with suppress(InputError):  # it is cut short at the limit, or when the disk is full
                 records.append(read_core(cores[0], program))
             cores[0].unlink()
-        return next((r for r in records if not number or _signal_of(r) in (number, None)), None)
+        records += map(read_refusal, folder.glob("*.refused"))
+        return next((r for r in records if not number or r.signal in (number, None)), None)
 
 
 def is_static(program: Path) -> bool:
@@ -153,7 +156,3 @@ def _is_core(path: Path) -> bool:
 
 def _needs_asan(program: Path) -> bool:
     return is_elf(program) and any(n.startswith("libasan.") for n in read_elf(program).needed)
-
-
-def _signal_of(record: Record) -> int | None:
-    return record.snapshot.signal if record.snapshot else None

@@ -6,6 +6,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from signal import SIGILL
 
 from orchestrator.binary.elf import read_elf
 from orchestrator.contract.target import Arch
@@ -67,10 +68,31 @@ class Snapshot:
 
 
 @dataclass(frozen=True)
+class Refusal:
+    """An Arm instruction for which templates/runner/qemu/refusal.h raised SIGILL."""
+
+    feature: str
+    code: bytes
+    instruction_set: str
+    """a64, a32 or t32."""
+
+
+@dataclass(frozen=True)
 class Record:
     snapshot: Snapshot | None
     text: str
     """The last words of glibc or of a sanitizer."""
+    refusal: Refusal | None = None
+
+    @property
+    def signal(self) -> int | None:
+        return self.snapshot.signal if self.snapshot else SIGILL if self.refusal else None
+
+
+def read_refusal(path: Path) -> Record:
+    if len(words := path.read_text().split()) != 3:
+        return Record(None, "")
+    return Record(None, "", Refusal(words[0], bytes.fromhex(words[1])[::-1], words[2]))
 
 
 def read_record(path: Path, arch: Arch) -> Record:
@@ -95,13 +117,17 @@ def read_record(path: Path, arch: Arch) -> Record:
 
 
 def read_core(path: Path, program: Path) -> Record:
-    """QEMU lists no files in a core, so `program` must be the only one: a static aarch64 one."""
+    """QEMU lists no files in a core, so `program` must be the only one: a static 64-bit one."""
     core, elf = read_elf(path), read_elf(program)
     threads = (note.data for note in core.notes if note.type == _NT_PRSTATUS)
     status = next((data for data in threads if any(data[_STATUS_SIGNAL:][:2])), b"")
-    if core.arch is not Arch.AARCH64 or len(status) < _STATUS_REGISTERS + 33 * 8:
+    saved = status[_STATUS_REGISTERS:]
+    if core.arch is Arch.AARCH64 and len(saved) >= 33 * 8:
+        fp, lr, sp, pc = struct.unpack_from("<4Q", saved, 29 * 8)
+    elif core.arch is Arch.X86_64 and len(saved) >= 20 * 8:
+        (fp, pc, sp), lr = struct.unpack_from("<32xQ88xQ16xQ", saved), 0
+    else:
         return Record(None, "")
-    fp, lr, sp, pc = struct.unpack_from("<4Q", status, _STATUS_REGISTERS + 29 * 8)
     vector = b"".join(note.data for note in core.notes if note.type == _NT_AUXV)
     auxiliary = dict(struct.iter_unpack("<2Q", vector))
     bias = auxiliary.get(_AT_ENTRY, elf.entry) - elf.entry

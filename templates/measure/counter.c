@@ -1,10 +1,9 @@
 /* A QEMU plugin that counts how often each block of an aarch64 program runs, and notes the block's
  * instructions and the file that they came from. All decoding is left to crossarm. */
 #define _GNU_SOURCE
-#include "qemu_api.h"
+#include "../runner/qemu/exec.h"
 #include "trace.h"
 
-#include <elf.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -13,28 +12,20 @@
 #define MOST_REGIONS 4096
 #define MOST_MODULES 65535
 
-enum { CALL_MUNMAP = 215, CALL_MREMAP = 216, CALL_EXECVE = 221, CALL_MMAP = 222, CALL_EXECVEAT = 281 };
+enum { CALL_MUNMAP = 215, CALL_MREMAP = 216, CALL_MMAP = 222 };
 
 struct Region {
     uintptr_t start, end;
     uint64_t place;
 };
 
-EXPORTED int qemu_plugin_version;
-
 static struct Chunk **counts_of[MOST_THREADS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for the next three lines */
 static struct Chunk *words, *names;
 static struct Region regions[MOST_REGIONS];
 static size_t region_count;
-static uintptr_t guest_base;
 static char **emulator_command;
 static __thread int is_leaving;
-
-/* QEMU reads the version before it says what it has, and from 9.0 it refuses 1. */
-__attribute__((constructor)) static void choose_version(void) {
-    qemu_plugin_version = qemu_plugin_scoreboard_new ? 2 : 1;
-}
 
 static void *zeroed(size_t count, size_t size) {
     void *memory = calloc(count, size);
@@ -120,74 +111,23 @@ static void on_translation(Plugin plugin, Block *block) {
     qemu_plugin_register_vcpu_tb_exec_cb(block, on_run, READS_NO_REGISTERS, (void *)(uintptr_t)number);
 }
 
-static char *guest_text(uint64_t address) { return (char *)(guest_base + address); }
-
-static size_t list_length(uint64_t list) {
-    size_t length = 0;
-    while (list && ((uint64_t *)guest_text(list))[length]) length++;
-    return length;
-}
-
-static char *list_item(uint64_t list, size_t index) {
-    return guest_text(((uint64_t *)guest_text(list))[index]);
-}
-
-/* On an Arm machine the system's own programs are aarch64 too, but need its libraries. */
-static int is_boards_program(const char *path) {
-    static const char *const system_folders[] = {"/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/"};
-    for (size_t index = 0; index < 4; index++)
-        if (!strncmp(path, system_folders[index], strlen(system_folders[index]))) return 0;
-    Elf64_Ehdr elf = {0};
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0) return 0;
-    const ssize_t size = read(file, &elf, sizeof elf);
-    close(file);
-    return size == sizeof elf && !memcmp(elf.e_ident, ELFMAG, SELFMAG) && elf.e_machine == EM_AARCH64;
-}
-
-/* QEMU would hand the new program to the kernel. This starts it under QEMU and the counter. */
-static void follow(char *path, uint64_t arguments, uint64_t variables) {
-    size_t prefix = 0, kept = 0;
-    while (emulator_command[prefix]) prefix++;
-    const size_t argument_count = list_length(arguments), variable_count = list_length(variables);
-    char **argv = zeroed(prefix + 2 * variable_count + argument_count + 4, sizeof *argv);
-    char **envp = zeroed(variable_count + 1, sizeof *envp), **next = argv + prefix;
-    memcpy(argv, emulator_command, prefix * sizeof *argv);
-    for (size_t index = 0; index < variable_count; index++) {
-        char *variable = list_item(variables, index);
-        if (strncmp(variable, "LD_", 3)) envp[kept++] = variable;
-        else *next++ = "-E", *next++ = variable; /* for the program's loader, not QEMU's */
+static void on_exec(const struct Exec *exec) {
+    if (is_boards_program(exec->path)) {
+        take(&header->execs);
+        exec_emulated(emulator_command, exec, NULL);
+        fail("cannot start QEMU for a program that the program runs", errno);
     }
-    if (argument_count) *next++ = "-0", *next++ = list_item(arguments, 0);
-    *next++ = path;
-    for (size_t index = 1; index < argument_count; index++) *next++ = list_item(arguments, index);
-    take(&header->execs);
-    execve(argv[0], argv, envp);
-    fail("cannot start QEMU for a program that the program runs", errno);
-}
-
-static void on_exec(const char *name, uint64_t arguments, uint64_t variables) {
-    char path[PATH_MAX];
-    if (!strcmp(name, "/proc/self/exe") && qemu_plugin_path_to_binary)
-        name = qemu_plugin_path_to_binary();
-    if (!realpath(name, path) || access(path, X_OK) != 0) return;
-    if (is_boards_program(path)) follow(path, arguments, variables);
     is_leaving = 1;
     if (take(&header->unfollowed) == 0)
-        snprintf(header->unfollowed_path, sizeof header->unfollowed_path, "%.1000s", name);
+        snprintf(header->unfollowed_path, sizeof header->unfollowed_path, "%.1000s", exec->name);
 }
 
 static void on_call(Plugin plugin, unsigned cpu, int64_t number, uint64_t a, uint64_t b, uint64_t c,
                     uint64_t d, uint64_t e, uint64_t f, uint64_t g, uint64_t h) {
     if (number == CALL_MUNMAP || number == CALL_MREMAP || (number == CALL_MMAP && d & MAP_FIXED))
         forget(a, b);
-    if (number == CALL_EXECVE && a) on_exec(guest_text(a), b, c);
-    if (number == CALL_EXECVEAT && b) {
-        char path[PATH_MAX + 32];
-        const char *name = guest_text(b);
-        snprintf(path, sizeof path, "/proc/self/fd/%d%s%s", (int)a, *name ? "/" : "", name);
-        on_exec(*name == '/' || (int)a == AT_FDCWD ? name : path, c, d);
-    }
+    struct Exec exec;
+    if (is_exec(number, a, b, c, d, &exec)) on_exec(&exec);
 }
 
 static void on_return(Plugin plugin, unsigned cpu, int64_t number, int64_t result) {
@@ -226,6 +166,7 @@ EXPORTED int qemu_plugin_install(Plugin plugin, const Emulator *emulator, int co
     header->api = emulator->api;
     if (emulator->api < OLDEST_API || emulator->api > NEWEST_API) return 1;
     if (take(&header->starts) == 0) header->first_process = getpid();
+    learn_guest(emulator);
     read_command();
     pthread_atfork(before_fork, after_fork, in_child);
     qemu_plugin_register_vcpu_init_cb(plugin, on_thread);

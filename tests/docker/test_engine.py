@@ -18,7 +18,7 @@ from orchestrator.contract.target import Arch
 from orchestrator.host import machine
 from orchestrator.host.progress import Progress
 from orchestrator.pipeline.doctor import machine as doctor
-from orchestrator.pipeline.launch import qemu_for
+from orchestrator.pipeline.emulator import qemu_for
 from orchestrator.shipping import engine_run
 from orchestrator.shipping.engine import connected
 from tests.support import containers, team_servers

@@ -12,7 +12,7 @@ from orchestrator.contract.target import Arch
 from orchestrator.host import environment
 from orchestrator.host.progress import Progress
 from orchestrator.packages.sysroot.install import install
-from orchestrator.pipeline import launch
+from orchestrator.pipeline import emulator
 from orchestrator.project.sysroots import PackageRoot
 from orchestrator.project.targets import board_names, find_target
 from orchestrator.toolchain import emulated
@@ -181,7 +181,7 @@ def test_32_bit_arm_runs_with_no_qemu_installed(tmp_path, monkeypatch):
     monkeypatch.setattr(
         environment, "find_program", lambda *names: find(*(n for n in names if "qemu" not in n))
     )
-    qemu = launch.qemu_for(Arch.ARM, Progress())
+    qemu = emulator.qemu_for(Arch.ARM, Progress())
     assert qemu.is_relative_to(Path(os.environ["CROSSARM_HOME"]).resolve())
     program = stage_of(tmp_path, "azure-sphere") / "bin/app"
     assert shell(qemu, "-cpu", "cortex-a7", program).stdout == "caught\n"

@@ -194,7 +194,8 @@ def test_the_listing_says_how_each_target_runs_and_survives_a_faulty_file(projec
     assert len(listed) == len(BOARDS) + 2
     assert listed["azure-sphere/azure-sphere-os"]["runs"] == "QEMU cortex-a7"
     assert listed["azure-sphere/azure-sphere-os"]["unconfirmed"] == ["features", "page_size"]
-    assert "aes pmull sha1 sha2" in " ".join(listed["cm4/debian12"]["differences"])
+    assert listed["cm4/debian12"]["differences"] == []
+    assert "16K on the board" in " ".join(listed["rpi5/debian12"]["differences"])
 
 
 def test_a_target_runs_natively_only_where_its_instructions_are(monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 from orchestrator.contract import cpu
 from orchestrator.contract.target import Arch
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline.launch import qemu_for
+from orchestrator.pipeline.emulator import qemu_for
 from orchestrator.project import cpus, pins
 from orchestrator.project.targets import board_names, find_target, systems
 from tests.support.fixtures import audit

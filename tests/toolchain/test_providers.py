@@ -1,13 +1,16 @@
 """Choosing, finding and probing toolchains. Vendors' ones are stand-ins: see support/sdks.py."""
 
+from pathlib import Path
+
 import pytest
 
 from orchestrator.binary.elf import read_elf
 from orchestrator.binary.stamps import abi_stamps, link_stamp
+from orchestrator.contract.version import Version
 from orchestrator.host import machine
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline import launch, plan, prepare
+from orchestrator.pipeline import emulator, launch, plan, prepare
 from orchestrator.pipeline.providers import Request
 from orchestrator.project.manifest import load_manifest
 from orchestrator.project.recipes import recipes
@@ -52,16 +55,19 @@ def test_zig_is_chosen_where_no_gcc_is_pinned(planned, target, compiler):
 def test_an_arm_host_uses_its_own_pins_and_runs_what_its_cpu_can(planned, monkeypatch):
     monkeypatch.setattr(machine, "architecture", lambda: "aarch64")
     monkeypatch.setattr(machine, "cpu_features", lambda: find_target("rpi5").board.features)
-    monkeypatch.setattr(launch, "qemu_for", lambda arch, _: f"qemu-{arch}")
+    static = emulator._Qemu(Path("qemu-aarch64"), Version((10, 0)), takes_plugins=False)
+    monkeypatch.setattr(emulator, "_qemu", lambda *_: static)
+    monkeypatch.setattr(emulator, "_obstacles", {})
     abi = planned("auto").contract.abi
     assert abi.compiler.name == "gcc-15"
     assert planned("auto", "x86-64-v2").contract.abi.compiler.name == "zig"
     assert planned("auto", emulated=True).contract.abi == abi
-    pi, graviton = (
+    same, smaller, larger = (
         launch.launcher_for(find_target(name), abi.libc_floor, [], Progress())
-        for name in ("rpi4", "graviton3")
+        for name in ("rpi5", "rpi4", "graviton3")
     )
-    assert (pi.prefix, graviton.prefix[0]) == ([], "qemu-aarch64")
+    assert (same.prefix, smaller.prefix[0], larger.prefix[0]) == ([], *2 * ["qemu-aarch64"])
+    assert "QEMU runs aes pmull sha1 sha2" in smaller.description
 
 
 @pytest.mark.parametrize("target", ["beaglebone-black", "azure-sphere"])

@@ -78,7 +78,8 @@ def profile(subject: Subject, request: Request, roofs: Roofs, progress: Progress
 
 def _counting(program: Path, emulator: Emulator, counter: Path, file: Path) -> Emulator:
     plugin = ",".join(word.replace(",", ",,") for word in (f"file={counter}", f"trace={file}"))
-    return replace(emulator, options=(*_repeatable(program), "-plugin", plugin))
+    options = (*_repeatable(program), "-plugin", plugin)
+    return replace(emulator, options=options, children_plugin=None)  # the counter follows them
 
 
 def _repeatable(program: Path) -> list[str]:

@@ -12,12 +12,19 @@ from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
 from orchestrator.pipeline.aids import compiled_aids
 from orchestrator.pipeline.build import Outcome
-from orchestrator.pipeline.launch import launcher_for, launcher_for_build, qemu_for
+from orchestrator.pipeline.launch import (
+    Cpu,
+    Needs,
+    launcher_for,
+    launcher_for_build,
+    launcher_on_root,
+)
 from orchestrator.pipeline.providers import default_setup
 from orchestrator.pipeline.run import find_program, stage_aids, staged_programs
 from orchestrator.pipeline.staging import debug_files
-from orchestrator.runner.launcher import Emulator, Launcher
 from orchestrator.runner.recorder import Recorder
+
+_EMULATED = Needs(Cpu.EMULATED)
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,7 @@ def check_target(target: Target) -> None:
 
 def staged(outcome: Outcome, name: str | None, progress: Progress) -> Subject:
     plan, program = outcome.plan, find_program(outcome, name)
-    launcher = launcher_for_build(outcome.setup, progress, emulate=True)
+    launcher = launcher_for_build(outcome.setup, progress, needs=_EMULATED)
     recorder = Recorder(plan.target, launcher, stage_aids(outcome, progress))
     return Subject(plan.title, program, recorder, plan.folder / debug_files.FOLDER)
 
@@ -79,15 +86,12 @@ def already_built(
     abi, toolchain = setup.contract.abi, setup.toolchain
     stage = program.parent.parent if program.parent.name == "bin" else program.parent
     if sysroot:
-        emulator = Emulator(
-            qemu_for(target.arch, progress), str(target.qemu_cpu), sysroot.resolve()
-        )
-        launcher = Launcher(emulator, (), f"under QEMU as a {emulator.cpu}, on {sysroot}")
+        launcher = launcher_on_root(target, sysroot.resolve(), progress, _EMULATED)
     else:
         libraries = filter(is_elf, (*stage.glob("*.so*"), *stage.glob("lib/**/*.so*")))
         needs = [glibc_needed(read_elf(path)) for path in (program, *libraries)]
         needed, folders = max(abi.libc_floor, *needs), [toolchain.runtime]
-        launcher = launcher_for(target, needed, folders, progress, emulate=True)
+        launcher = launcher_for(target, needed, folders, progress, _EMULATED)
     aids = compiled_aids(toolchain, progress) if target.libc is Libc.GLIBC else None
     recorder = Recorder(target, launcher, aids)
     return Subject(target.name, program, recorder, stage.parent / debug_files.FOLDER)

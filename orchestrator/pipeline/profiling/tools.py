@@ -15,7 +15,10 @@ from orchestrator.pipeline import providers
 from orchestrator.pipeline.aids import compiled_once
 from orchestrator.toolchain.model import Toolchain
 
-_COUNTER_SOURCES = ("measure/counter.c", "measure/trace.h", "measure/qemu_api.h")
+_COUNTER_SOURCES = (
+    *("measure/counter.c", "measure/trace.h"),
+    *("runner/qemu/exec.h", "runner/qemu/guest.h", "runner/qemu/api.h"),
+)
 _MANGLED = re.compile(r"_Z[\w.$]{1,16000}", re.ASCII)
 
 

@@ -7,11 +7,11 @@ import pytest
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.measure.profile import tables
-from orchestrator.pipeline import launch
+from orchestrator.pipeline import emulator
 from orchestrator.pipeline.aids import compile_aid
 from orchestrator.pipeline.prepare import build_machine
 from orchestrator.pipeline.profiling import counting, tools
-from orchestrator.project import cpus
+from orchestrator.project import cpus, emulation
 from orchestrator.project.roofs import widths_of
 from orchestrator.project.targets import find_target
 from tests.support import fixtures
@@ -231,7 +231,7 @@ int main() {
 
 def test_the_widths_are_those_of_each_of_qemus_cpus(built, arm_tools):
     out = built({"a.c": WIDTHS}, "program main a.c -static")
-    qemu = launch.qemu_for(find_target("rpi4").arch, Progress())
+    qemu = emulator.qemu_for(find_target("rpi4").arch, Progress())
     for cpu in cpus.family("aarch64").qemu:
         widths = widths_of(cpu)
         assert shell(qemu, "-cpu", cpu, out / "main").stdout == f"{widths.vector} {widths.zeroed}"
@@ -273,7 +273,7 @@ FUTURE_QEMU = r"""
 #include <dlfcn.h>
 #include <string.h>
 int main(int argc, char **argv) {
-    while (strcmp(*argv++, "-plugin")) {}
+    while (!strstr(*argv, "trace=")) argv++;
     char *file = strtok(*argv + 5, ","), *option = strtok(0, "");
     struct { char *target; int oldest, api; } emulator = {"aarch64", 2, 9};
     int (*install)() = dlsym(dlopen(file, RTLD_LAZY), "qemu_plugin_install");
@@ -286,7 +286,7 @@ def test_a_qemu_with_an_unknown_api_is_refused(
     profiled, program, native_tools, tmp_path, monkeypatch
 ):
     out = fixtures.build(tmp_path, native_tools, {"a.c": FUTURE_QEMU}, "program qemu a.c -ldl")
-    monkeypatch.setattr(launch, "qemu_for", lambda *_: out / "qemu")
+    monkeypatch.setattr(emulator, "qemu_for", lambda *_: out / "qemu")
     with pytest.raises(WorkError, match=r"profiler failed, not main.*API 9.*knows 1 to 5"):
         profiled(program, "plain")
 
@@ -302,9 +302,9 @@ def test_a_crash_of_qemu_is_not_blamed_on_the_program(profiled, program, monkeyp
     real = counting.run_attached
 
     def crashing(recorder, *arguments):
-        emulator = recorder.launcher.emulator
-        options = (*emulator.options, "-plugin", str(program.with_name("crashing.so")))
-        launcher = replace(recorder.launcher, emulator=replace(emulator, options=options))
+        qemu = recorder.launcher.emulator
+        options = (*qemu.options, "-plugin", str(program.with_name("crashing.so")))
+        launcher = replace(recorder.launcher, emulator=replace(qemu, options=options))
         return real(replace(recorder, launcher=launcher), *arguments)
 
     source = program.with_name("crashing.c")
@@ -319,13 +319,13 @@ def test_a_crash_of_qemu_is_not_blamed_on_the_program(profiled, program, monkeyp
 
 
 def test_an_arm_machine_profiles_under_qemu_too(profiled, program, monkeypatch):
-    monkeypatch.setattr(launch, "runs_natively", lambda _: True)
+    monkeypatch.setattr(emulation, "runs_natively", lambda _: True)
     assert counts(profiled(program, "plain"), "kernel").instructions == 4001
 
 
 @pytest.mark.system
 def test_the_distributions_qemu_counts_the_same(profiled, program, monkeypatch):
-    monkeypatch.setattr(launch, "qemu_for", lambda *_: require_file("/usr/bin/qemu-aarch64"))
+    monkeypatch.setattr(emulator, "qemu_for", lambda *_: require_file("/usr/bin/qemu-aarch64"))
     assert counts(profiled(program, "threads"), "kernel").float_operations == 8 * 1_601_000
     with pytest.raises(WorkError, match=r"^main died of SIGSEGV"):
         profiled(program, "crash")

@@ -1,0 +1,109 @@
+/* Making an instruction raise SIGILL at its own address, as it does on the board.
+ *
+ * A plugin sees a block only once it is translated. So `udf` is written over the instruction, and
+ * QEMU is made to drop its translations before that block runs. When the block has been translated
+ * again, with the `udf`, the instruction is put back for whoever reads it. */
+
+#define OTHER_THREADS_WAIT_MICROSECONDS 50000
+
+struct Swap {
+    struct Swap *next;
+    char *code;
+    uint32_t original, udf;
+    size_t bytes;
+    const char *feature;
+};
+
+static struct Swap *swaps;
+static _Atomic int is_dropping, is_handled;
+
+static const char *lookup(const struct Row *row, uint32_t word) {
+    while (row->mask && (word & row->mask) != row->value) row++;
+    return row->missing_feature;
+}
+
+/* QEMU keeps every page that it translates from read-only, and holds the lock on its mappings. */
+static int overwrite(char *code, uint32_t word, size_t bytes) {
+    void *page = (void *)((uintptr_t)code & -page_bytes);
+    if (mprotect(page, page_bytes, PROT_READ | PROT_WRITE)) return 0;
+    memcpy(code, &word, bytes);
+    return mprotect(page, page_bytes, PROT_READ) == 0;
+}
+
+/* For the crash report of a program that has no crash recorder in it. */
+static void note_refusal(unsigned cpu, void *data) {
+    const struct Swap *swap = data;
+    const char *folder = getenv(FOLDER_VARIABLE);
+    char path[PATH_MAX];
+    if (!folder || is_handled) return;
+    snprintf(path, sizeof path, "%s/%d.refused", folder, getpid());
+    const int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (file < 0) return;
+    dprintf(file, "%s %08x %s\n", swap->feature, swap->original, guest->machine != EM_ARM ? "a64" : swap->bytes == 2 ? "t32" : "a32");
+    close(file);
+}
+
+/* Where the code cannot be written, or runs before it is dropped, the signal comes at the block's end. */
+static void refuse_late(unsigned cpu, void *swap) {
+    note_refusal(cpu, swap);
+    syscall(SYS_tgkill, getpid(), syscall(SYS_gettid), SIGILL);
+}
+
+static void on_dropped(Plugin plugin) {
+    subscribe(plugin);
+    is_dropping = 0;
+}
+
+static void swap_in(Plugin plugin, Instruction *instruction, struct Swap wanted) {
+    struct Swap *swap = malloc(sizeof *swap);
+    if (!swap) give_up("there is no memory left");
+    *swap = wanted;
+    qemu_plugin_register_vcpu_insn_exec_cb(instruction, refuse_late, READS_NO_REGISTERS, swap);
+    if (!overwrite(swap->code, swap->udf, swap->bytes)) return;
+    swap->next = swaps, swaps = swap;
+    if (!is_dropping++) qemu_plugin_reset(plugin, on_dropped);
+}
+
+static void swap_out(Instruction *instruction) {
+    for (struct Swap **link = &swaps, *swap; (swap = *link); link = &swap->next) {
+        if (swap->code != qemu_plugin_insn_haddr(instruction)) continue;
+        /* This thread would be given the old block, unless the one that drops it interrupts it first. */
+        if (is_dropping) return (void)usleep(OTHER_THREADS_WAIT_MICROSECONDS);
+        *link = swap->next;
+        if (memcmp(swap->code, &swap->udf, swap->bytes)) return; /* the program has replaced it */
+        overwrite(swap->code, swap->original, swap->bytes);
+        return qemu_plugin_register_vcpu_insn_exec_cb(instruction, note_refusal, READS_NO_REGISTERS, swap);
+    }
+}
+
+enum { MAY_BE_ARM = 1, MAY_BE_THUMB = 2 };
+
+/* QEMU does not say. A long Thumb instruction begins with a halfword from 0xe800 up. */
+static int instruction_sets(Block *block) {
+    int sets = guest->machine == EM_ARM ? MAY_BE_ARM | MAY_BE_THUMB : MAY_BE_ARM;
+    for (size_t index = 0; sets & MAY_BE_THUMB && index < qemu_plugin_tb_n_insns(block); index++) {
+        const Instruction *each = qemu_plugin_tb_get_insn(block, index);
+        const uint16_t *code = qemu_plugin_insn_haddr(each);
+        if (qemu_plugin_insn_size(each) == 2 || (uintptr_t)code % 4) return MAY_BE_THUMB;
+        if (code && *code < 0xe800) return MAY_BE_ARM;
+    }
+    return sets;
+}
+
+static void refuse_missing(Plugin plugin, Block *block) {
+    const size_t length = qemu_plugin_tb_n_insns(block);
+    const int sets = instruction_sets(block);
+    for (size_t index = 0; index < length; index++) {
+        Instruction *each = qemu_plugin_tb_get_insn(block, index);
+        struct Swap swap = {.code = qemu_plugin_insn_haddr(each)};
+        if (!swap.code || qemu_plugin_insn_size(each) != 4) continue;
+        memcpy(&swap.original, swap.code, 4);
+        if (sets & MAY_BE_ARM && (swap.feature = lookup(ROWS, swap.original)))
+            swap.udf = guest->machine == EM_ARM ? 0xe7f000f0 : 0, swap.bytes = 4;
+        else if (sets & MAY_BE_THUMB && (swap.feature = lookup(THUMB_ROWS, swap.original << 16 | swap.original >> 16)))
+            swap.udf = 0xde00, swap.bytes = 2;
+        if (swap.feature) return swap_in(plugin, each, swap);
+    }
+    for (size_t index = 0; swaps && index < length; index++)
+        swap_out(qemu_plugin_tb_get_insn(block, index));
+}
