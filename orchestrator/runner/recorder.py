@@ -78,8 +78,9 @@ class Recorder:
             env[FOLDER_VARIABLE] = str(folder)
         elif self.aids and emulator is None:
             tracer = [self.aids.tracer, folder]
-        if emulator and emulator.cpu_plugin:
+        elif emulator and emulator.cpu_plugin:  # for the plugin, and not for the program
             env[FOLDER_VARIABLE] = str(folder)
+            return [*self.launcher.command_prefix(wanted, ["-U", FOLDER_VARIABLE]), program], env
         if emulator is None:  # through `env`, the handler would leave before the program starts
             return [
                 *tracer,
@@ -138,6 +139,8 @@ class Recording:
         """The record in `folder` of the signal that ended `program`; else the last one there."""
         paths = sorted(folder.glob("*.record"), key=os.path.getmtime, reverse=True)
         records = [read_record(path, self._arch) for path in paths]
+        if not number and is_static(program):  # the tracer also records what a handler survives
+            records = []
         if number and is_static(program) and (cores := self.new_cores(program)):
             with suppress(InputError):  # it is cut short at the limit, or when the disk is full
                 records.append(read_core(cores[0], program))

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from orchestrator.audit.findings import Severity
 from orchestrator.audit.subject import open_subject
 from orchestrator.host.progress import Progress
 from orchestrator.pipeline import trial_bench
@@ -73,7 +74,11 @@ def test_the_boards_cpu_decides_and_one_fault_is_one_finding(build, out, tmp_pat
     assert finding.severity == "error"
     assert "SIGILL (illegal instruction) in start of libfast.so" in finding.message
     assert "asimddp" in finding.evidence[0]
-    assert tried(out, "rpi5") == []
+    (note,) = tried(out, "rpi5")
+    assert (note.severity, note.evidence) == (
+        Severity.NOTE,
+        ("Pages are 4K here and 16K on the board.",),
+    )
 
 
 def test_each_flavour_loads_with_its_own_libraries(build, out):
@@ -130,7 +135,7 @@ def test_exits_and_timeouts_are_notes_and_the_folder_is_scratch(build, out, monk
 def test_the_boards_own_libraries_are_used_when_given(build, arm_tools):
     program = build("app", "int main(void) { abort(); }")
     (finding,) = tried(program, sysroot=arm_tools.sysroot)
-    assert f"on the libraries in {arm_tools.sysroot}" in finding.evidence[-1]
+    assert f"the libraries are those in {arm_tools.sysroot}" in finding.evidence[-1]
 
 
 def test_what_cannot_be_run_is_said(build, out):

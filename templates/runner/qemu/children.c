@@ -6,7 +6,7 @@
 
 #include <libgen.h>
 
-static char *recorder, *program, *own_folders;
+static char *recorder[3], *program, *own_folders;
 
 /* The crash recorder leaves its program's environment, so it is taken from QEMU's command. */
 __attribute__((constructor)) static void read_command(int count, char **words) {
@@ -17,8 +17,8 @@ __attribute__((constructor)) static void read_command(int count, char **words) {
         if (!strcmp(words[index], "-E") && starts_with(words[index + 1], "LD_PRELOAD="))
             preload = words[index + 1];
     program = index < count ? realpath(words[index], NULL) : NULL;
-    if (folder && preload && asprintf(&recorder, "QEMU_SET_ENV=%s," FOLDER_VARIABLE "=%s", preload, folder) < 0)
-        recorder = NULL;
+    if (folder && asprintf(&recorder[0], FOLDER_VARIABLE "=%s", folder) < 0) abort();
+    if (folder && preload && asprintf(&recorder[1], "QEMU_SET_ENV=%s", preload) < 0) abort();
 }
 
 /* The working folder, and the stage or build folder that the program lies in. */
@@ -40,12 +40,13 @@ static void exec_redirected(const struct Exec *exec) {
         char *variable = list_item(exec->variables, index);
         const int is_replaced = starts_with(variable, "LD_PRELOAD=") || starts_with(variable, "CROSSARM_RUN=") ||
                                 starts_with(variable, "CROSSARM_RUN_") ||
-                                (recorder && starts_with(variable, "QEMU_SET_ENV="));
+                                (recorder[1] && starts_with(variable, "QEMU_SET_ENV="));
         if (!is_replaced) *next++ = variable;
     }
     snprintf(machine, sizeof machine, "CROSSARM_RUN_MACHINE=%d", guest->machine);
     *next++ = "LD_PRELOAD=" REDIRECTOR, *next++ = "CROSSARM_RUN=" RUN_SCRIPT;
-    *next++ = guest->machine == OWN_MACHINE ? own_folders : machine, *next++ = recorder;
+    *next++ = guest->machine == OWN_MACHINE ? own_folders : machine;
+    *next++ = recorder[0], *next++ = recorder[1];
     syscall(SYS_execve, exec->name, argv, envp);
     free(argv);
 }

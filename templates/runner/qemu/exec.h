@@ -64,16 +64,16 @@ static inline int is_boards_program(const char *path) {
     return size == sizeof elf && !memcmp(elf.e_ident, ELFMAG, SELFMAG) && elf.e_machine == guest->machine;
 }
 
-/* `command` starts QEMU, which also gets the variable `added`. This returns only if it fails. */
-static inline void exec_emulated(char *const command[], const struct Exec *exec, char *added) {
+/* `command` starts QEMU, which also gets up to two `added` variables. This returns only if it fails. */
+static inline void exec_emulated(char *const command[], const struct Exec *exec, char *const added[]) {
     size_t prefix = 0, kept = 0;
     while (command[prefix]) prefix++;
     const size_t arguments = list_length(exec->arguments), variables = list_length(exec->variables);
-    char **argv = calloc(prefix + 3 * variables + arguments + 6, sizeof *argv);
+    char **argv = calloc(prefix + 3 * variables + arguments + 7, sizeof *argv);
     if (!argv) return;
     char **next = mempcpy(argv, command, prefix * sizeof *argv);
     char **envp = next + 2 * variables + arguments + 4;
-    if (added) envp[kept++] = added;
+    while (added && *added) envp[kept++] = *added++;
     for (size_t index = 0; index < variables; index++) {
         char *variable = list_item(exec->variables, index);
         if (!starts_with(variable, "LD_")) envp[kept++] = variable;
