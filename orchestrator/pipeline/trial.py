@@ -33,7 +33,7 @@ def trial_findings(
         message = (
             f"nothing was run: there is no program or shared library for {subject.target.arch}"
         )
-        return [_note([], message, "link the objects and archives, and audit the result")]
+        return [_not_run([], message, "link the objects and archives, and audit the result")]
     try:
         bench = set_up(subject, library_path, progress)
     except WorkError as error:
@@ -51,7 +51,7 @@ def trial_findings(
             f"no library was opened on its own: crossarm has no {subject.target.arch} compiler"
         )
         findings.append(
-            _note([m.name for m in libraries], message, "audit a program that uses them")
+            _not_run([m.name for m in libraries], message, "audit a program that uses them")
         )
         trials = [trial for trial in trials if trial.is_program]
     causes: set[object] = set()
@@ -83,12 +83,12 @@ def _try(bench: Bench, trial: Trial, causes: set[object]) -> Finding | None:
     name, path = trial.module.name, trial.module.path
     if trial.is_program and not os.access(path, os.X_OK):
         if not bench.subject.inventory.tree_of(trial.module).is_unpacked:
-            return _note([name], "a program that is not executable was not run", "use chmod +x")
+            return _not_run([name], "a program that is not executable was not run", "use chmod +x")
         path.chmod(0o700)
     try:
         ending = bench.run(trial)
     except WorkError as error:
-        return _note([name], f"{name} was not run: {error.message}", error.hint)
+        return _not_run([name], f"{name} was not run: {error.message}", error.hint)
     if ending.status == 0:
         return None
     found = ending.diagnosis
@@ -183,3 +183,8 @@ def _inconclusive(trial: Trial, ending: Ending) -> Finding:
 
 def _note(files: Iterable[str], message: str, fix: str, evidence: Iterable[str] = ()) -> Finding:
     return RULE.finding(files, message, fix=fix, evidence=evidence, severity=Severity.NOTE)
+
+
+def _not_run(files: Iterable[str], message: str, fix: str) -> Finding:
+    """A strict audit does not pass this."""
+    return replace(_note(files, message, fix), is_gap=True)
