@@ -67,9 +67,11 @@ def profile(
     """
     from orchestrator.cli import profiling
     from orchestrator.host import settings
+    from orchestrator.project.lock.following import follow_lock
 
     if offline:
         settings.go_offline()
+    follow_lock(Path.cwd())  # a program that is already built is run with pinned tools too
     name, arguments = options.split_words(words or [])
     source = profiling.Source(
         name, target or [], cell or [], build_type, sysroot, locked, jobs, on, measure, verbose
