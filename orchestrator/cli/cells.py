@@ -17,6 +17,7 @@ from orchestrator.pipeline.matrix import Attempt, Phase
 from orchestrator.pipeline.report_seal import REPORT
 
 _DETAIL_WIDTH = 100
+_IN_EVERY_CONTAINER = ("/dev/null", "/dev/stdout", "/dev/stderr")
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,9 @@ class Reports:
 
     @property
     def files(self) -> list[Path]:
-        """As they were named, and where their links lead."""
-        named = [path for path in (self.junit, self.json, self.sarif) if path]
+        """What a container must be lent: as they were named, and where their links lead."""
+        given = (self.junit, self.json, self.sarif)
+        named = [path for path in given if path and str(path) not in _IN_EVERY_CONTAINER]
         return [*named, *(Path(os.path.realpath(path)) for path in named)]
 
     def check(self, *, force: bool) -> None:
