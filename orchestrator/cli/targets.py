@@ -138,9 +138,9 @@ def _exact_cpu(target: "Target") -> str:
 
 
 def _runs(target: "Target") -> str:
-    from orchestrator.project.emulation import runs_natively
+    from orchestrator.project.emulation import needs_emulator
 
-    return "natively" if runs_natively(target) else f"QEMU {target.qemu_cpu}"
+    return f"QEMU {target.qemu_cpu}" if needs_emulator(target) else "natively"
 
 
 def _size(size: int) -> str:
