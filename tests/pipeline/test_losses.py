@@ -160,6 +160,7 @@ class Images(dict):
     ("keys", "target", "said"),
     [
         ({"build": {"type": "Debug"}}, None, r"another build type \(Release\)"),
+        ({"abi": {"sanitizer": "address"}}, None, r"another sanitizer \(none\)"),
         ({"name": "app!"}, None, r"another project \(app\)"),
         ({"targets": "rpi5"}, "a/rpi4.yaml", "another target file"),
     ],

@@ -45,6 +45,7 @@ def edition_of(plan: Plan, project: Manifest, asked: Sequence[str], *, emulated:
         "cell": plan.cell_id,
         "architecture": str(plan.target.arch),
         "build_type": build_type,
+        "sanitizer": str(plan.contract.abi.sanitizer),
         "target_file": file,
     }
     return Edition("-".join(words), facts)

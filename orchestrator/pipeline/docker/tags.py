@@ -38,5 +38,5 @@ def check(engine: Engine, tag: str, edition: Edition | None = None, *, force: bo
         found = Found.FOREIGN
     else:
         found = Found.OWN if labels.get(EDITION_LABEL, wanted) == wanted else Found.DIFFERENT
-    why = "is for another project, build type or target file"
+    why = "is for another project, build type, sanitizer or target file"
     outputs.decide(f"the image {tag}", found, force=force, why=why)
