@@ -15,6 +15,7 @@ from orchestrator.pipeline.plan import Plan
 from orchestrator.pipeline.providers import Request
 from orchestrator.project import pins
 from orchestrator.project.cells import Cell
+from orchestrator.project.emulation import needs_plugins
 from orchestrator.project.pins import Pin
 from orchestrator.project.targets import find_target
 from orchestrator.toolchain import conda
@@ -28,13 +29,13 @@ def for_cells(cells: Sequence[Cell], progress: Progress, *, emulated: bool) -> N
             for_plan(
                 plan.plan(cell.manifest, cell.target, progress, Request(emulated=True)), progress
             )
-    for pin in native_pins():  # not installed, as most projects never use them
+    for pin in native_pins():  # installed only where a target needs them
         for path, sha256 in pin.packages.items():
             conda.fetch(path, sha256, progress)
 
 
 def native_pins() -> list[Pin]:
-    """The build machine's compiler, which `profile` and `render` need for any target."""
+    """The build machine's compiler, for `profile`, `render` and QEMU's plugins."""
     native = find_target(NATIVE)
     abi = resolve(native, Wishes(), pins.available(native.arch)).contract.abi
     glibc = pins.sysroot_pins(abi.arch)[abi.libc_floor]
@@ -43,7 +44,9 @@ def native_pins() -> list[Pin]:
 
 def conda_pins(planned: Plan) -> list[Pin]:
     used = tools.used(planned, machine.architecture())
-    return [pins.pins_for_host(each.host)[each.name] for each in used if each.name != pins.ZIG]
+    found = [pins.pins_for_host(each.host)[each.name] for each in used if each.name != pins.ZIG]
+    extra = native_pins() if needs_plugins(planned.target) else []
+    return [*found, *(pin for pin in extra if pin not in found)]
 
 
 def for_plan(planned: Plan, progress: Progress) -> None:
