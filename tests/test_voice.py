@@ -168,7 +168,8 @@ def test_a_closed_pipe_is_no_error():
     argv = [sys.executable, "-m", "orchestrator", "targets"]
     done = subprocess.run(argv, stdout=writer, stderr=subprocess.PIPE, check=False)
     os.close(writer)
-    assert done.stderr == b""
+    assert done.returncode == 0
+    assert b"error" not in done.stderr.lower()
 
 
 def test_every_error_says_what_to_do_next():

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from orchestrator.cli import output
 from orchestrator.host import descriptors
-from orchestrator.host.errors import OUT_OF_DESCRIPTORS, WorkError
+from orchestrator.host.errors import OUT_OF_DESCRIPTORS, RAISE_THE_LIMIT, WorkError
 
 # Any other option asks for more than a stage, or for work to be done again.
 _CHOOSES_CELLS = re.compile(
@@ -31,7 +31,7 @@ def main() -> None:
 def _show_uncaught(error: BaseException | None) -> None:
     """Any import can run out of descriptors. The rest are bugs, whose text may hold a secret."""
     if OUT_OF_DESCRIPTORS.search(str(error)):
-        output.failure(WorkError(str(error)))
+        output.failure(WorkError(str(error), RAISE_THE_LIMIT))
     elif error and not isinstance(error, SystemExit):
         import traceback
 

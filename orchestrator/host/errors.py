@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from orchestrator.host import credentials
 
 OUT_OF_DESCRIPTORS = re.compile(r"(?im)too many open files(:| \(|\W?$)")
-_RAISE_THE_LIMIT = "raise the limit on open files to 1024 or more, as `ulimit -n 1024` does"
+RAISE_THE_LIMIT = "raise the limit on open files to 1024 or more, as `ulimit -n 1024` does"
 
 
 class CrossarmError(Exception):
@@ -18,7 +18,7 @@ class CrossarmError(Exception):
         self.message = credentials.with_names(message)
         # Any step can run out, and would blame the file or the program that it was opening.
         is_out = OUT_OF_DESCRIPTORS.search(message)
-        self.hint = _RAISE_THE_LIMIT if is_out else credentials.with_names(hint)
+        self.hint = RAISE_THE_LIMIT if is_out else credentials.with_names(hint)
         super().__init__(self.message)
 
 

@@ -18,6 +18,7 @@ _LOOSELY = re.compile(rf"(.*[-_ ])?{_WORD}([\W\d_].*)?")
 _TEXTS = (".md", ".rst", ".txt")
 _CODE = (".a", ".c", ".cc", ".cmake", ".cpp", ".h", ".hpp", ".py", ".pyc", ".sh", ".so")
 _CREDITS = re.compile(r"(?i)(authors|contributors|credits|patents|readme)(\.md|\.txt)?")
+_NAME_OF_A_KEY = re.compile(r"(?i)[-_. ](key|token|serial|secret|password)\b")
 _LARGEST = 16 << 20
 _NO_LICENCE = "no licence text"
 
@@ -26,7 +27,9 @@ _TERMS = re.compile(
     r"|rights\s+reserved|licen[cs]ed\s+under|terms\s+(of|and)|SPDX-License|this\s+(software|product)"
     r"|(public|MIT|BSD|Apache|software)\s+licen[cs]e|licen[cs]e\s+(agreement|text)"
 )
-_NAME_OF_TERMS = re.compile(r"(?i)(MIT|BSD|ISC|zlib|[AL]?GPL|Apache|MPL|EPL|BSL|CC0?)(v?[\d.-].*)?")
+_NAME_OF_TERMS = re.compile(
+    r"(?i)(MIT|BSD|ISC|zlib|[AL]?GPL|Apache|[ME]PL|OFL|BSL|CC0?)(v?[\d.-].*)?"
+)
 _UNLOCKS = re.compile(
     r"(?i:\b(key|serial( number)?|sign(ature)?|token|password|(activation|unlock) code))"
     r"""["']?[ \t]*[:=>]\s*["']?(?=[\w+/-]*[^\W_][\d-])[\w+/-]{8,}"""
@@ -72,7 +75,7 @@ def _texts(root: Path, names: Iterable[Path], progress: Progress | None) -> dict
 
 def _is_a_licence(path: Path) -> bool:
     """Terms for people to read. What unlocks a vendor's library is called a licence too."""
-    if path.stat().st_size > _LARGEST:
+    if path.stat().st_size > _LARGEST or _NAME_OF_A_KEY.search(path.name):
         return False
     if (content := path.read_bytes()).startswith(b"%PDF-"):
         return bool(_LOOSELY.fullmatch(path.name)) or "eula" in path.name.lower()
