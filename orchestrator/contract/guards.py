@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import permutations
+from pathlib import PurePath
 
 from orchestrator.contract import flags
 from orchestrator.contract.defines import KNOWN_LAYOUT_MACROS
@@ -57,6 +58,10 @@ class Guard:
     reason: str
     fix: str
     allowed: tuple[str, ...] = ()
+
+
+def is_host_path(path: PurePath) -> bool:
+    return any(map(path.is_relative_to, HOST_FOLDERS))
 
 
 def for_every_call(contract: Contract, sysroot: str) -> list[Guard]:

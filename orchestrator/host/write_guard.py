@@ -58,6 +58,7 @@ _CALLS: dict[str, tuple[int, int | None, int, tuple[tuple[int | None, int], ...]
 _OPEN_FLAGS = {"open": 1, "openat": 2}
 _LINK_FLAGS = {"fchmodat2": 3, "fchownat": 4, "utimensat": 3}
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_OPEN_ALREADY = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
 
 _LOAD, _IF_EQUAL, _IF_ANY, _RETURN = 0x20, 0x15, 0x45, 0x06
@@ -139,8 +140,10 @@ def _changed(pid: int, name: str, arguments: list[int]) -> list[str]:
     found = []
     for at, raw in given:
         path = os.fsdecode(raw)
-        if not path or path.startswith(("/dev/std", "/dev/fd/", "/proc/")):
-            continue  # a file that is open already
+        if not path or path.rstrip("0123456789") in _OPEN_ALREADY:
+            continue
+        if path.startswith("/proc/self/"):
+            path = path.replace("self", str(pid), 1)
         if not path.startswith("/"):
             descriptor = _AT_FDCWD if at is None else ctypes.c_int(arguments[at]).value
             folder = "cwd" if descriptor == _AT_FDCWD else f"fd/{descriptor}"

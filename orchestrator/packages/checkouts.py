@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from orchestrator.contract.guards import is_host_path
 from orchestrator.host import environment, process, settings, tree
 from orchestrator.host.errors import WorkError
 from orchestrator.project.archives import GitCommit
@@ -23,7 +24,7 @@ def contents(root: Path) -> dict[str, Path]:
         path = root / name
         if path.name == lock_file.NAME:  # it holds this archive's hash
             continue
-        if not path.is_symlink() or not _leaves(root, name) or not path.exists():
+        if not (path.is_symlink() and _leaves(root, name) and path.exists()) or _is_hosts(path):
             found[name] = path
         elif not path.is_dir():
             found[name] = path.resolve()
@@ -31,6 +32,11 @@ def contents(root: Path) -> dict[str, Path]:
             behind = (inner for inner in tree.walk(path) if (path / inner).is_file())
             found |= {f"{name}/{inner}": (path / inner).resolve() for inner in behind}
     return found
+
+
+def _is_hosts(link: Path) -> bool:
+    """A copy of this machine's headers would get past the compiler's wrapper."""
+    return is_host_path(link.resolve()) and not is_host_path(link)
 
 
 def _leaves(root: Path, link: str) -> bool:

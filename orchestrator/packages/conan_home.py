@@ -65,16 +65,23 @@ class ConanHome:
     def export(self, recipe: Export, log: Path, step: Step) -> None:
         """Make this the recipe's latest revision, unless it already is."""
         conan_store.discard_damaged(self.folder, [recipe.reference], self.progress)
-        record = self.folder / conan_store.EXPORT_RECORDS / recipe.reference.replace("/", "-")
-        content = recipe.content_digest()
-        if record.exists() and record.read_bytes() == content.encode():
-            return
+        record = self._record(recipe)
+        if not record.exists() or record.read_bytes() != recipe.content_digest().encode():
+            self.export_anew(recipe, log, step)
+
+    def export_anew(self, recipe: Export, log: Path, step: Step) -> str:
+        """Returns the reference, with its revision."""
+        content, record = recipe.content_digest(), self._record(recipe)
         record.unlink(missing_ok=True)
         identity = [f"--name={recipe.name}", f"--version={recipe.version}"]
         identity += [f"--user={recipe.user}"] if recipe.user else []
         arguments = ["export", str(recipe.folder), *identity, "--no-remote"]
-        self.run(f"exporting the recipe of {recipe.name}", arguments, log, step)
+        exported = self.run(f"exporting the recipe of {recipe.name}", arguments, log, step)
         atomic.write(record, content)
+        return str(exported["reference"]).partition("%")[0]
+
+    def _record(self, recipe: Export) -> Path:
+        return self.folder / conan_store.EXPORT_RECORDS / recipe.reference.replace("/", "-")
 
 
 @contextmanager

@@ -10,8 +10,8 @@ from orchestrator.host import cache, credentials, settings, templates
 from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import WorkError
-from orchestrator.host.progress import Progress
-from orchestrator.packages import conan_home, derived, past_installs
+from orchestrator.host.progress import Progress, Step
+from orchestrator.packages import conan_home, derived, further_inputs, past_installs
 from orchestrator.packages.conan_home import Export
 from orchestrator.packages.remote import exchange
 from orchestrator.project.requirements import Requirement
@@ -31,6 +31,8 @@ class Request:
     """Other names that find_package is to know recipes by."""
     stand_ins: Mapping[str, str] = field(default_factory=dict)
     """The prebuilt package that other recipes get in place of each of these."""
+    headers: str = ""
+    """A digest of the compiler's own headers, unless it is pinned."""
     inspect: exchange.Inspect | None = None
     """Audits the packages that come from the team's remote, or go there."""
 
@@ -43,15 +45,16 @@ def install(
     if not request.requirements and not request.prebuilts:
         return Dependencies()
     exports = _exports(request, progress)
+    contents = _contents(request, exports, env, log, progress)
+    graph_arguments = _graph_arguments(request, exports, contents)
     arguments = [
         "install",
-        *_graph_arguments(request, exports),
+        *graph_arguments,
         *(f"--generator={name}" for name in _GENERATORS),
         "--envs-generation=false",
     ]
-    fingerprint = digest(arguments, request.aliases, [each.content_digest() for each in exports])
+    fingerprint = digest(arguments, request.aliases, contents)
     if (nodes := past_installs.restore(fingerprint, folder)) is None:
-        graph_arguments = _graph_arguments(request, exports)
         at_hand = exchange.download(exports, graph_arguments, request.inspect, env, log, progress)
         for requirement in request.requirements:
             if requirement.name not in at_hand:
@@ -95,7 +98,25 @@ def _exports(request: Request, progress: Progress) -> list[Export]:
     ]
 
 
-def _graph_arguments(request: Request, exports: Sequence[Export]) -> list[str]:
+def _contents(
+    request: Request,
+    exports: Sequence[Export],
+    env: Mapping[str, str],
+    log: Path,
+    progress: Progress,
+) -> dict[str, str]:
+    """What stands for each recipe's files."""
+    found = {each.name: each.content_digest() for each in exports}
+    if names := [r.name for r in request.requirements if further_inputs.reaches_outside(r.recipe)]:
+        with conan_home.opened(_seen_by_recipes(request, env), progress) as home:
+            home.export(exports[0], log, Step())
+            found |= {e.name: home.export_anew(e, log, Step()) for e in exports if e.name in names}
+    return found
+
+
+def _graph_arguments(
+    request: Request, exports: Sequence[Export], contents: Mapping[str, str]
+) -> list[str]:
     references = {export.name: export.reference for export in exports[1:]}
     tools = [each.name for each in request.requirements if each.recipe.is_tool]
     # A library comes before what it needs, as on a link line.
@@ -112,7 +133,13 @@ def _graph_arguments(request: Request, exports: Sequence[Export]) -> list[str]:
         "--build=missing",
         "--no-remote",
     ]
+    prebuilts = {name: folder.name for name, folder in request.prebuilts.items()}
+    prebuilts |= {recipe: prebuilts[name] for recipe, name in request.stand_ins.items()}
+    inputs = further_inputs.of_each(
+        request.requirements, {**contents, **prebuilts}, request.headers
+    )
     for each in request.requirements:
+        arguments.append(f"--conf:all={each.name}/*:{further_inputs.CONF}=id-{inputs[each.name]}")
         scope = f"{'build' if each.recipe.is_tool else 'host'}={each.name}/*"
         arguments.append(f"--settings:{scope}:build_type={each.build_type}")
         arguments += [f"--options:{scope}:{name}={value}" for name, value in each.options.items()]

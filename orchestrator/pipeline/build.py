@@ -11,6 +11,7 @@ from pathlib import Path
 from orchestrator.audit.findings import Report
 from orchestrator.host import atomic, cache, sharing
 from orchestrator.host.progress import Progress
+from orchestrator.packages import further_inputs
 from orchestrator.pipeline import (
     adjustments,
     build_folder,
@@ -128,7 +129,7 @@ def _adjusted(asked: Plan, progress: Progress, *, afresh: bool) -> tuple[Workspa
             wider = needs.with_writes(error.paths)
             if workspaces.layout(plan, wider) == workspaces.layout(plan, needs):
                 raise
-            progress.note(f"{plan.manifest.name} writes {error.paths[0]}, so it gets its own copy")
+            progress.note(f"the build would write {error.paths[0]}; it starts again, on a copy")
             needs = wider
             continue
         if is_runtime_remembered and not plugins.may_need_static_runtime(built):
@@ -174,6 +175,8 @@ def _evidence(workspace: Workspace, built: Built) -> Evidence | None:
         return None
     # Only running a compiler that is not pinned shows it unchanged, and an upload may be due.
     if workspace.plan.offer.unpinned or ((at := sharing.conan_remote()) and at.takes_uploads):
+        return None
+    if any(further_inputs.reaches_outside(each.recipe) for each in workspace.plan.requirements):
         return None
     toolchain = workspace.setup.toolchain
     tools = readings.signatures([*toolchain.programs.values(), toolchain.sysroot])

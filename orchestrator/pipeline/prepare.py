@@ -9,10 +9,10 @@ from orchestrator.contract.dependencies import Dependencies
 from orchestrator.contract.model import GNU_OPENMP
 from orchestrator.contract.stamp import LinkStamp
 from orchestrator.contract.target import NATIVE
-from orchestrator.host import cache, environment, machine, settings
+from orchestrator.host import cache, environment, machine, settings, tree
 from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress
-from orchestrator.packages import install
+from orchestrator.packages import contents, install
 from orchestrator.packages.prebuilt.layout import lay_out
 from orchestrator.pipeline import providers, team
 from orchestrator.pipeline.launch import launcher_for_build
@@ -64,8 +64,20 @@ def _package_request(plan: Plan, setup: Setup, progress: Progress) -> install.Re
         build_profile=profiles / render.BUILD_PROFILE,
         aliases=plan.aliases,
         stand_ins=plan.stand_ins,
+        headers=_headers(setup, progress) if plan.offer.unpinned and plan.requirements else "",
         inspect=team.inspector(plan, native),
     )
+
+
+def _headers(setup: Setup, progress: Progress) -> str:
+    """An update to a compiler's packages may change these alone."""
+    folders = (*setup.toolchain.header_folders, *setup.toolchain.system_header_folders)
+    files = {
+        f"{number}/{name}": folder / name
+        for number, folder in enumerate(filter(Path.is_dir, folders))
+        for name in tree.walk(folder)
+    }
+    return contents.of_files(files, "the compiler's headers", progress)
 
 
 def project_files(setup: Setup, folder: Path, progress: Progress) -> Files:

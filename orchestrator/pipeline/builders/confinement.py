@@ -15,6 +15,7 @@ from orchestrator.host.write_guard import ALLOW, DENY, Rules
 from orchestrator.pipeline.workspace import PREFIX, Workspace
 
 _SYSTEM = (Path("/etc"), Path("/usr"))
+_LOCK_FILES = ("MODULE.bazel.lock", "subprojects/.wraplock")
 _DEVICES = ("/dev", "/proc")
 _TOOLS_OWN_FILES = ("CCACHE_", "DISTCC_", "SCCACHE_", "XDG_")
 """Starts of the variables that tell tools where to keep them."""
@@ -44,8 +45,8 @@ def for_building(workspace: Workspace) -> Rules:
     repository, home = tree.repository_of(project), os.path.realpath(workspace.env.get("HOME", "/"))
     linked = [project.parent] if workspace.copy and project.parent != project.parent.parent else []
     denied = [*_SYSTEM, PREFIX, *linked, repository, project, workspace.original]
-    # git refreshes its index as it reads, and Bazel keeps its lock file.
-    allowed = [repository / ".git", workspace.original / "MODULE.bazel.lock"]
+    # git refreshes its index as it reads, and Bazel and Meson each keep a lock file.
+    allowed = [repository / ".git", *(workspace.original / name for name in _LOCK_FILES)]
     rules = _rules(denied, DENY) | _rules([*allowed, tempfile.gettempdir()], ALLOW)
     return rules | {f"{home}/.": ALLOW} | _own(workspace)
 

@@ -7,7 +7,7 @@ import shutil
 import time
 from pathlib import Path
 
-from orchestrator.contract.guards import HOST_FOLDERS
+from orchestrator.contract.guards import is_host_path
 from orchestrator.host import atomic, cache, records, settings
 from orchestrator.host.tree import walk
 from orchestrator.pipeline import readings
@@ -58,6 +58,10 @@ def mirror(source: Path, copy: Path, *, by_times: bool = False) -> bool:
     _show_git(source / ".git", copy / ".git")
     records.write(copy / _RECORD, {"copies": now, "sources": exact})
     return not is_stale
+
+
+def date_long_ago(path: Path) -> None:
+    os.utime(path, (_LONG_AGO, _LONG_AGO))
 
 
 def is_brought(binary: Path) -> bool:
@@ -112,16 +116,12 @@ def _is_rules_or_binary(path: Path) -> bool:
 
 def _bring(source: Path, destination: Path, by_times: bool) -> None:
     destination.parent.mkdir(parents=True, exist_ok=True)
-    if _is_hosts(real := source.resolve()) and not _is_hosts(source):
+    if is_host_path(real := source.resolve()) and not is_host_path(source):
         destination.symlink_to(real)  # a copy would get past the compiler's wrapper
         return
     shutil.copy2(source, destination)
     if by_times and _is_binary(source):
-        os.utime(destination, (_LONG_AGO, _LONG_AGO))
-
-
-def _is_hosts(path: Path) -> bool:
-    return any(map(path.is_relative_to, HOST_FOLDERS))
+        date_long_ago(destination)
 
 
 def _show_git(real: Path, shown: Path) -> None:

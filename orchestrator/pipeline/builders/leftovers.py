@@ -1,0 +1,42 @@
+"""What the user's own `make` left among the sources, which a fresh checkout would not have."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from orchestrator.host import environment, process
+from orchestrator.pipeline.builders import confinement, mirror
+from orchestrator.pipeline.workspace import Workspace
+
+_TARGET = re.compile(r"(?m)^(?<!# Not a target:\n)([^\s#%:=][^:=\n]*)::?(?!=)")
+_FOLDER = re.compile(r"(?m)^CURDIR := (.*)$")
+
+
+def outdate(workspace: Workspace, make: process.Argv) -> None:
+    """In a new copy, each file that git ignores and that make has a rule for is made again."""
+    if not (ignored := _ignored(workspace)):
+        return
+    argv = workspace.command([*make, "--print-data-base", "--dry-run", "--keep-going"])
+    env = {**workspace.env, "PWD": str(workspace.folder)}
+    # Even a dry run carries out some lines.
+    with confinement.guarding(confinement.for_building(workspace), "make") as guard:
+        said = process.capture([*guard, *argv], env=env, cwd=workspace.folder).stdout
+    for name in ignored & set(_targets(said, os.path.realpath(workspace.folder))):
+        mirror.date_long_ago(workspace.folder / name)
+
+
+def _ignored(workspace: Workspace) -> set[str]:
+    if (git := environment.find_program("git")) is None:
+        return set()
+    argv = (git, "ls-files", "-z", "--others", "--ignored", "--exclude-standard")
+    names = process.capture(argv, env=os.environ, cwd=workspace.source).stdout.split("\0")
+    copies = {name: workspace.folder / name for name in names}
+    return {name for name, copy in copies.items() if copy.is_file() and not copy.is_symlink()}
+
+
+def _targets(said: str, top: str) -> Iterator[str]:
+    """Each make that a recursive one starts prints a data base of its own."""
+    for base in said.split("\n# Make data base, printed on ")[1:]:
+        folder = found[1] if (found := _FOLDER.search(base)) else top
+        for name in _TARGET.findall(base.partition("\n# Files\n")[2]):
+            yield os.path.relpath(os.path.join(folder, name), top)  # noqa: PTH118
