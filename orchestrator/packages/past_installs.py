@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.contract.flags import BUILD_TYPES
-from orchestrator.host import atomic, cache, records
+from orchestrator.host import atomic, cache, credentials, records
 from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest
 from orchestrator.packages import conan_store
@@ -17,7 +17,9 @@ def keep(fingerprint: str, nodes: Sequence[Any], folder: Path) -> None:
     """`folder` holds the generated files, which name packages' folders but never their own."""
     paths = (path for path in folder.rglob("*") if path.is_file())
     files = {str(path.relative_to(folder)): _text(path) for path in paths}
-    records.write(_record(fingerprint), {"nodes": nodes, "files": files})
+    record = {"nodes": nodes, "files": files}
+    if credentials.with_names_throughout(record) == record:  # a node holds its options
+        records.write(_record(fingerprint), record)
 
 
 def restore(fingerprint: str, folder: Path) -> list[Any] | None:

@@ -76,7 +76,7 @@ def check(plan: Plan, progress: Progress | None = None) -> None:
     render.check_path(plan.folder)
     sharing.check()
     build_systems.find_build_system(plan.manifest)
-    data_files(plan.manifest)
+    data_files(plan.manifest, progress)
     models.check(plan, progress or Progress())
 
 

@@ -5,6 +5,7 @@ import os
 import shlex
 from pathlib import Path
 
+from orchestrator.host import credentials
 from orchestrator.pipeline import shared_commands
 from orchestrator.pipeline.workspace import Workspace
 
@@ -15,7 +16,8 @@ def write_compile_commands(workspace: Workspace) -> None:
     if not commands.exists():
         return
     entries = json.loads(commands.read_text(encoding="utf-8", errors="surrogateescape"))
-    text = json.dumps([_for_editor(entry, workspace) for entry in entries], indent=1) + "\n"
+    entries = credentials.with_names_throughout([_for_editor(each, workspace) for each in entries])
+    text = json.dumps(entries, indent=1) + "\n"
     own = folder / shared_commands.NAME
     if not own.exists() or own.read_text() != text:
         own.write_text(text)

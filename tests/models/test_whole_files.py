@@ -1,5 +1,6 @@
 """A pointer or a file that is cut short is an error, however it came to be among the files."""
 
+import gzip
 import io
 import json
 import struct
@@ -119,3 +120,11 @@ def test_a_build_refuses_what_an_install_rule_brings(tmp_path):
     said = crossarm("-C", tmp_path, "build", status=1).stderr
     assert "x/a.npy is truncated" in said
     assert "x/b.txt is a Git LFS pointer" in said
+
+
+def test_a_strict_build_passes_no_packed_program_and_names_what_it_left_out(tmp_path, program):
+    files = {"a/tool.gz": gzip.compress(program), "a/.env": b"A=1"}
+    project(tmp_path, "data: [a]\naudit: {strict: true}\n", files)
+    said = crossarm("-C", tmp_path, "build", status=1).stderr
+    assert "warning[not-checked]: a/tool.gz is packed" in said
+    assert "a/.env (hidden)" in said

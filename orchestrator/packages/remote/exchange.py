@@ -11,11 +11,12 @@ from typing import Any
 from orchestrator.binary.archive import is_archive
 from orchestrator.binary.elf import is_elf
 from orchestrator.contract.dependencies import names_prebuilt
-from orchestrator.host import atomic, cache, sharing
+from orchestrator.host import atomic, cache, credentials, private_files, sharing
 from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress
 from orchestrator.host.sharing import ConanRemote
-from orchestrator.packages import conan_home
+from orchestrator.host.tree import files_under
+from orchestrator.packages import conan_home, private_members
 from orchestrator.packages.conan_home import Export
 from orchestrator.packages.remote import quarantine, transfer
 from orchestrator.packages.remote.transfer import RemoteError, Transfer, UnusableError
@@ -103,6 +104,9 @@ def upload(
                     f"{label.name} is not uploaded, as others would drop it: {wrong[0]}"
                 )
                 continue
+            if private := _private_in(known[label]):
+                progress.warning(f"{label.name} is not uploaded, as it holds {private}")
+                continue
             replacing = _recalled(remote, label) == _TO_BE_REPLACED
             try:
                 link.upload(f"{label.reference}#latest", replacing=replacing)
@@ -110,6 +114,19 @@ def upload(
                 progress.warning(f"cannot upload to {remote.url}: {error}")
                 return
             atomic.write(_mark(remote, label), _PRESENT)
+
+
+def _private_in(node: Mapping[str, Any]) -> str:
+    """The recipe goes up with its package, and neither can be sent in part."""
+    entries = [Path(node[key]).parent for key in ("recipe_folder", "package_folder")]
+    for entry in entries:
+        if found := private_members.of(entry):
+            return private_files.described(private_members.as_exported(found))
+    for path in filter(Path.is_file, files_under(Path(node["package_folder"]))):
+        with path.open("rb") as file:
+            if name := credentials.name_found_in(file):
+                return f"the value of ${{{name}}}"
+    return ""
 
 
 def _take(

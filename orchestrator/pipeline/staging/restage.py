@@ -56,7 +56,7 @@ def staged(workspace: Workspace, built: Built, progress: Progress) -> tuple[Repo
     with open_subject([candidate], plan.target, sysroot=sysroot, models=scope) as subject:
         subject.clearances = clearances
         paths = own_paths.findings(candidate, made, workspace)
-        report = judge(subject, plan.manifest.waivers, paths)
+        report = judge(subject, plan.manifest.waivers, paths, strict=plan.manifest.strict_audit)
     with turns.restaging(plan, progress):
         if report.failed(plan.manifest.strict_audit):
             atomic.discard(plan.stage)
@@ -65,6 +65,8 @@ def staged(workspace: Workspace, built: Built, progress: Progress) -> tuple[Repo
         done = {candidate / p for p in kept - data.keys() if _linked(plan.stage / p, candidate / p)}
         if not keeps_debug_information(plan.manifest.build.type):
             stager.strip(built, done)
+        wanted = debug_files.of_stage(candidate).values()
+        debug_files.keep_only(plan.folder / debug_files.FOLDER, wanted)
         atomic.swap(candidate, plan.stage)
     record = {
         "setting": setting,

@@ -83,7 +83,6 @@ class Stager:
             is_candidate = path not in done and not path.is_symlink() and is_elf(path)
             if is_candidate and identity(read_elf(path)) in own:
                 debug_files.split(path, debug, self.setup.toolchain)
-        debug_files.keep_only(debug, debug_files.of_stage(self.folder).values())
 
     def _set_rpath(self, path: Path) -> None:
         """A library in lib/ gets one too, as a plugin's host would not look there."""
