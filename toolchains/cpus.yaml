@@ -115,14 +115,15 @@ hwcaps:
 # its field, and what that holds without the feature.
 id_registers:
   0xd5380400: fphp:16:0 asimdhp:20:0 sve:32:0 dit:48:0  # ID_AA64PFR0_EL1
-  0xd5380420: bti:0:0 ssbs:4:0 mte:8:0 sme:24:0  # ID_AA64PFR1_EL1
+  0xd5380420: bti:0:0 ssbs:4:0 mte:8:0 sme:24:0 gcs:44:0  # ID_AA64PFR1_EL1
   0xd5380480: sve2:0:0 sveaes:4:0 svepmull:4:1 svebitperm:16:0 svebf16:20:0 svesha3:32:0 svesm4:40:0
-    svei8mm:44:0  # ID_AA64ZFR0_EL1
-  0xd5380600: aes:4:0 pmull:4:1 sha1:8:0 sha2:12:0 sha512:12:1 crc32:16:0 atomics:20:0 asimdrdm:28:0
-    sha3:32:0 sm3:36:0 sm4:40:0 asimddp:44:0 asimdfhm:48:0 flagm:52:0 flagm2:52:1
+    sveb16b16:24:0 svei8mm:44:0 svef32mm:52:0 svef64mm:56:0  # ID_AA64ZFR0_EL1
+  0xd5380600: aes:4:0 pmull:4:1 sha1:8:0 sha2:12:0 sha512:12:1 crc32:16:0 atomics:20:0 lse128:20:2
+    asimdrdm:28:0 sha3:32:0 sm3:36:0 sm4:40:0 asimddp:44:0 asimdfhm:48:0 flagm:52:0 flagm2:52:1
     rng:60:0  # ID_AA64ISAR0_EL1
   0xd5380620: dcpop:0:0 dcpodp:0:1 paca:4:0 paca:8:0 jscvt:12:0 fcma:16:0 lrcpc:20:0 ilrcpc:20:1
     pacg:24:0 pacg:28:0 frint:32:0 sb:36:0 bf16:44:0 i8mm:52:0  # ID_AA64ISAR1_EL1
+  0xd5380640: wfxt:0:0 mops:16:0 hbc:20:0 cssc:52:0  # ID_AA64ISAR2_EL1
   0xd5380740: uscat:32:0  # ID_AA64MMFR2_EL1
 
 # What -cpu can turn off, and on x86-64 also on.
@@ -155,9 +156,17 @@ qemu:
       svebf16 i8mm rng]
     cortex-a710: &a710 [*a78, jscvt fcma sha3 sm3 sm4 sha512 sve asimdfhm paca pacg dcpodp svei8mm,
       svebf16 i8mm bf16 sb sve2 sveaes svepmull svebitperm svesha3 svesm4 flagm2 frint mte]
-    neoverse-n2: [*a710, rng]
+    neoverse-n2: &n2 [*a710, rng]
   x86_64:
     qemu64: &base fpu cx8 cmov mmx fxsr sse sse2 cx16 lahf_lm pni
     Nehalem: &v2 [*base, popcnt sse4_1 sse4_2 ssse3]
     # Unchecked, or QEMU warns of each system feature that it leaves out.
     Haswell,check=off: [*v2, avx avx2 bmi1 bmi2 f16c fma abm movbe xsave aes pclmulqdq rdrand]
+
+# These two lack something that the real cores have. Where a plugin can cut one down, a larger CPU
+# takes their place; its instructions are listed above or here.
+qemu_larger:
+  cortex-a78ae: {name: neoverse-v1}
+  neoverse-v1:
+    name: max,sme=off,sve256=on
+    instructions: [*n2, svef32mm svef64mm sve2p1 sveb16b16 cssc mops hbc lse128 wfxt gcs]

@@ -22,5 +22,6 @@ cores:
 # The bytes in an SVE vector, and those that `dc zva` clears, where they are not 16 and 64.
 qemu:
   neoverse-v1: {vector: 32}
+  max,sme=off,sve256=on: {vector: 32, zeroed: 512}
   a64fx: {vector: 64, zeroed: 256}
   a64fx,sve=off: {zeroed: 256}

@@ -18,6 +18,7 @@ from orchestrator.packages.sysroot import install as sysroots
 from orchestrator.pipeline import providers
 from orchestrator.pipeline.aids import compile_aid
 from orchestrator.project import emulation, pins
+from orchestrator.project.emulation import Imitation
 from orchestrator.project.sysroots import PackageRoot
 from orchestrator.project.targets import find_target
 from orchestrator.runner import board_cpu
@@ -56,23 +57,26 @@ def emulator_for(
 ) -> tuple[Emulator, list[str]]:
     """With its caveats. A CPU that is the board's as it is gets no plugin, unless the programs
     may start others."""
-    qemu, imitated = _qemu(target, progress), emulation.imitation(target)
-    is_same_arch = target.arch == machine.architecture()
+    qemu, is_same_arch = _qemu(target, progress), target.arch == machine.architecture()
     root = _with_loader_cache(root, progress) if is_same_arch else root
-    emulator = Emulator(qemu.program, imitated.model, root, switches=imitated.switches)
-    extra, found = imitated.extra, []
-    if extra or is_same_arch or starts_programs:
+    has_registers, found = qemu.version >= _WRITES_REGISTERS, []
+    imitated = emulation.imitation(target, may_be_larger=has_registers)
+    if imitated.extra or is_same_arch or starts_programs:
         try:
-            emulator = _with_plugins(emulator, qemu, target, progress)
-            extra -= board_cpu.removable(target)
+            emulator = _with_plugins(qemu, root, target, imitated, progress)
         except CrossarmError as error:
             found.append(
-                "Programs that a program starts do not get the board's CPU, nor can QEMU's be "
-                f"corrected: {_gist(error)}."
+                "Without crossarm's plugins, QEMU keeps what it has to spare, and the programs "
+                f"that a program starts leave it: {_gist(error)}."
             )
-    if extra != imitated.extra and target.arch is Arch.AARCH64 and qemu.version < _WRITES_REGISTERS:
-        found.append(f"With QEMU {qemu.version}, the ID registers show more than the board has.")
-    return emulator, [*emulation.caveats(target, "QEMU", extra, imitated.missing), *found]
+        else:
+            if emulator.cpu_plugin and target.arch is Arch.AARCH64 and not has_registers:
+                found.append(f"With QEMU {qemu.version}, the ID registers are not the board's.")
+            extra = imitated.extra - board_cpu.removable(target, imitated)
+            return emulator, [*emulation.caveats(target, "QEMU", extra, imitated.missing), *found]
+    imitated = emulation.imitation(target, may_be_larger=False)
+    emulator = Emulator(qemu.program, imitated.model, root, switches=imitated.switches)
+    return emulator, [*emulation.caveats(target, "QEMU", imitated.extra, imitated.missing), *found]
 
 
 def why_no_qemu(target: Target, progress: Progress) -> str | None:
@@ -122,11 +126,14 @@ def _answer(program: Path, *question: str) -> str:
     return process.capture([program, *question], env=os.environ).stdout
 
 
-def _with_plugins(emulator: Emulator, qemu: _Qemu, target: Target, progress: Progress) -> Emulator:
+def _with_plugins(
+    qemu: _Qemu, root: Path, target: Target, imitated: Imitation, progress: Progress
+) -> Emulator:
     if not qemu.takes_plugins or qemu.version >= _UNKNOWN_PLUGIN_API:
         raise WorkError(f"{qemu.program} cannot load crossarm's plugins", "")
-    if board_cpu.removable(target) or target.arch is Arch.X86_64:
-        files = {"board.h": board_cpu.header(target)}
+    emulator = Emulator(qemu.program, imitated.model, root, switches=imitated.switches)
+    if board_cpu.removable(target, imitated) or target.arch is Arch.X86_64:
+        files = {"board.h": board_cpu.header(target, imitated)}
         folder = _compiled(_folder("cpu", files), files, ["qemu/cpu.c"], progress)
         emulator = replace(emulator, cpu_plugin=folder / "cpu.so")
     folder = _folder("children", emulator.command)

@@ -152,9 +152,9 @@ def _on(
         emulator, caveats = emulator_for(
             target, root, progress, starts_programs=needs.starts_programs
         )
-        how = f"under QEMU as a {emulator.cpu}"
-        if emulator.switches or (emulator.cpu_plugin and emulation.imitation(target).extra):
-            how += " cut down to the board's instructions"
+        how = f"under QEMU as a {target.qemu_cpu}"
+        if emulator.cpu_plugin:
+            how += " with the board's instructions"
         how += f"; {libraries.description}"
         return Launcher(emulator, tuple(folders), how, caveats=tuple(caveats))
     native = _native(target, folders, needs, progress)

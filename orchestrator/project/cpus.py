@@ -68,6 +68,15 @@ def family(arch: Arch) -> Family:
     )
 
 
+def larger_qemu_cpu(name: str) -> tuple[str, frozenset[str]] | None:
+    """With its instructions."""
+    if (node := _sections()["qemu_larger"].entries().get(name)) is None:
+        return None
+    fields = node.fields(("name", "instructions"))
+    larger, listed = fields["name"].text(), fields.get("instructions")
+    return larger, _names(listed) if listed else family(Arch.AARCH64).qemu[larger]
+
+
 def id_fields() -> list[IdField]:
     return [
         IdField(int(register, 16), int(shift), feature, int(without))

@@ -61,9 +61,12 @@ def instructions(target: Target) -> frozenset[str]:
     return cpu.arm32_features(board) & known | newer
 
 
-def imitation(target: Target) -> Imitation:
+def imitation(target: Target, *, may_be_larger: bool = True) -> Imitation:
     model, family, real = str(target.qemu_cpu), cpus.family(target.arch), instructions(target)
     offered = set(family.qemu[model])
+    larger = cpus.larger_qemu_cpu(model) if may_be_larger else None
+    if larger and real & larger[1] - offered:
+        model, offered = larger[0], set(larger[1])
     offered |= {"cpuid"} if target.arch is Arch.AARCH64 else set()
     offered |= _UNNAMED_IN_AARCH32 if target.arch is Arch.ARM and model == "max" else set()
     off = (offered - real) & family.qemu_switches
@@ -94,8 +97,8 @@ def differences(target: Target) -> list[str]:
         return native_caveats(target)
     board, imitated = target.board, imitation(target)
     found = caveats(target, "QEMU", frozenset(), imitated.missing)
-    if board.core and board.core != imitated.model:
-        found.insert(0, f"QEMU's {imitated.model} stands in for the {board.core}.")
+    if board.core and board.core != target.qemu_cpu:
+        found.insert(0, f"QEMU's {target.qemu_cpu} stands in for the {board.core}.")
     return found
 
 

@@ -8,6 +8,7 @@ from orchestrator.binary.opcodes_table import Encoding
 from orchestrator.contract.target import Arch, Target
 from orchestrator.host import templates
 from orchestrator.project import cpus, emulation
+from orchestrator.project.emulation import Imitation
 
 _ENCODINGS = {
     Arch.AARCH64: opcodes_table.FINE_ENCODINGS,
@@ -26,14 +27,13 @@ class _Field:
     value: int
 
 
-def removable(target: Target) -> frozenset[str]:
+def removable(target: Target, imitated: Imitation) -> frozenset[str]:
     """The features that QEMU has, the board lacks, and whose instructions crossarm knows."""
-    return emulation.imitation(target).extra & {row.feature for row in _ENCODINGS[target.arch]}
+    return imitated.extra & {row.feature for row in _ENCODINGS[target.arch]}
 
 
-def header(target: Target) -> str:
-    family, removed = cpus.family(target.arch), removable(target)
-    imitated, board = emulation.imitation(target), target.board
+def header(target: Target, imitated: Imitation) -> str:
+    family, board, removed = cpus.family(target.arch), target.board, removable(target, imitated)
     shown = board.features - imitated.missing
     if target.arch is not board.arch:  # its file lists what 64-bit programs see
         shown = emulation.instructions(target) | _IN_EVERY_AARCH32

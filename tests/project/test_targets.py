@@ -14,6 +14,7 @@ from orchestrator.host.errors import InputError
 from orchestrator.project import cpus, document, emulation, selectors, target_files, yaml_reader
 from orchestrator.project.manifest import load_manifest
 from orchestrator.project.targets import board_names, find_target, systems
+from orchestrator.runner import board_cpu
 from tests.support.projects import crossarm, write_files
 from tests.support.seeded import seeded
 
@@ -45,12 +46,13 @@ def test_the_exact_cpu_follows_the_features_and_the_userland(name, exact, tune):
 
 
 @pytest.mark.parametrize("name", BOARDS)
-def test_qemu_runs_what_the_compiler_emits_or_the_difference_is_stated(name):
+def test_qemu_can_be_given_exactly_the_boards_instructions(name):
     target = find_target(name)
     known, compiled = cpus.family(target.arch).qemu, cpu.compiled_features(target.board)
     assert compiled <= known[emulation.nearest_qemu_cpu(target.board)]
-    for feature in compiled - known[target.qemu_cpu]:
-        assert emulation.runs_natively(target) or feature in str(emulation.differences(target))
+    imitated = emulation.imitation(target)
+    assert not imitated.missing
+    assert board_cpu.removable(target, imitated) == imitated.extra
 
 
 def test_a_system_can_set_the_page_size_and_the_libc():

@@ -30,6 +30,7 @@ A64 = {
     "asimdfhm": 0x4E22EC20, "i8mm": 0x4E82A420, "bf16": 0x6E42FC20, "sve": 0x04A20020,
     "sve2": 0x04A26020, "svesm4": 0x4523E020, "mte": 0x9ADF1020, "rng": 0xD53B2400,
     "pacg": 0x9AC23020, "cpuid": 0xD5380600, "asimdrdm": 0x6E828420, "fphp": 0x1EE22820,
+    "cssc": 0xDAC02020, "sve2p1": 0x04C52020, "svef32mm": 0x64A2E420, "frint": 0x1E284020,
 }  # fmt: skip
 X86 = {
     "sse4_2": "f20f38f1c1", "avx": "c5f858c1", "avx2": "c5fdfec1", "bmi1": "c4e278f2c1",
@@ -81,8 +82,7 @@ def shown(ending):
 
 @pytest.mark.parametrize("board", BOARDS)
 def test_just_what_the_board_lacks_raises_sigill_at_its_own_address(start, board):
-    target = find_target(board)
-    there = target.board.features - emulation.imitation(target).missing
+    there = find_target(board).board.features
     faults = start(board, "probe", *map(a64, A64)).output.split()
     assert dict(zip(A64, faults, strict=True)) == {
         feature: "-1" if feature in there else "4" for feature in A64
@@ -98,7 +98,7 @@ def test_every_listing_of_features_is_the_boards(start, board):
         for bit, name in enumerate(names)
         if int(seen[key], 16) >> bit & 1
     }
-    wanted = target.board.features - emulation.imitation(target).missing
+    wanted = target.board.features
     for found in (listed, set(seen["cpuinfo"].split())):
         assert wanted & family.instructions <= found <= wanted
     assert seen["hwcap"] == seen["auxv"] == seen["resolver"]

@@ -40,7 +40,7 @@ static __thread int is_opening_cpuinfo;
 static void on_translation(Plugin plugin, Block *block) {
     static int has_started;
     learn_guest_base(block);
-    if (guest->machine == EM_X86_64) return; /* -cpu has switches for all that is left to do */
+    if (guest->machine == EM_X86_64) return; /* -cpu has a switch for each feature */
     if (!has_started) set_hwcaps();
     has_started = 1;
     refuse_missing(plugin, block);

@@ -232,7 +232,7 @@ int main() {
 def test_the_widths_are_those_of_each_of_qemus_cpus(built, arm_tools):
     out = built({"a.c": WIDTHS}, "program main a.c -static")
     qemu = emulator.qemu_for(find_target("rpi4").arch, Progress())
-    for cpu in cpus.family("aarch64").qemu:
+    for cpu in (*cpus.family("aarch64").qemu, cpus.larger_qemu_cpu("neoverse-v1")[0]):
         widths = widths_of(cpu)
         assert shell(qemu, "-cpu", cpu, out / "main").stdout == f"{widths.vector} {widths.zeroed}"
 
