@@ -130,7 +130,9 @@ def _with_plugins(
     qemu: _Qemu, root: Path, target: Target, imitated: Imitation, progress: Progress
 ) -> Emulator:
     if not qemu.takes_plugins or qemu.version >= _UNKNOWN_PLUGIN_API:
-        raise WorkError(f"{qemu.program} cannot load crossarm's plugins", "use a dynamic QEMU up to 10.2")
+        raise WorkError(
+            f"{qemu.program} cannot load crossarm's plugins", "use a dynamic QEMU up to 10.2"
+        )
     emulator = Emulator(qemu.program, imitated.model, root, switches=imitated.switches)
     if board_cpu.removable(target, imitated) or target.arch is Arch.X86_64:
         files = {"board.h": board_cpu.header(target, imitated)}

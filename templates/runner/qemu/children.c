@@ -25,9 +25,8 @@ __attribute__((constructor)) static void read_command(int count, char **words) {
 static void find_own_folders(void) {
     char *here = getcwd(NULL, 0), *copy = strdup(program ? program : "."), *tree = dirname(copy);
     if (!strcmp(strrchr(tree, '/') ?: "", "/bin")) tree = dirname(tree);
-    const char *given = getenv("CROSSARM_RUN_FOLDERS");
     if (!here || !strcmp(here, "/")) here = tree;
-    if (asprintf(&own_folders, "CROSSARM_RUN_FOLDERS=%s:%s", given ? given : here, tree) < 0) abort();
+    if (asprintf(&own_folders, "CROSSARM_RUN_FOLDERS=%s:%s", here, tree) < 0) abort();
 }
 
 static void exec_redirected(const struct Exec *exec) {
@@ -41,7 +40,9 @@ static void exec_redirected(const struct Exec *exec) {
         const int is_replaced = starts_with(variable, "LD_PRELOAD=") || starts_with(variable, "CROSSARM_RUN=") ||
                                 starts_with(variable, "CROSSARM_RUN_") ||
                                 (recorder[1] && starts_with(variable, "QEMU_SET_ENV="));
-        if (!is_replaced) *next++ = variable;
+        /* The board's libraries could pass for this machine's, so only its programs get them back. */
+        if (starts_with(variable, "LD_LIBRARY_PATH=")) next += asprintf(next, "CROSSARM_RUN_%s", variable) > 0;
+        else if (!is_replaced) *next++ = variable;
     }
     snprintf(machine, sizeof machine, "CROSSARM_RUN_MACHINE=%d", guest->machine);
     *next++ = "LD_PRELOAD=" REDIRECTOR, *next++ = "CROSSARM_RUN=" RUN_SCRIPT;
