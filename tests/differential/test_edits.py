@@ -10,7 +10,8 @@ from orchestrator.host import atomic, cache
 from orchestrator.host.digest import digest
 from orchestrator.host.tree import files_under
 from tests.differential.sources import CONFIGURE_AC, SYSTEMS, File, Project
-from tests.support.projects import crossarm, shell, stage_of, write_files
+from tests.support.forked import crossarm
+from tests.support.projects import shell, stage_of, write_files
 from tests.support.tools import require_tool
 
 SHORT = [
@@ -38,19 +39,18 @@ def compare_after_each(top, system, steps, seed):
         require_tool("autoconf")
         shell("autoconf", cwd=write_files(top / "generated", {"configure.ac": CONFIGURE_AC}))
         project.put("configure", File((top / "generated/configure").read_text()))
-    cached, history = {"CCACHE_DIR": str(top / "ccache")}, []
+    cached = {"CCACHE_DIR": str(top / "ccache")}
     for folder in (building, bundling):
         crossarm("-C", folder, "build", *options(project), env=cached)
     for step in range(1, steps + 1):
         what, is_declared = project.edit()
-        history.append(f"{step}: {what}")
-        print(history[-1], flush=True)  # noqa: T201 - shown with a failure
+        print(f"{system} {step}: {what}", flush=True)  # noqa: T201 - shown with a failure
         expected = bundle(project.check_out(clean), project, {"CCACHE_DISABLE": "1"})
-        assert bundle(bundling, project, cached) == expected, history[-1]
+        assert bundle(bundling, project, cached) == expected, what
         if not is_declared:  # the bare tool needs this too, but no cache may outlast it
             forget(building)
         crossarm("-C", building, "build", *options(project), env=cached)
-        assert staged(building, project) == staged(clean, project), history[-1]
+        assert staged(building, project) == staged(clean, project), what
         forget(clean)
         shutil.rmtree(clean)
     for folder in (building, bundling):
@@ -62,8 +62,8 @@ def options(project):
 
 
 def bundle(folder, project, env):
-    done = crossarm("-C", folder, "bundle", *options(project), "--format", "json", env=env)
-    (made,) = json.loads(done.stdout)["bundles"]
+    said = crossarm("-C", folder, "bundle", *options(project), "--format", "json", env=env)
+    (made,) = json.loads(said)["bundles"]
     with tarfile.open(made["path"]) as tar:
         files = {
             each.name: digest(tar.extractfile(each).read().hex()) for each in tar if each.isfile()
