@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -15,15 +16,24 @@
 static __typeof__(execve) *real_execve, *real_execvpe;
 static __typeof__(posix_spawn) *real_spawn, *real_spawnp;
 static char runner[PATH_MAX]; /* copied, as a script may clear its environment */
+static char folders[4 * PATH_MAX];
 static int board_machine;
+
+#ifdef __aarch64__
+#define OWN_MACHINE EM_AARCH64
+#else
+#define OWN_MACHINE EM_X86_64
+#endif
 
 __attribute__((constructor)) static void prepare(void) {
     if (real_execve) return;
     const char *script = getenv("CROSSARM_RUN"), *machine = getenv("CROSSARM_RUN_MACHINE");
-    if (script && machine && strlen(script) < sizeof runner) {
+    if (script && strlen(script) < sizeof runner) {
         strcpy(runner, script);
-        board_machine = atoi(machine);
+        board_machine = machine ? atoi(machine) : OWN_MACHINE;
     }
+    const char *listed = getenv("CROSSARM_RUN_FOLDERS");
+    if (listed && strlen(listed) < sizeof folders) strcpy(folders, listed);
     real_spawn = dlsym(RTLD_NEXT, "posix_spawn");
     real_spawnp = dlsym(RTLD_NEXT, "posix_spawnp");
     real_execvpe = dlsym(RTLD_NEXT, "execvpe");
@@ -35,14 +45,32 @@ static int is_program(const char *path) {
     return !access(path, X_OK) && !stat(path, &status) && S_ISREG(status.st_mode);
 }
 
+/* Where the board has this machine's architecture, its programs are told by where they lie:
+ * in one of $CROSSARM_RUN_FOLDERS, which are real paths with colons between. */
+static int is_in_folders(int file) {
+    char link[32], path[PATH_MAX];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", file);
+    const ssize_t size = readlink(link, path, sizeof path - 1);
+    if (size < 0) return 0;
+    path[size] = 0;
+    if (strstr(path, "/bin/qemu-")) return 0;
+    for (const char *folder = folders, *end; *folder; folder = *end ? end + 1 : end) {
+        end = strchrnul(folder, ':');
+        if (end > folder && !strncmp(path, folder, end - folder) && path[end - folder] == '/') return 1;
+    }
+    return 0;
+}
+
 static int is_for_board(const char *path) {
     prepare(); /* another library's initialiser may come first */
     Elf32_Ehdr header; /* e_machine lies at the same place in both classes */
     int file = *runner && is_program(path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (file < 0) return 0;
     int is_whole = read(file, &header, sizeof header) == sizeof header;
+    int is_boards = is_whole && !memcmp(header.e_ident, ELFMAG, SELFMAG) &&
+                    header.e_machine == board_machine && (board_machine != OWN_MACHINE || is_in_folders(file));
     close(file);
-    return is_whole && !memcmp(header.e_ident, ELFMAG, SELFMAG) && header.e_machine == board_machine;
+    return is_boards;
 }
 
 /* The file that execvp would start, or "". */
