@@ -48,9 +48,10 @@ def test(
     json_file: options.Json = None,
     sarif: options.Sarif = None,
     output_format: options.OutputFormat = options.Format.TEXT,
+    force: options.Force = False,
     verbose: options.Verbose = False,
 ) -> None:
-    """Build, then run CTest's and the manifest's tests: natively, under QEMU, or on a board.
+    """Build, then run the project's tests on the stage: natively, under QEMU, or on a board.
 
     A cell that fails does not stop the others.
 
@@ -59,6 +60,7 @@ def test(
     from orchestrator.cli import building, devices
     from orchestrator.cli.cells import Reports, Run
     from orchestrator.cli.progress import ConsoleProgress
+    from orchestrator.pipeline import matrix, turns
     from orchestrator.pipeline.testing import Schedule
 
     schedule = Schedule(repeat, options.thread_counts(threads), options.checked_timeout(timeout))
@@ -70,11 +72,12 @@ def test(
         target, cell, build_type, emulated=emulated, locked=locked, offline=offline, jobs=jobs
     )
     with devices.on_device(asked, on, progress) as (choice, connection):
-        run = Run(choice, reports, progress)
+        run = Run(choice, reports, progress, force)
         run.plan(in_docker=docker)
-        run.build(parallel)
-        for attempt in run.attempts:  # one at a time, as tests may want every core, or a port
-            _test_cell(run, attempt, connection, patterns or (), schedule)
+        with turns.taken((plan for _, plan in matrix.standing(run.attempts)), progress):
+            run.build(parallel)
+            for attempt in run.attempts:  # one at a time, as tests may want every core, or a port
+                _test_cell(run, attempt, connection, patterns or (), schedule)
     if run.needs_table:
         run.show_table([_counts(each.tests, schedule) for each in run.attempts])
     run.finish()
@@ -88,17 +91,16 @@ def _test_cell(
     schedule: "Schedule",
 ) -> None:
     from orchestrator.pipeline.matrix import Phase
-    from orchestrator.pipeline.testing import find_tests, run_tests, tests_on_board
+    from orchestrator.pipeline.testing import prepared, run_tests
     from orchestrator.runner.results import Verdict
 
     title, outcome = attempt.cell.title, attempt.outcome
     if outcome and not attempt.error:
-        with attempt.trying(Phase.TEST):
-            if connection:
-                tests = tests_on_board(outcome, patterns, connection, run.progress)
-            else:
-                tests = find_tests(outcome, patterns, run.progress)
-            output.message(f"Tests run {tests.description}")
+        with (
+            attempt.trying(Phase.TEST),
+            prepared(outcome, patterns, connection, run.progress) as tests,
+        ):
+            output.message(f"Tests run {tests.room.description}")
             attempt.tests = run_tests(tests, schedule, run.progress)
         run.show_failure(attempt)
     if attempt.error:
@@ -111,7 +113,12 @@ def _test_cell(
         run.result("\n".join((headline, *details)) if number < _SHOWN_FAILURES else headline)
     if len(failed) > _SHOWN_FAILURES:
         run.result(f"  The output of the first {_SHOWN_FAILURES} is shown; the log has all.")
+    for series in attempt.tests:
+        if series.verdict is Verdict.SKIPPED and (reason := series.runs[0][1].reason):
+            run.progress.warning(f"{series.name} counts as skipped: {reason}")
     run.result(f"{title}: {_counts(attempt.tests, schedule)}")
+    for caveat in tests.room.caveats:
+        run.result(f"  {caveat}")
     if failed:
         run.result(f"  log: {output.shown(tests.log)}")
         attempt.error = WorkError(_counts(attempt.tests, schedule), f"see {tests.log}")

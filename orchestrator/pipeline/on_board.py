@@ -9,7 +9,7 @@ from orchestrator.contract.target import Target
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
-from orchestrator.host.tree import files_under
+from orchestrator.host.tree import leaves_under
 from orchestrator.pipeline.build import Outcome
 from orchestrator.pipeline.run import stage_aids
 from orchestrator.runner.probe import readings
@@ -57,9 +57,7 @@ def copy_to_board(
 ) -> jobs.Site:
     """The stage; and `extra`, which has a folder of its own so that a plain run leaves it there."""
     connection.open()  # it may have lapsed during a long build
-    files = {
-        jobs.STAGE / path.relative_to(outcome.folder): path for path in files_under(outcome.folder)
-    }
+    files = stage_files(outcome)
     if aids := stage_aids(outcome, progress):
         files[jobs.HANDLER] = aids.handler
     copies = [copy_changes(connection, _folder_word(connection, outcome), files, progress)]
@@ -71,6 +69,11 @@ def copy_to_board(
         files |= {jobs.TESTS / place: source for place, source in extra.items()}
     progress.note(_summary(connection, copies))
     return jobs.Site(connection, outcome.plan.target, folder, files)
+
+
+def stage_files(outcome: Outcome) -> dict[PurePosixPath, Path]:
+    stage = outcome.folder
+    return {jobs.STAGE / path.relative_to(stage): path for path in leaves_under(stage)}
 
 
 def _folder_word(connection: Connection, outcome: Outcome) -> str:

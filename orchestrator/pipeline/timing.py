@@ -16,7 +16,8 @@ from orchestrator.pipeline.aids import compile_aid
 from orchestrator.pipeline.build import Outcome
 from orchestrator.pipeline.launch import Cpu, Needs, launcher_for_build
 from orchestrator.pipeline.on_board import copy_to_board
-from orchestrator.pipeline.testing import thread_variables, with_threads
+from orchestrator.pipeline.suites.commands import with_threads
+from orchestrator.pipeline.testing import thread_variables
 from orchestrator.runner.crash import explain_end
 from orchestrator.runner.execution import Ending
 from orchestrator.runner.probe import readings

@@ -152,9 +152,8 @@ def test_tests_keep_their_properties_and_bring_their_files(on_board, sshd):
         "exit": "failed",
         "hang": "timed out",
     }
-    assert "7 passed, 5 failed, 2 skipped" in done.stdout
+    assert "8 passed, 5 failed, 1 skipped" in done.stdout
     assert "in backend::read(" in done.stdout
-    assert "script is skipped" in done.stderr
     assert running_from(sshd.home) == []
 
 

@@ -4,12 +4,13 @@ import json
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
 from orchestrator.binary.elf import is_binary
-from orchestrator.host import cache, environment, process, settings
+from orchestrator.host import cache, credentials, environment, process, settings
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
@@ -19,6 +20,8 @@ from orchestrator.pipeline.builders.steps import carried_library_folders, run_st
 from orchestrator.pipeline.workspace import Built, Workspace
 from orchestrator.toolchain import bazel_files, programs, render
 
+EVENTS = "events.json"
+
 _OFFLINE_RELEASE, _FIRST_WITH_ACCENTS = 7, 8
 _OWN_STATEMENTS = re.compile(
     r"""#.*|\b(module|workspace)\([^()]*\)"""
@@ -27,6 +30,27 @@ _OWN_STATEMENTS = re.compile(
 
 
 def build(workspace: Workspace, progress: Progress) -> Built:
+    state = state_folder(workspace)
+    with started(workspace, progress) as (argv, env):
+        within = replace(workspace, env=env)
+        run_step(within, "compiling", [*argv, "build"], progress, cwd=workspace.source)
+    outputs = dict.fromkeys(_outputs(state / EVENTS))
+    made = [path for path in outputs if path.is_relative_to(state) and is_binary(path)]
+    # Here Bazel links each shared library that a target needs, such as a cc_import's.
+    linked = (state / "output/execroot").glob("*/bazel-out/*/bin/_solib_*/**/*.so*")
+    return Built({}, tuple(made), carried_library_folders(sorted(linked), workspace))
+
+
+def state_folder(workspace: Workspace) -> Path:
+    """In the cache, as conda-forge's launcher splits its arguments at spaces."""
+    return cache.folder("bazel", digest(workspace.plan.folder))
+
+
+@contextmanager
+def started(
+    workspace: Workspace, progress: Progress
+) -> Iterator[tuple[list[str | Path], dict[str, str]]]:
+    """What goes before one of Bazel's commands, and its environment."""
     bazel = environment.find_program("bazel", "bazelisk") or programs.bazel(progress)
     workspace = replace(workspace, env=_environment(workspace, bazel))
     release = _release(bazel, workspace)
@@ -35,20 +59,19 @@ def build(workspace: Workspace, progress: Progress) -> Built:
             f"Bazel {release} cannot read a path with accents, such as {workspace.source}",
             "rename that folder; spaces are fine",
         )
-    # In the cache, as conda-forge's launcher splits its arguments at spaces.
-    state = cache.folder("bazel", digest(workspace.plan.folder))
-    state.mkdir(parents=True, exist_ok=True)
+    (state := state_folder(workspace)).mkdir(parents=True, exist_ok=True)
     is_offline = release == _OFFLINE_RELEASE and _needs_no_download(workspace.source)
     (state / "bazelrc").write_text(_settings(workspace, state, is_offline=is_offline))
     # --batch leaves no server behind; for so short a life, Java's quick compiler is the better one.
     argv: list[str | Path] = [bazel, "--batch", "--host_jvm_args=-XX:TieredStopAtLevel=1"]
-    argv += [f"--bazelrc={state / 'bazelrc'}", f"--output_base={state / 'output'}", "build"]
-    run_step(workspace, "compiling", argv, progress, cwd=workspace.source)
-    outputs = dict.fromkeys(_outputs(state / "events.json"))
-    made = [path for path in outputs if path.is_relative_to(state) and is_binary(path)]
-    # Here Bazel links each shared library that a target needs, such as a cc_import's.
-    linked = (state / "output/execroot").glob("*/bazel-out/*/bin/_solib_*/**/*.so*")
-    return Built({}, tuple(made), carried_library_folders(sorted(linked), workspace))
+    argv += [f"--bazelrc={state / 'bazelrc'}", f"--output_base={state / 'output'}"]
+    try:
+        yield argv, dict(workspace.env)
+    finally:
+        logs = (*state.glob("output/*.log*"), *state.glob("output/execroot/*/*/*/testlogs/**/*"))
+        for path in (state / "bazelrc", state / EVENTS, *logs):
+            with suppress(PermissionError):
+                credentials.scrub(path)
 
 
 def _environment(workspace: Workspace, bazel: Path) -> dict[str, str]:
@@ -88,7 +111,7 @@ def _settings(workspace: Workspace, state: Path, *, is_offline: bool) -> str:
         *(["--repository_disable_download"] if settings.is_offline() else []),
         f"--jobs={settings.jobs()}",
         f"--target_pattern_file={state / 'targets'}",
-        f"--build_event_json_file={state / 'events.json'}",
+        f"--build_event_json_file={state / EVENTS}",
         "--experimental_convenience_symlinks=ignore",
         *(_option(*each) for each in workspace.plan.manifest.build.variables.items()),
     ]

@@ -69,11 +69,18 @@ class _File:
 
 
 def copy_changes(
-    connection: Connection, folder: str, files: Mapping[PurePosixPath, Path], progress: Progress
+    connection: Connection,
+    folder: str,
+    files: Mapping[PurePosixPath, Path],
+    progress: Progress,
+    *,
+    only_adds: bool = False,
 ) -> Copied:
-    """`folder` is a word for the board's shell. The keys of `files` are places within it."""
-    wanted = {str(place): _File(str(place), source) for place, source in files.items()}
-    if odd := next((place for place in wanted if _UNSENDABLE.search(place)), None):
+    """`folder` is a word for the board's shell. The keys of `files` are places within it. An empty
+    folder among them is made there."""
+    empty = [place for place, path in files.items() if path.is_dir() and not path.is_symlink()]
+    wanted = {str(at): _File(str(at), source) for at, source in files.items() if at not in empty}
+    if odd := next((place for place in map(str, files) if _UNSENDABLE.search(place)), None):
         raise InputError(f"the name {odd!r} cannot be sent to a board", "rename the file")
     listing = connection.run(f"mkdir -p {folder} && cd {folder} || exit\n{_LIST}", "make a folder")
     real, *lines = listing.rpartition("\n@folder ")[2].removesuffix("\n").split("\n")
@@ -81,26 +88,32 @@ def copy_changes(
     kept = [file for place, file in wanted.items() if there.get(place) == file.digest]
     changed = [file for place, file in wanted.items() if there.get(place) != file.digest]
     total, enter = sum(file.size for file in changed), f"cd {shlex.quote(real)} || exit"
-    if changed or len(there) > len(kept):
+    others = {place: digest for place, digest in there.items() if place and place not in wanted}
+    gone, entries = ({}, others) if only_adds else (others, {})
+    entries |= {file.place: file.digest for file in kept}
+    if changed or gone:
         with progress.step(f"Copying to {connection.address}", "bytes") as step:
             small = [file for file in changed if file.size <= _INLINE_BYTES]
-            script = [enter, *_tidying(there.keys() - wanted.keys(), kept, changed)]
+            script = [enter, *_tidying(gone, entries, changed)]
             script += [f"{{ {_inline(file)} && {_placing(file)}; }} || exit" for file in small]
             connection.run("\n".join(script), "write the files")
             done = sum(file.size for file in small)
             for file in (file for file in changed if file.size > _INLINE_BYTES):
                 _send(connection, enter, file)
                 step.advance(done := done + file.size, total)
+    if empty:
+        connection.run(f"{enter}; mkdir -p {' '.join(map(_word, empty))}", "make a folder")
     return Copied(PurePosixPath(real), len(changed), total, len(kept))
 
 
-def _tidying(gone: Iterable[str], kept: list[_File], changed: list[_File]) -> list[str]:
+def _tidying(gone: Iterable[str], kept: Mapping[str, str], changed: list[_File]) -> list[str]:
     """Removes what is no longer wanted, and makes room for the rest."""
     paths = [path for path in map(PurePosixPath, gone) if path.name and _is_inside(path)]
     emptied = sorted({folder for path in paths for folder in path.parents[:-1]}, reverse=True)
     folders = {PurePosixPath(file.place).parent for file in changed}
     # What is about to change stays listed, so that it is still removed if no copy completes.
-    entries = [*(f"{f.digest} {f.place}" for f in kept), *(f"{_STALE} {f.place}" for f in changed)]
+    digests = {**kept, **{file.place: _STALE for file in changed}}
+    entries = [f"{digest} {place}" for place, digest in digests.items()]
     return [
         *(f"rm -f {_word(path)}" for path in paths),
         *(f"rmdir {_word(folder)} 2>/dev/null" for folder in emptied),

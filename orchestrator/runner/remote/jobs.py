@@ -38,6 +38,7 @@ class Site:
     folder: PurePosixPath
     files: Mapping[PurePosixPath, Path]
     run_name: str = field(default_factory=lambda: f".crossarm-run-{secrets.token_hex(4)}")
+    cwd: PurePosixPath = STAGE
 
     @property
     def description(self) -> str:
@@ -52,7 +53,8 @@ class Site:
         """It exits as the program did. `job` names its notes, which a failure leaves for `take`."""
         notes, wanted = self.folder / self.run_name / job, dict(variables)
         if HANDLER in self.files and not is_static(program):
-            wanted |= {"LD_PRELOAD": str(self.folder / HANDLER), FOLDER_VARIABLE: str(notes)}
+            preloaded = filter(None, (wanted.get("LD_PRELOAD"), str(self.folder / HANDLER)))
+            wanted |= {"LD_PRELOAD": ":".join(preloaded), FOLDER_VARIABLE: str(notes)}
             wanted["ASAN_OPTIONS"] = f"verify_asan_link_order=0:{wanted.get('ASAN_OPTIONS', '')}"
         settings = [f"{name}={shlex.quote(v)}" for name, v in wanted.items() if name.isidentifier()]
         words = shlex.join([str(self.place_of(program)), *arguments])
@@ -60,7 +62,7 @@ class Site:
         steps = (
             self._stopping,
             f"notes={shlex.quote(str(notes))}",
-            f'rm -rf "$notes"; mkdir -p "$notes" && cd {shlex.quote(str(self.folder / STAGE))}'
+            f'rm -rf "$notes"; mkdir -p "$notes" && cd {shlex.quote(str(self.folder / self.cwd))}'
             ' && echo $$ >"$notes/pid" || exit 126',
             # In a subshell, so that this shell's own report of a signal can be silenced.
             f"trap : INT; exec 3>&2 2>/dev/null; (exec 2>&3 3>&-; {command})",
@@ -108,8 +110,17 @@ class Site:
         files = tuple(replace(each, path=self._local(each.path)) for each in record.snapshot.files)
         return replace(record, snapshot=replace(record.snapshot, files=files))
 
-    def check_connection(self) -> None:
-        self.connection.run(":", "finish the run", timeout=_ENDING_SECONDS)
+    def has_ended(self, job: str) -> bool:
+        """Whether the program came to its own end, whatever ssh made of it."""
+        file = shlex.quote(str(self.folder / self.run_name / job / "status"))
+        script = f"if [ -f {file} ]; then echo @ended; fi"
+        return "@ended" in self.connection.run(script, "finish the run", timeout=_ENDING_SECONDS)
+
+    def broken(self, name: str) -> WorkError:
+        return WorkError(
+            f"the connection to {self.connection.address} broke while {name} ran",
+            "check the board's power and network, then try again",
+        )
 
     def clear(self) -> None:
         """Stop what is still running, and remove the jobs' notes."""
@@ -128,15 +139,9 @@ class Site:
 
     def _ending(self, job: str, name: str, status: int, output: str) -> Ending:
         if status == SSH_FAILED:
-            file = shlex.quote(str(self.folder / self.run_name / job / "status"))
-            script = f"if [ -f {file} ]; then echo @ended; fi"
-            said = self.connection.run(script, "finish the run", timeout=_ENDING_SECONDS)
-            if "@ended" not in said and not self.connection.is_open:
-                raise WorkError(
-                    f"the connection to {self.connection.address} broke while {name} ran",
-                    "check the board's power and network, then try again",
-                )
-            status = status if "@ended" in said else -signal.SIGINT
+            if not (has_ended := self.has_ended(job)) and not self.connection.is_open:
+                raise self.broken(name)
+            status = status if has_ended else -signal.SIGINT
         elif status in _SHELL_SIGNALS:
             status = 128 - status
         if status == 0:

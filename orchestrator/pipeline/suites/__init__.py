@@ -1,0 +1,1 @@
+"""Each build system's tests, and the world in which their programs run."""

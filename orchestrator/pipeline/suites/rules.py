@@ -1,0 +1,110 @@
+"""The tests of Make, autotools and SCons: a rule called check or test, which counts as one test."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from orchestrator.binary.elf import is_elf
+from orchestrator.host import environment, process
+from orchestrator.host.data import data_dir
+from orchestrator.host.errors import WorkError
+from orchestrator.host.progress import Progress
+from orchestrator.pipeline.builders.steps import arguments
+from orchestrator.pipeline.suites.suite import Round, tools_environment
+from orchestrator.pipeline.workspace import Workspace
+from orchestrator.runner.results import Result, Verdict
+from orchestrator.toolchain import programs, render
+
+GOALS = ("check", "test", "tests")
+AUTOMAKE_TESTS = re.compile(rb"(?m)^(check-TESTS|check-local|check-DEJAGNU) *:")
+
+_SCONS_FILES = ("SConstruct", "Sconstruct", "sconstruct", "SConstruct.py")
+_RULE = re.compile(rf"(?m)^(?<!# Not a target:\n)({'|'.join(GOALS)})::?(?!=)([^=\n]*)$")
+_AUTOMAKE_PASSES = re.compile(r"(?m)^# (?:PASS|XFAIL): +(\d+)$")
+
+
+@dataclass(frozen=True)
+class Rules:
+    commands: Mapping[str, process.Argv]
+    programs: Collection[Path | None] = (None,)
+
+    @property
+    def names(self) -> Sequence[str]:
+        return list(self.commands)
+
+    def run(self, chosen: Collection[str], this: Round) -> list[Result]:
+        return [self._run(name, this) for name in self.commands if name in chosen]
+
+    def _run(self, name: str, this: Round) -> Result:
+        workspace = this.workspace
+        this.on_line(f"$ {name}")
+        argv = workspace.command(self.commands[name])
+        result = this.run_test(name, argv, tools_environment(workspace), workspace.folder)
+        started = this.gate.take(name)
+        result = this.gate.judged(result, started)
+        if result.verdict is Verdict.PASSED:
+            passes = _AUTOMAKE_PASSES.findall(result.output)
+            if passes and not any(map(int, passes)):
+                return replace(result, verdict=Verdict.SKIPPED, reason="it skipped every test")
+            if not (started and started.launches):
+                reason = "it started none of the project's programs"
+                return replace(result, verdict=Verdict.SKIPPED, reason=reason)
+        return result
+
+
+def find_in_make(workspace: Workspace, _scratch: Path, progress: Progress) -> Rules:
+    make: list[str | Path] = [programs.make(progress)]
+    if workspace.system == "make":
+        overrides = render.make_overrides(workspace.setup, workspace.toolchain)
+        make += arguments({**overrides, **workspace.plan.manifest.build.variables})
+    nothing = "crossarm-nothing"
+    argv = [*make, "--print-data-base", "--question", f"--eval={nothing}:;", nothing]
+    told = _asked(workspace, argv, {}, "make cannot list the project's rules", (0, 1))
+    rules: dict[str, list[str]] = {}
+    for goal, needs in _RULE.findall(told):
+        rules.setdefault(goal, []).extend(needs.split())
+    is_automake = "\ncheck-am:" in told
+    makefiles = (path for path in workspace.folder.rglob("Makefile") if path.is_file())
+    if is_automake and not any(AUTOMAKE_TESTS.search(path.read_bytes()) for path in makefiles):
+        rules.pop("check", None)  # automake writes the rule for every project
+    inner = {need for needs in rules.values() for need in needs}
+    goals = (each for each in GOALS if each in rules.keys() - inner)
+    return Rules(
+        {
+            # A folder called test would make its rule up to date.
+            f"make {goal}": [*make, "--keep-going", f"--eval=.PHONY: {goal}", goal]
+            + ["VERBOSE=1"] * is_automake
+            for goal in goals
+            if not is_elf(workspace.folder / goal)
+        }
+    )
+
+
+def find_in_scons(workspace: Workspace, scratch: Path, _progress: Progress) -> Rules:
+    own = next(name for name in _SCONS_FILES if (workspace.folder / name).is_file())
+    scons: list[str | Path] = [environment.own_program("scons"), "--keep-going", "-f", own]
+    scons += ["-f", data_dir("templates") / "runner" / "host" / "scons_tests.py"]
+    scons += [f"--site-dir={workspace.toolchain / render.SCONS_SITE}"]
+    scons += arguments(workspace.plan.manifest.build.variables)
+    listing = scratch / "aliases"
+    env = {"CROSSARM_SCONS_TESTS": str(listing)}
+    _asked(workspace, [*scons, *GOALS], env, "SCons cannot list the project's aliases", (0,))
+    goals = listing.read_text(encoding="utf-8").split() if listing.exists() else ()
+    return Rules({f"scons {goal}": [*scons, goal] for goal in goals})
+
+
+def _asked(
+    workspace: Workspace,
+    argv: process.Argv,
+    env: Mapping[str, str],
+    failure: str,
+    statuses: Collection[int],
+) -> str:
+    env = {**tools_environment(workspace), **env}
+    answer = process.capture(workspace.command(argv), env=env, cwd=workspace.folder)
+    if answer.status not in statuses:
+        raise WorkError(
+            f"{failure}: {answer.stderr.strip()}", "mend that, so that its tests can be found"
+        )
+    return answer.stdout

@@ -1,0 +1,80 @@
+"""What the tests of every build system have in common."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from orchestrator.host import process
+from orchestrator.host.write_guard import DENY
+from orchestrator.pipeline.builders import confinement
+from orchestrator.pipeline.suites.gate import Gate
+from orchestrator.pipeline.workspace import Workspace
+from orchestrator.runner.execution import Ending
+from orchestrator.runner.results import Result, Verdict
+
+
+@dataclass(frozen=True)
+class Round:
+    """One run of every chosen test."""
+
+    workspace: Workspace
+    gate: Gate
+    scratch: Path
+    threads: int | None
+    variables: Mapping[str, str]
+    timeout: float
+    """For the tests that set none of their own."""
+    on_line: Callable[[str], None]
+
+    def run_tool(self, argv: process.Argv, env: Mapping[str, str], cwd: Path | None = None) -> int:
+        """A tool that puts the gate before each test."""
+        with self._open(Path(argv[0]).name, env) as (guard, own):
+            folder = cwd or self.workspace.folder
+            return process.stream([*guard, *argv], self.on_line, env=own, cwd=folder)
+
+    def run_test(self, name: str, argv: process.Argv, env: Mapping[str, str], cwd: Path) -> Result:
+        """A command that passes by exiting 0."""
+        with self._open(name, env) as (guard, own):
+            command = [*guard, self.gate.test, name, *argv]
+            done = process.bounded(command, env=own, cwd=cwd, timeout=self.timeout)
+        for line in done.stdout.splitlines():
+            self.on_line(line)
+        ending = Ending(done.status, done.stdout, None, done.timed_out)
+        if done.status == 0 and not done.timed_out:
+            return Result(name, Verdict.PASSED, output=done.stdout)
+        return Result(name, Verdict.FAILED, ending.reason, done.stdout)
+
+    @contextmanager
+    def _open(
+        self, what: str, env: Mapping[str, str]
+    ) -> Iterator[tuple[list[str], dict[str, str]]]:
+        rules = confinement.for_building(self.workspace)
+        rules[f"{self.workspace.plan.stage.resolve()}/"] = DENY
+        with confinement.guarding(rules, what) as guard, self.gate.open(env, self.variables) as own:
+            yield guard, own
+
+
+class Suite(Protocol):
+    @property
+    def names(self) -> Sequence[str]: ...
+
+    @property
+    def programs(self) -> Collection[Path | None]:
+        """What its tests start first. None stands for any script."""
+
+    def run(self, chosen: Collection[str], this: Round) -> list[Result]: ...
+
+
+def tools_environment(workspace: Workspace) -> dict[str, str]:
+    """Tests get the build's tools, less what steers the loader or their own tool."""
+    steering = ("LD_", "CTEST_", "MESON_TEST", "MESON_NUM")
+    return {name: value for name, value in workspace.env.items() if not name.startswith(steering)}
+
+
+def with_missing(results: Sequence[Result], chosen: Collection[str]) -> list[Result]:
+    """A test on which its tool is silent has not passed."""
+    reported = {result.name for result in results}
+    missing = (name for name in dict.fromkeys(chosen) if name not in reported)
+    return [*results, *(Result(name, Verdict.FAILED, "not run") for name in missing)]
