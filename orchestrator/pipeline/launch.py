@@ -152,7 +152,7 @@ def _on(
         emulator, caveats = emulator_for(
             target, root, progress, starts_programs=needs.starts_programs
         )
-        how = f"under QEMU as a {target.qemu_cpu}"
+        how = f"under QEMU as a {target.qemu_cpu.partition(',')[0]}"
         if emulator.cpu_plugin:
             how += " with the board's instructions"
         how += f"; {libraries.description}"

@@ -8,7 +8,7 @@ from orchestrator.contract.target import Board
 from orchestrator.runner import instructions, symptoms, triage
 from orchestrator.runner.backtrace import Frame, backtrace
 from orchestrator.runner.diagnosis import Diagnosis, Failure
-from orchestrator.runner.snapshot import Record, Snapshot
+from orchestrator.runner.snapshot import Record, Refusal, Snapshot
 from orchestrator.runner.symptoms import Symptom
 
 CRASH_SIGNALS = frozenset(
@@ -55,7 +55,7 @@ def explain_end(
     # The emulator's and the shell's reports of the signal add nothing to it.
     reasons = [cause.diagnosis for cause in causes if cause.symptom not in _BY_SIGNAL.values()]
     told = reasons[0] if reasons and number != signal.SIGILL else None
-    if record and record.refusal:
+    if record and record.refusal and not record.snapshot:
         found = replace(_usual(symptoms.ILLEGAL_INSTRUCTION, number), summary=summary)
         return triage.with_instruction(found, instructions.refused(record.refusal), board)
     if record is None or record.snapshot is None:
@@ -64,7 +64,7 @@ def explain_end(
         if number == signal.SIGSEGV:
             unknown += ". A thread that overflows its stack leaves no record"
         return replace(found, summary=summary, evidence=(*_reason(found), unknown))
-    return _with_stack(summary, record.snapshot, told, board)
+    return _with_stack(summary, record.snapshot, record.refusal, told, board)
 
 
 def signal_name(number: int) -> str:
@@ -78,7 +78,7 @@ def _explains_an_exit(cause: triage.Cause) -> bool:
 
 
 def _with_stack(
-    summary: str, snapshot: Snapshot, told: Diagnosis | None, board: Board
+    summary: str, snapshot: Snapshot, refusal: Refusal | None, told: Diagnosis | None, board: Board
 ) -> Diagnosis:
     frames = backtrace(snapshot)
     own = [frame for frame in frames if not frame.is_runtime]
@@ -90,7 +90,9 @@ def _with_stack(
         found = replace(found, rules=tuple(r for r in found.rules if r not in _CXX_RULES))
     if snapshot.signal in (signal.SIGILL, signal.SIGTRAP):
         code = snapshot.read(snapshot.registers.pc, 16)
-        instruction = instructions.decode(code, snapshot.arch)
+        instruction = (
+            instructions.refused(refusal) if refusal else instructions.decode(code, snapshot.arch)
+        )
         if instruction and (instruction.is_trap or snapshot.signal == signal.SIGILL):
             found = triage.with_instruction(replace(found, evidence=()), instruction, board)
     elif snapshot.fault_address is not None and snapshot.signal != signal.SIGFPE:

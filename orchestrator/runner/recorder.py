@@ -11,8 +11,9 @@ import resource
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from signal import SIGILL
 
 from orchestrator.binary.contents import first_bytes
 from orchestrator.binary.elf import is_elf, read_elf
@@ -145,7 +146,13 @@ class Recording:
             with suppress(InputError):  # it is cut short at the limit, or when the disk is full
                 records.append(read_core(cores[0], program))
             cores[0].unlink()
-        records += map(read_refusal, folder.glob("*.refused"))
+        refusals = [read_refusal(path) for path in folder.glob("*.refused")]
+        if refusals:  # a signal that came late points at another instruction
+            records = [
+                replace(each, refusal=refusals[0].refusal) if each.signal == SIGILL else each
+                for each in records
+            ]
+        records += refusals
         return next((r for r in records if not number or r.signal in (number, None)), None)
 
 

@@ -114,7 +114,7 @@ static void on_translation(Plugin plugin, Block *block) {
 static void on_exec(const struct Exec *exec) {
     if (is_boards_program(exec->path)) {
         take(&header->execs);
-        exec_emulated(emulator_command, exec, NULL);
+        exec_emulated(emulator_command, exec, (char *[]){crash_folder_setting(), NULL});
         fail("cannot start QEMU for a program that the program runs", errno);
     }
     is_leaving = 1;

@@ -15,6 +15,7 @@ from orchestrator.host.progress import Progress
 from orchestrator.pipeline import emulator, providers
 from orchestrator.pipeline.aids import compile_aid, compiled_aids
 from orchestrator.pipeline.launch import Cpu, Needs, launcher_for, launcher_on_root
+from orchestrator.pipeline.profiling import counting, subjects
 from orchestrator.project import cpus, emulation
 from orchestrator.project.targets import find_target
 from orchestrator.runner.execution import run_captured
@@ -119,6 +120,21 @@ def test_aes_is_named_however_it_is_reached(start, way, flags):
         ending.diagnosis
     )
     assert start("rpi5", way, a64("aes"), flags=flags).status == 0
+
+
+def test_a_profile_counts_no_instruction_that_was_refused(tmp_path):
+    target, progress = find_target("rpi4"), Progress()
+    toolchain = gcc.install(contract_for("rpi4").abi, progress)
+    compile_aid(toolchain, SOURCE, tmp_path / "app", "-pthread")
+    subject = subjects.already_built(tmp_path / "app", target, None, progress)
+
+    def profiled(way):
+        request = counting.Request((way, a64("aes")), None, (), lambda _: None)
+        return counting.profile(subject, request, target.board.roofs, progress)
+
+    assert profiled("probe").totals.features.keys() == {"fp", "asimd"}
+    with pytest.raises(WorkError, match="needs the CPU feature aes"):
+        profiled("exec")
 
 
 def test_a_board_that_qemu_has_as_it_is_gets_no_plugin_but_a_word_on_its_pages(tmp_path):

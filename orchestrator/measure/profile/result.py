@@ -9,7 +9,7 @@ from orchestrator.contract.target import Roofs, Target
 from orchestrator.measure import saved
 from orchestrator.measure.profile.counts import Counts, Function, total
 from orchestrator.measure.profile.roofline import standing
-from orchestrator.project import cpus
+from orchestrator.project import emulation
 from orchestrator.project.roofs import DRAM, L1, NAMES, Widths
 
 KIND = "profile"
@@ -79,8 +79,8 @@ class Profile:
             yield f"{totals.undecoded:,} instructions were not decoded, and add no operations."
         if lacking := sorted(totals.features.keys() - board.features):
             yield f"It executed {' '.join(lacking)}, which QEMU has and the board does not list."
-        emulated = cpus.family(board.arch).qemu[str(self.target.qemu_cpu)]
-        if absent := [name for name in _FAST_FEATURES if name in board.features - emulated]:
+        missing = emulation.imitation(self.target).missing
+        if absent := [name for name in _FAST_FEATURES if name in missing]:
             yield f"QEMU lacks {' '.join(absent)}, so the board may pick other kernels."
         unnamed = {
             each.module

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from orchestrator.binary.elf import read_elf
+from orchestrator.binary.opcodes import find_features
 from orchestrator.contract.target import Roofs
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
@@ -19,6 +20,7 @@ from orchestrator.measure.profile.result import Profile
 from orchestrator.pipeline.prepare import build_machine
 from orchestrator.pipeline.profiling import tools
 from orchestrator.pipeline.profiling.subjects import Subject
+from orchestrator.project import emulation
 from orchestrator.project.roofs import widths_of
 from orchestrator.runner.crash import CRASH_SIGNALS
 from orchestrator.runner.execution import Ending, run_attached
@@ -57,6 +59,10 @@ def profile(subject: Subject, request: Request, roofs: Roofs, progress: Progress
             ending = run_attached(counted, subject.program, request.arguments, request.copy_errors)
         status = _whole(file, ending, name, emulator)
         executed = trace.read(file)
+    if emulator.cpu_plugin:  # these raised a SIGILL that the program caught, as `udf` would have
+        refused = find_features(executed.words, emulation.imitation(recorder.target).extra)
+        for indices in refused.values():
+            executed.words[indices] = 0
     folders = (*request.debug_folders, subject.debug_folder, emulator.root / "usr/lib/debug")
     tally = counts.tally(executed, widths, folders, partial(tools.demangled, native))
     own = recorder.aids.handler.name if recorder.aids else None

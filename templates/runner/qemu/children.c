@@ -10,15 +10,15 @@ static char *recorder[3], *program, *own_folders;
 
 /* The crash recorder leaves its program's environment, so it is taken from QEMU's command. */
 __attribute__((constructor)) static void read_command(int count, char **words) {
-    const char *folder = getenv(FOLDER_VARIABLE), *inherited = getenv("QEMU_SET_ENV");
+    const char *inherited = getenv("QEMU_SET_ENV");
     const char *preload = inherited && starts_with(inherited, "LD_PRELOAD=") ? inherited : NULL;
     int index = 1;
     for (; index + 1 < count && words[index][0] == '-'; index += 2)
         if (!strcmp(words[index], "-E") && starts_with(words[index + 1], "LD_PRELOAD="))
             preload = words[index + 1];
     program = index < count ? realpath(words[index], NULL) : NULL;
-    if (folder && asprintf(&recorder[0], FOLDER_VARIABLE "=%s", folder) < 0) abort();
-    if (folder && preload && asprintf(&recorder[1], "QEMU_SET_ENV=%s", preload) < 0) abort();
+    recorder[0] = crash_folder_setting();
+    if (recorder[0] && preload && asprintf(&recorder[1], "QEMU_SET_ENV=%s", preload) < 0) abort();
 }
 
 /* The working folder, and the stage or build folder that the program lies in. */

@@ -64,6 +64,13 @@ static inline int is_boards_program(const char *path) {
     return size == sizeof elf && !memcmp(elf.e_ident, ELFMAG, SELFMAG) && elf.e_machine == guest->machine;
 }
 
+/* For a child's plugins. The crash recorder takes it out of the program's environment. */
+static inline char *crash_folder_setting(void) {
+    for (char **variable = environ; *variable; variable++)
+        if (starts_with(*variable, FOLDER_VARIABLE "=")) return *variable;
+    return NULL;
+}
+
 /* `command` starts QEMU, which also gets up to two `added` variables. This returns only if it fails. */
 static inline void exec_emulated(char *const command[], const struct Exec *exec, char *const added[]) {
     size_t prefix = 0, kept = 0;
@@ -73,7 +80,7 @@ static inline void exec_emulated(char *const command[], const struct Exec *exec,
     if (!argv) return;
     char **next = mempcpy(argv, command, prefix * sizeof *argv);
     char **envp = next + 2 * variables + arguments + 4;
-    while (added && *added) envp[kept++] = *added++;
+    while (*added) envp[kept++] = *added++;
     for (size_t index = 0; index < variables; index++) {
         char *variable = list_item(exec->variables, index);
         if (!starts_with(variable, "LD_")) envp[kept++] = variable;

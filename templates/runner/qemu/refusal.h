@@ -4,8 +4,6 @@
  * QEMU is made to drop its translations before that block runs. When the block has been translated
  * again, with the `udf`, the instruction is put back for whoever reads it. */
 
-#define OTHER_THREADS_WAIT_MICROSECONDS 50000
-
 struct Swap {
     struct Swap *next;
     char *code;
@@ -30,12 +28,11 @@ static int overwrite(char *code, uint32_t word, size_t bytes) {
     return mprotect(page, page_bytes, PROT_READ) == 0;
 }
 
-/* For the crash report of a program that has no crash recorder in it. */
-static void note_refusal(unsigned cpu, void *data) {
-    const struct Swap *swap = data;
+/* For a crash report that could not find the instruction by itself. */
+static void note_refusal(const struct Swap *swap) {
     const char *folder = getenv(FOLDER_VARIABLE);
     char path[PATH_MAX];
-    if (!folder || is_handled) return;
+    if (!folder) return;
     snprintf(path, sizeof path, "%s/%d.refused", folder, getpid());
     const int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (file < 0) return;
@@ -43,9 +40,13 @@ static void note_refusal(unsigned cpu, void *data) {
     close(file);
 }
 
+static void before_udf(unsigned cpu, void *swap) {
+    if (!is_handled) note_refusal(swap);
+}
+
 /* Where the code cannot be written, or runs before it is dropped, the signal comes at the block's end. */
 static void refuse_late(unsigned cpu, void *swap) {
-    note_refusal(cpu, swap);
+    note_refusal(swap);
     syscall(SYS_tgkill, getpid(), syscall(SYS_gettid), SIGILL);
 }
 
@@ -54,6 +55,9 @@ static void on_dropped(Plugin plugin) {
     is_dropping = 0;
 }
 
+/* This thread would run the old block, unless the one that drops it interrupts it first. */
+static void await_interruption(void) { usleep(20000); }
+
 static void swap_in(Plugin plugin, Instruction *instruction, struct Swap wanted) {
     struct Swap *swap = malloc(sizeof *swap);
     if (!swap) give_up("there is no memory left");
@@ -61,18 +65,18 @@ static void swap_in(Plugin plugin, Instruction *instruction, struct Swap wanted)
     qemu_plugin_register_vcpu_insn_exec_cb(instruction, refuse_late, READS_NO_REGISTERS, swap);
     if (!overwrite(swap->code, swap->udf, swap->bytes)) return;
     swap->next = swaps, swaps = swap;
-    if (!is_dropping++) qemu_plugin_reset(plugin, on_dropped);
+    if (is_dropping++) await_interruption();
+    else qemu_plugin_reset(plugin, on_dropped);
 }
 
 static void swap_out(Instruction *instruction) {
     for (struct Swap **link = &swaps, *swap; (swap = *link); link = &swap->next) {
         if (swap->code != qemu_plugin_insn_haddr(instruction)) continue;
-        /* This thread would be given the old block, unless the one that drops it interrupts it first. */
-        if (is_dropping) return (void)usleep(OTHER_THREADS_WAIT_MICROSECONDS);
+        if (is_dropping) return await_interruption();
         *link = swap->next;
         if (memcmp(swap->code, &swap->udf, swap->bytes)) return; /* the program has replaced it */
         overwrite(swap->code, swap->original, swap->bytes);
-        return qemu_plugin_register_vcpu_insn_exec_cb(instruction, note_refusal, READS_NO_REGISTERS, swap);
+        return qemu_plugin_register_vcpu_insn_exec_cb(instruction, before_udf, READS_NO_REGISTERS, swap);
     }
 }
 
