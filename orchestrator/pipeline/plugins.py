@@ -23,14 +23,15 @@ _ENTRY_POINTS = ("PyInit_", "JNI_OnLoad", "napi_register_module", "luaopen_", "g
 
 
 def _hosted(built: Built) -> list[ElfFile]:
-    """Where no program is staged, also a library that is not meant to be linked to C++ code."""
-    files = [read_elf(path) for path in stage.own_files(built).values() if is_binary(path)]
+    """Where no program is staged, all but the libraries that are made to be linked to C++ code."""
+    paths = (path for path in stage.own_files(built).values() if not path.is_symlink())
+    files = [read_elf(path) for path in paths if is_binary(path)]
     has_program = any(elf.kind is Kind.EXECUTABLE for elf in files)
     return [
         elf
         for elf in files
         if elf.kind is Kind.SHARED
-        and (_has_entry_point(elf) or (not has_program and _is_entered_by_c_alone(elf)))
+        and (_has_entry_point(elf) or not (has_program or (elf.soname and _is_for_cxx(elf, built))))
     ]
 
 
@@ -66,12 +67,13 @@ def with_static_runtime(plan: Plan) -> Plan:
 
 
 def library_with_cxx_callers(built: Built) -> str | None:
-    """Through it, objects of one C++ runtime would reach another. A plugin exports C++ names by
-    chance, unless it is entered by them."""
-    for path in built.binaries:
-        elf = read_elf(path)
-        if elf.kind is Kind.SHARED and has_cxx_interface(elf) and not _is_entered_by_c(elf):
-            return path.name
+    """Through it, objects of one C++ runtime would reach another."""
+    files = {path.name: read_elf(path) for path in built.binaries}
+    linked = {name for elf in files.values() for name in elf.needed}
+    for name, elf in files.items():
+        is_linked = (elf.soname or name) in linked and has_cxx_interface(elf)
+        if elf.kind is Kind.SHARED and (is_linked or _is_for_cxx(elf, built)):
+            return name
     return None
 
 
@@ -83,14 +85,12 @@ def _obstacle(plan: Plan, built: Built) -> str | None:
     return (name := library_with_cxx_callers(built)) and f"{name} has a C++ interface"
 
 
-def _is_entered_by_c_alone(elf: ElfFile) -> bool:
-    return _is_entered_by_c(elf) or not has_cxx_interface(elf)
-
-
-def _is_entered_by_c(elf: ElfFile) -> bool:
-    """Without a soname, a library is made to be opened and not to be linked."""
+def _is_for_cxx(elf: ElfFile, built: Built) -> bool:
+    """Most plugins export C++ names by chance. They are entered by C's, and need no headers."""
     has_c = any(not symbol.name.startswith("_") for symbol in elf.exports)
-    return _has_entry_point(elf) or (has_c and not elf.soname)
+    has_headers = any(place.parts[0] == "include" for place in built.installed)
+    is_plugin = _has_entry_point(elf) or (has_c and not (has_headers and elf.soname))
+    return has_cxx_interface(elf) and not is_plugin
 
 
 def _has_entry_point(elf: ElfFile) -> bool:

@@ -198,7 +198,8 @@ def test_a_static_runtime_suits_a_plugin_but_not_a_cxx_library(tmp_path):
     assert "warning" not in crossarm("-C", tmp_path, "build").stderr
     assert staged_files(tmp_path) == {"lib/libplugin.so"}
     append(tmp_path / "plugin.cpp", "std::string name() { return {}; }\n")
-    write_files(tmp_path, {"CMakeLists.txt": CMAKE + "add_library(plugin SHARED plugin.cpp)\n"})
+    library = "add_library(plugin SHARED plugin.cpp)\ninstall(FILES name.h TYPE INCLUDE)\n"
+    write_files(tmp_path, {"CMakeLists.txt": CMAKE + library, "name.h": ""})
     assert "error[static-cxx-runtime]" in crossarm("-C", tmp_path, "build", status=1).stderr
 
 

@@ -100,8 +100,9 @@ def test_where_writes_cannot_be_watched_every_cell_has_a_copy(tmp_path, monkeypa
 def test_a_write_by_a_whole_path_is_refused(tmp_path):
     rules = f"app:\n\t-echo >{tmp_path}/main.c\n\t$(CC) -DWORD='\"\"' -o $(PWD)/app main.c\n"
     before = files_of(write_files(tmp_path, APP | {"Makefile": rules}))
-    said = crossarm("-C", tmp_path, "build", status=1).stderr
-    assert f"would write outside the build folder: {tmp_path}/main.c\n" in said
+    for _ in range(2):  # make went on, and has nothing left to do
+        said = crossarm("-C", tmp_path, "build", status=1).stderr
+        assert f"would write outside the build folder: {tmp_path}/main.c\n" in said
     assert files_of(tmp_path) == before
 
 
@@ -123,6 +124,7 @@ def test_a_superbuild_may_install_while_it_compiles(tmp_path):
     [
         ('install(CODE "file(WRITE {outside} changed)")', 1),
         ('install(CODE "execute_process(COMMAND rm {outside})")', 0),
+        ("install(FILES main.c DESTINATION " + "../" * 20 + "{outside.parent} RENAME app.conf)", 1),
     ],
 )
 def test_an_install_step_changes_nothing_outside(tmp_path, rule, status):

@@ -89,13 +89,30 @@ def test_two_files_cannot_have_one_name(tmp_path, lists, data, place):
     assert f"would both be staged as {place}\n" in crossarm("-C", folder, "build", status=1).stderr
 
 
+def test_an_installed_link_never_brings_a_file_of_this_machine(tmp_path):
+    rules = """
+        main:
+        install:
+        \tinstall -D main $(DESTDIR)$(PREFIX)/bin/app
+        \tln -s $(PREFIX)/bin/app $(DESTDIR)$(PREFIX)/alias
+        \tln -s /etc/passwd $(DESTDIR)$(PREFIX)/users
+        \tln -s $(CURDIR)/main.c $(DESTDIR)$(PREFIX)/source
+    """
+    files = {"crossarm.yaml": MANIFEST, "main.c": "int main(void) {}\n", "Makefile": rules}
+    crossarm("-C", write_files(tmp_path, files), "build")
+    stage = stage_of(tmp_path, "rpi4")
+    links = {path.name: str(path.readlink()) for path in stage.iterdir() if path.is_symlink()}
+    assert links == {"alias": "bin/app", "users": "/etc/passwd"}
+    assert (stage / "source").read_text() == files["main.c"]
+
+
 def needs(folder, name):
     return read_elf(stage_of(folder, "rpi4") / name).needed
 
 
 def test_a_plugins_runtime_follows_who_will_load_it(tmp_path):
     lists = "enable_language(CXX)\nadd_library(plugin {} plugin.cpp)\ninstall(TARGETS {})\n"
-    module = lists.format("MODULE", "plugin DESTINATION lib")
+    module = lists.format("SHARED", "plugin DESTINATION lib")
     plugin = {"plugin.cpp": GREETER.format('extern "C" void start() {}')}
     crossarm("-C", project(tmp_path, module, **plugin), "build")
     assert staged(tmp_path) == {"lib/libplugin.so"}

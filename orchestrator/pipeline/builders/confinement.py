@@ -8,7 +8,7 @@ from functools import cache as once
 from pathlib import Path
 
 from orchestrator.audit import wording
-from orchestrator.host import process, settings, tree, write_guard
+from orchestrator.host import cache, process, settings, tree, write_guard
 from orchestrator.host.atomic import CutShortError
 from orchestrator.host.errors import WorkError
 from orchestrator.host.write_guard import ALLOW, DENY, Rules
@@ -21,8 +21,8 @@ _TOOLS_OWN_FILES = ("CCACHE_", "DISTCC_", "SCCACHE_", "XDG_")
 """Starts of the variables that tell tools where to keep them."""
 
 
-class StrayWriteError(WorkError):
-    """The writes were stopped, so nothing has changed."""
+class StrayWriteError(CutShortError):
+    """The writes were stopped, so the build tree cannot be trusted to be as it believes."""
 
     def __init__(self, what: str, paths: Sequence[Path]) -> None:
         super().__init__(
@@ -48,14 +48,15 @@ def for_building(workspace: Workspace) -> Rules:
     # git refreshes its index as it reads, and Bazel and Meson each keep a lock file.
     allowed = [repository / ".git", *(workspace.original / name for name in _LOCK_FILES)]
     rules = _rules(denied, DENY) | _rules([*allowed, tempfile.gettempdir()], ALLOW)
-    return rules | {f"{home}/.": ALLOW} | _own(workspace)
+    return rules | {f"{home}/.": ALLOW} | _own(workspace, settings.home())
 
 
-def for_installing(workspace: Workspace) -> Rules:
-    """Nowhere but in crossarm's own folders."""
+def for_installing(workspace: Workspace, *scratch: Path) -> Rules:
+    """Nowhere but in `scratch`, the cell's folder, and where a compile needs to."""
     project = workspace.plan.manifest.folder.resolve()
     index = _rules([tree.repository_of(project) / ".git"], write_guard.DENY_QUIETLY)
-    return {"/": DENY} | index | _own(workspace)
+    compiling = cache.folder("ccache"), cache.folder("sharing")
+    return {"/": DENY} | index | _own(workspace, *scratch, *compiling)
 
 
 @contextmanager
@@ -80,11 +81,11 @@ def guarding(rules: Rules, what: str) -> Iterator[list[str]]:
             raise failure
 
 
-def _own(workspace: Workspace) -> Rules:
+def _own(workspace: Workspace, *folders: Path) -> Rules:
     named = (value for name, value in workspace.env.items() if name.startswith(_TOOLS_OWN_FILES))
     project = workspace.plan.manifest.folder
     others = (each for each in named if each.startswith("/") and not project.is_relative_to(each))
-    return _rules([*_DEVICES, *others, settings.home(), workspace.plan.folder], ALLOW)
+    return _rules([*_DEVICES, *others, *folders, workspace.plan.folder], ALLOW)
 
 
 def _rules(folders: Iterable[str | Path], verdict: str) -> Rules:

@@ -1,5 +1,6 @@
 """What the builders of all build systems share."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
@@ -10,7 +11,7 @@ from orchestrator.binary.elf import is_binary, read_elf
 from orchestrator.host import atomic, cache, logged, process
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress, Step
-from orchestrator.host.tree import leaves_under
+from orchestrator.host.tree import files_under, leaves_under
 from orchestrator.host.write_guard import Rules
 from orchestrator.pipeline.builders import confinement
 from orchestrator.pipeline.builders.confinement import StrayWriteError
@@ -58,10 +59,10 @@ def install(
     # Not in the build folder, whose path may hold spaces: few makefiles quote DESTDIR.
     with tempfile.TemporaryDirectory(dir=cache.folder(), prefix=".install-") as scratch:
         (folder := Path(scratch, "root")).mkdir()
-        within = replace(
-            workspace, env={**workspace.env, "DESTDIR": str(folder), "TMPDIR": scratch}
-        )
-        what, rules = f"installing {plan.manifest.name}", confinement.for_installing(workspace)
+        (temporary := Path(scratch, "tmp")).mkdir()
+        env = {**workspace.env, "DESTDIR": str(folder), "TMPDIR": str(temporary)}
+        within, what = replace(workspace, env=env), f"installing {plan.manifest.name}"
+        rules = confinement.for_installing(workspace, folder, temporary)
         try:
             log = plan.log("installing")
             _run(within, what, command(folder), rules, workspace.folder, log, Step())
@@ -70,12 +71,30 @@ def install(
                 raise
             progress.warning(f"{error.message}; it went on without that")  # as for ldconfig
         shutil.move(folder, kept)
+    for link in (path for path in files_under(kept) if path.is_symlink()):
+        _make_portable(link, kept, prefix, workspace)
     installed: dict[Path, Path] = {}
     for path in leaves_under(kept):
         add_installed(installed, _under_prefix(path.relative_to(kept), prefix), path)
     is_private = Path(prefix) == PREFIX or Path(prefix).is_relative_to(plan.folder)
     relocate(installed, Path(prefix), is_private=is_private)
     return installed
+
+
+def _make_portable(link: Path, root: Path, prefix: str | Path, workspace: Workspace) -> None:
+    """A whole path leads to an installed file, to one of the build's, or else to the board's."""
+    if not (target := link.readlink()).is_absolute():
+        return
+    builds = (workspace.plan.manifest.folder, workspace.plan.folder, cache.folder())
+    place = _under_prefix(target.relative_to("/"), prefix)
+    if os.path.lexists(root / target.relative_to("/")) or os.path.lexists(root / place):
+        link.unlink()
+        link.symlink_to(
+            os.path.relpath(place, _under_prefix(link.relative_to(root), prefix).parent)
+        )
+    elif target.is_file() and any(map(target.is_relative_to, (*builds, workspace.original))):
+        link.unlink()
+        shutil.copy(target, link)
 
 
 def add_installed(installed: dict[Path, Path], place: Path, path: Path) -> None:

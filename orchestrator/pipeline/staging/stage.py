@@ -67,7 +67,7 @@ class Stager:
         if (self.folder / place).is_dir() and not source.is_dir():
             raise clash(place, self.folder / place, source)
         for above in place.parents:
-            if (other := self.sources.get(above)) and not other.is_dir():
+            if (other := self.sources.get(above)) and (other.is_symlink() or not other.is_dir()):
                 raise clash(above, other, source.parent)
         self.sources[place] = source
         return True
@@ -101,7 +101,8 @@ class Stager:
 
 def own_files(built: Built) -> dict[Path, Path]:
     """What the project installs; and, if that is no program or shared library, those it built."""
-    if any(_is_dynamic(path) or _is_program(path) for path in built.installed.values()):
+    files = (path for path in built.installed.values() if not path.is_symlink())
+    if any(_is_dynamic(path) or _is_program(path) for path in files):
         return dict(built.installed)
     found: dict[Path, Path] = {}
     for path in built.binaries:
@@ -190,7 +191,7 @@ def _runtime_needs(files: Sequence[ElfFile]) -> Iterator[tuple[str, Version]]:
 
 def _copy(source: Path, destination: Path, *, keep_link: bool = False) -> Path:
     destination.parent.mkdir(parents=True, exist_ok=True)
-    if keep_link and source.is_symlink() and not source.readlink().is_absolute():
+    if keep_link and source.is_symlink():
         destination.symlink_to(source.readlink())
     elif source.is_dir():
         destination.mkdir(exist_ok=True)
