@@ -1,6 +1,7 @@
 """YAML as people save it, read into a document's nodes."""
 
 import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -100,7 +101,8 @@ class _Reader:
             return replace(node, label=label)
         if isinstance(event, yaml.ScalarEvent):
             null = not event.style and event.value in _NULLS
-            node = Node(None if null else self._expand(event.value, keys, place), place, label)
+            text = None if null else self._expand(event.value, keys, depth, place)
+            node = Node(text, place, label)
             self.last_text = event.value
         elif isinstance(event, yaml.SequenceStartEvent):
             items = []
@@ -134,7 +136,7 @@ class _Reader:
         if self.values > MAX_VALUES:
             raise place.error(f"more than {MAX_VALUES:,} values", "use fewer aliases")
 
-    def _expand(self, text: str, keys: tuple[str, ...], place: Place) -> str:
+    def _expand(self, text: str, keys: tuple[str, ...], depth: int, place: Place) -> str:
         if re.search("[\0\ud800-\udfff]", text):
             raise place.error("holds an escape that is not a character", "remove the escape")
         if self.variables is None:
@@ -147,11 +149,13 @@ class _Reader:
                 taken.append((match, len(expanded), len(expanded) + len(value)))
             expanded += value
         expanded += text[end:]
-        for match, start, stop in taken:
+        is_a_tests_line = len(keys) == 1 and depth <= 2 and spelled(keys[0], ["tests"])
+        for match, start, stop in reversed(taken):
             is_passed_on = any(spelled(key, _PASSED_ON) for key in keys)
             where = ("".join(keys[-1:]), is_passed_on, place.folder, self.last_text)
             use = Use(match["name"], expanded, start, stop, *where)
-            _conceal(use, keys, place, is_marked=bool(match["mark"]))
+            if _conceal(use, keys, place, is_marked=bool(match["mark"])) and is_a_tests_line:
+                expanded = _with_quotes(use)
         return expanded
 
 
@@ -171,7 +175,8 @@ def _value_of(match: re.Match[str], variables: Mapping[str, str], place: Place) 
     )
 
 
-def _conceal(use: Use, keys: tuple[str, ...], place: Place, *, is_marked: bool) -> None:
+def _conceal(use: Use, keys: tuple[str, ...], place: Place, *, is_marked: bool) -> bool:
+    """Whether it is or holds a secret."""
     secrets = [credentials.Secret(use.name, use.value, use.label)] * is_marked
     secrets += secrets_of(use)
     if keys and spelled(keys[0], ["abi"]):
@@ -182,6 +187,19 @@ def _conceal(use: Use, keys: tuple[str, ...], place: Place, *, is_marked: bool) 
                 f"pass it in build.variables; if it is no secret, write ${{{use.name}:public}}",
             )
     credentials.conceal(secrets)
+    return bool(secrets)
+
+
+def _with_quotes(use: Use) -> str:
+    """A password's `&` or `'` is no part of the line's syntax. Several words stay several, unless
+    they are an option's value."""
+    before = use.text[: use.start]
+    try:
+        shlex.split(before)
+    except ValueError:  # the user has opened a quote
+        return use.text
+    is_one_word = len(use.value.split()) == 1 or (use.label[0] == "-" and use.value[0] != "-")
+    return before + shlex.quote(use.value) + use.text[use.end :] if is_one_word else use.text
 
 
 def _with_plain_spaces(text: str) -> str:

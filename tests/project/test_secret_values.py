@@ -128,3 +128,18 @@ def test_an_error_in_the_manifest_shows_the_name():
 def test_a_secret_cannot_be_part_of_the_contract():
     with pytest.raises(InputError, match=r"\$\{TOKEN\} looks like a secret"):
         read("abi: {defines: {A: '${TOKEN}'}}", TOKEN=RANDOM)
+
+
+@pytest.mark.parametrize(
+    ("line", "value", "words"),
+    [
+        ("app ${TOKEN} x", "it's&mine", ("app", "it's&mine", "x")),
+        ("app --password ${TOKEN}", "open sesame", ("app", "--password", "open sesame")),
+        ("app '${TOKEN}'", "open&sesame", ("app", "open&sesame")),
+        ("app ${TOKEN}", "--password sesame", ("app", "--password", "sesame")),
+        ("[app, '${TOKEN}']", "it's&mine", ("app", "it's&mine")),
+    ],
+)
+def test_a_secret_reaches_a_test_as_it_is(line, value, words):
+    [entry] = read(f"tests:\n  - {line}", TOKEN=value).entries()["tests"].items()
+    assert entry.arguments() == words
