@@ -99,14 +99,15 @@ def prepared(
         chosen = _chosen(suites, patterns)
         folders = folders_of(outcome, scratch / "sources")
         binaries = Binaries(outcome, folders, progress)
-        starts = [program for suite, _ in chosen for program in suite.programs]
-        programs = [each for each in starts if each and binaries.is_for_board(each)]
-        redirector = _redirector(progress) if programs != starts else None
+        starts = [start for suite, _ in chosen for start in suite.starts]
+        direct = [at for at in starts if at.argv and binaries.is_for_board(Path(at.argv[0]))]
+        redirector = _redirector(progress) if direct != starts else None
         if connection:
             room: Room = stack.enter_context(
                 closing(BoardRoom(copy_to_board(connection, outcome, progress)))
             )
         else:
+            programs = [Path(start.argv[0]) for start in direct]
             recorder = _recorder(outcome, programs, progress, has_scripts=bool(redirector))
             room = LocalRoom(scratch / "world", recorder, _hidden(outcome, folders, recorder))
         stage = {
@@ -115,6 +116,9 @@ def prepared(
         }
         world = World(folders, binaries, room, stage)
         stack.callback(world.keep_written, leftovers.output)
+        names = {name for _, names in chosen for name in names}
+        ahead = ((at.argv, at.cwd, at.variables) for at in direct if at.name in names)
+        world.expect(ahead, progress)
         run_script = workspace.toolchain / render.RUN_SCRIPT
         gate = Gate(scratch, world, plan.target, run_script, redirector)
         yield Tests(outcome, chosen, room, gate, scratch, leftovers)

@@ -6,6 +6,7 @@ This file is started for each program, so it imports little.
 """
 
 import ctypes
+import errno
 import json
 import os
 import resource
@@ -78,7 +79,12 @@ def _become(order: dict[str, Any]) -> NoReturn:
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     os.chdir(order["cwd"])
-    os.execvpe(order["argv"][0], order["argv"], order["env"])
+    try:
+        os.execvpe(order["argv"][0], order["argv"], order["env"])
+    except OSError as error:
+        if error.errno != errno.ENOEXEC or order["is_board_program"]:
+            raise
+        os.execve("/bin/sh", ["sh", *order["argv"]], order["env"])  # a script without #!
 
 
 def _run(order: dict[str, Any]) -> dict[str, Any]:

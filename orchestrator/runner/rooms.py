@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import Protocol
 
 from orchestrator.host import atomic, process
+from orchestrator.host.progress import Progress
 from orchestrator.runner import gate_client
 from orchestrator.runner.recorder import Recorder
 from orchestrator.runner.snapshot import Record
@@ -67,6 +68,9 @@ class Room(Protocol):
     caveats: Sequence[str]
     """Where it is not as the board is, as sentences."""
 
+    def expect(self, files: Collection[Path], progress: Progress) -> None:
+        """These will be laid."""
+
     def change(self, gone: Collection[PurePosixPath], new: Files) -> None:
         """A folder goes only if it is empty."""
 
@@ -89,6 +93,9 @@ class LocalRoom:
         hides = process.capture(probe, env=os.environ).status == 0
         self._hidden = {str(path): mark for path, mark in hidden.items() if hides}
         self.caveats: Sequence[str] = [*recorder.launcher.caveats, *([] if hides else [_OPEN])]
+
+    def expect(self, files: Collection[Path], progress: Progress) -> None:
+        """They are at hand."""
 
     def change(self, gone: Collection[PurePosixPath], new: Files) -> None:
         for path in (self._folder / place for place in sorted(gone, reverse=True)):

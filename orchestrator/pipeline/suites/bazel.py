@@ -2,7 +2,6 @@
 
 import json
 import math
-import shlex
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ from urllib.parse import unquote
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.pipeline.builders import bazel_build
-from orchestrator.pipeline.suites.suite import Round, with_missing
+from orchestrator.pipeline.suites.suite import Round, Start, with_missing
 from orchestrator.pipeline.workspace import Workspace
 from orchestrator.runner.results import Result, Verdict
 
@@ -23,7 +22,7 @@ _KEPT_BYTES = 1 << 18
 @dataclass(frozen=True)
 class Bazel:
     names: Sequence[str]
-    programs: Collection[Path | None]
+    starts: Sequence[Start]
 
     def run(self, chosen: Collection[str], this: Round) -> list[Result]:
         """Bazel's own 300 s cannot be told from a test's, so --timeout can only shorten them."""
@@ -31,7 +30,7 @@ class Bazel:
         events.unlink(missing_ok=True)
         targets.write_text("\n".join(chosen), encoding="utf-8")
         argv = ["test", f"--target_pattern_file={targets}", f"--build_event_json_file={events}"]
-        argv += [f"--run_under={shlex.join([str(this.gate.test), ''])}", "--keep_going"]
+        argv += [f"--run_under={this.gate.nameless_test}", "--keep_going"]
         argv += ["--strategy=TestRunner=local", "--local_test_jobs=1", "--cache_test_results=no"]
         argv += ["--test_output=all", "--runs_per_test=1", "--flaky_test_attempts=1"]
         argv += [f"--test_timeout=-1,{min(math.ceil(this.timeout), _USUAL_TIMEOUT)},-1,-1"]
@@ -62,7 +61,7 @@ def find(workspace: Workspace, _scratch: Path, _progress: Progress) -> Bazel:
         for label, event in _events(events, "targetConfigured")
         if label in made and "testSize" in event.get("configured", ())
     }
-    return Bazel(sorted(kinds), [None] if set(kinds.values()) - {"cc_test rule"} else [])
+    return Bazel(sorted(kinds), [Start()] if set(kinds.values()) - {"cc_test rule"} else [])
 
 
 def _events(file: Path, kind: str) -> Iterator[tuple[str, dict[str, Any]]]:

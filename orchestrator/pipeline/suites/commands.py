@@ -11,7 +11,7 @@ from pathlib import Path
 
 from orchestrator.pipeline.build import Outcome
 from orchestrator.pipeline.run import named_program, staged_programs
-from orchestrator.pipeline.suites.suite import Round
+from orchestrator.pipeline.suites.suite import Round, Start
 from orchestrator.project.manifest import Manifest
 from orchestrator.runner.results import Result
 
@@ -28,6 +28,7 @@ _FOR_A_SHELL = re.compile(
 class Commands:
     commands: Mapping[str, tuple[Path | None, tuple[str, ...]]]
     """Each one's staged program, or None for a shell, and its words."""
+    folder: Path
     stage: Path
 
     @property
@@ -35,8 +36,11 @@ class Commands:
         return list(self.commands)
 
     @property
-    def programs(self) -> Collection[Path | None]:
-        return [program for program, _ in self.commands.values()]
+    def starts(self) -> Sequence[Start]:
+        return [
+            Start(name, [str(program), *words[1:]] if program else (), self.folder)
+            for name, (program, words) in self.commands.items()
+        ]
 
     def run(self, chosen: Collection[str], this: Round) -> list[Result]:
         return [self._run(name, this) for name in self.commands if name in chosen]
@@ -47,8 +51,7 @@ class Commands:
         this.on_line(f"$ {shlex.join([words[0], *arguments])}")
         if program is None:
             env["PATH"] = os.pathsep.join([str(self.stage / "bin"), *os.get_exec_path()])
-        folder = this.workspace.plan.manifest.folder
-        result = this.run_test(name, [program or words[0], *arguments], env, folder)
+        result = this.run_test(name, [program or words[0], *arguments], env, self.folder)
         return this.gate.judged(result, this.gate.take(name))
 
 
@@ -63,7 +66,7 @@ def find(outcome: Outcome) -> Commands:
         name = " ".join(words)
         is_namesake = commands.get(name, (None, words))[1] != words
         commands[shlex.join(words) if is_namesake else name] = program, words
-    return Commands(commands, outcome.folder)
+    return Commands(commands, manifest.folder, outcome.folder)
 
 
 def refuse_shell_lines(manifest: Manifest, stage: Path) -> None:

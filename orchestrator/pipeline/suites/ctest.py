@@ -9,12 +9,13 @@ import xml.etree.ElementTree as ElementTree
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from orchestrator.host import cache, environment, process
 from orchestrator.host.data import data_dir
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline.suites.suite import Round, tools_environment
+from orchestrator.pipeline.suites.suite import Round, Start, tools_environment
 from orchestrator.pipeline.workspace import Workspace
 from orchestrator.runner.results import Result, Verdict
 from orchestrator.toolchain import render
@@ -41,7 +42,7 @@ _SIGNAL_WORDS = {
 @dataclass(frozen=True)
 class CTest:
     names: Sequence[str]
-    programs: Collection[Path | None]
+    starts: Sequence[Start]
 
     def run(self, chosen: Collection[str], this: Round) -> list[Result]:
         """CTest adds the fixtures that the chosen tests need."""
@@ -75,10 +76,14 @@ def find(workspace: Workspace, scratch: Path, _progress: Progress) -> CTest:
     listing = process.check(argv, env=tools_environment(workspace), hint=hint)
     start = listing.find('{\n  "')  # a script that discovers tests may print before it
     tests = json.JSONDecoder().raw_decode(listing, max(start, 0))[0].get("tests", ())
-    emulator = workspace.toolchain / render.RUN_SCRIPT
-    commands = (map(Path, test["command"]) for test in tests if test.get("command"))
-    programs = {next((word for word in words if word != emulator), None) for words in commands}
-    return CTest([test["name"] for test in tests], programs)
+    starts = [_start(test, workspace) for test in tests if test.get("command")]
+    return CTest([test["name"] for test in tests], starts)
+
+
+def _start(test: dict[str, Any], workspace: Workspace) -> Start:
+    properties = {each["name"]: each["value"] for each in test.get("properties", ())}
+    argv = test["command"][Path(test["command"][0]) == workspace.toolchain / render.RUN_SCRIPT :]
+    return Start(test["name"], argv, Path(properties.get("WORKING_DIRECTORY", workspace.folder)))
 
 
 def _command(

@@ -16,8 +16,6 @@ _BUILT_AMONG_SOURCES = ("make", "autotools", "scons")
 
 @dataclass(frozen=True)
 class Folders:
-    """No path here holds a link."""
-
     stage: Path
     project: Path
     sources: dict[Path, PurePosixPath]
@@ -102,16 +100,17 @@ def folders_of(outcome: Outcome, shadow: Path) -> Folders:
     original = _real(workspace.original)
     within = STAGE / original.relative_to(project) if original.is_relative_to(project) else STAGE
     tops = [original, _real(workspace.source), shadow / original.relative_to("/")]
-    builds = [_real(outcome.plan.folder)]
-    if workspace.system in _BUILT_AMONG_SOURCES:
-        tops.append(_real(workspace.folder))
-    else:
-        builds.append(_real(workspace.folder))
+    builds = [outcome.plan.folder, _real(outcome.plan.folder)]  # build/ may be a link
+    own = tops if workspace.system in _BUILT_AMONG_SOURCES else builds
+    own += [workspace.folder, _real(workspace.folder)]
     if workspace.system == "bazel":
         builds.append(_real(bazel_build.state_folder(workspace)))
     sources = dict.fromkeys(tops, within) | dict.fromkeys(
         (project, shadow / project.relative_to("/")), STAGE
     )
+    repository = tree.repository_of(project)
+    if not _real(os.path.expanduser("~")).is_relative_to(repository):  # noqa: PTH111 - never raises
+        sources.setdefault(repository, apart(repository))
     return Folders(_real(outcome.folder), project, sources, tuple(tops), tuple(builds), shadow)
 
 

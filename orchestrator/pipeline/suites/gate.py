@@ -61,9 +61,11 @@ class Gate:
         """`run_script` is what the project's files put before a program of the board."""
         self._folder, self._world = folder, world
         self._target, self._run_script = target, run_script
-        self.test = self._script(gate_client.TEST)
+        self.test = self._script("test", gate_client.TEST)
         """Goes before a test's name and command."""
-        self._program = self._script(gate_client.PROGRAM)
+        self.nameless_test = self._script("nameless-test", gate_client.TEST, "")
+        """For a tool that has one prefix for all its tests."""
+        self._program = self._script("program", gate_client.PROGRAM)
         self._redirector = redirector and folder / redirector.name
         if redirector and self._redirector:
             self._redirector.symlink_to(redirector)
@@ -120,21 +122,26 @@ class Gate:
         diagnosis = explain_end(subject, number, result.output, record, self._target.board)
         return replace(result, reason=reason, diagnosis=diagnosis)
 
+    @property
+    def sees_scripts(self) -> bool:
+        """Whether a script's programs come here without its help."""
+        return self._redirector is not None
+
     def take(self, name: str) -> Started | None:
         found = next((each for each in self.started if each.name == name), None)
         self.started = [each for each in self.started if each is not found]
         return found
 
-    def _script(self, kind: str) -> Path:
+    def _script(self, name: str, *words: str) -> Path:
         python = shlex.join([sys.executable, "-I", "-S", gate_client.__file__, str(self._folder)])
         own = shlex.quote(os.environ.get(LIBRARY_PATH, ""))
         lines = (
             "#!/bin/sh",
-            f'set -- "${PRELOAD}" "${LIBRARY_PATH}" {kind} "$@"',
+            f'set -- "${PRELOAD}" "${LIBRARY_PATH}" {shlex.join(words)} "$@"',
             f"unset {PRELOAD}",
             f'{LIBRARY_PATH}={own} exec {python} "$@"',
         )
-        (path := self._folder / kind).write_bytes(os.fsencode("\n".join(lines) + "\n"))
+        (path := self._folder / name).write_bytes(os.fsencode("\n".join(lines) + "\n"))
         path.chmod(0o755)
         return path
 

@@ -58,18 +58,17 @@ class Luggage:
 
     def argument(self, word: str) -> str:
         """A relative path stays as it is, as it may be an ordinary word too."""
-        option, equals, value = word.partition("=")
-        if equals and not word.startswith("/") and not os.path.lexists(self.cwd / word):
+        path, (option, equals, value) = _normal(self.cwd / word), word.partition("=")
+        is_scratch = self.is_remote and path.is_relative_to(tempfile.gettempdir())
+        if equals and not word.startswith("/") and not self._exists(path):
             return option + equals + self.argument(value)
-        path = _normal(self.cwd / word)
-        if not word.startswith("/") and self._whole_paths.search(word):
+        if word.startswith("/") and self._exists(path):
+            is_ours = self._whole_paths.match(word) or is_scratch
+            return self._whole(path) + "/" * word.endswith("/") if is_ours else word
+        if self._whole_paths.search(word):
             return self._whole_paths.sub(lambda found: self._whole(_normal(found[0])), word)
         if word.startswith("/"):
-            if len(paths := self._whole_paths.findall(word)) > 1:
-                return self._whole_paths.sub(lambda found: self._whole(_normal(found[0])), word)
-            is_scratch = self.is_remote and path.is_relative_to(tempfile.gettempdir())
-            ending = "/" * word.endswith("/")
-            return self._whole(path) + ending if paths or is_scratch else word
+            return self._whole(path) if is_scratch else word
         if not word or not (self._exists(path) or ("/" in word and self._exists(path.parent))):
             return word
         place = PurePosixPath(os.path.normpath(self.working_place / word))

@@ -12,7 +12,7 @@ from orchestrator.host import environment, process, settings
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.pipeline.builders.steps import run_step
-from orchestrator.pipeline.suites.suite import Round, tools_environment, with_missing
+from orchestrator.pipeline.suites.suite import Round, Start, tools_environment, with_missing
 from orchestrator.pipeline.workspace import Workspace
 from orchestrator.runner.execution import Ending
 from orchestrator.runner.results import Result, Verdict
@@ -36,7 +36,7 @@ class _Test:
 @dataclass(frozen=True)
 class Meson:
     tests: Sequence[_Test]
-    programs: Collection[Path | None]
+    starts: Sequence[Start]
 
     @property
     def names(self) -> list[str]:
@@ -69,9 +69,12 @@ def find(workspace: Workspace, _scratch: Path, progress: Progress) -> Meson:
     argv = [*_command(workspace), "--list"]
     titles = set(process.capture(argv, env=tools_environment(workspace)).stdout.splitlines())
     projects = json.loads((info / "intro-projectinfo.json").read_bytes())["subprojects"]
-    tests = (_test(each, [project["name"] for project in projects]) for each in listed)
-    programs = {Path(each["cmd"][0]) for each in listed}
-    return Meson([test for test in tests if not titles or test.title in titles], programs)
+    tests = [_test(each, [project["name"] for project in projects]) for each in listed]
+    starts = [
+        Start(test.name, each["cmd"], Path(each["workdir"] or workspace.folder), each["env"])
+        for test, each in zip(tests, listed, strict=True)
+    ]
+    return Meson([test for test in tests if not titles or test.title in titles], starts)
 
 
 def _test(listed: dict[str, Any], subprojects: Collection[str]) -> _Test:
@@ -93,7 +96,7 @@ def _command(workspace: Workspace) -> list[str | Path]:
 def _run(tests: Sequence[_Test], options: Sequence[str], this: Round) -> Iterator[Result]:
     workspace = this.workspace
     argv = [*_command(workspace), "--verbose", "--num-processes=1", f"--logbase={_LOG}", *options]
-    argv += [f"--wrapper={shlex.join([str(this.gate.test), ''])}", "--"]
+    argv += [f"--wrapper={shlex.quote(str(this.gate.nameless_test))}", "--"]
     argv += dict.fromkeys(test.pattern for test in tests)
     try:
         status = this.run_tool(argv, tools_environment(workspace))

@@ -11,7 +11,7 @@ from orchestrator.host.data import data_dir
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.pipeline.builders.steps import arguments
-from orchestrator.pipeline.suites.suite import Round, tools_environment
+from orchestrator.pipeline.suites.suite import Round, Start, tools_environment
 from orchestrator.pipeline.workspace import Workspace
 from orchestrator.runner.results import Result, Verdict
 from orchestrator.toolchain import programs, render
@@ -27,7 +27,7 @@ _AUTOMAKE_PASSES = re.compile(r"(?m)^# (?:PASS|XFAIL): +(\d+)$")
 @dataclass(frozen=True)
 class Rules:
     commands: Mapping[str, process.Argv]
-    programs: Collection[Path | None] = (None,)
+    starts: Sequence[Start] = (Start(),)
 
     @property
     def names(self) -> Sequence[str]:
@@ -49,7 +49,8 @@ class Rules:
                 return replace(result, verdict=Verdict.SKIPPED, reason="it skipped every test")
             if not (started and started.launches):
                 reason = "it started none of the project's programs"
-                return replace(result, verdict=Verdict.SKIPPED, reason=reason)
+                verdict = Verdict.SKIPPED if this.gate.sees_scripts else Verdict.FAILED
+                return replace(result, verdict=verdict, reason=reason)
         return result
 
 
@@ -69,6 +70,7 @@ def find_in_make(workspace: Workspace, _scratch: Path, progress: Progress) -> Ru
     if is_automake and not any(AUTOMAKE_TESTS.search(path.read_bytes()) for path in makefiles):
         rules.pop("check", None)  # automake writes the rule for every project
     inner = {need for needs in rules.values() for need in needs}
+    phony = " ".join(re.findall(r"(?m)^\.PHONY:(.*)", told)).split()
     goals = (each for each in GOALS if each in rules.keys() - inner)
     return Rules(
         {
@@ -76,7 +78,7 @@ def find_in_make(workspace: Workspace, _scratch: Path, progress: Progress) -> Ru
             f"make {goal}": [*make, "--keep-going", f"--eval=.PHONY: {goal}", goal]
             + ["VERBOSE=1"] * is_automake
             for goal in goals
-            if not is_elf(workspace.folder / goal)
+            if goal in phony or not is_elf(workspace.folder / goal)
         }
     )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -56,13 +56,22 @@ class Round:
             yield guard, own
 
 
+@dataclass(frozen=True)
+class Start:
+    name: str = ""
+    argv: Sequence[str] = ()
+    """Empty for a script whose words are not known."""
+    cwd: Path = Path()
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
 class Suite(Protocol):
     @property
     def names(self) -> Sequence[str]: ...
 
     @property
-    def programs(self) -> Collection[Path | None]:
-        """What its tests start first. None stands for any script."""
+    def starts(self) -> Sequence[Start]:
+        """What is known of its tests' commands."""
 
     def run(self, chosen: Collection[str], this: Round) -> list[Result]: ...
 

@@ -5,11 +5,12 @@ import filecmp
 import os
 import shutil
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 
 from orchestrator.host import atomic
+from orchestrator.host.progress import Progress
 from orchestrator.pipeline import readings
 from orchestrator.pipeline.suites.binaries import Binaries
 from orchestrator.pipeline.suites.folders import Folders
@@ -30,6 +31,19 @@ class World:
         self._lock = threading.Lock()
         room.change((), stage)
 
+    def expect(
+        self, calls: Iterable[tuple[Sequence[str], Path, Mapping[str, str]]], progress: Progress
+    ) -> None:
+        """Packs and sends what it can now, lest that count towards a test's time."""
+        files: set[Path | None] = set()
+        for argv, cwd, variables in calls:
+            luggage = self._luggage(cwd, variables)
+            luggage.program(Path(argv[0]), self._is_staged)
+            for word in argv[1:]:
+                luggage.argument(word)
+            files.update(luggage.files.values())
+        self.room.expect(sorted(filter(None, files)), progress)
+
     @contextmanager
     def running(
         self,
@@ -38,10 +52,7 @@ class World:
         variables: Mapping[str, str],
         inherited: Mapping[str, str],
     ) -> Iterator[Launch]:
-        entries = filter(None, variables.get(LIBRARY_PATH, "").split(":"))
-        is_remote = not isinstance(self.room, LocalRoom)
-        searched = [cwd / entry for entry in entries]
-        luggage = Luggage(self.folders, self.binaries, self.room.root, cwd, searched, is_remote)
+        luggage = self._luggage(cwd, variables)
         with self._lock, ExitStack() as stack:
             program = luggage.program(Path(argv[0]), self._is_taken)
             arguments = [luggage.argument(word) for word in argv[1:]]
@@ -70,6 +81,11 @@ class World:
                 (kept := output / path.relative_to(base)).parent.mkdir(parents=True, exist_ok=True)
                 atomic.remove(kept)
                 shutil.move(path, kept)
+
+    def _luggage(self, cwd: Path, variables: Mapping[str, str]) -> Luggage:
+        searched = [cwd / each for each in variables.get(LIBRARY_PATH, "").split(":") if each]
+        is_remote = not isinstance(self.room, LocalRoom)
+        return Luggage(self.folders, self.binaries, self.room.root, cwd, searched, is_remote)
 
     def _is_taken(self, place: PurePosixPath) -> bool:
         return self._is_staged(place) or any(place in each.files for each in self._running)

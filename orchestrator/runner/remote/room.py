@@ -43,7 +43,8 @@ class BoardRoom:
     def __init__(self, site: Site) -> None:
         self._site, self._connection = site, site.connection
         self._sent = {path: site.folder / place for place, path in site.files.items()}
-        self._stored: dict[PurePosixPath, Path] = {}
+        self._store = site.folder / _STORE
+        self._stored: dict[Path, tuple[int, ...]] = {}
         self._running = 0
         # One machine's commands take turns, so this also replaces what a killed one left.
         self.root = site.folder / f".crossarm-tests-{digest(socket.gethostname())}"
@@ -54,21 +55,24 @@ class BoardRoom:
         self._handler = {place: path for place, path in site.files.items() if place == HANDLER}
         self.change((), self._handler)
 
+    def expect(self, files: Collection[Path], progress: Progress) -> None:
+        states = {path: _state(path) for path in files if path not in self._sent}
+        if due := {path: now for path, now in states.items() if self._stored.get(path) != now}:
+            places = {_stored_as(path): path for path in due}
+            copy_changes(self._connection, _word(self._store), places, progress, only_adds=True)
+            self._stored |= due
+
     def change(self, gone: Collection[PurePosixPath], new: Files) -> None:
         if not (gone or new):
             return
-        store = self._site.folder / _STORE
-        extra = {_stored_as(path): path for path in new.values() if path and path not in self._sent}
-        if extra:
-            copy_changes(self._connection, _word(store), extra, Progress(), only_adds=True)
-            self._stored |= extra
+        self.expect([path for path in new.values() if path], Progress())
         folders = {place.parent if path else place for place, path in new.items()}
         script = [f"{{ rmdir {w} || rm -f {w}; }} 2>/dev/null" for w in map(_word, sorted(gone))]
         script.reverse()
         script += [f"mkdir -p {_word(folder)} || exit" for folder in sorted(folders)]
         for place, path in new.items():
             if path:
-                sent = self._sent.get(path, store / _stored_as(path))
+                sent = self._sent.get(path, self._store / _stored_as(path))
                 script.append(f"{{ {_laying(path, _word(sent), _word(place))}; }} || exit")
         self._in_root("\n".join([*script, ":"]), "lay out the tests' files")
 
@@ -121,13 +125,18 @@ class BoardRoom:
 
     def close(self) -> None:
         """What this run did not need is no longer kept."""
-        stored = {place: path for place, path in self._stored.items() if path.exists()}
+        stored = {_stored_as(path): path for path in self._stored if path.exists()}
         with suppress(WorkError):
             self._connection.run(f"rm -rf {_word(self.root)}", "remove the tests' files")
-            copy_changes(self._connection, _word(self._site.folder / _STORE), stored, Progress())
+            copy_changes(self._connection, _word(self._store), stored, Progress())
 
     def _in_root(self, script: str, doing: str) -> str:
         return self._connection.run(f"cd {_word(self.root)} || exit\n{script}", doing)
+
+
+def _state(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_ctime_ns
 
 
 def _stored_as(path: Path) -> PurePosixPath:
