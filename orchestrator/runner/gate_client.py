@@ -108,7 +108,7 @@ def _run(order: dict[str, Any]) -> dict[str, Any]:
 
     def pass_on(number: int, _frame: object) -> None:
         passed.append(number)
-        os.kill(child, number)
+        _libc.kill(child, number)  # it may just have ended
 
     for number in _PASSED_ON:
         signal.signal(number, pass_on)
