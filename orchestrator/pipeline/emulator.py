@@ -66,8 +66,8 @@ def emulator_for(
             emulator = _with_plugins(qemu, root, target, imitated, progress)
         except CrossarmError as error:
             found.append(
-                "Without crossarm's plugins, QEMU keeps what it has to spare, and the programs "
-                f"that a program starts leave it: {_gist(error)}."
+                "Without crossarm's plugins, child processes and /proc/cpuinfo may not have "
+                f"the board's CPU: {_gist(error)}."
             )
         else:
             if emulator.cpu_plugin and target.arch is Arch.AARCH64 and not has_registers:

@@ -173,7 +173,9 @@ def test_an_x86_target_has_only_its_own_level(start, large_x86, board):
     assert seen["cpuid"] == f"1{int('avx2' in features)}0"
 
 
-@pytest.mark.parametrize(("way", "flags"), [("call", ()), ("call", ("-static",)), ("spawn", ())])
+@pytest.mark.parametrize(
+    ("way", "flags"), [("call", ()), ("call", ("-static",)), ("spawn", ()), ("system", ())]
+)
 def test_avx2_is_named_however_it_is_reached(start, large_x86, way, flags):
     ending = start("x86-64-v2", way, f"{X86['avx2']}c3", flags=flags)
     assert "vpaddd ymm0, ymm0, ymm1, which needs the CPU feature avx2" in str(ending.diagnosis)
