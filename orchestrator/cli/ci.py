@@ -1,5 +1,6 @@
 """crossarm ci"""
 
+from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -61,6 +62,7 @@ def ci(
     from orchestrator.cli.progress import ConsoleProgress
     from orchestrator.host import outputs, tree
     from orchestrator.pipeline.ci import workflow_for
+    from orchestrator.pipeline.suites.declared import has_plain_tests
     from orchestrator.shipping import workflow, workflow_file, workflow_source
 
     progress, service = ConsoleProgress(), workflow.Service(service_name)
@@ -90,6 +92,12 @@ def ci(
     if old and old.text == text:
         output.result(f"{output.shown(path)} is up to date")
         return
+    if check and old and settings.tests is None and not has_plain_tests(manifest):
+        untested = workflow.render(replace(wanted, runs_tests=False))
+        if old.text == workflow_file.with_heading(untested, settings):
+            progress.warning("its jobs leave out the project's tests; run this without --check")
+            output.result(f"{output.shown(path)} is otherwise up to date")
+            return
     if check:
         raise _outdated(path, old, text)
     recognise = partial(workflow_file.recognise, project=str(project))

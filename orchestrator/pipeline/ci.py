@@ -10,6 +10,7 @@ from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
 from orchestrator.host.text import decode
 from orchestrator.pipeline.build_systems import find_build_system
+from orchestrator.pipeline.suites.declared import declares_tests
 from orchestrator.project import pins, targets
 from orchestrator.project.cells import as_word, cells_on
 from orchestrator.project.location import find_manifest
@@ -21,13 +22,12 @@ from orchestrator.shipping.workflow_file import Settings
 NO_RUNNER = "none"
 
 _MOST_GITHUB_JOBS = 256
-_ENABLES_TESTS = re.compile(r"(?im)^[^#\n]*\b(enable_testing\s*\(|include\s*\(\s*CTest\b)")
 
 
 def workflow_for(
     manifest: Manifest, repository: Path, service: Service, settings: Settings, progress: Progress
 ) -> Workflow:
-    system, source = find_build_system(manifest)
+    system, _ = find_build_system(manifest)
     jobs = tuple(_jobs(manifest, system, repository, _runners(service, settings), progress))
     if not jobs:
         raise InputError(
@@ -38,7 +38,6 @@ def workflow_for(
             f"the targets make {len(jobs)} jobs, and GitHub takes {_MOST_GITHUB_JOBS}",
             "list fewer targets",
         )
-    has_ctest = system == "cmake" and _ENABLES_TESTS.search(_text(source / "CMakeLists.txt"))
     attributes = (_text(folder / ".gitattributes") for folder in (repository, manifest.folder))
     file = find_manifest(manifest.folder) or manifest.folder
     return Workflow(
@@ -46,7 +45,7 @@ def workflow_for(
         manifest=PurePosixPath(file.relative_to(repository)),
         jobs=jobs,
         source=settings.install or "",
-        runs_tests=bool(manifest.tests or has_ctest) if settings.tests is None else settings.tests,
+        runs_tests=declares_tests(manifest) if settings.tests is None else settings.tests,
         has_submodules=(repository / ".gitmodules").exists(),
         has_lfs=any("filter=lfs" in text for text in attributes),
     )
