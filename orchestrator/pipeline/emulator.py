@@ -149,13 +149,13 @@ def _with_plugins(
         ),
         "run": templates.render("runner/qemu/run.sh.j2", command=emulator.command),
     }
-    _compiled(folder, files, ["qemu/children.c", "host/redirect.c"], progress)
+    _compiled(folder, files, ["qemu/children.c", "qemu/redirect.c"], progress)
     return emulator
 
 
 def _folder(name: str, settings: object) -> Path:
     top = data_dir("templates") / "runner"
-    sources = sorted((*top.glob("qemu/*"), top / "host" / "redirect.c"))
+    sources = sorted((*top.glob("qemu/*"), top / "host" / "programs.h"))
     texts = [source.read_text() for source in sources]
     return cache.folder("aids", f"{name}-{digest(texts, _FLAGS, settings, machine.architecture())}")
 

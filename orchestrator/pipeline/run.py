@@ -1,6 +1,5 @@
 """Finding a staged program, and how to start it."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from orchestrator.binary.elf import is_elf, read_elf
@@ -58,10 +57,9 @@ def stage_aids(outcome: Outcome, progress: Progress) -> Aids | None:
     return compiled_aids(outcome.setup.toolchain, progress)
 
 
-def stage_recorder(outcome: Outcome, progress: Progress, others: Iterable[Path] = ()) -> Recorder:
-    """`others` are the files that will be run beside the stage's."""
+def stage_recorder(outcome: Outcome, progress: Progress) -> Recorder:
     aids = stage_aids(outcome, progress)
-    files = map(read_elf, filter(is_elf, (*outcome.folder.rglob("*"), *others)))
+    files = map(read_elf, filter(is_elf, outcome.folder.rglob("*")))
     needs = needs_of(elf for elf in files if elf.arch is outcome.plan.target.arch)
     launcher = launcher_for_build(outcome.setup, progress, needs=needs)
     return Recorder(outcome.plan.target, launcher, aids)

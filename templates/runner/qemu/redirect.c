@@ -1,17 +1,15 @@
-/* Preloaded into this machine's shells and interpreters while they run a test. A program for the
+/* Preloaded into this machine's shells when an emulated program starts them. A program for the
  * board, which the kernel would refuse and a shell then read as text, goes to $CROSSARM_RUN.
  * Callers may be between vfork and exec, so nothing here allocates. */
 #define _GNU_SOURCE
+#include "../host/programs.h"
+
 #include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <spawn.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static __typeof__(execve) *real_execve, *real_execvpe;
 static __typeof__(posix_spawn) *real_spawn, *real_spawnp;
@@ -40,11 +38,6 @@ __attribute__((constructor)) static void prepare(void) {
     real_execve = dlsym(RTLD_NEXT, "execve");
 }
 
-static int is_program(const char *path) {
-    struct stat status;
-    return !access(path, X_OK) && !stat(path, &status) && S_ISREG(status.st_mode);
-}
-
 /* Where the board has this machine's architecture, its programs are told by where they lie:
  * in one of $CROSSARM_RUN_FOLDERS, which are real paths with colons between. */
 static int is_in_folders(int file) {
@@ -71,25 +64,6 @@ static int is_for_board(const char *path) {
                     header.e_machine == board_machine && (board_machine != OWN_MACHINE || is_in_folders(file));
     close(file);
     return is_boards;
-}
-
-/* The file that execvp would start, or "". */
-static const char *on_path(const char *name, char found[PATH_MAX]) {
-    if (strchr(name, '/')) return name;
-    for (const char *folder = getenv("PATH"), *end; folder; folder = *end ? end + 1 : NULL) {
-        end = strchrnul(folder, ':');
-        if (end - folder + strlen(name) + 3 > PATH_MAX) continue;
-        char *tail = end > folder ? mempcpy(found, folder, end - folder) : stpcpy(found, ".");
-        strcpy(stpcpy(tail, "/"), name);
-        if (is_program(found)) return found;
-    }
-    return "";
-}
-
-static size_t count(char *const argv[]) {
-    size_t words = 0;
-    while (argv[words]) words++;
-    return words;
 }
 
 /* `words` has room for three more than `argv` holds. */
