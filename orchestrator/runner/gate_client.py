@@ -14,6 +14,7 @@ import signal
 import stat
 import sys
 from _socket import AF_UNIX, socket
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 SOCKET = "socket"
@@ -25,6 +26,7 @@ _SHELL_SIGNALS = range(129, 160)
 _NEW_MOUNTS, _NEW_USERS = 0x20000, 0x10000000
 _READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _PRIVATE = 1, 32, 0x1000, 0x4000, 0x40000
 _PR_SET_PDEATHSIG = 1
+_MOST_BORROWED = 256 << 20
 
 _libc = ctypes.CDLL(None)
 
@@ -88,8 +90,6 @@ def _become(order: dict[str, Any]) -> NoReturn:
 
 
 def _run(order: dict[str, Any]) -> dict[str, Any]:
-    is_file = order["is_remote"] and stat.S_ISREG(os.fstat(0).st_mode)
-    offset = os.lseek(0, 0, os.SEEK_CUR) if is_file else 0
     limit = resource.getrlimit(resource.RLIMIT_CORE)[1]
     reader, writer = os.pipe()
     if not (child := os.fork()):
@@ -116,11 +116,42 @@ def _run(order: dict[str, Any]) -> dict[str, Any]:
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     for number in _PASSED_ON:
         signal.signal(number, signal.SIG_IGN)
-    if is_file:  # ssh reads all of it, which would end a script's `while read`
-        os.lseek(0, offset, os.SEEK_SET)
     if order["is_remote"] and (passed or status in _SHELL_SIGNALS):
         status = -passed[0] if passed else 128 - status
     return {"status": status, "fault": fault}
+
+
+def _borrow_input() -> Callable[[], object] | None:
+    """ssh reads all the input, whether or not the program does, which would end a script's
+    `while read` early. What this returns puts it back."""
+    try:
+        own = os.fstat(0)
+        is_shared = os.path.samestat(own, os.stat(f"/proc/{os.getppid()}/fd/0"))  # noqa: PTH116
+    except OSError:
+        return None
+    if stat.S_ISREG(own.st_mode):
+        offset = os.lseek(0, 0, os.SEEK_CUR)
+        return lambda: os.lseek(0, offset, os.SEEK_SET)
+    if not (is_shared and stat.S_ISFIFO(own.st_mode)):
+        return None
+    if len(text := sys.stdin.buffer.read(_MOST_BORROWED + 1)) > _MOST_BORROWED:
+        raise OverflowError("on a board, pipe so long an input straight into the program")
+    pipe = os.open("/proc/self/fd/0", os.O_WRONLY | os.O_NONBLOCK)
+    with open(os.memfd_create("input"), "w+b") as copy:  # noqa: PTH123
+        copy.write(text)
+        copy.seek(0)
+        os.dup2(copy.fileno(), 0)
+
+    def give_back() -> None:
+        if not os.fork():  # the pipe may hold less than the text
+            os.dup2(pipe, 1)
+            os.closerange(2, os.sysconf("SC_OPEN_MAX"))
+            os.set_blocking(1, True)
+            signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+            os.write(1, text)
+            os._exit(0)
+
+    return give_back
 
 
 def _ask(server: socket, message: dict[str, Any]) -> dict[str, Any]:
@@ -160,7 +191,13 @@ def _main(folder: str, preload: str, libraries: str, kind: str, *argv: str) -> N
             _become(order)
         except OSError as error:
             _ask(server, {"fault": f"cannot start {order['argv'][0]}: {error.strerror}"})
+    try:
+        give_back = _borrow_input() if order["is_remote"] else None
+    except OverflowError as error:
+        _ask(server, {"fault": str(error)})
     ending = _run(order)
+    if give_back:
+        give_back()
     _ask(server, ending)
     _end(ending["status"])
 

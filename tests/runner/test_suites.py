@@ -1,11 +1,14 @@
 """Every build system's tests are run, and see only what a board would."""
 
+import sys
+
 import pytest
 
 from orchestrator.pipeline.suites.commands import shell_part
 from orchestrator.pipeline.suites.declared import declares_tests
 from orchestrator.project.manifest import load_manifest
-from tests.support.projects import crossarm, stage_of, write_files
+from orchestrator.runner import gate_client
+from tests.support.projects import crossarm, shell, stage_of, write_files
 from tests.support.sshd import serving_ssh
 from tests.support.suites import (
     BUILD_FILES,
@@ -17,6 +20,10 @@ from tests.support.suites import (
 )
 
 LONG = pytest.mark.long
+
+
+def can_hide(folder):
+    return shell(sys.executable, "-I", gate_client.__file__, folder, status=None).returncode == 0
 
 
 @pytest.mark.parametrize(
@@ -32,7 +39,9 @@ def test_tests_end_as_on_a_board_and_leave_nothing_in_the_stage(tmp_path, system
     crossarm("-C", project, "build")
     sources, stage = contents(project, "build"), contents(stage_of(project, target))
     tests = reported(project, "--threads", "2")
-    assert (surprises(tests), len(tests)) == ([], COUNTS[system])
+    excused = [] if can_hide(tmp_path) else ["bad-compiled-in"]
+    assert [test for test in surprises(tests) if test["name"] not in excused] == []
+    assert len(tests) == COUNTS[system]
     for test in tests:
         if test["name"].endswith("bad-crash"):
             assert (
@@ -120,3 +129,18 @@ def test_build_files_tell_whether_there_are_tests(tmp_path, system):
     assert declares_tests(load_manifest(project))
     write_files(project, dict.fromkeys(BUILD_FILES[system], "# test(a)\ntest := 1\n"))
     assert not declares_tests(load_manifest(project))
+
+
+def test_a_hidden_project_keeps_the_cache_within_it(tmp_path):
+    files = ("labels.txt", "cache/tool", "cache/bazel/plugin")
+    write_files(tmp_path, dict.fromkeys(files, ""))
+    marks = {str(tmp_path): True, f"{tmp_path}/cache": False, f"{tmp_path}/cache/bazel": True}
+    code = f"""if True:
+        import os
+        from orchestrator.runner.gate_client import hide
+        if hide({marks!r}):
+            print(*(name for name in {files} if os.path.exists(f"{tmp_path}/{{name}}")))
+    """
+    if not (seen := shell(sys.executable, "-c", code).stdout):
+        pytest.skip("this machine has no user namespaces")
+    assert seen == "cache/tool\n"

@@ -30,7 +30,7 @@ PROGRAM = r"""
         if (IS("write")) return fputs("written\n", fopen(v[2], "w")) < 0;
         if (IS("make")) return fputs("made\n", fopen("made.txt", "wx") ?: stdin) < 0;
         if (IS("spoil")) return fputs("spoilt\n", fopen("labels.txt", "a")) < 0;
-        if (IS("copy")) return shows("/dev/stdin");
+        if (IS("copy")) return !fgets(path, sizeof path, stdin) || fputs(path, stdout) < 0;
         if (IS("say")) return puts(v[2]) < 0;
         if (IS("exit")) return atoi(v[2]);
         if (IS("hang")) return pause();
@@ -86,6 +86,8 @@ _CMAKE = r"""
     check(ok-script-edits sh -c "echo edited >out.txt && ./app read out.txt | grep edited")
     check(ok-script-in-sources sh script.sh $<TARGET_FILE:app> WITH WORKING_DIRECTORY ${top})
     check(bad-loop sh -c "while read line\ndo ./app exit $line || exit\ndone <${top}/statuses.txt")
+    check(bad-pipe sh -c "seq 0 1 | while read line\ndo ./app exit $line || exit\ndone")
+    check(ok-shared-pipe sh -c "echo cat | timeout 60 ./app copy | grep cat")
     check(ok-writes-among-sources app write ${top}/new.txt)
     check(ok-setup app make WITH FIXTURES_SETUP made)
     check(ok-fixture unit made WITH FIXTURES_REQUIRED made)
@@ -186,7 +188,7 @@ BUILD_FILES = {
     },
     "bazel": {"MODULE.bazel": "", "BUILD": _BAZEL},
 }
-COUNTS = {"cmake": 28, "meson": 14, "make": 2, "scons": 2, "autotools": 2, "bazel": 6}
+COUNTS = {"cmake": 30, "meson": 14, "make": 2, "scons": 2, "autotools": 2, "bazel": 6}
 _FILES = {
     "main.c": PROGRAM,
     "unit.c": """

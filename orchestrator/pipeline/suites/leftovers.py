@@ -10,7 +10,7 @@ from orchestrator.pipeline.workspace import Workspace
 
 _TOOLS_OWN = (
     *(".ninja_log", ".ninja_deps", "meson-logs", "meson.lock", "Testing"),
-    *(".sconsign.dblite", ".sconf_temp", "config.log", "__pycache__"),
+    *(".sconsign.dblite", ".sconf_temp", "config.log", ".deps", "__pycache__"),
 )
 
 

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from orchestrator.binary.elf import read_elf
 from orchestrator.binary.stamps import abi_stamps
 from orchestrator.host import private_files, tree
+from orchestrator.host.digest import digest
 from orchestrator.pipeline.suites.binaries import Binaries
 from orchestrator.pipeline.suites.folders import Folders, apart
 from orchestrator.runner.remote.jobs import STAGE, TESTS
@@ -52,7 +53,7 @@ class Luggage:
         if staged := self.binaries.staged_place(path):
             return staged
         place = STAGE / "bin" / path.name
-        place = apart(path) if is_taken(place) else place
+        place = STAGE / f"bin-{digest(path)}" / path.name if is_taken(place) else place
         self.files |= self.binaries.brought(path, place, self.searched)
         return place
 

@@ -71,16 +71,15 @@ def find_in_make(workspace: Workspace, _scratch: Path, progress: Progress) -> Ru
         rules.pop("check", None)  # automake writes the rule for every project
     inner = {need for needs in rules.values() for need in needs}
     phony = " ".join(re.findall(r"(?m)^\.PHONY:(.*)", told)).split()
-    goals = (each for each in GOALS if each in rules.keys() - inner)
-    return Rules(
-        {
-            # A folder called test would make its rule up to date.
-            f"make {goal}": [*make, "--keep-going", f"--eval=.PHONY: {goal}", goal]
-            + ["VERBOSE=1"] * is_automake
-            for goal in goals
-            if goal in phony or not is_elf(workspace.folder / goal)
-        }
-    )
+    make += ["--keep-going", *["VERBOSE=1"] * is_automake]
+    commands = {}
+    for goal in (each for each in GOALS if each in rules.keys() - inner):
+        namesake = workspace.folder / goal
+        if goal in phony or not namesake.exists():
+            commands[f"make {goal}"] = [*make, goal]
+        elif not is_elf(namesake):  # a folder called test would make its rule up to date
+            commands[f"make {goal}"] = [*make, f"--eval=.PHONY: {goal}", goal]
+    return Rules(commands)
 
 
 def find_in_scons(workspace: Workspace, scratch: Path, _progress: Progress) -> Rules:
