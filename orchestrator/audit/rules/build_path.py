@@ -16,9 +16,9 @@ An absolute entry outside /lib, /usr and /opt is probably a folder of the build 
 note: it does no harm while the folder is absent from the board, and missing-library reports it if a
 library depends on it.
 
-In a build, a file that the project or a recipe made must not name the project's folder or the cache
-anywhere, as a macro with CMAKE_SOURCE_DIR does. It would work here and fail on the board. That is an
-error. A file that names crossarm's stand-in for CMake's install prefix gets a warning.
+In a build, a file that the project or a recipe made must not name the project's folder or the
+cache anywhere, as a macro with CMAKE_SOURCE_DIR does. It would work here and fail on the board.
+That is an error. A file that names crossarm's stand-in for CMake's install prefix gets a warning.
 
 Use entries that start with $ORIGIN, quoted against the shell. With CMake, set CMAKE_INSTALL_RPATH
 and ship what `cmake --install` writes.
