@@ -151,7 +151,8 @@ def _redirector(progress: Progress) -> Path | None:
     )
     try:
         native = prepare.build_machine(progress).toolchain
-        return compiled_once(what, native, ["runner/host/to_gate.c"], flags, progress)
+        sources = ["runner/host/to_gate.c", "runner/host/programs.h"]
+        return compiled_once(what, native, sources, flags, progress)
     except CrossarmError as error:
         progress.warning(
             f'scripts must put "$CROSSARM_RUN" before the programs that they test: {error.message}'

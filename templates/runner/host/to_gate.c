@@ -2,6 +2,8 @@
  * board goes to the gate, which starts it among the files that the board has.
  * Callers may be between vfork and exec, so nothing here allocates. */
 #define _GNU_SOURCE
+#include "programs.h"
+
 #include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
@@ -9,10 +11,6 @@
 #include <link.h>
 #include <spawn.h>
 #include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define PRELOAD "LD_PRELOAD="
 #define IN_GATE "CROSSARM_IN_GATE"
@@ -45,11 +43,6 @@ __attribute__((constructor)) static void prepare(void) {
     close(file);
 }
 
-static int is_program(const char *path) {
-    struct stat status;
-    return !access(path, X_OK) && !stat(path, &status) && S_ISREG(status.st_mode);
-}
-
 static int is_same(const char *path, const char *other) {
     struct stat one, two;
     return !stat(path, &one) && !stat(other, &two) && one.st_dev == two.st_dev &&
@@ -79,25 +72,6 @@ static int is_for_board(const char *path) {
                 !memcmp(header.e_ident, ELFMAG, SELFMAG) && header.e_machine == board_machine &&
                 (board_machine != __ehdr_start.e_machine || is_stamped(file, &header));
     close(file);
-    return found;
-}
-
-/* The file that execvp would start, or "". */
-static const char *on_path(const char *name, char found[PATH_MAX]) {
-    if (strchr(name, '/')) return name;
-    for (const char *folder = getenv("PATH"), *end; folder; folder = *end ? end + 1 : NULL) {
-        end = strchrnul(folder, ':');
-        if (end - folder + strlen(name) + 3 > PATH_MAX) continue;
-        char *tail = end > folder ? mempcpy(found, folder, end - folder) : stpcpy(found, ".");
-        strcpy(stpcpy(tail, "/"), name);
-        if (is_program(found)) return found;
-    }
-    return "";
-}
-
-static size_t count(char *const words[]) {
-    size_t found = 0;
-    while (words && words[found]) found++;
     return found;
 }
 
