@@ -101,6 +101,7 @@ def _test_cell(
             prepared(outcome, patterns, connection, run.progress) as tests,
         ):
             output.message(f"Tests run {tests.room.description}")
+            attempt.caveats = tests.room.caveats
             attempt.tests = run_tests(tests, schedule, run.progress)
         run.show_failure(attempt)
     if attempt.error:
@@ -117,7 +118,7 @@ def _test_cell(
         if series.verdict is Verdict.SKIPPED and (reason := series.runs[0][1].reason):
             run.progress.warning(f"{series.name} counts as skipped: {reason}")
     run.result(f"{title}: {_counts(attempt.tests, schedule)}")
-    for caveat in tests.room.caveats:
+    for caveat in attempt.caveats:
         run.result(f"  {caveat}")
     if failed:
         run.result(f"  log: {output.shown(tests.log)}")

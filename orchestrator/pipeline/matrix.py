@@ -39,6 +39,8 @@ class Attempt:
     plan: Plan | None = None
     outcome: Outcome | None = None
     tests: Sequence[Series] = ()
+    caveats: Sequence[str] = ()
+    """Where its tests did not run as they would on the board."""
     error: CrossarmError | None = None
     seconds: float = 0
 

@@ -37,6 +37,7 @@ def _json_cell(attempt: Attempt) -> dict[str, object]:
         "stage": str(_place(outcome)) if outcome and outcome.passed else None,
         "audit": json.loads(audit_reports.as_json(outcome.report)) if outcome else None,
         "tests": [_json_test(series) for series in attempt.tests],
+        "caveats": list(attempt.caveats),
     }
 
 
@@ -65,6 +66,8 @@ def as_junit(project: str, attempts: Sequence[Attempt]) -> str:
         suite = ElementTree.SubElement(root, "testsuite", name=each.cell.id)
         suite.extend(list(_cases(each)))
         _count(suite, each.seconds)
+        if each.caveats:
+            ElementTree.SubElement(suite, "system-out").text = "\n".join(each.caveats)
     _count(root, sum(each.seconds for each in attempts))
     ElementTree.indent(root)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, "unicode")
