@@ -40,7 +40,7 @@ _BINARY_KEY = re.compile(
 )
 
 _SETTINGS = frozenset(
-    {"", ".cfg", ".conf", ".ini", ".json", ".properties", ".toml", ".txt", ".yaml", ".yml"}
+    {"", ".cfg", ".conf", ".ini", ".json", ".properties", ".toml", ".txt", ".xml", ".yaml", ".yml"}
 )
 _LOGIN_STORE = re.compile(
     r".*\.(env|jwt|token|secrets?|tfstate|tfvars|netrc|htpasswd)(\.(bak|old|orig|local)|~)?"
@@ -51,7 +51,7 @@ _ONE_VALUE_STEM = re.compile(r"(.*[-_.])?(token|key|password|passwd|passphrase)"
 """A model's list of tokens or keys may have such a name too, but has many lines."""
 _VALUE = r"""["']?[ \t]*[:=][ \t]*["']?(?P<value>[^\s"'$<{\[%@(][^\s"',]{5,})["']?,?(?=\s|\}|$)"""
 _SETTING = re.compile(
-    r"(?i)(?P<name>password|passwd|passphrase|secret|api[-_]?key|(?<![\w?&-])token"
+    r"(?i)(?P<name>password|\bpsk|passwd|passphrase|secret|api[-_]?key|(?<![\w?&-])token"
     r"|(access|auth|refresh|api|bearer|hf|hub|github)[-_]?token"
     rf"|(secret|access|private|licen[cs]e|activation)[-_]?key){_VALUE}"
 )
@@ -132,7 +132,9 @@ def _holds_a_login(name: PurePath, text: str) -> bool:
     if _LOGIN_STORE.fullmatch(name.name) or credentials.ISSUED_TOKEN.search(text):
         return True
     if name.suffix not in _SETTINGS or text.startswith("#!"):
-        return False
+        # Code speaks of passwords all the time, so there the file's name must agree.
+        is_named = _LOGIN_STEM.fullmatch(name.stem)
+        return bool(is_named) and any(map(_is_filled_in, _SETTING.finditer(text)))
     is_one_value = len(words := text.split()) == 1 and len(words[0]) >= 6
     return bool(
         _LOGIN_STEM.fullmatch(name.stem)

@@ -22,7 +22,10 @@ from _socket import AF_UNIX, CMSG_SPACE, SCM_RIGHTS, SOL_SOCKET, socket, socketp
 
 ALLOW, DENY, DENY_QUIETLY = "allow", "deny", "deny quietly"
 Rules = dict[str, str]
-"""A verdict for each start of a path. The longest that fits decides."""
+"""A verdict for each start of a path. The longest that fits decides. A key that does not start
+with a slash is sought anywhere in a path that would be denied."""
+ALLOW_NEW = "allow new"
+"""For a temporary folder: all but the folders that it holds already."""
 
 _AUDIT_ARCHS = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7}
 _SECCOMP_CALLS = {"x86_64": 317, "aarch64": 277}
@@ -82,8 +85,16 @@ def command(rules: Rules, report: str) -> list[str]:
 def verdict(rules: Rules, path: str) -> str:
     start = max((each for each in rules if f"{path}/".startswith(each)), key=len, default="")
     found = rules.get(start, ALLOW)
-    # Python does without its bytecode.
-    return DENY_QUIETLY if found == DENY and "/__pycache__/" in f"{path}/" else found
+    excuses = (rules[each] for each in rules if each[0] != "/" and each in f"{path}/")
+    return next(excuses, found) if found == DENY else found
+
+
+def _spelled_out(rules: Rules) -> Rules:
+    held: Rules = {}
+    for folder in (each for each in rules if rules[each] == ALLOW_NEW):
+        with os.scandir(folder) as entries:
+            held |= {f"{entry.path}/": DENY for entry in entries if entry.is_dir()}
+    return held | {start: ALLOW if each == ALLOW_NEW else each for start, each in rules.items()}
 
 
 def _names() -> dict[int, str]:
@@ -239,4 +250,4 @@ def _has_children() -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(_main(json.loads(sys.argv[1]), sys.argv[2], sys.argv[3:]))
+    sys.exit(_main(_spelled_out(json.loads(sys.argv[1])), sys.argv[2], sys.argv[3:]))

@@ -40,7 +40,7 @@ THREAD_VARIABLES = (
 )
 
 _SYSTEMS: Mapping[str, tuple[Callable[[Workspace, Path, Progress], Suite], str]] = {
-    "cmake": (ctest.find, "call enable_testing() and add_test() in CMakeLists.txt"),
+    "cmake": (rules.find_in_cmake, "call enable_testing() and add_test() in CMakeLists.txt"),
     "meson": (meson.find, "call test() in meson.build"),
     "bazel": (bazel.find, "add a cc_test"),
     "make": (rules.find_in_make, "add a check rule to the makefile"),

@@ -65,8 +65,8 @@ def made(
 def _clear(workspace: Workspace, *, afresh: bool) -> None:
     cell = workspace.plan.folder
     cache.empty(workspace.folder)
-    for left in (cell / _COPY, cell / "install", workspace.unfinished_mark):
-        atomic.remove(left)
+    workspace.clear_beside()
+    workspace.unfinished_mark.unlink(missing_ok=True)
     if afresh:  # Bazel knows the toolchain as an input, but not what a rule reads undeclared
         atomic.discard(cache.folder("bazel", digest(cell)))
 

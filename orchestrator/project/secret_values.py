@@ -11,13 +11,15 @@ from orchestrator.host.credentials import ISSUED_TOKEN, Secret
 
 _SECRET_WORD = re.compile(
     r"\w*(token|secret|password|passwd|passphrase|apikey|credential)|secrets|credentials|creds?"
-    r"|key|pass|pwd?|pat|pin|psk|auth|authorization|bearer|jwt|cookie|sig|signature|dsn|licen[cs]e"
+    r"|key|\w*(?<!by)(?<!com)(?<!low)(?<!high)(?<!band)(?<!multi)pass|pwd?|pat|pin|psk|auth|authorization|bearer|jwt|cookie|sig|signature|dsn|licen[cs]e"
 )
 _INPUT_WORD = re.compile(
     r"version|ver|release|rev|revision|commit|sha\d*|hash|checksum|digest|tag|branch|ref|date|time"
     r"|targets?|board|arch|cpu|path|dir|folder|root|prefix|home|file|model|name|type|mode|variant"
     r"|flavou?r|backend|\w*flags|count|size|length|number|threads|jobs|host|port|build|job|run"
 )
+_PURPOSE = re.compile(r"release|rev|target|board|root|home|model|backend|host|build|job|run")
+"""Input words that, after a secret's, say only what it is for: TOKEN_FOR_BUILD."""
 _OPTION_BEFORE = re.compile(r"""(?:(?<![\w-])-[\w-]+\s+|[\w-]+[=:]\s*|Bearer\s+|Basic\s+)["']?$""")
 _ADDRESS = re.compile(
     r"""://(?:(?P<user>[^\s/:@]*)(?::(?![0-9]+/)(?P<password>\S*))?@)?[^\s/?#@]*"""
@@ -118,6 +120,9 @@ def _kind(label: str) -> re.Pattern[str] | None:
     """The last word says most: TOKEN_FILE is a path, and MODEL_TOKEN a token."""
     words = _words(label)
     words = words[:-1] if words[-1:] == ["id"] else words
+    is_for_something = _PURPOSE.fullmatch(words[-1]) if words else None
+    if is_for_something and any(map(_SECRET_WORD.fullmatch, words)):
+        return _SECRET_WORD
     if words and _INPUT_WORD.fullmatch(words[-1]):
         return _INPUT_WORD
     return _SECRET_WORD if any(map(_SECRET_WORD.fullmatch, words)) else None

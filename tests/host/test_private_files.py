@@ -13,6 +13,9 @@ def armoured(kind):
 
 
 PRIVATE = {
+    "wpa_supplicant.conf": 'network={\n  psk="made-up-1"\n}\n',
+    "credentials.xml": "<login>made-up</login>",
+    "secrets.sh": "export PASSWORD=made-up-1\n",
     "server.pem": armoured("CERTIFICATE") + armoured("RSA PRIVATE KEY"),
     "deploy": armoured("OPENSSH PRIVATE KEY"),
     "notes.md": "Keep this:\r\n" + armoured("PGP PRIVATE KEY BLOCK").replace("\n", "\r\n"),
@@ -32,6 +35,7 @@ PRIVATE = {
     "pip.conf": "index-url = https://me:made-up@host.invalid/simple",
 }
 INNOCENT = {
+    "login.py": "password = getpass()\n",
     "tokenizer.json": json.dumps({"vocab": {"password": 123456, "secret": 7, "token": 8}}),
     "tokenizer_config.json": json.dumps({"eos_token": "<|endoftext|>", "unk_token": "unknown1"}),
     "tokens.txt": "<blk> 0\na 1\n",

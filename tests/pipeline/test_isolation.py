@@ -13,7 +13,7 @@ from orchestrator.pipeline.providers import Request
 from orchestrator.project.cells import cells_of
 from orchestrator.project.manifest import load_manifest
 from tests.support.bundles import contents
-from tests.support.projects import crossarm, shell, stage_of, write_files
+from tests.support.projects import committed, crossarm, stage_of, write_files
 
 HEAD = "cmake_minimum_required(VERSION 3.20)\nproject(app C)\n"
 APP = {
@@ -51,12 +51,6 @@ def files_of(folder):
 
 def program(project, target="rpi4"):
     return (stage_of(project, target) / "bin/app").read_bytes()
-
-
-def committed(folder):
-    git = ("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-C", folder)
-    for words in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m."], ["tag", "release-7"]):
-        shell(*git, *words)
 
 
 def test_a_project_that_writes_among_its_sources_gets_a_copy_for_each_cell(tmp_path):

@@ -52,6 +52,7 @@ def test_an_installed_folder_ships_without_keys_and_even_when_empty(tmp_path):
         install(DIRECTORY assets logs DESTINATION share)
         install(DIRECTORY DESTINATION var/captures)
         install(FILES device.pem DESTINATION etc)  # but not vendor.pem
+        add_custom_target(forget COMMAND rm assets/vendor.pem)
     """
     files = dict.fromkeys(("assets/.env", "assets/vendor.pem", "device.pem"), KEY)
     folder = project(tmp_path, lists, **files, **{"assets/labels.txt": "cat", "logs/.gitkeep": ""})
@@ -93,6 +94,7 @@ def test_an_installed_link_never_brings_a_file_of_this_machine(tmp_path):
     rules = """
         main:
         install:
+        \tldconfig
         \tinstall -D main $(DESTDIR)$(PREFIX)/bin/app
         \tln -s $(PREFIX)/bin/app $(DESTDIR)$(PREFIX)/alias
         \tln -s /etc/passwd $(DESTDIR)$(PREFIX)/users

@@ -33,6 +33,9 @@ def address(text):
     ("text", "name", "value"),
     [
         (variable("A", "DB_PASSWORD"), "DB_PASSWORD", "hunter2"),
+        (variable("A", "DB_PASSWORD_ROOT"), "DB_PASSWORD_ROOT", "hunter2"),
+        (variable("A", "TOKEN_FOR_BUILD"), "TOKEN_FOR_BUILD", "0123abcd" * 4),
+        (variable("A", "SSHPASS"), "SSHPASS", "raspberry42"),
         (variable("apiKey", "A"), "A", "opensesame"),
         (variable("A", "B"), "B", RANDOM),
         (variable("A", "B"), "B", COMMIT),

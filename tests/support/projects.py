@@ -58,6 +58,12 @@ def shell(*argv, cwd=None, env=None, status=0):
     return done
 
 
+def committed(folder):
+    git = ("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-C", folder)
+    for words in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m."], ["tag", "release-7"]):
+        shell(*git, *words)
+
+
 @dataclass(frozen=True)
 class Staged:
     folder: Path

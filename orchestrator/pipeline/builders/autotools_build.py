@@ -1,23 +1,24 @@
 """Configuring, building and installing the user's autotools project, in a copy of the sources."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.host import environment, machine, settings
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline.builders import make_build
-from orchestrator.pipeline.builders.mirror import mirror
-from orchestrator.pipeline.builders.steps import arguments, install, run_step
+from orchestrator.pipeline.builders import leftovers, make_build
+from orchestrator.pipeline.builders.steps import arguments, copy_sources, install, run_step
 from orchestrator.pipeline.workspace import Built, Workspace
 from orchestrator.toolchain import programs, render
 
 _PREFIX = "/opt/stage"  # libtool links against PREFIX/lib, so it must not be one of this machine's
+_BY_AUTOTOOLS = re.compile(r"Makefile.*|config.*|stamp-.*|libtool|.*\.(in|m4)")
 _CONFIGURED = ".crossarm-configured"
 
 
 def build(workspace: Workspace, progress: Progress) -> Built:
-    mirror(workspace.source, workspace.folder, by_times=True)
+    copy_sources(workspace, by_times=True)
     # Relative, as autoconf splits it at spaces. A nested configure gets --host and CC instead.
     site = Path("..", workspace.toolchain.name, render.AUTOCONF_SITE)
     workspace = replace(workspace, env={**workspace.env, "CONFIG_SITE": str(site)})
@@ -25,13 +26,17 @@ def build(workspace: Workspace, progress: Progress) -> Built:
     if workspace.setup.is_cross:
         build_machine = f"{machine.architecture()}-unknown-linux-gnu"
         variables = {"--host": workspace.setup.triplet, "--build": build_machine} | variables
+    make = programs.make(progress)
     if not (workspace.folder / _CONFIGURED).exists():
-        if not (workspace.folder / "configure").exists():
+        left = leftovers.ignored(workspace)
+        is_left = "configure" in left and environment.find_program("autoreconf")
+        if is_left or not (workspace.folder / "configure").exists():
             _generate(workspace, progress)
         configure = [*_script(workspace, "configure"), *arguments(variables)]
         run_step(workspace, "configuring", configure, progress)
+        made = {name for name in left if not _BY_AUTOTOOLS.fullmatch(Path(name).name)}
+        leftovers.outdate(made, workspace, [make])
         (workspace.folder / _CONFIGURED).touch()
-    make = programs.make(progress)
     run_step(workspace, "compiling", [make, f"-j{settings.jobs()}"], progress)
     installed = install(
         workspace,

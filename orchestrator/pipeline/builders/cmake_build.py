@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 from orchestrator.binary.elf import is_binary
 from orchestrator.host import environment, settings
@@ -78,9 +79,14 @@ def _evidence(workspace: Workspace, cmake: Path) -> Evidence | None:
 
 def _products(folder: Path) -> list[Path]:
     """As CMake lists them, so that outputs elsewhere count and those of removed targets do not."""
-    found = []
-    for reply in sorted((folder / _REPLIES).glob("target-*.json")):
-        target = json.loads(reply.read_bytes())
-        if not target.get("imported"):
-            found += [folder / artifact["path"] for artifact in target.get("artifacts", ())]
-    return found
+    own = (target for target in _targets(folder) if not target.get("imported"))
+    return [folder / artifact["path"] for target in own for artifact in target.get("artifacts", ())]
+
+
+def custom_targets(workspace: Workspace) -> list[str]:
+    return [target["name"] for target in _targets(workspace.folder) if target["type"] == "UTILITY"]
+
+
+def _targets(folder: Path) -> list[dict[str, Any]]:
+    replies = sorted((folder / _REPLIES).glob("target-*.json"))
+    return [json.loads(reply.read_bytes()) for reply in replies]

@@ -1,6 +1,7 @@
 """Where the steps of the user's build may not write."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,11 +12,13 @@ from orchestrator.audit import wording
 from orchestrator.host import cache, process, settings, tree, write_guard
 from orchestrator.host.atomic import CutShortError
 from orchestrator.host.errors import WorkError
-from orchestrator.host.write_guard import ALLOW, DENY, Rules
+from orchestrator.host.write_guard import ALLOW, ALLOW_NEW, DENY, DENY_QUIETLY, Rules
 from orchestrator.pipeline.workspace import PREFIX, Workspace
 
 _SYSTEM = (Path("/etc"), Path("/usr"))
 _LOCK_FILES = ("MODULE.bazel.lock", "subprojects/.wraplock")
+_GITS_OWN = ".git/"
+"""git refreshes its index as it reads."""
 _DEVICES = ("/dev", "/proc")
 _TOOLS_OWN_FILES = ("CCACHE_", "DISTCC_", "SCCACHE_", "XDG_")
 """Starts of the variables that tell tools where to keep them."""
@@ -45,18 +48,30 @@ def for_building(workspace: Workspace) -> Rules:
     repository, home = tree.repository_of(project), os.path.realpath(workspace.env.get("HOME", "/"))
     linked = [project.parent] if workspace.copy and project.parent != project.parent.parent else []
     denied = [*_SYSTEM, PREFIX, *linked, repository, project, workspace.original]
-    # git refreshes its index as it reads, and Bazel and Meson each keep a lock file.
-    allowed = [repository / ".git", *(workspace.original / name for name in _LOCK_FILES)]
-    rules = _rules(denied, DENY) | _rules([*allowed, tempfile.gettempdir()], ALLOW)
-    return rules | {f"{home}/.": ALLOW} | _own(workspace, settings.home())
+    locks = (workspace.original / name for name in _LOCK_FILES)
+    allowed = [*locks, *_absent_submodules(repository), Path(tempfile.gettempdir())]
+    rules = _rules(denied, DENY) | _rules(allowed, ALLOW) | {f"{home}/.": ALLOW}
+    return rules | _own(workspace, settings.home()) | {_GITS_OWN: ALLOW}
 
 
 def for_installing(workspace: Workspace, *scratch: Path) -> Rules:
     """Nowhere but in `scratch`, the cell's folder, and where a compile needs to."""
-    project = workspace.plan.manifest.folder.resolve()
-    index = _rules([tree.repository_of(project) / ".git"], write_guard.DENY_QUIETLY)
     compiling = cache.folder("ccache"), cache.folder("sharing")
-    return {"/": DENY} | index | _own(workspace, *scratch, *compiling)
+    return {"/": DENY, _GITS_OWN: DENY_QUIETLY} | _own(workspace, *scratch, *compiling)
+
+
+def for_checking(workspace: Workspace) -> Rules:
+    """For a rule that runs tests, which may well install first."""
+    temporary = filter(os.path.isdir, ("/tmp", tempfile.gettempdir()))
+    return _rules(temporary, ALLOW_NEW) | for_installing(workspace, settings.home())
+
+
+def _absent_submodules(repository: Path) -> list[Path]:
+    """Many projects check these out as they configure."""
+    if not (listing := repository / ".gitmodules").is_file():
+        return []
+    names = re.findall(r"(?m)^\s*path\s*=\s*(.*\S)", os.fsdecode(listing.read_bytes()))
+    return [repository / name for name in names if not any((repository / name).glob("*"))]
 
 
 @contextmanager
@@ -85,7 +100,8 @@ def _own(workspace: Workspace, *folders: Path) -> Rules:
     named = (value for name, value in workspace.env.items() if name.startswith(_TOOLS_OWN_FILES))
     project = workspace.plan.manifest.folder
     others = (each for each in named if each.startswith("/") and not project.is_relative_to(each))
-    return _rules([*_DEVICES, *others, *folders, workspace.plan.folder], ALLOW)
+    bytecode = {"__pycache__/": DENY_QUIETLY}  # Python does without
+    return _rules([*_DEVICES, *others, *folders, workspace.plan.folder], ALLOW) | bytecode
 
 
 def _rules(folders: Iterable[str | Path], verdict: str) -> Rules:

@@ -2,34 +2,44 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from orchestrator.host import environment, process
 from orchestrator.pipeline.builders import confinement, mirror
 from orchestrator.pipeline.workspace import Workspace
 
 _TARGET = re.compile(r"(?m)^(?<!# Not a target:\n)([^\s#%:=][^:=\n]*)::?(?!=)")
+_CODE = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".S")
 _FOLDER = re.compile(r"(?m)^CURDIR := (.*)$")
 
 
-def outdate(workspace: Workspace, make: process.Argv) -> None:
-    """In a new copy, each file that git ignores and that make has a rule for is made again."""
-    if not (ignored := _ignored(workspace)):
+def outdate(names: Set[str], workspace: Workspace, make: process.Argv) -> None:
+    """In a new copy, each of these files that make has a rule for is made again. One whose rule
+    has no inputs may be a large download, so it stays unless it is code."""
+    if not names:
         return
     argv = workspace.command([*make, "--print-data-base", "--dry-run", "--keep-going"])
     env = {**workspace.env, "PWD": str(workspace.folder)}
     # Even a dry run carries out some lines.
     with confinement.guarding(confinement.for_building(workspace), "make") as guard:
         said = process.capture([*guard, *argv], env=env, cwd=workspace.folder).stdout
-    for name in ignored & set(_targets(said, os.path.realpath(workspace.folder))):
-        mirror.date_long_ago(workspace.folder / name)
+    for name in names & set(_targets(said, os.path.realpath(workspace.folder))):
+        if name.endswith(_CODE):
+            (workspace.folder / name).unlink()
+        else:
+            mirror.date_long_ago(workspace.folder / name)
 
 
-def _ignored(workspace: Workspace) -> set[str]:
+def ignored(workspace: Workspace) -> set[str]:
+    """By git, if it tracks the project at all."""
     if (git := environment.find_program("git")) is None:
         return set()
-    argv = (git, "ls-files", "-z", "--others", "--ignored", "--exclude-standard")
-    names = process.capture(argv, env=os.environ, cwd=workspace.source).stdout.split("\0")
+
+    def listed(*options: str) -> list[str]:
+        argv = (str(git), "ls-files", "-z", *options)
+        return process.capture(argv, env=os.environ, cwd=workspace.source).stdout.split("\0")[:-1]
+
+    names = listed() and listed("--others", "--ignored", "--exclude-standard")
     copies = {name: workspace.folder / name for name in names}
     return {name for name, copy in copies.items() if copy.is_file() and not copy.is_symlink()}
 

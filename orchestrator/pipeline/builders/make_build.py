@@ -11,10 +11,11 @@ from orchestrator.host.progress import Progress
 from orchestrator.host.tree import files_under
 from orchestrator.pipeline.builders import confinement, leftovers
 from orchestrator.pipeline.builders.confinement import StrayWriteError
-from orchestrator.pipeline.builders.mirror import MAKES_RULES, is_brought, mirror
+from orchestrator.pipeline.builders.mirror import MAKES_RULES, is_brought
 from orchestrator.pipeline.builders.steps import (
     arguments,
     carried_library_folders,
+    copy_sources,
     install,
     run_step,
 )
@@ -26,12 +27,12 @@ _INSTALL_RULE = re.compile(rb"(?m)^(?:[\w.-]+ +)*install(?: +[\w.-]+)* *:(?!=)")
 
 
 def build(workspace: Workspace, progress: Progress) -> Built:
-    is_new = not mirror(workspace.source, workspace.folder, by_times=True)
+    is_new = copy_sources(workspace, by_times=True)
     overrides = render.make_overrides(workspace.setup, workspace.toolchain)
     variables = {**overrides, **workspace.plan.manifest.build.variables}
     make: list[str | Path] = [programs.make(progress), *arguments(variables)]
     if is_new:
-        leftovers.outdate(workspace, make)
+        leftovers.outdate(leftovers.ignored(workspace), workspace, make)
     run_step(workspace, "compiling", [*make, f"-j{settings.jobs()}"], progress)
     command = [*make, f"PREFIX={_PREFIX}", f"prefix={_PREFIX}", "install"]
     if not _INSTALL_RULE.search(rules := _rules(workspace)):

@@ -1,6 +1,7 @@
 """A cell's own copy of a CMake or Meson project that writes among its sources."""
 
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -42,6 +43,10 @@ class PrivateCopy:
                 if not os.path.lexists(place) and (with_git or path.name != ".git"):
                     place.symlink_to(path)
                 continue
+            if path.is_file():
+                if not place.exists() or path.stat().st_ctime_ns >= place.stat().st_ctime_ns:
+                    shutil.copy(path, place)
+                continue
             place.mkdir(parents=True, exist_ok=True)
             if path in self.copied:
                 yield path
@@ -64,7 +69,6 @@ def holding(written: Iterable[Path], project: Path, source: Path, folder: Path) 
     top, copied = top_of(project, source), {source}
     for path in (each for each in written if each.is_relative_to(top)):
         apart = [each for each in (path, *path.parents) if not source.is_relative_to(each)]
-        # A file beside the folders stays a link, through which it cannot be written.
-        if apart and not path.is_relative_to(source) and apart[-1].is_dir():
+        if apart and not path.is_relative_to(source) and apart[-1].exists():
             copied.add(apart[-1])
     return PrivateCopy(top, folder, tuple(sorted(copied)))

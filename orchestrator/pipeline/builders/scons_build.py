@@ -9,8 +9,7 @@ from orchestrator.binary.elf_records import Kind
 from orchestrator.host import environment, settings
 from orchestrator.host.progress import Progress
 from orchestrator.host.tree import leaves_under
-from orchestrator.pipeline.builders.mirror import mirror
-from orchestrator.pipeline.builders.steps import add_installed, arguments, run_step
+from orchestrator.pipeline.builders.steps import add_installed, arguments, copy_sources, run_step
 from orchestrator.pipeline.workspace import Built, Workspace
 from orchestrator.toolchain import render
 
@@ -21,11 +20,12 @@ _CONFIGURE_FOLDER = ".sconf_temp"
 def build(workspace: Workspace, progress: Progress) -> Built:
     """SCons builds beside the sources, so each target gets a copy of them."""
     folder, plan = workspace.folder, workspace.plan
-    mirror(workspace.source, folder)
+    copy_sources(workspace)
     record = plan.folder / "scons-record.json"
     env = {**workspace.env, "CROSSARM_SCONS_RECORD": str(record)}
     argv: list[str | Path] = [environment.own_program("scons"), f"-j{settings.jobs()}"]
     argv += [f"--site-dir={workspace.toolchain / render.SCONS_SITE}"]
+    argv += ["--cache-disable"]  # a CacheDir knows only the inputs that are declared
     argv += arguments(plan.manifest.build.variables)
     run_step(replace(workspace, env=env), "compiling", argv, progress)
     report = json.loads(record.read_text(encoding="utf-8"))

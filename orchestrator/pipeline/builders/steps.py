@@ -15,6 +15,7 @@ from orchestrator.host.tree import files_under, leaves_under
 from orchestrator.host.write_guard import Rules
 from orchestrator.pipeline.builders import confinement
 from orchestrator.pipeline.builders.confinement import StrayWriteError
+from orchestrator.pipeline.builders.mirror import mirror
 from orchestrator.pipeline.relocation import relocate
 from orchestrator.pipeline.staging.clashes import clash, is_same
 from orchestrator.pipeline.workspace import PREFIX, Workspace
@@ -25,6 +26,13 @@ def arguments(variables: Mapping[str, str]) -> list[str]:
         name if name.startswith("--") and not value else f"{name}={value}"
         for name, value in variables.items()
     ]
+
+
+def copy_sources(workspace: Workspace, *, by_times: bool = False) -> bool:
+    """Into the build tree. Returns whether that is new."""
+    if is_new := not mirror(workspace.source, workspace.folder, by_times=by_times):
+        workspace.clear_beside()
+    return is_new
 
 
 def run_step(
@@ -61,6 +69,9 @@ def install(
         (folder := Path(scratch, "root")).mkdir()
         (temporary := Path(scratch, "tmp")).mkdir()
         env = {**workspace.env, "DESTDIR": str(folder), "TMPDIR": str(temporary)}
+        # It would index this machine's libraries.
+        atomic.write(Path(scratch, "ldconfig"), "#!/bin/sh\n", executable=True)
+        env["PATH"] = f"{scratch}:{env['PATH']}"
         within, what = replace(workspace, env=env), f"installing {plan.manifest.name}"
         rules = confinement.for_installing(workspace, folder, temporary)
         try:
@@ -75,7 +86,7 @@ def install(
         _make_portable(link, kept, prefix, workspace)
     installed: dict[Path, Path] = {}
     for path in leaves_under(kept):
-        add_installed(installed, _under_prefix(path.relative_to(kept), prefix), path)
+        add_installed(installed, _under_prefix(path.relative_to(kept), prefix, workspace), path)
     is_private = Path(prefix) == PREFIX or Path(prefix).is_relative_to(plan.folder)
     relocate(installed, Path(prefix), is_private=is_private)
     return installed
@@ -86,11 +97,11 @@ def _make_portable(link: Path, root: Path, prefix: str | Path, workspace: Worksp
     if not (target := link.readlink()).is_absolute():
         return
     builds = (workspace.plan.manifest.folder, workspace.plan.folder, cache.folder())
-    place = _under_prefix(target.relative_to("/"), prefix)
+    place = _under_prefix(target.relative_to("/"), prefix, workspace)
     if os.path.lexists(root / target.relative_to("/")) or os.path.lexists(root / place):
         link.unlink()
         link.symlink_to(
-            os.path.relpath(place, _under_prefix(link.relative_to(root), prefix).parent)
+            os.path.relpath(place, _under_prefix(link.relative_to(root), prefix, workspace).parent)
         )
     elif target.is_file() and any(map(target.is_relative_to, (*builds, workspace.original))):
         link.unlink()
@@ -124,9 +135,11 @@ def _run(
             raise
 
 
-def _under_prefix(installed: Path, prefix: str | Path) -> Path:
-    """Without the prefix, or the one that a full destination or GNUInstallDirs put in front."""
-    for head in (str(prefix).lstrip("/"), "usr/local", "usr"):
+def _under_prefix(installed: Path, prefix: str | Path, workspace: Workspace) -> Path:
+    """Without the prefix, or the folder that a full destination or GNUInstallDirs put in front."""
+    project = workspace.plan.manifest.folder.resolve()
+    own = (workspace.folder, workspace.source, workspace.setup.project_copy or project)
+    for head in (str(each).lstrip("/") for each in (prefix, *own, "usr/local", "usr")):
         if head and installed.is_relative_to(head):
             return installed.relative_to(head)
     return installed

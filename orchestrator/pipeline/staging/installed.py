@@ -15,16 +15,19 @@ _BUILD_FILE = re.compile(
     r"CMakeLists\.txt|meson\.build|(GNU)?[Mm]akefile(\.am|\.in)?|[Ss][Cc]ons(truct|cript)(\.py)?"
     r"|.*\.(cmake|mk)"
 )
+_INSTALL_RULE = re.compile(r"(?im)install\w*\s*\([^)]*|^.*(?:DESTDIR|_DATA\s*\+?=).*")
 
 
 def sifted(built: Built, source: Path, listed: Container[Path], progress: Progress) -> Built:
-    """A key that a build file names by itself was asked for. `listed` are the manifest's files."""
+    """A key that an install rule names by itself was asked for, as the `listed` files were."""
 
     @cache
     def named() -> set[str]:
         files = (source / name for name in tree.walk(source) if _BUILD_FILE.fullmatch(name.name))
         texts = (file.read_text(errors="replace") for file in files if file.is_file())
-        return {word for text in texts for word in re.findall(r"#.*|[\w.*+-]+", text)}
+        code = (re.sub(r"#.*", "", text).replace("\\\n", " ") for text in texts)
+        rules = " ".join(rule for text in code for rule in _INSTALL_RULE.findall(text))
+        return set(re.findall(r"[\w.*+-]+", rules))
 
     kept, left_out = {}, {}
     for place, file in built.installed.items():

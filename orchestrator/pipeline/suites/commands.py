@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.pipeline.build import Outcome
+from orchestrator.pipeline.builders import confinement
 from orchestrator.pipeline.run import named_program, staged_programs
 from orchestrator.pipeline.suites.suite import Round, Start
 from orchestrator.project.manifest import Manifest
@@ -51,7 +52,8 @@ class Commands:
         this.on_line(f"$ {shlex.join([words[0], *arguments])}")
         if program is None:
             env["PATH"] = os.pathsep.join([str(self.stage / "bin"), *os.get_exec_path()])
-        result = this.run_test(name, [program or words[0], *arguments], env, self.folder)
+        rules = confinement.for_building(this.workspace)
+        result = this.run_test(name, [program or words[0], *arguments], env, self.folder, rules)
         return this.gate.judged(result, this.gate.take(name))
 
 

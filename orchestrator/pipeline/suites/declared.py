@@ -13,7 +13,10 @@ _SIGNS = {
     "cmake": (r"CMakeLists\.txt", r"(?i)^[^#\n]*\b(enable_testing\s*\(|include\s*\(\s*CTest\b)"),
     "meson": (r"meson\.build", r"^[^#\n]*(?<![\w.])test\s*\("),
     "bazel": (r"BUILD(\.bazel)?", r"^[^#\n]*\b\w+_test\s*\("),
-    "scons": (r"(?i)scons(truct|cript).*", rf"^[^#\n]*\bAlias\s*\([^)\n]*?['\"]{_GOAL}['\"]"),
+    "scons": (
+        r"(?i)scons(truct|cript).*",
+        rf"^[^#\n]*\b(Alias|Command)\s*\([^)\n]*?['\"]{_GOAL}['\"]",
+    ),
     "make": (r"(GNUm|[Mm])akefile|.*\.mk", _MAKE_RULE),
     "autotools": (r"Makefile\.(am|in)", r"^\s*(TESTS\s*\+?=|(check-local|tests?) *:(?!=))"),
 }

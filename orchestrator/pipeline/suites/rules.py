@@ -10,8 +10,12 @@ from orchestrator.host import environment, process
 from orchestrator.host.data import data_dir
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
+from orchestrator.pipeline.builders import confinement
+from orchestrator.pipeline.builders.cmake_build import custom_targets
+from orchestrator.pipeline.builders.mirror import is_brought
 from orchestrator.pipeline.builders.steps import arguments
-from orchestrator.pipeline.suites.suite import Round, Start, tools_environment
+from orchestrator.pipeline.suites import ctest
+from orchestrator.pipeline.suites.suite import Round, Start, Suite, tools_environment
 from orchestrator.pipeline.workspace import Workspace
 from orchestrator.runner.results import Result, Verdict
 from orchestrator.toolchain import programs, render
@@ -19,6 +23,7 @@ from orchestrator.toolchain import programs, render
 GOALS = ("check", "test", "tests")
 AUTOMAKE_TESTS = re.compile(rb"(?m)^(check-TESTS|check-local|check-DEJAGNU) *:")
 
+_CHECK = re.compile(rb"(?m)^check *:(?!=)")
 _SCONS_FILES = ("SConstruct", "Sconstruct", "sconstruct", "SConstruct.py")
 _RULE = re.compile(rf"(?m)^(?<!# Not a target:\n)({'|'.join(GOALS)})::?(?!=)([^=\n]*)$")
 _AUTOMAKE_PASSES = re.compile(r"(?m)^# (?:PASS|XFAIL): +(\d+)$")
@@ -40,7 +45,8 @@ class Rules:
         workspace = this.workspace
         this.on_line(f"$ {name}")
         argv = workspace.command(self.commands[name])
-        result = this.run_test(name, argv, tools_environment(workspace), workspace.folder)
+        env, rules = tools_environment(workspace), confinement.for_checking(workspace)
+        result = this.run_test(name, argv, env, workspace.folder, rules)
         started = this.gate.take(name)
         result = this.gate.judged(result, started)
         if result.verdict is Verdict.PASSED:
@@ -67,7 +73,13 @@ def find_in_make(workspace: Workspace, _scratch: Path, progress: Progress) -> Ru
         rules.setdefault(goal, []).extend(needs.split())
     is_automake = "\ncheck-am:" in told
     makefiles = (path for path in workspace.folder.rglob("Makefile") if path.is_file())
-    if is_automake and not any(AUTOMAKE_TESTS.search(path.read_bytes()) for path in makefiles):
+    texts = (path.read_bytes() for path in makefiles)
+    own = (path.read_bytes() for path in workspace.folder.rglob("Makefile.am") if path.is_file())
+    if (
+        is_automake
+        and not any(map(AUTOMAKE_TESTS.search, texts))
+        and not any(map(_CHECK.search, own))
+    ):
         rules.pop("check", None)  # automake writes the rule for every project
     inner = {need for needs in rules.values() for need in needs}
     phony = " ".join(re.findall(r"(?m)^\.PHONY:(.*)", told)).split()
@@ -77,14 +89,24 @@ def find_in_make(workspace: Workspace, _scratch: Path, progress: Progress) -> Ru
         namesake = workspace.folder / goal
         if goal in phony or not namesake.exists():
             commands[f"make {goal}"] = [*make, goal]
-        elif not is_elf(namesake):  # a folder called test would make its rule up to date
+        elif is_brought(namesake) or not is_elf(namesake):  # it would make the rule up to date
             commands[f"make {goal}"] = [*make, f"--eval=.PHONY: {goal}", goal]
     return Rules(commands)
+
+
+def find_in_cmake(workspace: Workspace, scratch: Path, progress: Progress) -> Suite:
+    """CTest's; or else a custom target, where it has none."""
+    if (tests := ctest.find(workspace, scratch, progress)).names:
+        return tests
+    build = (environment.own_program("cmake"), "--build", ".", "--target")
+    goals = (name for name in custom_targets(workspace) if name in GOALS)
+    return Rules({f"cmake --target {goal}": [*build, goal] for goal in goals})
 
 
 def find_in_scons(workspace: Workspace, scratch: Path, _progress: Progress) -> Rules:
     own = next(name for name in _SCONS_FILES if (workspace.folder / name).is_file())
     scons: list[str | Path] = [environment.own_program("scons"), "--keep-going", "-f", own]
+    scons.append("--cache-disable")
     scons += ["-f", data_dir("templates") / "runner" / "host" / "scons_tests.py"]
     scons += [f"--site-dir={workspace.toolchain / render.SCONS_SITE}"]
     scons += arguments(workspace.plan.manifest.build.variables)

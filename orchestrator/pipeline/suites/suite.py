@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from orchestrator.host import process
-from orchestrator.host.write_guard import DENY
+from orchestrator.host.write_guard import DENY, Rules
 from orchestrator.pipeline.builders import confinement
 from orchestrator.pipeline.suites.gate import Gate
 from orchestrator.pipeline.workspace import Workspace
@@ -30,13 +30,16 @@ class Round:
 
     def run_tool(self, argv: process.Argv, env: Mapping[str, str], cwd: Path | None = None) -> int:
         """A tool that puts the gate before each test."""
-        with self._open(Path(argv[0]).name, env) as (guard, own):
+        rules = confinement.for_building(self.workspace)
+        with self._open(Path(argv[0]).name, env, rules) as (guard, own):
             folder = cwd or self.workspace.folder
             return process.stream([*guard, *argv], self.on_line, env=own, cwd=folder)
 
-    def run_test(self, name: str, argv: process.Argv, env: Mapping[str, str], cwd: Path) -> Result:
+    def run_test(
+        self, name: str, argv: process.Argv, env: Mapping[str, str], cwd: Path, rules: Rules
+    ) -> Result:
         """A command that passes by exiting 0."""
-        with self._open(name, env) as (guard, own):
+        with self._open(name, env, rules) as (guard, own):
             command = [*guard, self.gate.test, name, *argv]
             done = process.bounded(command, env=own, cwd=cwd, timeout=self.timeout)
         for line in done.stdout.splitlines():
@@ -48,10 +51,9 @@ class Round:
 
     @contextmanager
     def _open(
-        self, what: str, env: Mapping[str, str]
+        self, what: str, env: Mapping[str, str], rules: Rules
     ) -> Iterator[tuple[list[str], dict[str, str]]]:
-        rules = confinement.for_building(self.workspace)
-        rules[f"{self.workspace.plan.stage.resolve()}/"] = DENY
+        rules = rules | {f"{self.workspace.plan.stage.resolve()}/": DENY}
         with confinement.guarding(rules, what) as guard, self.gate.open(env, self.variables) as own:
             yield guard, own
 
