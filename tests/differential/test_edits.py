@@ -39,6 +39,10 @@ def compare_after_each(top, system, steps, seed):
         require_tool("autoconf")
         shell("autoconf", cwd=write_files(top / "generated", {"configure.ac": CONFIGURE_AC}))
         project.put("configure", File((top / "generated/configure").read_text()))
+    if system == "bazel" and steps > 10:  # a third of each build is Java loading its classes
+        flags = ("+IgnoreUnrecognizedVMOptions", "+AutoCreateSharedArchive")
+        words = (f"--host_jvm_args=-XX:{each}" for each in (*flags, f"SharedArchiveFile={top}/jsa"))
+        project.put(".bazelrc", File(f"startup --host_jvm_args=-Xms512m {' '.join(words)}\n"))
     cached = {"CCACHE_DIR": str(top / "ccache")}
     for folder in (building, bundling):
         crossarm("-C", folder, "build", *options(project), env=cached)
