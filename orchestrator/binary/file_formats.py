@@ -18,7 +18,7 @@ _FORMATS = (
 )
 _POINTERS = (
     (
-        re.compile(rb"(\xef\xbb\xbf)?\s*version https?://(git-lfs|hawser)\.github\.com/spec/"),
+        re.compile(rb"(\xef\xbb\xbf)?\s*version https?://(git-lfs|hawser)\.[\w.]+/spec/"),
         "a Git LFS pointer, whose file `git lfs pull` fetches",
     ),
     (

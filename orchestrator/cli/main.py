@@ -9,7 +9,7 @@ from pathlib import Path
 
 from orchestrator.cli import output
 from orchestrator.host import descriptors
-from orchestrator.host.errors import OUT_OF_DESCRIPTORS, RAISE_THE_LIMIT, WorkError
+from orchestrator.host.errors import OUT_OF_DESCRIPTORS, RAISE_THE_LIMIT, WorkError, from_system
 
 # Any other option asks for more than a stage, or for work to be done again.
 _CHOOSES_CELLS = re.compile(
@@ -63,6 +63,7 @@ def _has_nothing_to_do(arguments: list[str], folder: Path) -> bool:
             output.message(warning)
         for result in printed.results:
             output.result(result)
-    except OSError:  # a full disk, which the whole way reports
-        return False
+    except OSError as error:
+        output.failure(from_system(error))
+        sys.exit(1)
     return True

@@ -125,7 +125,7 @@ def test_measured_roofs_replace_the_targets(hostile, tmp_path, monkeypatch):
     source = profiling.Source(
         str(hostile), ["rpi4"], [], None, None, False, None, None, True, False
     )
-    report = profiling.Report(Format.TEXT, 1, tmp_path / "a.html", None, None, None, None)
+    report = profiling.Report(Format.TEXT, 1, tmp_path / "a.html", None, None, None, None, False)
     profiling.run(source, ["x"], None, [], report)
     page = (tmp_path / "a.html").read_text()
     assert "measured on this machine" in page
