@@ -98,8 +98,7 @@ SYSTEMS = {
     "make": System("Makefile", _MAKE.replace("@NUMBER@", "$(shell cut -d= -f2 version.bzl)")),
     "autotools": System("Makefile.in", "CC = @CC@ @CFLAGS@\n" + _MAKE),
     "scons": System("SConstruct", _SCONS, (), sees_new_headers=True),
-    # Bazel drops the inputs that the preprocessor does not list.
-    "bazel": System("BUILD.bazel", _BAZEL, ("weights.inc",), True, {"MODULE.bazel": ""}),
+    "bazel": System("BUILD.bazel", _BAZEL, (), True, {"MODULE.bazel": ""}),
 }
 CELLS = list(itertools.product(("rpi4", "rpi5"), ("Release", "Debug")))
 _OPTIONAL = ("board/settings.h", "local.h")

@@ -33,7 +33,7 @@ def test_200_edits(tmp_path, system):
 
 def compare_after_each(top, system, steps, seed):
     """`bundle` starts a build tree afresh, so `build` has a checkout of its own to age in."""
-    building, bundling, clean = top / "building", top / "bundling", top / "clean"
+    building, bundling, clean_builds = top / "building", top / "bundling", {}
     project = Project(system, [building, bundling], seed)
     if system == "autotools":
         require_tool("autoconf")
@@ -49,16 +49,25 @@ def compare_after_each(top, system, steps, seed):
     for step in range(1, steps + 1):
         what, is_declared = project.edit()
         print(f"{system} {step}: {what}", flush=True)  # noqa: T201 - shown with a failure
-        expected = bundle(project.check_out(clean), project, {"CCACHE_DISABLE": "1"})
-        assert bundle(bundling, project, cached) == expected, what
+        state = digest({name: file.text for name, file in project.files.items()}, project.cell)
+        if state not in clean_builds:
+            clean_builds[state] = clean_build(top / "clean", project)
+        clean_bundle, clean_stage = clean_builds[state]
+        assert bundle(bundling, project, cached) == clean_bundle, what
         if not is_declared:  # the bare tool needs this too, but no cache may outlast it
             forget(building)
         crossarm("-C", building, "build", *options(project), env=cached)
-        assert staged(building, project) == staged(clean, project), what
-        forget(clean)
-        shutil.rmtree(clean)
+        assert staged(building, project) == clean_stage, what
     for folder in (building, bundling):
         forget(folder)
+
+
+def clean_build(folder, project):
+    made = bundle(project.check_out(folder), project, {"CCACHE_DISABLE": "1"})
+    stage = staged(folder, project)
+    forget(folder)
+    shutil.rmtree(folder)
+    return made, stage
 
 
 def options(project):

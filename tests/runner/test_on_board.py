@@ -90,6 +90,7 @@ def test_a_shell_alone_probes_as_this_machine_does(sshd):
     assert (here.pop("page_size_source"), there.pop("page_size_source")) == ("sysconf", "smaps")
     measured = [cache for cache in here.pop("caches") if cache["source"] == "sysfs"]
     assert measured == [cache for cache in there.pop("caches") if cache["source"] == "sysfs"]
+    assert there.pop("seal") != here.pop("seal")
     assert there == here
 
 
