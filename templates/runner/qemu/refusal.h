@@ -80,31 +80,39 @@ static void swap_out(Instruction *instruction) {
     }
 }
 
-enum { MAY_BE_ARM = 1, MAY_BE_THUMB = 2 };
+/* Read as Arm code, `bx`, `blx` or a near `b` or `bl`; and read as Thumb, no branch. */
+static int is_arm_branch(uint32_t word) {
+    const uint32_t reach = word & 0x0eff0000;
+    const int is_arms = (word & 0x0fffffd0) == 0x012fff10 || reach == 0x0a000000 || reach == 0x0aff0000;
+    return is_arms && (word & 0x8000f800) != 0x8000f000;
+}
 
-/* QEMU does not say. A long Thumb instruction begins with a halfword from 0xe800 up. */
-static int instruction_sets(Block *block) {
-    int sets = guest->machine == EM_ARM ? MAY_BE_ARM | MAY_BE_THUMB : MAY_BE_ARM;
-    for (size_t index = 0; sets & MAY_BE_THUMB && index < qemu_plugin_tb_n_insns(block); index++) {
+/* QEMU does not say. A long Thumb instruction begins with a halfword from 0xe800 up. Arm code seldom
+ * has that in every word, and is then known by the branch that ends the block. */
+static int is_thumb(Block *block) {
+    uint32_t last = 0;
+    if (guest->machine != EM_ARM) return 0;
+    for (size_t index = 0; index < qemu_plugin_tb_n_insns(block); index++) {
         const Instruction *each = qemu_plugin_tb_get_insn(block, index);
         const uint16_t *code = qemu_plugin_insn_haddr(each);
-        if (qemu_plugin_insn_size(each) == 2 || (uintptr_t)code % 4) return MAY_BE_THUMB;
-        if (code && *code < 0xe800) return MAY_BE_ARM;
+        if (qemu_plugin_insn_size(each) == 2 || (uintptr_t)code % 4) return 1;
+        if (code && *code < 0xe800) return 0;
+        if (code) memcpy(&last, code, 4);
     }
-    return sets;
+    return !is_arm_branch(last);
 }
 
 static void refuse_missing(Plugin plugin, Block *block) {
     const size_t length = qemu_plugin_tb_n_insns(block);
-    const int sets = instruction_sets(block);
+    const int thumb = is_thumb(block);
     for (size_t index = 0; index < length; index++) {
         Instruction *each = qemu_plugin_tb_get_insn(block, index);
         struct Swap swap = {.code = qemu_plugin_insn_haddr(each)};
         if (!swap.code || qemu_plugin_insn_size(each) != 4) continue;
         memcpy(&swap.original, swap.code, 4);
-        if (sets & MAY_BE_ARM && (swap.feature = lookup(ROWS, swap.original)))
+        if (!thumb && (swap.feature = lookup(ROWS, swap.original)))
             swap.udf = guest->machine == EM_ARM ? 0xe7f000f0 : 0, swap.bytes = 4;
-        else if (sets & MAY_BE_THUMB && (swap.feature = lookup(THUMB_ROWS, swap.original << 16 | swap.original >> 16)))
+        else if (thumb && (swap.feature = lookup(THUMB_ROWS, swap.original << 16 | swap.original >> 16)))
             swap.udf = 0xde00, swap.bytes = 2;
         if (swap.feature) return swap_in(plugin, each, swap);
     }
