@@ -1,14 +1,36 @@
-"""Installed pkg-config and CMake files that find the stage from where they lie."""
+"""Installed text files that find the stage from where they lie, and name no build folder."""
 
 import codecs
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from orchestrator.host import atomic
+from orchestrator.host import atomic, cache
+from orchestrator.toolchain.wrappers import Setup
 
+_LARGEST_TEXT = 1 << 18
 _PATH_CHARACTER = r"[^\s\"';:,)>]"
+
+
+def without_own_folders(files: Iterable[Path], setup: Setup, tools: Path, prefix: Path) -> None:
+    """On the board the sysroot is the root, dependencies are staged, and tools are on PATH."""
+    sysroot = setup.toolchain.sysroot
+    is_cached = sysroot.is_relative_to(cache.folder())
+    moves = {str(each.folder): str(prefix) for each in setup.dependencies.packages}
+    moves[f"{tools}/"] = ""
+    for file in (each for each in files if _is_small_text(each)):
+        new = old = os.fsdecode(file.read_bytes())
+        root = "${CMAKE_SYSROOT}/" if file.suffix == ".cmake" else "/"
+        for folder, replacement in (moves | ({f"{sysroot}/": root} if is_cached else {})).items():
+            new = new.replace(folder, replacement)
+        if new != old:
+            atomic.write(file, os.fsencode(new), executable=os.access(file, os.X_OK))
+
+
+def _is_small_text(file: Path) -> bool:
+    is_small = file.is_file() and not file.is_symlink() and file.stat().st_size <= _LARGEST_TEXT
+    return is_small and b"\0" not in file.read_bytes()
 
 
 def relocate(installed: Mapping[Path, Path], prefix: Path, *, is_private: bool) -> None:

@@ -29,10 +29,12 @@ def test_this_machines_folders_are_refused_in_whatever_the_build_made(tmp_path):
     lists = """
         target_compile_definitions(app PRIVATE DATA="file://${CMAKE_SOURCE_DIR}/data")
         file(WRITE ${CMAKE_BINARY_DIR}/start "exec ${CMAKE_BINARY_DIR}/app")
-        file(WRITE ${CMAKE_BINARY_DIR}/flags "-I${CMAKE_SYSROOT}/usr/include")
+        file(WRITE ${CMAKE_BINARY_DIR}/flags "-I$ENV{CROSSARM_HOME}/v1/tools")
         file(WRITE ${CMAKE_BINARY_DIR}/other "/mnt${CMAKE_SOURCE_DIR} ${CMAKE_SOURCE_DIR}-2")
         file(WRITE ${CMAKE_BINARY_DIR}/prefix "${CMAKE_INSTALL_PREFIX}/share")
-        foreach(name start flags other prefix)
+        file(WRITE ${CMAKE_BINARY_DIR}/config "${CMAKE_C_COMPILER} -L${CMAKE_SYSROOT}/usr/lib")
+        file(WRITE ${CMAKE_BINARY_DIR}/a.cmake "${CMAKE_SYSROOT}/usr/lib/libm.so")
+        foreach(name start flags other prefix config a.cmake)
           install(FILES ${CMAKE_BINARY_DIR}/${name} DESTINATION share)
         endforeach()
     """
@@ -44,6 +46,9 @@ def test_this_machines_folders_are_refused_in_whatever_the_build_made(tmp_path):
     assert "share/other" not in said
     waiver = "audit: {waivers: [{rule: build-path, file: '*', reason: only for tests}]}\n"
     crossarm("-C", write_files(folder, {"crossarm.yaml": MANIFEST + waiver}), "build")
+    share = stage_of(folder, "rpi4") / "share"
+    assert (share / "config").read_text() == "aarch64-linux-gnu-gcc -L/usr/lib"
+    assert (share / "a.cmake").read_text() == "${CMAKE_SYSROOT}/usr/lib/libm.so"
 
 
 def test_an_installed_folder_ships_without_keys_and_even_when_empty(tmp_path):

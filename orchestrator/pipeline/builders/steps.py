@@ -16,7 +16,7 @@ from orchestrator.host.write_guard import Rules
 from orchestrator.pipeline.builders import confinement
 from orchestrator.pipeline.builders.confinement import StrayWriteError
 from orchestrator.pipeline.builders.mirror import mirror
-from orchestrator.pipeline.relocation import relocate
+from orchestrator.pipeline.relocation import relocate, without_own_folders
 from orchestrator.pipeline.staging.clashes import clash, is_same
 from orchestrator.pipeline.workspace import PREFIX, Workspace
 
@@ -88,6 +88,8 @@ def install(
     for path in leaves_under(kept):
         add_installed(installed, _under_prefix(path.relative_to(kept), prefix, workspace), path)
     is_private = Path(prefix) == PREFIX or Path(prefix).is_relative_to(plan.folder)
+    tools = workspace.toolchain / "bin"
+    without_own_folders(installed.values(), workspace.setup, tools, Path(prefix))
     relocate(installed, Path(prefix), is_private=is_private)
     return installed
 

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.audit import wording
@@ -10,6 +11,7 @@ from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rules.build_path import RULE
 from orchestrator.binary.contents import file_contents
 from orchestrator.host import cache, tree
+from orchestrator.host.data import data_dir
 from orchestrator.pipeline.workspace import PREFIX, Workspace
 
 _NAME = rb"[\w.+-]"
@@ -17,12 +19,21 @@ _REST = rb"(?:/[^\0\s\"';:<>()]{0,200})?"
 _SHOWN = 5
 
 
-def findings(stage: Path, places: Iterable[Path], workspace: Workspace) -> Iterator[Finding]:
-    """One for each file, so that each can be waived."""
-    folders = _folders(workspace)
-    for place in places:
+def findings(stage: Path, sources: Mapping[Path, Path], workspace: Workspace) -> Iterator[Finding]:
+    """One for each file, so that each can be waived. `sources` are by their places in the stage."""
+    folders, packages = _folders(workspace), workspace.setup.dependencies.packages
+    # Somebody else's library cannot name them, and the user cannot mend one of crossarm's recipes.
+    theirs = [workspace.setup.toolchain.runtime, *(p.folder for p in packages if p.is_prebuilt)]
+    recipes = (each.recipe for each in workspace.plan.requirements)
+    names = {each.name for each in recipes if each.folder.is_relative_to(data_dir("recipes"))}
+    shipped = [each.folder for each in packages if each.name in names]
+    for place, source in sources.items():
+        if any(map(source.is_relative_to, theirs)):
+            continue
         if paths := _named_in(stage / place, [*folders, PREFIX]):
-            yield _finding(place, paths, workspace)
+            finding = _finding(place, paths, workspace)
+            is_shipped = any(map(source.is_relative_to, shipped))
+            yield replace(finding, severity=Severity.WARNING) if is_shipped else finding
 
 
 def _finding(place: Path, paths: list[str], workspace: Workspace) -> Finding:

@@ -38,7 +38,7 @@ def staged(workspace: Workspace, built: Built, progress: Progress) -> tuple[Repo
     contents = {
         str(path.relative_to(candidate)): _content(path) for path in leaves_under(candidate)
     }
-    made = [place for place, source in stager.sources.items() if _is_made_here(source, workspace)]
+    made = dict(stager.sources)
     data = {place: source for place, source in data.items() if stager.claim(place, source)}
     contents |= {str(place): _state(path) for place, path in data.items()}
     if contents == last.get("contents") and not any(
@@ -78,13 +78,6 @@ def staged(workspace: Workspace, built: Built, progress: Progress) -> tuple[Repo
     }
     records.write(plan.folder / _RECORD, record)
     return report, plan.stage
-
-
-def _is_made_here(source: Path, workspace: Workspace) -> bool:
-    """By the project or a recipe. Somebody else's library cannot name this machine's folders."""
-    setup = workspace.setup
-    prebuilts = (each.folder for each in setup.dependencies.packages if each.is_prebuilt)
-    return not any(map(source.is_relative_to, (setup.toolchain.runtime, *prebuilts)))
 
 
 def _setting(workspace: Workspace) -> str:
