@@ -115,6 +115,10 @@ def test_rendered_files_are_replaced_and_an_edit_of_one_is_kept(upgraded):
     assert not (folder / "crossarm-packages/gone.pc").exists()
     for name in ("toolchain.cmake", "env.sh", "conan/host.profile", "bin/crossarm-run"):
         assert "/home/dev" not in (folder / name).read_text()
+    # Every package id holds this, so none of the old packages is found.
+    profiles = ((top / "conan/host.profile").read_text() for top in (OLD / "rendered", folder))
+    old, new = (re.findall(r"(?m)^user.crossarm:abi=(.+)", text)[0] for text in profiles)
+    assert old != new
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the old tools are those for x86-64")
