@@ -29,6 +29,7 @@ from orchestrator.pipeline.adjustments import Adjustments
 from orchestrator.pipeline.builders import (
     autotools_build,
     bazel_build,
+    beside,
     cmake_build,
     make_build,
     meson_build,
@@ -103,6 +104,8 @@ def _locked(plan: Plan, progress: Progress) -> Iterator[None]:
     with cache.locked(plan.folder, f"the build of {plan.title}", progress):
         build_folder.claim(plan.folder)
         atomic.sweep(plan.folder)
+        if aside := beside.recover(plan.folder):
+            progress.note(f"the last build was killed; files that it may have made are in {aside}")
         yield
 
 

@@ -1,4 +1,4 @@
-"""build/CELL, all of which is crossarm's to change once it bears the mark."""
+"""build/CELL, where crossarm may write once it bears the mark."""
 
 import os
 from pathlib import Path

@@ -1,11 +1,10 @@
 """What a builder is given, and what it gives back."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.host import atomic, process
+from orchestrator.host import process
 from orchestrator.pipeline.builders.private_copy import PrivateCopy
 from orchestrator.pipeline.plan import Plan
 from orchestrator.pipeline.unchanged import Evidence
@@ -13,11 +12,6 @@ from orchestrator.toolchain.wrappers import Setup
 
 PREFIX = Path("/crossarm/stage")
 """CMake's, unless the project chooses one. No machine has it."""
-
-_CELLS_OWN = re.compile(
-    r"stage|refused|debug|logs|toolchain|packages|test-output|unreproducible|\..*"
-    r"|.*-(inputs|unfinished)|.*\.(json|xml|sarif|html|svg|log)"
-)
 
 
 @dataclass(frozen=True)
@@ -66,12 +60,6 @@ class Workspace:
         """The build system's own record of its compiler calls."""
         has_own = self.system in ("cmake", "meson")
         return self.folder / ("compile_commands.json" if has_own else "crossarm_commands.json")
-
-    def clear_beside(self) -> None:
-        """What the last build tree made by a path such as ../obj must not outlast it."""
-        for path in self.plan.folder.iterdir():
-            if path != self.folder and not _CELLS_OWN.fullmatch(path.name):
-                atomic.remove(path)
 
     def command(self, argv: process.Argv) -> list[str | Path]:
         return [*self.setup.build_prefix(self.toolchain), *argv]

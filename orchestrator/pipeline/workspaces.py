@@ -8,7 +8,7 @@ from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress
 from orchestrator.pipeline import build_systems, prepare
 from orchestrator.pipeline.adjustments import Adjustments
-from orchestrator.pipeline.builders import confinement, private_copy
+from orchestrator.pipeline.builders import beside, confinement, private_copy
 from orchestrator.pipeline.builders.private_copy import PrivateCopy
 from orchestrator.pipeline.plan import Plan
 from orchestrator.pipeline.workspace import PREFIX, Workspace
@@ -65,8 +65,9 @@ def made(
 def _clear(workspace: Workspace, *, afresh: bool) -> None:
     cell = workspace.plan.folder
     cache.empty(workspace.folder)
-    workspace.clear_beside()
-    workspace.unfinished_mark.unlink(missing_ok=True)
+    beside.clear(cell)
+    for left in (cell / _COPY, cell / "install", workspace.unfinished_mark):
+        atomic.remove(left)
     if afresh:  # Bazel knows the toolchain as an input, but not what a rule reads undeclared
         atomic.discard(cache.folder("bazel", digest(cell)))
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from orchestrator.pipeline.builders import beside
 from tests.support.bundles import bundled, contents
 from tests.support.projects import committed, crossarm, shell, write_files
 from tests.support.tools import require_tool
@@ -15,13 +16,29 @@ def holds(project, *words):
     return all(word.encode() in program for word in words)
 
 
-def test_objects_beside_the_build_tree(tmp_path):
-    rules = "app: ../obj/main.o\n\t$(CC) -o $@ $^\n"
-    rules += "../obj/main.o: main.c\n\tmkdir -p ../obj\n\t$(CC) -c -o $@ $<\n"
+def test_objects_beside_the_build_tree_go_and_the_users_files_stay(tmp_path):
+    rules = "app: ../.obj/main.o\n\t$(CC) -o $@ $^\n"
+    rules += "../.obj/main.o: main.c\n\tmkdir -p ../.obj\n\t$(CC) -c -o $@ $<\n"
     manifest = MANIFEST + "build: {source: src}\n"
     write_files(tmp_path, {"crossarm.yaml": manifest, "src/Makefile": rules, "src/main.c": MAIN})
-    for word in ("first-word", "second-word"):
-        assert holds(write_files(tmp_path, {"src/word.h": f'#define WORD "{word}"\n'}), word)
+    assert holds(write_files(tmp_path, {"src/word.h": '#define WORD "first-word"\n'}), "first-word")
+    mine = {"notes.txt": "mine", "results/run.csv": "mine too"}
+    cell = write_files(tmp_path / "build/rpi4-debian12", mine)
+    assert holds(write_files(tmp_path, {"src/word.h": '#define WORD "next-word"\n'}), "next-word")
+    assert {name: (cell / name).read_text() for name in mine} == mine
+
+
+def test_what_appears_after_a_killed_step_is_set_aside_once(tmp_path):
+    write_files(tmp_path, {"notes.txt": "mine"})
+    with beside.noting(tmp_path):
+        write_files(tmp_path, {"obj/a.o": ""})
+    (killed := beside.noting(tmp_path)).__enter__()
+    aside = beside.recover(write_files(tmp_path, {"whose.txt": "unknown"}))
+    assert beside.recover(write_files(tmp_path, {"later.txt": "mine"})) is None
+    beside.clear(tmp_path)
+    assert {path.name for path in tmp_path.glob("[!.]*")} == {"notes.txt", "later.txt"}
+    assert (aside / "whose.txt").read_text() == "unknown"
+    del killed
 
 
 def test_sconss_own_cache(tmp_path):

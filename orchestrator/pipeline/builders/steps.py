@@ -13,7 +13,7 @@ from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress, Step
 from orchestrator.host.tree import files_under, leaves_under
 from orchestrator.host.write_guard import Rules
-from orchestrator.pipeline.builders import confinement
+from orchestrator.pipeline.builders import beside, confinement
 from orchestrator.pipeline.builders.confinement import StrayWriteError
 from orchestrator.pipeline.builders.mirror import mirror
 from orchestrator.pipeline.relocation import relocate, without_own_folders
@@ -31,7 +31,7 @@ def arguments(variables: Mapping[str, str]) -> list[str]:
 def copy_sources(workspace: Workspace, *, by_times: bool = False) -> bool:
     """Into the build tree. Returns whether that is new."""
     if is_new := not mirror(workspace.source, workspace.folder, by_times=by_times):
-        workspace.clear_beside()
+        beside.clear(workspace.plan.folder)
     return is_new
 
 
@@ -125,7 +125,7 @@ def _run(
     step: Step,
 ) -> None:
     env = {**workspace.env, "PWD": str(cwd)}  # makefiles take it for their own folder
-    with confinement.guarding(rules, what) as guard:
+    with confinement.guarding(rules, what) as guard, beside.noting(workspace.plan.folder):
         try:
             command = workspace.command(argv)
             logged.run(what, command, under=guard, env=env, cwd=cwd, log=log, step=step)
