@@ -63,7 +63,7 @@ def check_against_numpy(driver):
 @pytest.mark.parametrize(
     "target",
     [
-        pytest.param("rpi4", marks=[pytest.mark.system, pytest.mark.backends]),
+        pytest.param("rpi4", marks=[pytest.mark.long, pytest.mark.backends]),
         pytest.param("rpi5", marks=pytest.mark.backends),
         pytest.param("native", marks=pytest.mark.backends),
     ],

@@ -186,7 +186,7 @@ POSE = {
 POSE_USER = "#include <pose.h>\nint main() { return first({1, {2, 3, 4, 5}}) != 2; }"
 
 
-@pytest.mark.system
+@pytest.mark.long
 def test_eigens_alignment(tmp_path):
     eigen = require_file("/usr/include/eigen3/Eigen")
     shutil.copytree(eigen, tmp_path / "sdk/include/Eigen")

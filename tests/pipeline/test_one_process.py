@@ -42,8 +42,8 @@ def test_the_cases_cover_every_pair():
 
 
 def marked(case):
-    """A second build of jemalloc takes minutes."""
-    is_long = case[0] == "jemalloc" and case[-1] == "native"
+    """A build of jemalloc takes minutes."""
+    is_long = case[0] == "jemalloc"
     return pytest.param(case, marks=[pytest.mark.long] * is_long, id="-".join(map(str, case)))
 
 
@@ -55,7 +55,7 @@ def test_objects_cross_a_library_boundary_on_one_allocator(tmp_path, case):
 @pytest.mark.parametrize(
     ("allocator", "new_abi", "more_abi", "link_flags"),
     [
-        ("jemalloc", True, "", "-static"),
+        pytest.param("jemalloc", True, "", "-static", marks=pytest.mark.long),
         ("mimalloc", False, "", "-static"),
         ("system", True, "cxx_runtime: static", ""),
     ],

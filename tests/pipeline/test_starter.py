@@ -91,6 +91,7 @@ def test_clangd_understands_the_project(built):
     assert "0 errors" in done.stderr
 
 
+@pytest.mark.long
 def test_a_new_cache_with_accents_in_its_path_works(arm_tools, tmp_path):
     home = tmp_path / "çaché"
     (home / "v1").mkdir(parents=True)

@@ -90,7 +90,8 @@ def test_a_team_shares_packages_objects_and_compiles_and_no_password(machine, tm
     assert not (first.home / "v1/conan" / quarantine.TRANSFER_HOME).exists(), "it holds a token"
 
 
-@pytest.mark.parametrize("fate", ["dies", pytest.param("hangs", marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("fate", ["dies", "hangs"])
 def test_losing_the_workers_and_the_cache_mid_build_costs_only_time(fate, machine, tmp_path):
     client, other = machine("client"), machine("other")
     client.build()
