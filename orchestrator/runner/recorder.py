@@ -23,8 +23,6 @@ from orchestrator.runner.launcher import Launcher
 from orchestrator.runner.snapshot import Record, read_core, read_record, read_refusal
 
 FOLDER_VARIABLE = "CROSSARM_CRASH_FOLDER"
-INHERIT_VARIABLE = "CROSSARM_CRASH_INHERIT"
-"""Set when the handler must stay in the environment, as a script stands before the program."""
 
 _LARGEST_CORE = 2 << 30
 _CORE_TYPE = b"\x04\x00"

@@ -10,7 +10,6 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 #define OWN_NAME "/libcrossarm-crash.so"
-#define INHERIT_VARIABLE "CROSSARM_CRASH_INHERIT"
 
 extern int __sigaction(int, const struct sigaction *, struct sigaction *);
 extern void __asan_set_error_report_callback(void (*)(const char *)) __attribute__((weak));
@@ -122,7 +121,7 @@ static void leave_environment(void) {
 
 static void start(void) {
     find_folder();
-    if (!variable(INHERIT_VARIABLE "=")) leave_environment();
+    leave_environment();
     if (__asan_set_error_report_callback) __asan_set_error_report_callback(on_sanitizer_report);
 }
 
