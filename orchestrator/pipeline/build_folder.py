@@ -10,7 +10,9 @@ from orchestrator.pipeline.report_seal import REPORT
 from orchestrator.toolchain import files, render
 
 # Commands that only build dependencies leave these, and no mark.
-_LOGS = ("logs/dependencies.log", "logs/workers-dependencies.log")
+_LOGS = [
+    f"logs/{name}.log" for name in ("dependencies", "workers-dependencies", "download", "upload")
+]
 
 
 def check(folder: Path, *, force: bool = False, with_docker: bool = False) -> None:

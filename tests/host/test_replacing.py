@@ -196,6 +196,7 @@ def test_a_record_removes_nothing_outside_its_folder():
         ("true", True),
         ("mkdir -p cell/stage && touch cell/output.log", True),
         ("mkdir -p cell/logs && echo conan >cell/logs/dependencies.log", True),
+        ("mkdir -p cell/logs && echo a | tee cell/logs/download.log >cell/logs/upload.log", True),
         ("mkdir disk && ln -s disk cell", True),
         (f"mkdir cell && echo '{OURS}' >cell/report.json", True),
         ("mkdir -p cell/logs && echo mine >cell/logs/compiling.log", False),
