@@ -125,7 +125,11 @@ USERS = {
 
 @pytest.mark.parametrize(
     "system",
-    ["meson", "make", *(pytest.param(name, marks=SLOW) for name in ("autotools", "bazel"))],
+    [
+        *("meson", "make"),
+        pytest.param("autotools", marks=pytest.mark.system),
+        pytest.param("bazel", marks=SLOW),
+    ],
 )
 def test_dependencies_variables_and_shared_libraries(tmp_path, arm_tools, system):
     if system == "autotools":

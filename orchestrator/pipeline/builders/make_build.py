@@ -23,6 +23,7 @@ from orchestrator.pipeline.workspace import Built, Workspace
 from orchestrator.toolchain import programs, render
 
 _PREFIX = "/usr/local"
+_RELINKED = ".libs/*.so*T"  # libtool's scratch copy of a library that it has installed
 _INSTALL_RULE = re.compile(rb"(?m)^(?:[\w.-]+ +)*install(?: +[\w.-]+)* *:(?!=)")
 
 
@@ -56,7 +57,7 @@ def build(workspace: Workspace, progress: Progress) -> Built:
 def products(workspace: Workspace, installed: Mapping[Path, Path]) -> Built:
     """Make keeps no list, so they are the binaries that did not come with the sources."""
     files = [path for path in files_under(workspace.folder) if not path.is_symlink()]
-    made = [path for path in files if not is_brought(path)]
+    made = [path for path in files if not is_brought(path) and not path.match(_RELINKED)]
     made += [path for path in installed.values() if _is_ours(path)]
     carried = carried_library_folders(filter(is_brought, files), workspace)
     return Built(installed, tuple(filter(is_binary, made)), carried)

@@ -3,6 +3,8 @@
 import filecmp
 from pathlib import Path
 
+from orchestrator.binary.elf import is_elf, read_elf
+from orchestrator.binary.stamps import build_id
 from orchestrator.host.errors import WorkError
 
 
@@ -11,6 +13,11 @@ def is_same(one: Path, other: Path) -> bool:
         return True
     filecmp.clear_cache()
     return one.is_file() and other.is_file() and filecmp.cmp(one, other, shallow=False)
+
+
+def is_another_library(library: Path, other: Path) -> bool:
+    """An installed copy, or a prebuilt's, may have had its search path changed."""
+    return not is_elf(other) or build_id(read_elf(library)) != build_id(read_elf(other))
 
 
 def clash(place: Path, one: Path, other: Path) -> WorkError:

@@ -10,14 +10,15 @@ from pathlib import Path
 from orchestrator.binary import archive, padding
 from orchestrator.binary.elf import ElfFile, is_elf, read_elf
 from orchestrator.binary.elf_records import Kind
-from orchestrator.binary.stamps import build_id, identity
+from orchestrator.binary.stamps import identity
 from orchestrator.contract.guards import HOST_FOLDERS
 from orchestrator.contract.model import Contract, CxxRuntime
 from orchestrator.contract.version import Version
 from orchestrator.host import cache, process
 from orchestrator.host.errors import WorkError
 from orchestrator.pipeline.staging import debug_files
-from orchestrator.pipeline.staging.clashes import clash, is_same
+from orchestrator.pipeline.staging.clashes import clash, is_another_library, is_same
+from orchestrator.pipeline.staging.own_libraries import OwnLibraries
 from orchestrator.pipeline.workspace import Built
 from orchestrator.toolchain.wrappers import Setup
 
@@ -47,7 +48,7 @@ class Stager:
         ).items():
             destination = self.folder / (place := Path("lib", soname))
             if os.path.lexists(destination):
-                if _is_another(source, destination):
+                if is_another_library(source, destination):
                     raise clash(place, self.sources.get(place, destination), source)
                 continue
             self.claim(place, source)
@@ -131,10 +132,7 @@ def _libraries(
     needing: Sequence[ElfFile], present: Container[str], built: Built, setup: Setup
 ) -> dict[str, Path]:
     """What the files need, by soname, less what the board provides."""
-    files, own = list(needing), dict[str, list[Path]]()
-    installed = set(built.installed.values())  # libtool links those again
-    for each in sorted(built.binaries, key=installed.__contains__):
-        own.setdefault(read_elf(each).soname or each.name, []).append(each)
+    files, own = list(needing), OwnLibraries(built)
     folders = [*setup.run_folders(), *_linked_folders(built, setup)]
     # A prebuilt may open its other libraries by name.
     found = {path.name: path for path in setup.prebuilt_files("*") if is_elf(path)}
@@ -142,11 +140,12 @@ def _libraries(
     for elf in files:
         for name in elf.needed:
             candidates = (folder / name for folder in folders if "/" not in name)
-            path = next(filter(is_elf, (*own.get(name, ()), *candidates)), None)
-            if path and name not in found and name not in present:
-                for other in set(own.get(name, ())) - installed:
-                    if _is_another(path, other):
-                        raise clash(Path("lib", name), path, other)
+            path = own.find(name, elf)
+            if path and name in found and is_another_library(path, found[name]):
+                raise clash(Path("lib", name), found[name], path)
+            if not path and name not in present:
+                path = next(filter(is_elf, candidates), None)
+            if path and name not in found:
                 found[name] = path
                 if name not in (_LIBSTDCXX, _LIBGCC):
                     files.append(read_elf(path))
@@ -154,11 +153,6 @@ def _libraries(
         return {name: path for name, path in found.items() if name not in (_LIBSTDCXX, _LIBGCC)}
     libgcc = setup.toolchain.runtime / _LIBGCC
     return found | ({_LIBGCC: libgcc} if _LIBSTDCXX in found and libgcc.exists() else {})
-
-
-def _is_another(library: Path, other: Path) -> bool:
-    """An installed copy, or a prebuilt's, may have had its search path changed."""
-    return not is_elf(other) or build_id(read_elf(library)) != build_id(read_elf(other))
 
 
 def _linked_folders(built: Built, setup: Setup) -> list[Path]:
