@@ -24,6 +24,8 @@ class Built:
     """Where the project told the linker to look, beyond what its binaries remember."""
     evidence: Evidence | None = None
     """None unless every input of the build system is known."""
+    from_install: frozenset[Path] = frozenset()
+    """Those of the binaries that the install step wrote, by copying or by linking again."""
 
 
 @dataclass(frozen=True)

@@ -58,9 +58,11 @@ def products(workspace: Workspace, installed: Mapping[Path, Path]) -> Built:
     """Make keeps no list, so they are the binaries that did not come with the sources."""
     files = [path for path in files_under(workspace.folder) if not path.is_symlink()]
     made = [path for path in files if not is_brought(path) and not path.match(_RELINKED)]
-    made += [path for path in installed.values() if _is_ours(path)]
+    ours = [path for path in installed.values() if _is_ours(path)]
     carried = carried_library_folders(filter(is_brought, files), workspace)
-    return Built(installed, tuple(filter(is_binary, made)), carried)
+    return Built(
+        installed, (*filter(is_binary, made), *ours), carried, from_install=frozenset(ours)
+    )
 
 
 def _is_ours(path: Path) -> bool:

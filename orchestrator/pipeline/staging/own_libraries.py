@@ -11,9 +11,9 @@ from orchestrator.pipeline.workspace import Built
 
 class OwnLibraries:
     def __init__(self, built: Built) -> None:
-        installed = dict.fromkeys(built.installed.values())
-        made = [path for path in built.binaries if path not in installed]
-        self._made = _by_name(made)
+        installed = built.installed.values()
+        made = [path for path in built.binaries if path not in built.from_install]
+        self._made = _by_name(sorted(built.from_install)) | _by_name(made)
         self._installed = _by_name(p for p in installed if not p.is_symlink() and is_elf(p))
         self._by_id = {build_id(read_elf(path)): path for path in made}
 
