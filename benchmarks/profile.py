@@ -14,9 +14,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from orchestrator.config.targets import find_target
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline.profiling.subjects import already_built
-from orchestrator.project.targets import find_target
+from orchestrator.measure.profile.subjects import already_built
 
 RUNS = 3
 

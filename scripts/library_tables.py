@@ -9,9 +9,9 @@ from pathlib import Path
 
 from debian_packages import unpack_packages
 
-from orchestrator.binary.archive import read_objects
-from orchestrator.binary.elf import is_elf, read_elf
-from orchestrator.binary.library_tables import STATIC_RUNTIME, Group, Listing, platform_name
+from orchestrator.binary.elf.archive import read_objects
+from orchestrator.binary.elf.reader import is_elf, read_elf
+from orchestrator.binary.loader.library_tables import STATIC_RUNTIME, Group, Listing, platform_name
 from orchestrator.contract.target import Arch
 from orchestrator.host.errors import CrossarmError
 

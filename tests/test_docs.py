@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from orchestrator.project import (
+from orchestrator.config import (
     abi,
     archives,
     manifest,
@@ -14,8 +14,8 @@ from orchestrator.project import (
     waivers,
     yaml_reader,
 )
-from orchestrator.project.recipes import KEYS as RECIPE_KEYS
-from orchestrator.project.recipes import recipes
+from orchestrator.config.recipes import KEYS as RECIPE_KEYS
+from orchestrator.config.recipes import recipes
 from tests.support.projects import CHECKOUT
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]

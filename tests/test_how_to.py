@@ -7,9 +7,9 @@ import sysconfig
 
 import pytest
 
+from orchestrator.config.archives import DebianSource
 from orchestrator.host.progress import Progress
 from orchestrator.packages import debian
-from orchestrator.project.archives import DebianSource
 from tests.support.projects import CHECKOUT, shell
 
 pytestmark = pytest.mark.long

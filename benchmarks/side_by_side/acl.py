@@ -11,10 +11,10 @@ from pathlib import Path
 
 import yaml
 
+from orchestrator.config.manifest import load_manifest
 from orchestrator.host import download
 from orchestrator.host.progress import Progress
 from orchestrator.packages import derived
-from orchestrator.project.manifest import load_manifest
 from side_by_side import CHECKOUT
 from side_by_side.bench import PREFIX, Bench
 from side_by_side.results import Cost, Row

@@ -14,11 +14,11 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from orchestrator.build import install, plan
+from orchestrator.config.manifest import Manifest
+from orchestrator.config.targets import find_target
 from orchestrator.host import cache, download, environment, machine, settings
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline import plan, prepare
-from orchestrator.project.manifest import Manifest
-from orchestrator.project.targets import find_target
 from side_by_side import CHECKOUT
 from side_by_side.results import Cost
 
@@ -56,7 +56,7 @@ class Bench:
     @cached_property
     def tools(self) -> Path:
         planned = plan.plan(Manifest(self.folder, "tools", ()), find_target("rpi4"), Progress())
-        toolchain = prepare.toolchain_setup(planned, Progress()).toolchain
+        toolchain = install.toolchain_setup(planned, Progress()).toolchain
         (folder := self.folder / "bin").mkdir(exist_ok=True)
         for name, program in toolchain.programs.items():
             flags = [f"--sysroot={toolchain.sysroot}", *toolchain.link_flags]

@@ -8,12 +8,12 @@ import uuid
 from functools import cache
 from pathlib import Path
 
+from orchestrator.build.matrix import checked_plan
+from orchestrator.config.cells import cells_of
+from orchestrator.config.manifest import load_manifest
 from orchestrator.host.data import data_dir
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline.matrix import checked_plan
-from orchestrator.pipeline.providers import Request
-from orchestrator.project.cells import cells_of
-from orchestrator.project.manifest import load_manifest
+from orchestrator.toolchain.providers import Request
 from side_by_side.bench import PREFIX, Bench
 from side_by_side.results import Cost, Overhead, Row, in_turns
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from orchestrator.audit.report import visible
 from orchestrator.audit.subject import Subject
 from orchestrator.audit.wording import columns
-from orchestrator.binary.allocators import Role, Service, allocator_map
-from orchestrator.binary.loader import Host, Process
-from orchestrator.binary.modules import Module
+from orchestrator.binary.loader.allocators import Role, Service, allocator_map
+from orchestrator.binary.loader.modules import Module
+from orchestrator.binary.loader.process import Host, Process
 
 
 def as_text(subject: Subject) -> str:

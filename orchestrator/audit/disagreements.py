@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from orchestrator.audit import wording
 from orchestrator.audit.findings import Severity
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.cxx import is_cxx_runtime
-from orchestrator.binary.demangle import demangle
-from orchestrator.binary.modules import Module
-from orchestrator.binary.plain_calls import passes_no_objects
+from orchestrator.binary.arm.plain_calls import passes_no_objects
+from orchestrator.binary.cxx.abi import is_cxx_runtime
+from orchestrator.binary.cxx.demangle import demangle
+from orchestrator.binary.loader.modules import Module
 
 
 @dataclass(frozen=True)

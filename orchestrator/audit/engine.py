@@ -10,10 +10,10 @@ from orchestrator.audit.rule import Rule, all_rules
 from orchestrator.audit.rules import damaged_file, not_checked
 from orchestrator.audit.subject import Subject, open_subject
 from orchestrator.audit.waiving import apply_waivers, with_known_rules
-from orchestrator.binary.elf_records import DamagedFileError
-from orchestrator.binary.linker import LinkOutput
+from orchestrator.binary.elf.records import DamagedFileError
+from orchestrator.binary.loader.linker import LinkOutput
+from orchestrator.config.waivers import Waiver
 from orchestrator.contract.target import Target
-from orchestrator.project.waivers import Waiver
 
 
 def audit_paths(

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from orchestrator.binary.models.facts import Kind, Model, Need
-from orchestrator.binary.models.runtimes import READERS, Runtime
+from orchestrator.config.runtime_tables import Release, Table, parse_release, table
 from orchestrator.contract.version import Version
-from orchestrator.project.runtime_tables import Release, Table, parse_release, table
+from orchestrator.models.facts import Kind, Model, Need
+from orchestrator.models.runtimes import READERS, Runtime
 
 _UNLISTED = "unlisted operators"
 """Marks a release whose opsets are known, and its operators are not."""

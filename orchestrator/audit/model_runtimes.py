@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from orchestrator.binary.inventory import Inventory
-from orchestrator.binary.models.facts import Format, Model
-from orchestrator.binary.models.runtimes import (
+from orchestrator.config.catalogue import catalogue
+from orchestrator.config.recipes import recipes
+from orchestrator.config.runtime_tables import table
+from orchestrator.models.collection import Listed
+from orchestrator.models.facts import Format, Model
+from orchestrator.models.runtimes import (
     READERS,
     Runtime,
     runtime_in,
     runtimes_beside,
     runtimes_installed,
 )
-from orchestrator.binary.models.shelf import Listed
-from orchestrator.project.catalogue import catalogue
-from orchestrator.project.recipes import recipes
-from orchestrator.project.runtime_tables import table
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from functools import cache
 from orchestrator.audit import rules
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.modules import Provider
+from orchestrator.binary.loader.modules import Provider
+from orchestrator.config.document import spelled
 from orchestrator.host.errors import InputError, suggest
-from orchestrator.project.document import spelled
 
 
 @dataclass(frozen=True)

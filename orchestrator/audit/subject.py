@@ -11,15 +11,15 @@ from typing import TypeVar
 
 from orchestrator.audit.model_fit import Fit
 from orchestrator.audit.model_runtimes import ModelScope, RuntimeChooser
-from orchestrator.binary.binding import Binder, Bindings, Joint, merged
-from orchestrator.binary.board_libraries import BoardLibraries
-from orchestrator.binary.elf_records import Kind
+from orchestrator.binary.elf.records import Kind
 from orchestrator.binary.inventory import Inventory
-from orchestrator.binary.library_search import LibrarySearch
-from orchestrator.binary.linker import LinkOutput, find_links
-from orchestrator.binary.loader import Process
-from orchestrator.binary.modules import Module
-from orchestrator.binary.processes import find_processes
+from orchestrator.binary.loader.binding import Binder, Bindings, Joint, merged
+from orchestrator.binary.loader.board_libraries import BoardLibraries
+from orchestrator.binary.loader.library_search import LibrarySearch
+from orchestrator.binary.loader.linker import LinkOutput, find_links
+from orchestrator.binary.loader.modules import Module
+from orchestrator.binary.loader.process import Process
+from orchestrator.binary.loader.processes import find_processes
 from orchestrator.contract.target import Target
 from orchestrator.host.cache import file_sha256
 from orchestrator.host.digest import digest

@@ -11,13 +11,13 @@ from weakref import WeakKeyDictionary
 
 from orchestrator.audit.findings import Severity
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.c_library import foreign_c_library
-from orchestrator.binary.demangle import without_abi
-from orchestrator.binary.elf_records import STV_DEFAULT, Symbol
-from orchestrator.binary.linker import Link, is_opaque
-from orchestrator.binary.loader import Host, Process
-from orchestrator.binary.mangling import is_interface_name, leading_identifiers
-from orchestrator.binary.modules import Module, Provider
+from orchestrator.binary.cxx.demangle import without_abi
+from orchestrator.binary.cxx.mangling import is_interface_name, leading_identifiers
+from orchestrator.binary.elf.c_library import foreign_c_library
+from orchestrator.binary.elf.records import STV_DEFAULT, Symbol
+from orchestrator.binary.loader.linker import Link, is_opaque
+from orchestrator.binary.loader.modules import Module, Provider
+from orchestrator.binary.loader.process import Host, Process
 
 OPTIONAL_RUNTIMES = {
     re.compile(r"__atomic_\w+|atomic_(flag|thread|signal)_\w+"): "-latomic",

@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from orchestrator.audit.findings import Finding, Waived
 from orchestrator.audit.rule import find_rule
 from orchestrator.audit.rules import unused_waiver
+from orchestrator.config.waivers import Waiver
 from orchestrator.host.errors import InputError
-from orchestrator.project.waivers import Waiver
 
 
 def with_known_rules(waivers: Sequence[Waiver]) -> tuple[Waiver, ...]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from orchestrator.binary.demangle import demangle
-from orchestrator.binary.modules import Provider
+from orchestrator.binary.cxx.demangle import demangle
+from orchestrator.binary.loader.modules import Provider
 from orchestrator.contract.target import Arch, Libc, Target
 from orchestrator.host.text import aligned
 

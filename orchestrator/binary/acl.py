@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from orchestrator.binary.elf import ElfFile
+from orchestrator.binary.elf.reader import ElfFile
 
 _EMBEDDED = re.compile(
     rb"arm_compute_version=v?([\w.-]{1,32})(?: Build options: \{([^\0]{0,8192})\} Git hash=)?"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from orchestrator.binary.elf import ElfFile
+from orchestrator.binary.elf.reader import ElfFile
 from orchestrator.contract.version import Version
 
 # A function that only the runtime's main library defines.

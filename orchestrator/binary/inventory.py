@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from orchestrator.binary.archive import is_archive, read_archive
 from orchestrator.binary.contents import file_contents, first_bytes
 from orchestrator.binary.data_formats import HEAD, fault_in
-from orchestrator.binary.elf import ElfFile, is_elf
-from orchestrator.binary.elf_records import DamagedFileError, Kind
+from orchestrator.binary.elf.archive import is_archive, read_archive
+from orchestrator.binary.elf.reader import ElfFile, is_elf
+from orchestrator.binary.elf.records import DamagedFileError, Kind
 from orchestrator.binary.file_formats import describe_other_file, is_linker_script, pointer_in
-from orchestrator.binary.models.shelf import Listed, Role, Shelf
-from orchestrator.binary.modules import Module
+from orchestrator.binary.loader.modules import Module
+from orchestrator.binary.loader.rooted_paths import resolve_within
 from orchestrator.binary.packed import unread_in
-from orchestrator.binary.rooted_paths import resolve_within
 from orchestrator.binary.unpack import is_container, unpack
 from orchestrator.host.errors import InputError
+from orchestrator.models.collection import Listed, Role, Shelf
 
 _BINARY_NAME = re.compile(r".*\.(so(\.\d+)*|a|o)")
 _SOURCE_SUFFIXES = (".h", ".hh", ".hpp", ".cuh", ".inc", ".py", ".pyi", ".pyc", ".cmake")

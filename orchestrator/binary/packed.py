@@ -11,12 +11,12 @@ from pathlib import Path, PurePath
 from typing import IO
 
 from orchestrator.binary.data_formats import HEAD
-from orchestrator.binary.elf_records import DamagedFileError
+from orchestrator.binary.elf.records import DamagedFileError
 from orchestrator.binary.file_formats import pointer_in
-from orchestrator.binary.models.reading import looks_like_model
 from orchestrator.binary.unpack import DAMAGE, LIMITS, unpacker_for
 from orchestrator.binary.unpack_tree import Limits, RefusedError, Sink
 from orchestrator.host import compression
+from orchestrator.models.reading import looks_like_model
 
 _DEEPEST = 4
 _STEP = 1 << 20

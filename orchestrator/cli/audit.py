@@ -13,9 +13,9 @@ import typer
 from orchestrator.cli import completion, output
 
 if TYPE_CHECKING:
-    from orchestrator.binary.models.facts import Format as ModelFormat
-    from orchestrator.binary.models.runtimes import Runtime
     from orchestrator.contract.target import Target
+    from orchestrator.models.facts import Format as ModelFormat
+    from orchestrator.models.runtimes import Runtime
 
 
 class Format(StrEnum):
@@ -93,14 +93,14 @@ def audit(
     from orchestrator.audit.model_runtimes import ModelScope
     from orchestrator.audit.subject import open_subject
     from orchestrator.audit.wording import listed
-    from orchestrator.binary.linker import LinkOutput
-    from orchestrator.binary.models.runtimes import parse_runtime
+    from orchestrator.binary.loader.linker import LinkOutput
     from orchestrator.cli.progress import ConsoleProgress
+    from orchestrator.config.lock.following import follow_lock
+    from orchestrator.config.manifest import load_waiver_file
+    from orchestrator.config.targets import find_target
+    from orchestrator.config.waivers import AuditSettings
     from orchestrator.host.progress import Progress
-    from orchestrator.project.lock.following import follow_lock
-    from orchestrator.project.manifest import load_waiver_file
-    from orchestrator.project.targets import find_target
-    from orchestrator.project.waivers import AuditSettings
+    from orchestrator.models.runtimes import parse_runtime
 
     accepted = load_waiver_file(waivers) if waivers else AuditSettings()
     strict = strict or accepted.strict
@@ -124,7 +124,7 @@ def audit(
         _ = subject.model_fits  # between the bars, as a download for it draws its own
         observed = []
         if run:
-            from orchestrator.pipeline.trial import trial_findings
+            from orchestrator.audit.smoke.runner import trial_findings
 
             observed = trial_findings(subject, library_path or (), ConsoleProgress())
         with terminal.step(f"Auditing for {board.name}"):
@@ -142,7 +142,7 @@ def audit(
 
 
 def _pinned(target: "Target", model_format: "ModelFormat") -> Sequence["Runtime"]:
+    from orchestrator.build.models import pinned_around
     from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.pipeline.models import pinned_around
 
     return pinned_around(Path.cwd(), target, model_format, ConsoleProgress())

@@ -8,11 +8,11 @@ import typer
 from orchestrator.cli import measuring, options, output
 from orchestrator.host import outputs
 from orchestrator.host.errors import InputError, WorkError
-from orchestrator.measure.timing_metric import Metric
+from orchestrator.measure.bench.metric import Metric
 
 if TYPE_CHECKING:
     from orchestrator.cli.building import Choice
-    from orchestrator.measure.timing_comparison import Comparison
+    from orchestrator.measure.bench.comparison import Comparison
 
 
 def bench(
@@ -44,17 +44,18 @@ def bench(
 
     Example: crossarm bench --on ssh://pi --threads 1,2,4 -- input.bin
     """
+    from orchestrator.build import build_folder, cell_lock
+    from orchestrator.build.programs import find_program
     from orchestrator.cli import building, devices
     from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.measure import saved, timing_report
+    from orchestrator.measure import saved
+    from orchestrator.measure.bench import report, runner
+    from orchestrator.measure.bench.comparison import compare, load_baseline, side_of
     from orchestrator.measure.change import read_threshold
-    from orchestrator.measure.timing_comparison import compare, load_baseline, side_of
-    from orchestrator.pipeline import build_folder, timing, turns
-    from orchestrator.pipeline.run import find_program
 
     name, arguments = options.split_words(words or [])
     counts = options.thread_counts(threads) or (None,)
-    schedule = timing.Schedule(warmup, repeat, counts, options.checked_timeout(timeout))
+    schedule = runner.Schedule(warmup, repeat, counts, options.checked_timeout(timeout))
     outputs.check_file(save_to, "--output", saved.TIMING.recognise, force=force)
     progress = ConsoleProgress(verbose)
     asked = building.choose(target, cell, build_type, locked=locked, offline=offline, jobs=jobs)
@@ -65,18 +66,18 @@ def bench(
         plans = building.plans(choice, progress)
         for plan in plans:
             build_folder.check(plan.folder, force=force)
-        with turns.taken(plans, progress):
+        with cell_lock.taken(plans, progress):
             outcomes = [building.built(plan, progress) for plan in plans]
             contenders = [
-                timing.contender(each, find_program(each, name), board, progress)
+                runner.contender(each, find_program(each, name), board, progress)
                 for each in outcomes
             ]
-            timings = timing.measure(contenders, arguments, schedule, board, progress)
+            timings = runner.measure(contenders, arguments, schedule, board, progress)
     sides += map(side_of, timings)
     comparison = compare(sides[0], sides[1], metric, limit) if sides[1:] else None
-    as_json = saved.TIMING.in_json(timing_report.as_json(timings, comparison))
+    as_json = saved.TIMING.in_json(report.as_json(timings, comparison))
     is_json = form is options.Format.JSON
-    output.result(as_json if is_json else timing_report.as_text(timings, comparison))
+    output.result(as_json if is_json else report.as_text(timings, comparison))
     if save_to:
         outputs.write_file(save_to, as_json + "\n", saved.TIMING.recognise, progress, force=force)
     if comparison:
@@ -86,7 +87,7 @@ def bench(
 
 
 def _unemulated(choice: "Choice") -> "Choice":
-    from orchestrator.project.emulation import runs_natively
+    from orchestrator.config.emulation import runs_natively
 
     emulated = [cell for cell in choice.cells if not runs_natively(cell.target)]
     if emulated and (choice.names_targets or len(emulated) == len(choice.cells)):

@@ -11,11 +11,11 @@ from orchestrator.host.errors import InputError
 from orchestrator.host.text import aligned
 
 if TYPE_CHECKING:
+    from orchestrator.build.matrix import Attempt
+    from orchestrator.build.plan import Plan
     from orchestrator.cli.cells import Run
-    from orchestrator.pipeline.matrix import Attempt
-    from orchestrator.pipeline.plan import Plan
-    from orchestrator.project.cells import Cell
-    from orchestrator.project.recipes import Recipe
+    from orchestrator.config.cells import Cell
+    from orchestrator.config.recipes import Recipe
 
 
 def build(
@@ -54,10 +54,10 @@ def build(
 
     Example: crossarm build --target rpi4
     """
+    from orchestrator.build import cell_lock, matrix, unchanged
     from orchestrator.cli import building
     from orchestrator.cli.cells import Reports, Run
     from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.pipeline import matrix, turns, unchanged
 
     if verify and (dry_run or list_cells):
         raise InputError("--verify-reproducible has to build", "leave out --dry-run and --list")
@@ -82,7 +82,7 @@ def build(
             if each.plan and not each.error:
                 run.result(_described(each.plan))
     else:
-        with turns.taken((plan for _, plan in matrix.standing(run.attempts)), run.progress):
+        with cell_lock.taken((plan for _, plan in matrix.standing(run.attempts)), run.progress):
             run.build(parallel, show_notes=verbose)
             if verify:
                 _verify(run)
@@ -99,11 +99,12 @@ def build(
 
 
 def _verify(run: "Run") -> None:
-    from orchestrator.pipeline import matrix, reproducing
+    from orchestrator.build import matrix
+    from orchestrator.bundle import reproducible
 
     for attempt, plan in matrix.standing(run.attempts):
         with attempt.trying(matrix.Phase.VERIFY):
-            run.result(reproducing.verify(plan, run.progress))
+            run.result(reproducible.verify(plan, run.progress))
         run.show_failure(attempt)
 
 

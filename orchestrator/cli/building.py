@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from orchestrator.audit.report import as_text
+from orchestrator.build import matrix, pipeline
+from orchestrator.build.pipeline import Outcome
+from orchestrator.build.plan import Plan
 from orchestrator.cli import output
+from orchestrator.config.cells import Cell, cells_of, matching
+from orchestrator.config.document import spelled
+from orchestrator.config.manifest import Manifest, load_manifest
+from orchestrator.config.targets import find_target
 from orchestrator.contract.flags import BUILD_TYPES
 from orchestrator.host import settings
 from orchestrator.host.errors import InputError, WorkError, suggest
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline import build, matrix
-from orchestrator.pipeline.build import Outcome
-from orchestrator.pipeline.locking import drift
-from orchestrator.pipeline.plan import Plan
-from orchestrator.pipeline.providers import Request
-from orchestrator.project.cells import Cell, cells_of, matching
-from orchestrator.project.document import spelled
-from orchestrator.project.manifest import Manifest, load_manifest
-from orchestrator.project.targets import find_target
+from orchestrator.lock import check
+from orchestrator.toolchain.providers import Request
 
 _NAMED_CELLS = 8
 
@@ -88,7 +88,7 @@ def one_cell(choice: Choice) -> Cell:
 
 
 def check_lock(choice: Choice, planned: Sequence[Plan], progress: Progress) -> None:
-    drift.check(choice.manifest, planned, progress, locked=choice.locked)
+    check.check(choice.manifest, planned, progress, locked=choice.locked)
 
 
 def open_project(build_type: str | None) -> Manifest:
@@ -109,7 +109,7 @@ def built(
     planned: Plan, progress: Progress, *, show_notes: bool = False, afresh: bool = False
 ) -> Outcome:
     """During the cell's turn."""
-    outcome = build.build(planned, progress, afresh=afresh)
+    outcome = pipeline.build(planned, progress, afresh=afresh)
     accept(outcome, show_notes=show_notes)
     return outcome
 

@@ -10,9 +10,9 @@ from orchestrator.host import outputs
 from orchestrator.host.errors import InputError
 
 if TYPE_CHECKING:
+    from orchestrator.build.pipeline import Outcome
+    from orchestrator.bundle.variants import Edition
     from orchestrator.host.progress import Progress
-    from orchestrator.pipeline.build import Outcome
-    from orchestrator.pipeline.bundling.editions import Edition
 
 
 def bundle(
@@ -43,11 +43,11 @@ def bundle(
     """
     import json
 
+    from orchestrator.build import build_folder, cell_lock
+    from orchestrator.bundle import assembly
+    from orchestrator.bundle.variants import edition_of
     from orchestrator.cli import building, in_docker
     from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.pipeline import build_folder, turns
-    from orchestrator.pipeline.bundling import assembly
-    from orchestrator.pipeline.bundling.editions import edition_of
 
     if image and (docker or folder):
         other = "--docker" if docker else "--output"
@@ -74,7 +74,7 @@ def bundle(
         folder.mkdir(parents=True, exist_ok=True)
         in_docker.rerun(plans, progress, writes=[folder])
     made = []
-    with turns.taken(plans, progress):
+    with cell_lock.taken(plans, progress):
         for plan, edition in zip(plans, editions, strict=True):
             outcome = building.built(plan, progress, show_notes=verbose, afresh=True)
             if image:
@@ -91,8 +91,8 @@ def bundle(
 
 
 def _check_tag(edition: "Edition", *, force: bool) -> None:
-    from orchestrator.pipeline.docker import tags
-    from orchestrator.shipping.engine import connected
+    from orchestrator.docker import tags
+    from orchestrator.docker.engine import connected
 
     with connected() as engine:
         tags.check(engine, tags.of(edition), edition, force=force)
@@ -101,7 +101,7 @@ def _check_tag(edition: "Edition", *, force: bool) -> None:
 def _image(
     outcome: "Outcome", edition: "Edition", progress: "Progress", *, force: bool
 ) -> tuple[str, dict[str, str]]:
-    from orchestrator.pipeline.docker import runtime_image
+    from orchestrator.docker import runtime_image
 
     _check_tag(edition, force=force)
     tag = runtime_image.build(outcome, edition, progress)

@@ -14,9 +14,9 @@ from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.text import aligned
 
 if TYPE_CHECKING:
+    from orchestrator.cache.items import Item, Kind
+    from orchestrator.cache.prune import Limits
     from orchestrator.host.progress import Progress
-    from orchestrator.pipeline.upkeep.items import Item, Kind
-    from orchestrator.pipeline.upkeep.pruning import Limits
 
 
 class Action(StrEnum):
@@ -56,8 +56,8 @@ def cache(
 
     Example: crossarm cache prune --older-than 30d
     """
+    from orchestrator.cache import inventory, prune
     from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.pipeline.upkeep import inventory, pruning
 
     for flag, is_given, owner in (
         ("--repair", repair, Action.VERIFY),
@@ -76,16 +76,16 @@ def cache(
     elif action is Action.VERIFY:
         _verify(progress, output_format, repair=repair, wait=not no_wait)
     else:
-        limits = pruning.Limits(
-            None if older_than is None else pruning.seconds_in(older_than),
-            None if max_size is None else pruning.bytes_in(max_size),
+        limits = prune.Limits(
+            None if older_than is None else prune.seconds_in(older_than),
+            None if max_size is None else prune.bytes_in(max_size),
             everything,
         )
         _prune(limits, progress, output_format, dry_run=dry_run, wait=not no_wait)
 
 
 def _show(progress: "Progress", output_format: Format) -> None:
-    from orchestrator.pipeline.upkeep.inventory import inventory
+    from orchestrator.cache.inventory import inventory
 
     with progress.step("Measuring the cache"):
         items = inventory()
@@ -98,11 +98,11 @@ def _show(progress: "Progress", output_format: Format) -> None:
 
 
 def _verify(progress: "Progress", output_format: Format, *, repair: bool, wait: bool) -> None:
-    from orchestrator.pipeline.upkeep import verifying
+    from orchestrator.cache import verify
 
-    verdict = verifying.verify(progress)
+    verdict = verify.verify(progress)
     if repair:
-        verifying.repair(verdict, progress, wait=wait)
+        verify.repair(verdict, progress, wait=wait)
     word = "removed" if repair else "damaged"
     lines = [f"{word}: {item.name}: {wrong}\n  in {item.path}" for item, wrong in verdict.damaged]
     lines += [f"not checked: {item.path} has no record of its files" for item in verdict.unrecorded]
@@ -126,10 +126,10 @@ def _prune(
 ) -> None:
     from rich import filesize
 
-    from orchestrator.pipeline.upkeep import pruning
+    from orchestrator.cache import prune
 
     gone, kept = (
-        pruning.preview(limits, progress) if dry_run else pruning.prune(limits, progress, wait=wait)
+        prune.preview(limits, progress) if dry_run else prune.prune(limits, progress, wait=wait)
     )
     verb = "would remove" if dry_run else "removed"
     lines = [*_table(gone), f"{verb} {_size(gone)}, leaving {filesize.decimal(kept)} in {_home()}"]
@@ -145,7 +145,7 @@ def _report(facts: Mapping[str, object], lines: Sequence[str], output_format: Fo
 
 
 def _by_kind(items: Sequence["Item"]) -> "dict[Kind, list[Item]]":
-    from orchestrator.pipeline.upkeep.items import Kind
+    from orchestrator.cache.items import Kind
 
     return {kind: own for kind in Kind if (own := [item for item in items if item.kind is kind])}
 

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import typer
 
+from orchestrator.build import build_folder, matrix, matrix_reports
+from orchestrator.build.matrix import Attempt, Phase
+from orchestrator.build.report_seal import REPORT
 from orchestrator.cli import building, output
 from orchestrator.cli.progress import CellProgress, ConsoleProgress, PlanningProgress
 from orchestrator.cli.tables import table
 from orchestrator.host import outputs
 from orchestrator.host.errors import CrossarmError, InputError
-from orchestrator.pipeline import build_folder, matrix, matrix_reports
-from orchestrator.pipeline.matrix import Attempt, Phase
-from orchestrator.pipeline.report_seal import REPORT
 
 _DETAIL_WIDTH = 100
 _IN_EVERY_CONTAINER = ("/dev/null", "/dev/stdout", "/dev/stderr")

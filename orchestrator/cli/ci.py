@@ -12,9 +12,9 @@ from orchestrator.cli import options, output
 from orchestrator.host.errors import InputError, WorkError
 
 if TYPE_CHECKING:
+    from orchestrator.ci.workflow import Workflow
+    from orchestrator.ci.workflow_file import Existing
     from orchestrator.host.progress import Progress
-    from orchestrator.shipping.workflow import Workflow
-    from orchestrator.shipping.workflow_file import Existing
 
 
 class ServiceName(StrEnum):
@@ -58,12 +58,12 @@ def ci(
 
     Example: crossarm ci github --install tools/crossarm-0.1.0-py3-none-any.whl
     """
+    from orchestrator.build.testing.declared import has_plain_tests
+    from orchestrator.ci import source, workflow, workflow_file
+    from orchestrator.ci.jobs import workflow_for
     from orchestrator.cli import building
     from orchestrator.cli.progress import ConsoleProgress
     from orchestrator.host import outputs, tree
-    from orchestrator.pipeline.ci import workflow_for
-    from orchestrator.pipeline.suites.declared import has_plain_tests
-    from orchestrator.shipping import workflow, workflow_file, workflow_source
 
     progress, service = ConsoleProgress(), workflow.Service(service_name)
     manifest = building.open_project(None)
@@ -80,9 +80,9 @@ def ci(
     kept = old.settings if old and old.settings and old.settings.project == str(project) else None
     given = {"x86_runner": x86_runner, "arm64_runner": arm64_runner, "tests": tests}
     if install is not None:
-        given["install"] = workflow_source.checked(install, repository)
+        given["install"] = source.checked(install, repository)
     elif kept is None:
-        given["install"] = workflow_source.of_this_installation(repository) or None
+        given["install"] = source.of_this_installation(repository) or None
     settings = (kept or workflow_file.Settings(str(project))).overridden(given)
     wanted = workflow_for(manifest, repository, service, settings, progress)
     text = workflow_file.with_heading(workflow.render(wanted), settings)
@@ -125,9 +125,9 @@ def _outdated(path: Path, old: "Existing | None", text: str) -> WorkError:
 
 
 def _explain(workflow: "Workflow", folder: Path, progress: "Progress") -> None:
+    from orchestrator.ci.source import VARIABLE
+    from orchestrator.config.lock.file import NAME
     from orchestrator.host.text import aligned
-    from orchestrator.project.lock.file import NAME
-    from orchestrator.shipping.workflow_source import VARIABLE
 
     output.result("\n".join(aligned([(job.name, job.runner) for job in workflow.jobs], "  ")))
     if workflow.source:

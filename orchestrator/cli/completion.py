@@ -23,7 +23,7 @@ def _completer(names: Callable[[Path, str], Iterable[str]]) -> _Completer:
 
 @_completer
 def targets(folder: Path, typed: str) -> Iterable[str]:
-    from orchestrator.project import targets as known
+    from orchestrator.config import targets as known
 
     board, slash, _ = typed.partition("/")
     return (
@@ -35,17 +35,17 @@ def targets(folder: Path, typed: str) -> Iterable[str]:
 
 @_completer
 def cells(folder: Path, _typed: str) -> Iterable[str]:
-    from orchestrator.project.cells import cells_of
-    from orchestrator.project.manifest import load_manifest
+    from orchestrator.config.cells import cells_of
+    from orchestrator.config.manifest import load_manifest
 
     return (cell.id for cell in cells_of(load_manifest(folder)))
 
 
 @_completer
 def recipes(folder: Path, _typed: str) -> Iterable[str]:
-    from orchestrator.project.catalogue import catalogue
-    from orchestrator.project.location import find_manifest
-    from orchestrator.project.recipes import RecipeBook
+    from orchestrator.config.catalogue import catalogue
+    from orchestrator.config.location import find_manifest
+    from orchestrator.config.recipes import RecipeBook
 
     manifest = find_manifest(folder)
     return sorted({*RecipeBook(manifest.parent if manifest else None).names(), *catalogue()})
@@ -60,7 +60,7 @@ def rules(_folder: Path, _typed: str) -> Iterable[str]:
 
 @_completer
 def templates(_folder: Path, _typed: str) -> Iterable[str]:
-    from orchestrator.pipeline.scaffold import template_names
+    from orchestrator.init.scaffold import template_names
 
     return template_names()
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from orchestrator.build.on_board import matching_targets
 from orchestrator.cli import building
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline.on_board import matching_targets
-from orchestrator.runner.ssh import Address, Connection, connected
+from orchestrator.run.ssh import Address, Connection, connected
 
 
 @contextmanager

@@ -23,8 +23,8 @@ def doctor(
     from importlib.metadata import version
 
     from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.pipeline.doctor.checks import State
-    from orchestrator.pipeline.doctor.examination import examine
+    from orchestrator.doctor.checks import State
+    from orchestrator.doctor.examination import examine
 
     checks = list(examine(Path.cwd(), target, ConsoleProgress()))
     if output_format is Format.JSON:

@@ -12,7 +12,7 @@ from orchestrator.cli.options import Format
 from orchestrator.host.errors import InputError, WorkError
 
 if TYPE_CHECKING:
-    from orchestrator.pipeline.docker.build_image import Contents
+    from orchestrator.docker.build_image import Contents
 
 
 def image(
@@ -44,15 +44,14 @@ def image(
 
     Example: crossarm image --with-dependencies --tag detector-build:1
     """
+    from orchestrator.build import build_folder
     from orchestrator.cli import building
     from orchestrator.cli.progress import ConsoleProgress
+    from orchestrator.config.image import parse
+    from orchestrator.docker import base, build_image, context_folder, image_python, tags
+    from orchestrator.docker.engine import connected
     from orchestrator.host import outputs
-    from orchestrator.pipeline import build_folder
-    from orchestrator.pipeline.docker import base, build_image, tags
-    from orchestrator.pipeline.locking import fetch
-    from orchestrator.project.image import parse
-    from orchestrator.shipping import context_folder, image_python
-    from orchestrator.shipping.engine import connected
+    from orchestrator.lock import fetch
 
     if (name := parse(tag, "--tag") if tag is not None else None) and name.digest:
         raise InputError("--tag cannot hold a digest", "write NAME or NAME:TAG")

@@ -10,13 +10,13 @@ import typer
 from orchestrator.cli import output
 
 if TYPE_CHECKING:
+    from orchestrator.build.plan import Plan
+    from orchestrator.docker.engine_run import Writer
     from orchestrator.host.progress import Progress
-    from orchestrator.pipeline.plan import Plan
-    from orchestrator.shipping.engine_run import Writer
 
 
 def require_engine() -> None:
-    from orchestrator.shipping.engine import connected
+    from orchestrator.docker.engine import connected
 
     with connected():
         pass
@@ -26,8 +26,8 @@ def rerun(
     plans: Sequence["Plan"], progress: "Progress", writes: Iterable[Path | None] = ()
 ) -> NoReturn:
     """`writes` holds the files and folders that the command line asks for."""
-    from orchestrator.pipeline.docker import container
-    from orchestrator.shipping.engine import connected
+    from orchestrator.docker import container
+    from orchestrator.docker.engine import connected
 
     arguments = for_container(sys.argv[1:])
     asked = list(filter(None, writes))

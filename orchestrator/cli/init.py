@@ -38,7 +38,7 @@ def init(
 
     Example: crossarm init detector --target rpi5
     """
-    from orchestrator.pipeline.scaffold import create_project
+    from orchestrator.init.scaffold import create_project
 
     created = create_project(directory, template, target or (), force=force)
     for path in created.files:

@@ -45,11 +45,11 @@ def lock(
     """
     from orchestrator.cli import building
     from orchestrator.cli.progress import ConsoleProgress
+    from orchestrator.config.lock.file import NAME
     from orchestrator.host.errors import WorkError
-    from orchestrator.pipeline.locking import drift, survey
-    from orchestrator.pipeline.locking.fetch import for_cells
-    from orchestrator.project.lock import changes
-    from orchestrator.project.lock.file import NAME
+    from orchestrator.lock import changes, resolve
+    from orchestrator.lock import check as drift
+    from orchestrator.lock.fetch import for_cells
 
     if names and not update:
         raise InputError(f'"{names[0]}" is a name to update', "add --update, or leave it out")
@@ -61,8 +61,8 @@ def lock(
         raise InputError("--check cannot fetch an update that it does not write", "leave one out")
     progress = ConsoleProgress(verbose)
     choice = building.choose(target, cell, offline=offline)
-    moving = (names or survey.UPDATABLE) if update else ()
-    outcome = survey.relock(
+    moving = (names or resolve.UPDATABLE) if update else ()
+    outcome = resolve.relock(
         choice.manifest, progress, update=moving, emulated=emulated, write=not check, force=force
     )
     moved = changes.between(outcome.old, outcome.new) if outcome.old else []

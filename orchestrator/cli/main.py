@@ -54,7 +54,7 @@ def _start() -> None:
 
 def _has_nothing_to_do(arguments: list[str], folder: Path) -> bool:
     """If so, it has said what the last build said."""
-    from orchestrator.pipeline import unchanged
+    from orchestrator.build import unchanged
 
     if not (printed := unchanged.recall(arguments, folder)):
         return False

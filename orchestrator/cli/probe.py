@@ -30,10 +30,10 @@ def probe(
     """
     from orchestrator.cli.progress import ConsoleProgress
     from orchestrator.host import outputs
-    from orchestrator.runner.probe import readings, report
-    from orchestrator.runner.probe.device import identify
-    from orchestrator.runner.probe.seal import PROBED
-    from orchestrator.runner.ssh import Address, connected
+    from orchestrator.run.probe import readings, report
+    from orchestrator.run.probe.device import identify
+    from orchestrator.run.probe.seal import PROBED
+    from orchestrator.run.ssh import Address, connected
 
     if ssh is not None and root is not None:
         raise InputError("--ssh and --root name two devices", "give one of them")

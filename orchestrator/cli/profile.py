@@ -66,8 +66,8 @@ def profile(
     Example: crossarm profile --target rpi5 -- input.bin
     """
     from orchestrator.cli import profiling
+    from orchestrator.config.lock.following import follow_lock
     from orchestrator.host import settings
-    from orchestrator.project.lock.following import follow_lock
 
     if offline:
         settings.go_offline()

@@ -8,23 +8,22 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from orchestrator.build import build_folder, cell_lock
 from orchestrator.cli import building, measuring, options, output
 from orchestrator.cli.progress import ConsoleProgress
+from orchestrator.config.location import find_manifest
+from orchestrator.config.roofs import roofs_of
+from orchestrator.config.targets import find_target
 from orchestrator.contract.target import Roofs, Target
 from orchestrator.host import outputs
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.seals import Seal
 from orchestrator.measure import saved
 from orchestrator.measure.change import read_threshold
-from orchestrator.measure.profile import page, tables
+from orchestrator.measure.profile import counting, device_roofs, page, subjects, tables
 from orchestrator.measure.profile.comparison import Comparison, load_baseline, summarise
 from orchestrator.measure.profile.result import Profile, roofs_json
-from orchestrator.pipeline import build_folder, turns
-from orchestrator.pipeline.profiling import counting, device_roofs, subjects
-from orchestrator.project.location import find_manifest
-from orchestrator.project.roofs import roofs_of
-from orchestrator.project.targets import find_target
-from orchestrator.runner.ssh import Address, connected
+from orchestrator.run.ssh import Address, connected
 
 _PAGE, _PAGE_WITHOUT_BUILD = "profile.html", "crossarm-profile.html"
 
@@ -185,7 +184,7 @@ def _subjects(
     for plan in plans:
         build_folder.check(plan.folder, force=report.force)
         report.check(None if report.html else plan.folder / _PAGE, "--html", saved.ROOFLINE)
-    held.enter_context(turns.taken(plans, progress))
+    held.enter_context(cell_lock.taken(plans, progress))
     outcomes = [building.built(plan, progress) for plan in plans]
     return [(subjects.staged(o, source.program, progress), o.plan.folder / _PAGE) for o in outcomes]
 

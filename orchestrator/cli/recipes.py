@@ -12,8 +12,8 @@ from orchestrator.cli.tables import table
 from orchestrator.host.errors import InputError, suggest
 
 if TYPE_CHECKING:
-    from orchestrator.project.catalogue import Entry
-    from orchestrator.project.recipes import Option, Recipe
+    from orchestrator.config.catalogue import Entry
+    from orchestrator.config.recipes import Option, Recipe
 
 _WIDTH = 100
 
@@ -31,10 +31,10 @@ def recipes(
 
     Example: crossarm recipes onnxruntime
     """
-    from orchestrator.project.catalogue import catalogue
-    from orchestrator.project.document import spelled
-    from orchestrator.project.location import find_manifest
-    from orchestrator.project.recipes import RecipeBook
+    from orchestrator.config.catalogue import catalogue
+    from orchestrator.config.document import spelled
+    from orchestrator.config.location import find_manifest
+    from orchestrator.config.recipes import RecipeBook
 
     manifest = find_manifest(Path.cwd())
     book = RecipeBook(manifest.parent if manifest else None)

@@ -31,13 +31,14 @@ def render(
 
     Example: crossarm render --target rpi5 --output toolchain
     """
+    from orchestrator.build import plan
+    from orchestrator.build import render as export
     from orchestrator.cli import building
     from orchestrator.cli.progress import ConsoleProgress
+    from orchestrator.config.location import find_manifest
+    from orchestrator.config.manifest import Manifest
+    from orchestrator.config.targets import find_target
     from orchestrator.host import outputs, settings
-    from orchestrator.pipeline import export, plan
-    from orchestrator.project.location import find_manifest
-    from orchestrator.project.manifest import Manifest
-    from orchestrator.project.targets import find_target
 
     if offline:
         settings.go_offline()

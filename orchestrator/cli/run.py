@@ -35,14 +35,14 @@ def run(
 
     Example: crossarm run --target rpi4 -- input.bin
     """
+    from orchestrator.build import build_folder, cell_lock, substitute_libraries
+    from orchestrator.build.on_board import copy_to_board
+    from orchestrator.build.programs import find_program, stage_recorder
+    from orchestrator.build.stage.debug_files import debugger_options
     from orchestrator.cli import building, devices
     from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.pipeline import build_folder, stand_ins, turns
-    from orchestrator.pipeline.on_board import copy_to_board
-    from orchestrator.pipeline.run import find_program, stage_recorder
-    from orchestrator.pipeline.staging.debug_files import debugger_options
-    from orchestrator.runner.debugger import run_for_debugger
-    from orchestrator.runner.execution import run_attached
+    from orchestrator.run.debugger import run_for_debugger
+    from orchestrator.run.execution import run_attached
 
     name, arguments = options.split_words(words or [])
     if gdb and on is not None:
@@ -57,9 +57,9 @@ def run(
     with devices.on_device(asked, on, progress) as (choice, connection), ExitStack() as stack:
         plan = building.one_plan(choice, progress)
         build_folder.check(plan.folder, force=force)
-        with turns.taken([plan], progress):
+        with cell_lock.taken([plan], progress):
             outcome = building.built(plan, progress)
-            stack.enter_context(turns.running(plan))
+            stack.enter_context(cell_lock.running(plan))
         program = find_program(outcome, name)
         if connection:
             site = copy_to_board(connection, outcome, progress)
@@ -75,7 +75,11 @@ def run(
                 ending = run_attached(recorder, program, arguments, copy_errors)
     # As in a shell, Ctrl-C and a reader that has had enough need no comment.
     if ending.diagnosis and -ending.status not in (signal.SIGINT, signal.SIGPIPE):
-        found = ending.diagnosis if connection else stand_ins.excused(ending.diagnosis, outcome)
+        found = (
+            ending.diagnosis
+            if connection
+            else substitute_libraries.excused(ending.diagnosis, outcome)
+        )
         output.message(f"error: {found}")
     raise typer.Exit(ending.shell_status)
 

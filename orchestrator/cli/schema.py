@@ -24,8 +24,8 @@ def schema(kind: Annotated[Kind, typer.Argument(case_sensitive=False)] = Kind.MA
 
 
 def schema_text(kind: Kind) -> str:
-    from orchestrator.project.schema.manifest import manifest_schema
-    from orchestrator.project.schema.target import system_schema, target_schema
+    from orchestrator.config.schema.manifest import manifest_schema
+    from orchestrator.config.schema.target import system_schema, target_schema
 
     makers = {
         Kind.MANIFEST: manifest_schema,

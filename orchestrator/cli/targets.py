@@ -31,7 +31,7 @@ def targets(
 
     Example: crossarm targets rpi5/debian13
     """
-    from orchestrator.project import targets as catalog
+    from orchestrator.config import targets as catalog
 
     found = [catalog.find_target(name)] if name else list(_readable(catalog.board_names()))
     if output_format is Format.JSON:
@@ -52,7 +52,7 @@ def targets(
 
 def _readable(names: list[str]) -> Iterator["Target"]:
     """One faulty file of the project does not hide the other targets."""
-    from orchestrator.project.targets import find_target
+    from orchestrator.config.targets import find_target
 
     for name in names:
         try:
@@ -69,7 +69,7 @@ def _row(target: "Target") -> tuple[str, ...]:
 
 
 def _details(target: "Target") -> Iterator[tuple[str, str]]:
-    from orchestrator.project import emulation
+    from orchestrator.config import emulation
 
     board, system = target.board, target.system
     tags = f"GLIBCXX_{system.glibcxx}, CXXABI_{system.cxxabi}" if system.glibcxx else "none"
@@ -96,7 +96,7 @@ def _details(target: "Target") -> Iterator[tuple[str, str]]:
 
 
 def _facts(target: "Target") -> dict[str, object]:
-    from orchestrator.project import emulation
+    from orchestrator.config import emulation
 
     board, system = target.board, target.system
     return {
@@ -121,8 +121,8 @@ def _facts(target: "Target") -> dict[str, object]:
 
 
 def _caches(target: "Target") -> tuple["Cache", ...]:
-    from orchestrator.project import cpus
-    from orchestrator.runner.probe import device, readings
+    from orchestrator.config import cpus
+    from orchestrator.run.probe import device, readings
 
     board = target.board
     if target.is_native:
@@ -138,12 +138,12 @@ def _exact_cpu(target: "Target") -> str:
 
 
 def _runs(target: "Target") -> str:
-    from orchestrator.project.emulation import needs_emulator
+    from orchestrator.config.emulation import needs_emulator
 
     return f"QEMU {target.qemu_cpu}" if needs_emulator(target) else "natively"
 
 
 def _size(size: int) -> str:
-    from orchestrator.project.document import size_text
+    from orchestrator.config.document import size_text
 
     return size_text(size)

@@ -9,11 +9,11 @@ from orchestrator.cli import options, output
 from orchestrator.host.errors import InputError, WorkError
 
 if TYPE_CHECKING:
+    from orchestrator.build.matrix import Attempt
+    from orchestrator.build.testing.runner import Schedule
     from orchestrator.cli.cells import Run
-    from orchestrator.pipeline.matrix import Attempt
-    from orchestrator.pipeline.testing import Schedule
-    from orchestrator.runner.results import Result, Series
-    from orchestrator.runner.ssh import Connection
+    from orchestrator.run.results import Result, Series
+    from orchestrator.run.ssh import Connection
 
 _SHOWN_FAILURES = 8
 _SHOWN_LINES = 40
@@ -57,11 +57,11 @@ def test(
 
     Example: crossarm test --target rpi4 --repeat 20 --threads 1,2,4
     """
+    from orchestrator.build import cell_lock, matrix
+    from orchestrator.build.testing.runner import Schedule
     from orchestrator.cli import building, devices
     from orchestrator.cli.cells import Reports, Run
     from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.pipeline import matrix, turns
-    from orchestrator.pipeline.testing import Schedule
 
     schedule = Schedule(repeat, options.thread_counts(threads), options.checked_timeout(timeout))
     if docker and on is not None:
@@ -74,7 +74,7 @@ def test(
     with devices.on_device(asked, on, progress) as (choice, connection):
         run = Run(choice, reports, progress, force)
         run.plan(in_docker=docker)
-        with turns.taken((plan for _, plan in matrix.standing(run.attempts)), progress):
+        with cell_lock.taken((plan for _, plan in matrix.standing(run.attempts)), progress):
             run.build(parallel)
             for attempt in run.attempts:  # one at a time, as tests may want every core, or a port
                 _test_cell(run, attempt, connection, patterns or (), schedule)
@@ -90,9 +90,9 @@ def _test_cell(
     patterns: Sequence[str],
     schedule: "Schedule",
 ) -> None:
-    from orchestrator.pipeline.matrix import Phase
-    from orchestrator.pipeline.testing import prepared, run_tests
-    from orchestrator.runner.results import Verdict
+    from orchestrator.build.matrix import Phase
+    from orchestrator.build.testing.runner import prepared, run_tests
+    from orchestrator.run.results import Verdict
 
     title, outcome = attempt.cell.title, attempt.outcome
     if outcome and not attempt.error:
@@ -129,7 +129,7 @@ def _test_cell(
 
 
 def _counts(tests: Sequence["Series"], schedule: "Schedule") -> str:
-    from orchestrator.runner.results import Verdict
+    from orchestrator.run.results import Verdict
 
     verdicts = [series.verdict for series in tests]
     counts = [f"{verdicts.count(verdict)} {verdict}" for verdict in Verdict if verdict in verdicts]

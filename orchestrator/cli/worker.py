@@ -35,10 +35,10 @@ def worker(
 
     Example: crossarm worker --listen 192.168.1.20 --allow 192.168.1.0/24
     """
+    from orchestrator.build.worker import Service, find_distccd, serve, toolchains
     from orchestrator.cli import building
     from orchestrator.cli.progress import ConsoleProgress
     from orchestrator.host import settings, sharing
-    from orchestrator.pipeline.worker import Service, find_distccd, serve, toolchains
 
     slots = min(jobs or settings.jobs(), sharing.MOST_SLOTS)
     service = Service.parse(listen, port or sharing.WORKER_PORT, allow, slots)

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from orchestrator.config.archives import Archive, DebianSource, SdistSource
 from orchestrator.host import download, process
 from orchestrator.host.progress import Progress
 from orchestrator.packages import debian
-from orchestrator.project.archives import Archive, DebianSource, SdistSource
 
 _TIMEOUT_SECONDS = 60
 

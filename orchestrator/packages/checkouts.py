@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from orchestrator.config.archives import GitCommit
+from orchestrator.config.lock import file as lock_file
 from orchestrator.contract.guards import is_host_path
 from orchestrator.host import environment, process, settings, tree
 from orchestrator.host.errors import WorkError
-from orchestrator.project.archives import GitCommit
-from orchestrator.project.lock import file as lock_file
 
 _SET_BY_GIT_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 # git runs in the background, where a question of ssh's on the terminal would stop it for good.

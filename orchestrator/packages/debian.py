@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
+from orchestrator.config.archives import DebianSource
 from orchestrator.host import download, environment, process, settings
 from orchestrator.host.progress import Progress
-from orchestrator.project.archives import DebianSource
 
 _HINT = "check the network, or set CROSSARM_DEBIAN_MIRROR to a Debian mirror that has the file"
 

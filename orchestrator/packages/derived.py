@@ -6,6 +6,9 @@ from pathlib import Path
 
 import yaml
 
+from orchestrator.config import yaml_reader
+from orchestrator.config.archives import Archive, UrlSource, read_address, read_checksum
+from orchestrator.config.requirements import Requirement
 from orchestrator.host import cache, settings, tree
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError
@@ -13,9 +16,6 @@ from orchestrator.host.progress import Progress
 from orchestrator.host.text import from_utf16
 from orchestrator.packages import archives, origins
 from orchestrator.packages.conan_home import Export
-from orchestrator.project import yaml_reader
-from orchestrator.project.archives import Archive, UrlSource, read_address, read_checksum
-from orchestrator.project.requirements import Requirement
 
 
 def sources_of(requirement: Requirement) -> list[Archive]:

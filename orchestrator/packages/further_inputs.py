@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from orchestrator.config.recipes import Recipe
+from orchestrator.config.requirements import Requirement
 from orchestrator.host.digest import digest
-from orchestrator.project.recipes import Recipe
-from orchestrator.project.requirements import Requirement
 
 CONF = "user.crossarm:inputs"
 

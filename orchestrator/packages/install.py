@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from orchestrator.config.requirements import Requirement
 from orchestrator.contract.dependencies import PREBUILT_USER, Dependencies, Package
 from orchestrator.host import cache, credentials, settings, templates
 from orchestrator.host.data import data_dir
@@ -14,7 +15,6 @@ from orchestrator.host.progress import Progress, Step
 from orchestrator.packages import conan_home, derived, further_inputs, past_installs
 from orchestrator.packages.conan_home import Export
 from orchestrator.packages.remote import exchange
-from orchestrator.project.requirements import Requirement
 
 _GENERATORS = ("EveryBuildTypeCMakeDeps", "PkgConfigDeps")
 

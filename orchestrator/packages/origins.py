@@ -6,14 +6,14 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from orchestrator.config.archives import GitCommit, Origin, UrlSource
+from orchestrator.config.lock.entries import Kind
+from orchestrator.config.lock.held import held
 from orchestrator.host import atomic, cache, credentials, download
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
 from orchestrator.packages import archives, checkouts, contents
-from orchestrator.project.archives import GitCommit, Origin, UrlSource
-from orchestrator.project.lock.entries import Kind
-from orchestrator.project.lock.held import held
 
 _TOP_FOLDER = "crossarm-source"
 """Unlike any `folder` that a user would name."""

@@ -5,10 +5,10 @@ import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from orchestrator.config import pins
 from orchestrator.contract.target import Arch, Libc
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.project import pins
 from orchestrator.toolchain import conda, gcc
 from orchestrator.toolchain.model import triplet
 

@@ -8,11 +8,11 @@ from contextlib import suppress
 from functools import cache as memoized
 from pathlib import Path, PurePosixPath
 
+from orchestrator.config import yaml_reader
+from orchestrator.config.pins import Pin
 from orchestrator.host import cache, download, logged, preinstalled, process, settings
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.project import yaml_reader
-from orchestrator.project.pins import Pin
 
 # -P keeps the project's folder, which may have a package of any name, off the import path.
 _WORKER = (sys.executable, "-P", "-m", "orchestrator.toolchain.conda_worker")

@@ -4,13 +4,13 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from orchestrator.config import pins
 from orchestrator.contract.inputs import Available
 from orchestrator.contract.target import Arch
 from orchestrator.contract.version import Version
 from orchestrator.host import cache, environment, process
 from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress
-from orchestrator.project import pins
 from orchestrator.toolchain import conda, drivers, gcc, programs
 from orchestrator.toolchain.model import Toolchain
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from orchestrator.config import pins
 from orchestrator.contract.model import CompileAbi
 from orchestrator.contract.sysroot import Sysroot
 from orchestrator.contract.target import Arch
@@ -11,7 +12,6 @@ from orchestrator.contract.version import Version
 from orchestrator.host import cache
 from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress
-from orchestrator.project import pins
 from orchestrator.toolchain import conda, drivers, programs
 from orchestrator.toolchain.model import Toolchain as Toolchain
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.binary.elf import is_elf, read_elf
+from orchestrator.binary.elf.reader import is_elf, read_elf
 from orchestrator.contract.target import Arch
 from orchestrator.host import environment, logged, machine, process
 from orchestrator.host.errors import InputError, WorkError

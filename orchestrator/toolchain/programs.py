@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from orchestrator.config.pins import pins
 from orchestrator.contract.target import Arch
 from orchestrator.host import environment
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.project.pins import pins
 from orchestrator.toolchain import conda
 
 

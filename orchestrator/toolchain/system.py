@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from orchestrator.binary.board_libraries import LIBSTDCXX, BoardLibraries
-from orchestrator.binary.elf import is_elf, read_elf
-from orchestrator.binary.rooted_paths import resolve_within
+from orchestrator.binary.elf.reader import is_elf, read_elf
+from orchestrator.binary.loader.board_libraries import LIBSTDCXX, BoardLibraries
+from orchestrator.binary.loader.rooted_paths import resolve_within
 from orchestrator.contract import stamp
 from orchestrator.contract.inputs import Available, FixedLibc
 from orchestrator.contract.model import GNU_OPENMP, LLVM_OPENMP, CompileAbi, Compiler, CxxLibrary

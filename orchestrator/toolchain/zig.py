@@ -13,7 +13,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.binary.elf import read_elf
+from orchestrator.binary.elf.reader import read_elf
+from orchestrator.config import pins
 from orchestrator.contract.inputs import Available
 from orchestrator.contract.model import CompileAbi, Compiler, CxxLibrary
 from orchestrator.contract.target import Arch, Libc
@@ -22,7 +23,6 @@ from orchestrator.host import cache, environment, process
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.project import pins
 from orchestrator.toolchain import binutils, drivers, programs, zig_wheel
 from orchestrator.toolchain.installations import Installation
 from orchestrator.toolchain.model import Toolchain, triplet

@@ -3,10 +3,10 @@
 import zipfile
 from pathlib import Path
 
+from orchestrator.config import pins
 from orchestrator.host import cache, machine, wheels
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.project import pins
 
 _PACKAGE = "ziglang"
 

@@ -8,7 +8,7 @@ import pytest
 
 import orchestrator
 from orchestrator.cli.commands import COMMANDS
-from orchestrator.project.schema.manifest import manifest_schema
+from orchestrator.config.schema.manifest import manifest_schema
 
 ROOT = Path(orchestrator.__file__).parent
 

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from orchestrator.audit.report import as_json, as_sarif, as_text
-from orchestrator.binary.elf import read_elf
+from orchestrator.binary.elf.reader import read_elf
 from orchestrator.host.errors import InputError
 from tests.audit.examples.sources import STATUS
 from tests.support.fixtures import audit, build, findings_of

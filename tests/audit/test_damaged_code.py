@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from orchestrator.binary.elf import read_elf
+from orchestrator.binary.elf.reader import read_elf
 from orchestrator.host.errors import InputError
 from tests.audit.examples.type_layout import JOB
 from tests.audit.isa_programs import FAULTY, KERNELS, NEWER, PRELUDE

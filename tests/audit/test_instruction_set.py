@@ -8,10 +8,10 @@ import pytest
 
 from orchestrator.audit.findings import Severity
 from orchestrator.audit.report import as_text
-from orchestrator.binary.arm_needs import unmet_needs
-from orchestrator.binary.elf import read_elf
+from orchestrator.binary.arm.arm_needs import unmet_needs
+from orchestrator.binary.elf.reader import read_elf
+from orchestrator.config.targets import find_target
 from orchestrator.contract.target import Arch
-from orchestrator.project.targets import find_target
 from tests.audit.isa_programs import FAULTY, HEALTHY, KERNELS, MAIN, NEWER, PRELUDE
 from tests.support import fixtures
 

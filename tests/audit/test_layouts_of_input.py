@@ -10,9 +10,9 @@ import pytest
 from orchestrator.audit.engine import audit_paths, judge
 from orchestrator.audit.findings import Severity
 from orchestrator.audit.subject import open_subject
+from orchestrator.config.targets import find_target
 from orchestrator.contract.version import Version
 from orchestrator.host.errors import InputError
-from orchestrator.project.targets import find_target
 from tests.audit.examples.sources import CHAIN
 from tests.support.fixtures import TARGET, audit, build, findings_of
 

@@ -7,11 +7,11 @@ import pytest
 from orchestrator.audit.engine import audit_paths
 from orchestrator.audit.findings import Severity
 from orchestrator.audit.report import as_text
+from orchestrator.config import yaml_reader
+from orchestrator.config.manifest import read_manifest
+from orchestrator.config.targets import find_target
 from orchestrator.host.progress import Progress
 from orchestrator.packages.prebuilt.inspection import inspect
-from orchestrator.project import yaml_reader
-from orchestrator.project.manifest import read_manifest
-from orchestrator.project.targets import find_target
 from tests.support import fixtures
 
 SOURCES = {

@@ -15,12 +15,12 @@ import pytest
 from orchestrator.audit.engine import audit_paths
 from orchestrator.audit.findings import Severity
 from orchestrator.audit.report import as_text
-from orchestrator.binary.flow import roots
+from orchestrator.binary.arm.flow import roots
 from orchestrator.binary.packed import unread_in
 from orchestrator.binary.unpack_tree import Limits
+from orchestrator.config.targets import find_target
+from orchestrator.config.waivers import Waiver
 from orchestrator.host.compression import zstd
-from orchestrator.project.targets import find_target
-from orchestrator.project.waivers import Waiver
 from tests.support import fixtures, models
 from tests.support.projects import shell
 

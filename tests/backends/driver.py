@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from orchestrator.binary.elf import read_elf
+from orchestrator.binary.elf.reader import read_elf
 from tests.support.projects import Staged, crossarm, stage_of
 
 SOURCES = Path(__file__).parent / "drivers"

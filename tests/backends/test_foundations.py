@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from orchestrator.project.targets import find_target
+from orchestrator.config.targets import find_target
 from tests.support.projects import crossarm, write_files
 
 pytestmark = pytest.mark.backends

@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pytest
 
-from orchestrator.binary.elf import read_elf
+from orchestrator.binary.elf.reader import read_elf
 from tests.backends.driver import build_driver, floats
 from tests.support.projects import crossarm, write_files
 

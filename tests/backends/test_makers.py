@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator.config import yaml_reader
+from orchestrator.config.catalogue import catalogue
+from orchestrator.config.manifest import read_manifest
+from orchestrator.config.targets import find_target
 from orchestrator.contract.target import Arch
 from orchestrator.contract.version import Version
 from orchestrator.host.progress import Progress
 from orchestrator.packages.prebuilt.inspection import inspect
-from orchestrator.project import yaml_reader
-from orchestrator.project.catalogue import catalogue
-from orchestrator.project.manifest import read_manifest
-from orchestrator.project.targets import find_target
 from orchestrator.toolchain import gcc
 from tests.backends.makers import network
 from tests.support.projects import copy_project, crossarm, shell, stage_of

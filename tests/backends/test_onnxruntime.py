@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import yaml
 
-from orchestrator.project.recipes import recipes
+from orchestrator.config.recipes import recipes
 from tests.support.projects import CHECKOUT, Staged, copy_project, crossarm, shell, stage_of
 
 EXAMPLE = CHECKOUT / "examples/onnxruntime-acl"

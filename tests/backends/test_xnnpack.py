@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pytest
 
-from orchestrator.binary.elf import read_elf
+from orchestrator.binary.elf.reader import read_elf
 from tests.backends import convnet
 from tests.backends.driver import build_driver, floats
 

@@ -3,10 +3,10 @@
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from orchestrator.binary.archive import is_archive, read_archive
-from orchestrator.binary.cxx import StringAbi, has_cxx_interface, string_abi
-from orchestrator.binary.elf import ElfFile, is_elf, read_elf
-from orchestrator.binary.elf_records import Kind
+from orchestrator.binary.cxx.abi import StringAbi, has_cxx_interface, string_abi
+from orchestrator.binary.elf.archive import is_archive, read_archive
+from orchestrator.binary.elf.reader import ElfFile, is_elf, read_elf
+from orchestrator.binary.elf.records import Kind
 from orchestrator.contract.target import Arch
 from orchestrator.host.errors import InputError
 from tests.support.fixtures import build

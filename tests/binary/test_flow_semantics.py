@@ -2,9 +2,9 @@
 
 import random
 
-from orchestrator.binary.flow import arithmetic
-from orchestrator.binary.flow.state import STACK_TOP, UNKNOWN, State
-from orchestrator.binary.flow.transfers import transfer
+from orchestrator.binary.arm.flow import arithmetic
+from orchestrator.binary.arm.flow.state import STACK_TOP, UNKNOWN, State
+from orchestrator.binary.arm.flow.transfers import transfer
 from tests.support import fixtures
 
 # The fixed bits of each class, and the bits that vary besides the registers.

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from orchestrator.audit.subject import open_subject
-from orchestrator.binary.modules import Module
-from orchestrator.project.targets import find_target
+from orchestrator.binary.loader.modules import Module
+from orchestrator.config.targets import find_target
 from tests.support.fixtures import build, run
 
 NAMES = "pqrst"

@@ -8,8 +8,8 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from orchestrator.binary.opcodes import FEATURES, describe, feature_of, find_features
-from orchestrator.binary.opcodes_table import ENCODINGS
+from orchestrator.binary.arm.opcodes import FEATURES, describe, feature_of, find_features
+from orchestrator.binary.arm.opcodes_table import ENCODINGS
 
 # The assembler's name for each feature, where it is not the kernel's.
 EXTENSIONS = {

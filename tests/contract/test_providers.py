@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from orchestrator.config.targets import find_target
 from orchestrator.contract import flags
 from orchestrator.contract.conflicts import RefusalError
 from orchestrator.contract.inputs import Available, Demands, FixedLibc, Seen, Wishes
@@ -11,7 +12,6 @@ from orchestrator.contract.model import Compiler, CxxRuntime, Sanitizer
 from orchestrator.contract.resolve import resolve
 from orchestrator.contract.version import Version
 from orchestrator.host.errors import InputError
-from orchestrator.project.targets import find_target
 from orchestrator.toolchain import zig
 
 v = Version.parse

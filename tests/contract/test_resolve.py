@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orchestrator.audit.rule import all_rules
+from orchestrator.config.targets import find_target
 from orchestrator.contract import conflicts
 from orchestrator.contract.conflicts import RefusalError
 from orchestrator.contract.cpu import instruction_set
@@ -16,7 +17,6 @@ from orchestrator.contract.resolve import resolve
 from orchestrator.contract.target import Arch
 from orchestrator.contract.version import Version
 from orchestrator.host.errors import InputError
-from orchestrator.project.targets import find_target
 from tests.support.seeded import seeded
 
 v = Version.parse

@@ -15,12 +15,12 @@ from pathlib import Path
 import pytest
 
 from orchestrator.contract.target import Arch
+from orchestrator.docker import engine_run
+from orchestrator.docker.engine import connected
+from orchestrator.doctor import machine as doctor
 from orchestrator.host import machine
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline.doctor import machine as doctor
-from orchestrator.pipeline.emulator import qemu_for
-from orchestrator.shipping import engine_run
-from orchestrator.shipping.engine import connected
+from orchestrator.run.qemu import qemu_for
 from tests.support import containers, team_servers
 from tests.support.containers import BASE
 from tests.support.projects import copy_project, crossarm, shell, stage_of, write_files

@@ -5,12 +5,12 @@ import tarfile
 
 import pytest
 
+from orchestrator.build import plan
+from orchestrator.config.manifest import load_manifest
+from orchestrator.docker import dependencies, inside
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.packages import conan_store
-from orchestrator.pipeline import plan
-from orchestrator.pipeline.docker import dependencies, inside
-from orchestrator.project.manifest import load_manifest
 from tests.support.projects import write_files
 
 RECIPE = """

@@ -12,15 +12,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orchestrator.cli.in_docker import for_container
+from orchestrator.config import image
+from orchestrator.config.manifest import load_manifest
+from orchestrator.config.targets import find_target, shipped_board_names
 from orchestrator.contract.version import Version
+from orchestrator.docker import context_folder, engine, image_context, image_python
+from orchestrator.docker import mounts as sharing
+from orchestrator.docker.image_context import Script
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline.docker import sharing
-from orchestrator.project import image
-from orchestrator.project.manifest import load_manifest
-from orchestrator.project.targets import find_target, shipped_board_names
-from orchestrator.shipping import context_folder, engine, image_context, image_python
-from orchestrator.shipping.image_context import Script
 from tests.support.projects import CHECKOUT, crossarm, write_files
 from tests.support.seeded import seeded
 

@@ -10,14 +10,14 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+from orchestrator.build import build_folder, shared_commands
+from orchestrator.build.report_seal import REPORT
 from orchestrator.host import output_folder, outputs, records
 from orchestrator.host.errors import InputError
 from orchestrator.host.output_folder import File, Link, OutputFolder
 from orchestrator.host.outputs import Found
 from orchestrator.host.progress import Progress
 from orchestrator.host.seals import Seal
-from orchestrator.pipeline import build_folder, shared_commands
-from orchestrator.pipeline.report_seal import REPORT
 from tests.support.projects import write_files
 
 OURS = REPORT.in_json('{"a": 1}') + "\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from orchestrator.project.lock.held import hold
+from orchestrator.config.lock.held import hold
 
 
 @pytest.fixture(autouse=True)

@@ -6,19 +6,19 @@ from dataclasses import replace
 
 import pytest
 
+from orchestrator.config import pins
+from orchestrator.config.lock import file as lock_file
+from orchestrator.config.lock.entries import Kind
+from orchestrator.config.manifest import load_manifest
+from orchestrator.config.sysroots import debian_archive
+from orchestrator.config.targets import find_target
 from orchestrator.host import machine
 from orchestrator.host.errors import InputError
 from orchestrator.host.tree import BUILD_FOLDER_MARK
+from orchestrator.lock import check, resolve
 from orchestrator.packages import debian
 from orchestrator.packages.sysroot import archives as signed
 from orchestrator.packages.sysroot.signatures import Keyring
-from orchestrator.pipeline.locking import drift, survey
-from orchestrator.project import pins
-from orchestrator.project.lock import file as lock_file
-from orchestrator.project.lock.entries import Kind
-from orchestrator.project.manifest import load_manifest
-from orchestrator.project.sysroots import debian_archive
-from orchestrator.project.targets import find_target
 from tests.support import apt
 from tests.support.apt import Package
 from tests.support.locks import Warnings, pinned, plans, refusal, relock, write_manifest
@@ -78,7 +78,7 @@ def test_a_machine_of_the_other_kind_writes_and_accepts_the_same_lock(tmp_path, 
     board = find_target({"aarch64": "graviton3", "x86_64": "x86-64-v3"}[other]).board
     monkeypatch.setattr(machine, "architecture", lambda: str(other))
     monkeypatch.setattr(
-        "orchestrator.project.targets.native_board",
+        "orchestrator.config.targets.native_board",
         lambda: replace(board, name="native", extends=()),
     )
     assert plans(folder, "native")[0].target.arch == other
@@ -130,7 +130,7 @@ def test_each_kind_of_move_is_refused_with_both_sides_until_locked_again(tmp_pat
         before = (folder / lock_file.NAME).read_bytes()
         change()
         assert told in refusal(folder)
-        drift.check(load_manifest(folder), plans(folder), progress := Warnings(), locked=False)
+        check.check(load_manifest(folder), plans(folder), progress := Warnings(), locked=False)
         assert told in " ".join(progress.seen[0].split())
         assert (folder / lock_file.NAME).read_bytes() == before
         relock(folder)
@@ -147,7 +147,7 @@ def test_what_does_not_change_the_bytes_is_no_drift(tmp_path):
     (moved / "b.c").unlink()
     (moved / "b.c").hardlink_to(moved / "a.c")
     assert refusal(moved) == refusal(moved, "rpi5") == refusal(moved, "graviton3") == ""
-    drift.check(load_manifest(moved), plans(moved)[:1], Warnings(), locked=True)
+    check.check(load_manifest(moved), plans(moved)[:1], Warnings(), locked=True)
     assert "add x86-64-v2/" in refusal(moved, "x86-64-v2")
     relock(write_manifest(folder, requires=["answer"]))
     write_files(recipe, {"__pycache__/x.pyc": "", "conanfile.py~": "", "test_package/build/x": ""})
@@ -237,7 +237,7 @@ def test_locked_tools_win_over_those_of_a_newer_crossarm(tmp_path, monkeypatch):
     assert plans(folder)[0].contract == contract
     assert refusal(folder) == ""
     assert relock(folder) == locked
-    relock(folder, update=survey.UPDATABLE)
+    relock(folder, update=resolve.UPDATABLE)
     assert plans(folder)[0].contract.abi.compiler.version == "99.1.0"
 
 

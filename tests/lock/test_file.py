@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orchestrator.config.lock.entries import Entry, File, Kind, gathered, of_files
+from orchestrator.config.lock.file import MAX_BYTES, NAME, as_text, parse
 from orchestrator.host.errors import InputError
-from orchestrator.project.lock import changes
-from orchestrator.project.lock.entries import Entry, File, Kind, gathered, of_files
-from orchestrator.project.lock.file import MAX_BYTES, NAME, as_text, parse
+from orchestrator.lock import changes
 from tests.support.locks import relock, write_manifest
 from tests.support.projects import crossarm, shell
 from tests.support.seeded import seeded

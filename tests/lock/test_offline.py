@@ -8,14 +8,14 @@ import tarfile
 
 import pytest
 
+from orchestrator.config import pins
+from orchestrator.config.archives import GitCommit, Origin
+from orchestrator.config.lock.entries import Kind
 from orchestrator.host import download, wheels
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
+from orchestrator.lock import fetch
 from orchestrator.packages import derived, origins
-from orchestrator.pipeline.locking import fetch
-from orchestrator.project import pins
-from orchestrator.project.archives import GitCommit, Origin
-from orchestrator.project.lock.entries import Kind
 from orchestrator.toolchain import conda
 from tests.support import answer
 from tests.support.locks import pinned, plans, refusal, relock, write_manifest

@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orchestrator.config import matrix, yaml_reader
+from orchestrator.config.cells import as_word, cells_of, matching
+from orchestrator.config.manifest import read_manifest
+from orchestrator.config.targets import find_target
 from orchestrator.host import budget, settings
 from orchestrator.host.errors import InputError
-from orchestrator.project import matrix, yaml_reader
-from orchestrator.project.cells import as_word, cells_of, matching
-from orchestrator.project.manifest import read_manifest
-from orchestrator.project.targets import find_target
 from tests.support.projects import CHECKOUT, write_files
 from tests.support.seeded import seeded
 

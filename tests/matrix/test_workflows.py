@@ -12,15 +12,15 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+from orchestrator.ci import source as workflow_source
+from orchestrator.ci.jobs import workflow_for
+from orchestrator.ci.workflow import Service
+from orchestrator.ci.workflow_file import Settings
+from orchestrator.config.manifest import load_manifest
+from orchestrator.config.pins import Pin
 from orchestrator.host import machine
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline.ci import workflow_for
-from orchestrator.project.manifest import load_manifest
-from orchestrator.project.pins import Pin
-from orchestrator.shipping import workflow_source
-from orchestrator.shipping.workflow import Service
-from orchestrator.shipping.workflow_file import Settings
 from orchestrator.toolchain import conda
 from tests.support.projects import CHECKOUT, crossarm, shell, write_files
 from tests.support.tools import require_tool

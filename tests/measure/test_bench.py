@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from orchestrator.measure.timing import percentile, read_sample
+from orchestrator.measure.bench.timing import percentile, read_sample
 from tests.support.projects import crossarm, write_files
 from tests.support.sshd import serving_ssh
 

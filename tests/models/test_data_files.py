@@ -2,9 +2,9 @@
 
 import pytest
 
+from orchestrator.build.stage.data import data_files
+from orchestrator.config.manifest import load_manifest
 from orchestrator.host.errors import InputError
-from orchestrator.pipeline.staging.data import data_files
-from orchestrator.project.manifest import load_manifest
 from tests.models.test_in_a_build import Warnings, project
 from tests.support import models
 

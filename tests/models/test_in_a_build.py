@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator.build import models as project_models
+from orchestrator.build.plan import plan
+from orchestrator.build.stage.data import data_files
+from orchestrator.config.manifest import load_manifest
+from orchestrator.config.targets import find_target
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline import models as project_models
-from orchestrator.pipeline.plan import plan
-from orchestrator.pipeline.staging.data import data_files
-from orchestrator.project.manifest import load_manifest
-from orchestrator.project.targets import find_target
 from tests.support import fixtures, models
 from tests.support.projects import crossarm, stage_of, write_files
 

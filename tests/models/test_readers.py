@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.binary.elf_records import DamagedFileError
-from orchestrator.binary.models import facts, onnx, tvm
-from orchestrator.binary.models.facts import Companion, Format, UnreadError
-from orchestrator.binary.models.reading import read_model
+from orchestrator.binary.elf.records import DamagedFileError
+from orchestrator.models import facts, onnx, tvm
+from orchestrator.models.facts import Companion, Format, UnreadError
+from orchestrator.models.reading import read_model
 from tests.support import models
 from tests.support.models import field, node
 from tests.support.seeded import seeded

@@ -8,12 +8,12 @@ from contextlib import closing
 
 import pytest
 
+from orchestrator.cache import prune, verify
 from orchestrator.host import cache
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress, Step
 from orchestrator.packages import conan_home, conan_store
 from orchestrator.packages.remote import quarantine
-from orchestrator.pipeline.upkeep import pruning, verifying
 from tests.support.projects import CHECKOUT, write_files
 
 RECIPE = """
@@ -89,8 +89,8 @@ def test_a_later_conans_index_is_not_taken_for_damaged_or_empty(home, change):
     for use in (
         lambda: conan_store.mend_home(home),
         lambda: quarantine.begin(home),  # or a remote's package would arrive unseen
-        lambda: pruning.prune(pruning.Limits(), Progress(), wait=False),
-        lambda: verifying.verify(Progress()),
+        lambda: prune.prune(prune.Limits(), Progress(), wait=False),
+        lambda: verify.verify(Progress()),
     ):
         with pytest.raises(WorkError, match=r"Conan 2\.999") as raised:
             use()

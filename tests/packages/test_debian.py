@@ -2,11 +2,11 @@ import hashlib
 
 import pytest
 
+from orchestrator.config.archives import DebianSource
 from orchestrator.host import download
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.packages import debian
-from orchestrator.project.archives import DebianSource
 from tests.support.server import serving
 from tests.support.tools import require_tool
 

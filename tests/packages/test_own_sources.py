@@ -12,12 +12,12 @@ import zipfile
 
 import pytest
 
+from orchestrator.config.archives import GitCommit, Origin
+from orchestrator.config.manifest import load_manifest
 from orchestrator.host import download
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.packages import derived, install, origins
-from orchestrator.project.archives import GitCommit, Origin
-from orchestrator.project.manifest import load_manifest
 from tests.support.answer import LIBRARY, RECIPE
 from tests.support.projects import crossarm, shell, write_files
 from tests.support.server import Dropped, serving

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator.config import yaml_reader
+from orchestrator.config.manifest import read_manifest
+from orchestrator.config.targets import find_target
 from orchestrator.contract.model import Allocator
 from orchestrator.contract.version import Version
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.packages.prebuilt.inspection import inspect
-from orchestrator.project import yaml_reader
-from orchestrator.project.manifest import read_manifest
-from orchestrator.project.targets import find_target
 from orchestrator.toolchain import gcc
 from tests.support.projects import crossarm, shell, stage_of, write_files
 from tests.support.server import serving

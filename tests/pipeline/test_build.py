@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.binary.elf import read_elf
+from orchestrator.binary.elf.reader import read_elf
 from orchestrator.contract.version import Version
 from tests.support.projects import crossarm, stage_of, write_files
 

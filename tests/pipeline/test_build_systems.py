@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.binary.elf import read_elf
-from orchestrator.binary.stamps import abi_stamps, link_stamp
+from orchestrator.binary.elf.reader import read_elf
+from orchestrator.binary.elf.stamps import abi_stamps, link_stamp
+from orchestrator.build.systems.detect import find_build_system
+from orchestrator.config.manifest import load_manifest
+from orchestrator.config.recipes import recipes
 from orchestrator.host.progress import Progress
 from orchestrator.packages import debian
-from orchestrator.pipeline.build_systems import find_build_system
-from orchestrator.project.manifest import load_manifest
-from orchestrator.project.recipes import recipes
 from tests.support.projects import Staged, copy_project, crossarm, shell, stage_of, write_files
 from tests.support.tools import require_tool
 from tests.support.vendor import snapshot, vendor_built

@@ -16,14 +16,14 @@ from types import SimpleNamespace
 import pytest
 
 from orchestrator.cli.doctor import doctor
+from orchestrator.config import emulation
+from orchestrator.config.manifest import Manifest
+from orchestrator.config.targets import find_target
+from orchestrator.doctor import examination, machine
+from orchestrator.doctor.checks import Check, State, attempt
+from orchestrator.doctor.target import check_target
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline import emulator
-from orchestrator.pipeline.doctor import examination, machine
-from orchestrator.pipeline.doctor.checks import Check, State, attempt
-from orchestrator.pipeline.doctor.target import check_target
-from orchestrator.project import emulation
-from orchestrator.project.manifest import Manifest
-from orchestrator.project.targets import find_target
+from orchestrator.run import qemu
 from orchestrator.toolchain import gcc
 from tests.support.projects import crossarm, write_files
 
@@ -100,7 +100,7 @@ def test_a_damaged_toolchain_is_named_and_what_needs_it_is_skipped(tmp_path, mon
 
 def test_an_emulator_that_only_pretends_is_a_fault(tmp_path, monkeypatch):
     monkeypatch.setattr(emulation, "runs_natively", lambda _: False)
-    monkeypatch.setattr(emulator, "qemu_for", lambda *_: Path(shutil.which("true")))
+    monkeypatch.setattr(qemu, "qemu_for", lambda *_: Path(shutil.which("true")))
     assert [check.state for check in checked(tmp_path)] == [State.OK, State.OK, State.FAULT]
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestrator.project.manifest import load_manifest
+from orchestrator.config.manifest import load_manifest
 from tests.support.projects import crossarm, write_files
 
 

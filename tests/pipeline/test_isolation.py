@@ -6,12 +6,12 @@ import sys
 
 import pytest
 
+from orchestrator.build import matrix, pipeline
+from orchestrator.build.systems import confinement
+from orchestrator.config.cells import cells_of
+from orchestrator.config.manifest import load_manifest
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline import build, matrix
-from orchestrator.pipeline.builders import confinement
-from orchestrator.pipeline.providers import Request
-from orchestrator.project.cells import cells_of
-from orchestrator.project.manifest import load_manifest
+from orchestrator.toolchain.providers import Request
 from tests.support.bundles import contents
 from tests.support.projects import committed, crossarm, stage_of, write_files
 
@@ -87,7 +87,7 @@ def test_where_writes_cannot_be_watched_every_cell_has_a_copy(tmp_path, monkeypa
     before = files_of(project := write_files(tmp_path / "app", files))
     monkeypatch.setattr(confinement, "is_possible", lambda: False)
     (cell,) = cells_of(load_manifest(project), [], None)
-    assert build.build(matrix.checked_plan(cell, Request(), Progress()), Progress()).passed
+    assert pipeline.build(matrix.checked_plan(cell, Request(), Progress()), Progress()).passed
     assert files_of(project) == before
 
 

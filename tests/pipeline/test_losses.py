@@ -6,15 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator.build import plan
+from orchestrator.bundle import assembly, recognition
+from orchestrator.bundle.variants import edition_of
 from orchestrator.cli import building
+from orchestrator.docker import tags
 from orchestrator.host.errors import InputError
 from orchestrator.host.outputs import Found
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline import plan
-from orchestrator.pipeline.bundling import assembly
-from orchestrator.pipeline.bundling.editions import edition_of
-from orchestrator.pipeline.docker import tags
-from orchestrator.shipping import bundle_file
 from tests.support.projects import crossarm, shell, write_files
 
 APP = {
@@ -121,7 +120,7 @@ def test_a_debug_bundle_goes_beside_the_release(bundled):
 def test_a_bundle_shows_whether_it_is_as_it_was_packed(bundled, tmp_path, change, found):
     path = Path(shutil.copy(bundled / BUNDLE, tmp_path))
     shell("sh", "-c", change, path, cwd=tmp_path)
-    assert bundle_file.examine(path)[0] is found
+    assert recognition.examine(path)[0] is found
 
 
 def planned(project, monkeypatch, manifest, target=None, build_type=None, emulated=False):

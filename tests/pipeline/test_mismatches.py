@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.binary.elf import read_elf
+from orchestrator.binary.elf.reader import read_elf
+from orchestrator.config.targets import find_target
 from orchestrator.contract.version import Version
 from orchestrator.host.data import data_dir
 from orchestrator.host.progress import Progress
-from orchestrator.project.targets import find_target
 from orchestrator.toolchain import gcc, programs
 from tests.support.projects import crossarm, shell, stage_of, write_files
 from tests.support.rendered import Rendered

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator.build.relocation import relocate
 from orchestrator.host import environment
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline.relocation import relocate
 from orchestrator.toolchain import programs
 from tests.support.projects import crossarm, shell, stage_of, write_files
 

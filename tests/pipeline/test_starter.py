@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from orchestrator.binary.elf import read_elf
-from orchestrator.binary.stamps import identity, link_stamp
+from orchestrator.binary.elf.reader import read_elf
+from orchestrator.binary.elf.stamps import identity, link_stamp
 from orchestrator.host import download
 from tests.support.projects import Staged, crossarm, shell, stage_of, write_files
 from tests.support.tools import require_tool
@@ -117,7 +117,7 @@ def test_planning_leaves_the_audit_to_be_loaded_during_the_compile(tmp_path):
     crossarm("init", tmp_path)
     done = crossarm("-C", tmp_path, "build", "--dry-run", env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.split()[-1] for line in done.stderr.splitlines()}
-    assert "orchestrator.pipeline.build" in imported
+    assert "orchestrator.build.pipeline" in imported
     assert not imported & {"numpy", "capstone", "orchestrator.audit.subject"}
 
 

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.binary.elf import read_elf
-from orchestrator.binary.stamps import abi_stamps
+from orchestrator.binary.elf.reader import read_elf
+from orchestrator.binary.elf.stamps import abi_stamps
+from orchestrator.config.sysroots import PackageRoot
+from orchestrator.config.targets import board_names, find_target
 from orchestrator.contract.target import Arch
 from orchestrator.host import environment
 from orchestrator.host.progress import Progress
 from orchestrator.packages.sysroot.install import install
-from orchestrator.pipeline import emulator
-from orchestrator.project.sysroots import PackageRoot
-from orchestrator.project.targets import board_names, find_target
+from orchestrator.run import qemu as emulator
 from orchestrator.toolchain import emulated
 from tests.support import sdks
 from tests.support.projects import crossarm, shell, stage_of, write_files

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.pipeline import readings
-from orchestrator.pipeline.builders.mirror import mirror
+from orchestrator.build import readings
+from orchestrator.build.systems.mirror import mirror
 from tests.support import models
 from tests.support.projects import CHECKOUT, crossarm, shell, stage_of, write_files
 from tests.support.vendor import vendor_built
@@ -173,7 +173,7 @@ def test_a_build_with_nothing_to_do_says_the_same_and_loads_no_planner(plain):
     env = os.environ | plain.env
     argv = (sys.executable, "-X", "importtime", "-m", "orchestrator", "build")
     imports = shell(*argv, cwd=plain.folder, env=env).stderr
-    assert "orchestrator.pipeline.unchanged" in imports
+    assert "orchestrator.build.unchanged" in imports
     assert not any(f" {name}\n" in imports for name in ("typer", "yaml", "jinja2", "numpy"))
 
 
@@ -449,7 +449,7 @@ def test_an_edit_during_a_build_is_seen_even_with_the_project_inside_the_home(tm
     script = """
         import sys, time
         from pathlib import Path
-        from orchestrator.pipeline import unchanged
+        from orchestrator.build import unchanged
         time.sleep(0.03)
         manifest = Path("crossarm.yaml")
         if unchanged.recall(["build"], Path()):

@@ -11,14 +11,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orchestrator.cache import prune as pruning
+from orchestrator.cache import verify
+from orchestrator.cache.inventory import inventory
+from orchestrator.cache.prune import Limits
+from orchestrator.config.archives import Origin
 from orchestrator.host import cache, download
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
 from orchestrator.packages import origins
-from orchestrator.pipeline.upkeep import pruning, verifying
-from orchestrator.pipeline.upkeep.inventory import inventory
-from orchestrator.pipeline.upkeep.pruning import Limits
-from orchestrator.project.archives import Origin
 from tests.support.projects import CHECKOUT, crossarm, write_files
 from tests.support.seeded import seeded
 
@@ -167,7 +168,7 @@ def test_verifying_reads_what_a_build_trusts_and_passes_nothing_unread(root, tmp
     report = json.loads(crossarm("cache", "verify", "--format", "json", status=1).stdout)
     assert {each["path"] for each in report["damaged"]} == {str(rotten), str(file)}
     assert [each["name"] for each in report["not_checked"]] == ["early"]
-    verifying.repair(verifying.verify(Progress()), Progress(), wait=False)
+    verify.repair(verify.verify(Progress()), Progress(), wait=False)
     assert {item.path for item in inventory()} == {sound, early}
 
 

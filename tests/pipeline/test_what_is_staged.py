@@ -4,7 +4,7 @@ import tarfile
 
 import pytest
 
-from orchestrator.binary.elf import read_elf
+from orchestrator.binary.elf.reader import read_elf
 from orchestrator.host.tree import leaves_under
 from tests.support.bundles import bundled
 from tests.support.projects import crossarm, stage_of, write_files

@@ -2,12 +2,12 @@
 
 import pytest
 
+from orchestrator.config import yaml_reader
+from orchestrator.config.catalogue import catalogue, read_catalogue
+from orchestrator.config.prebuilts import read_prebuilts
+from orchestrator.config.targets import find_target
 from orchestrator.contract.target import Arch
 from orchestrator.host.errors import InputError
-from orchestrator.project import yaml_reader
-from orchestrator.project.catalogue import catalogue, read_catalogue
-from orchestrator.project.prebuilts import read_prebuilts
-from orchestrator.project.targets import find_target
 from tests.support.projects import CHECKOUT
 
 RELEASES = [(entry.name, version) for entry in catalogue().values() for version in entry.releases]

@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orchestrator.config import graph
+from orchestrator.config.manifest import load_manifest
+from orchestrator.config.pairs import Need, VersionRange
+from orchestrator.config.recipes import Recipe, RecipeBook, recipes
+from orchestrator.config.requirements import Requirement
 from orchestrator.contract.conflicts import RefusalError
 from orchestrator.host import machine, settings
 from orchestrator.host.errors import InputError
-from orchestrator.project import graph
-from orchestrator.project.manifest import load_manifest
-from orchestrator.project.pairs import Need, VersionRange
-from orchestrator.project.recipes import Recipe, RecipeBook, recipes
-from orchestrator.project.requirements import Requirement
 from tests.support.projects import crossarm, write_files
 from tests.support.seeded import seeded
 from tests.support.vendor import vendor_built

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orchestrator.config import yaml_reader
+from orchestrator.config.manifest import read_manifest
+from orchestrator.config.targets import find_target
 from orchestrator.contract.version import Version
 from orchestrator.host.errors import InputError
-from orchestrator.project import yaml_reader
-from orchestrator.project.manifest import read_manifest
-from orchestrator.project.targets import find_target
 from tests.support.seeded import seeded
 
 SAMPLE = """\

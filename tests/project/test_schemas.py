@@ -9,11 +9,11 @@ import yaml
 from jsonschema import Draft7Validator
 
 from orchestrator.cli.schema import Kind, schema_text
+from orchestrator.config import yaml_reader
+from orchestrator.config.manifest import read_manifest
 from orchestrator.host.errors import InputError
-from orchestrator.project import yaml_reader
-from orchestrator.project.manifest import read_manifest
-from orchestrator.runner.probe import readings, report
-from orchestrator.runner.probe.device import identify
+from orchestrator.run.probe import readings, report
+from orchestrator.run.probe.device import identify
 from tests.support.projects import CHECKOUT
 
 SCHEMAS = {kind: json.loads(schema_text(kind)) for kind in Kind}
@@ -43,7 +43,7 @@ def undescribed(shape):
 @pytest.mark.parametrize("kind", Kind)
 def test_the_published_schema_is_whole_and_current(kind):
     Draft7Validator.check_schema(SCHEMAS[kind])
-    assert list(undescribed(SCHEMAS[kind])) == [], "describe these in orchestrator/project/schema/"
+    assert list(undescribed(SCHEMAS[kind])) == [], "describe these in orchestrator/config/schema/"
     file = f"schemas/{kind}.schema.json"
     is_current = json.loads((CHECKOUT / file).read_text()) == SCHEMAS[kind]
     assert is_current, f"run: crossarm schema {kind} > {file}"

@@ -9,9 +9,9 @@ from xml.sax.saxutils import escape, quoteattr
 
 import pytest
 
+from orchestrator.config import yaml_reader
 from orchestrator.host import credentials
 from orchestrator.host.errors import InputError
-from orchestrator.project import yaml_reader
 
 RANDOM = "Zq8xT3vLm9Rk2WbY7c"
 COMMIT = "3f786850e387550fdab836ed7e6dc881de23001b"

@@ -4,12 +4,12 @@ import re
 
 import pytest
 
+from orchestrator.config import sysroots, yaml_reader
+from orchestrator.config.manifest import read_manifest
+from orchestrator.config.sysroots import CopiedRoot, PackageRoot, sysroot_for
+from orchestrator.config.targets import find_target
 from orchestrator.contract.target import Arch
 from orchestrator.host.errors import InputError
-from orchestrator.project import sysroots, yaml_reader
-from orchestrator.project.manifest import read_manifest
-from orchestrator.project.sysroots import CopiedRoot, PackageRoot, sysroot_for
-from orchestrator.project.targets import find_target
 from tests.support.projects import CHECKOUT, write_files
 
 

@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orchestrator.config import cpus, document, emulation, selectors, target_files, yaml_reader
+from orchestrator.config.manifest import load_manifest
+from orchestrator.config.targets import board_names, find_target, systems
 from orchestrator.contract import cpu
 from orchestrator.contract.target import NATIVE, Arch, Libc
 from orchestrator.host.errors import InputError
-from orchestrator.project import cpus, document, emulation, selectors, target_files, yaml_reader
-from orchestrator.project.manifest import load_manifest
-from orchestrator.project.targets import board_names, find_target, systems
-from orchestrator.runner import board_cpu
+from orchestrator.run import board_cpu
 from tests.support.projects import crossarm, write_files
 from tests.support.seeded import seeded
 

@@ -4,11 +4,11 @@ import re
 
 import pytest
 
+from orchestrator.config import toolchains, yaml_reader
+from orchestrator.config.manifest import read_manifest
+from orchestrator.config.targets import find_target
+from orchestrator.config.toolchains import Provider, choice_for
 from orchestrator.host.errors import InputError
-from orchestrator.project import toolchains, yaml_reader
-from orchestrator.project.manifest import read_manifest
-from orchestrator.project.targets import find_target
-from orchestrator.project.toolchains import Provider, choice_for
 from tests.support.projects import CHECKOUT
 
 

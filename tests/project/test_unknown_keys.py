@@ -5,9 +5,9 @@ import json
 
 import pytest
 
+from orchestrator.config.manifest import load_manifest, load_waiver_file
+from orchestrator.config.targets import find_target
 from orchestrator.host.errors import InputError
-from orchestrator.project.manifest import load_manifest, load_waiver_file
-from orchestrator.project.targets import find_target
 from tests.support.projects import write_files
 
 SUM = "0" * 64

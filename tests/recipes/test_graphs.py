@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
+from orchestrator.config.recipes import recipes
 from orchestrator.host import environment
 from orchestrator.host.data import data_dir
 from orchestrator.host.progress import Progress
-from orchestrator.project.recipes import recipes
 from orchestrator.toolchain import files, gcc, render
 from orchestrator.toolchain.wrappers import Setup
 from tests.support.projects import shell

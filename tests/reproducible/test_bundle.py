@@ -12,13 +12,12 @@ import pytest
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 
-from orchestrator.binary.elf import read_elf
+from orchestrator.binary.elf.reader import read_elf
+from orchestrator.build.stage import debug_files
+from orchestrator.bundle import licences, sbom, tarball
+from orchestrator.config.recipes import recipes
 from orchestrator.host import atomic, cache
 from orchestrator.host.progress import Step
-from orchestrator.pipeline.bundling import licences
-from orchestrator.pipeline.staging import debug_files
-from orchestrator.project.recipes import recipes
-from orchestrator.shipping import bundle, sbom
 from tests.support.bundles import bundled
 from tests.support.projects import Staged, copy_project, crossarm, shell, write_files
 
@@ -160,7 +159,7 @@ def test_order_times_and_modes_leave_no_trace_and_any_name_survives(tmp_path):
             os.utime(folder / name, (number, number))
         order = dice.sample([*names, "link"], len(names) + 1)
         path = folder / "out.tar.gz"
-        bundle.write(path, {PurePosixPath(name): folder / name for name in order}, 5, Step())
+        tarball.write(path, {PurePosixPath(name): folder / name for name in order}, 5, Step())
         made.add(path.read_bytes())
     assert len(made) == 1
     with tarfile.open(path) as tar:
@@ -181,7 +180,7 @@ def test_half_a_bundle_goes_when_its_writer_is_dead_and_not_before(tmp_path):
     )
 
     def left_beside_a_bundle():
-        bundle.write(tmp_path / "b.tar.gz", {}, 5, Step())
+        tarball.write(tmp_path / "b.tar.gz", {}, 5, Step())
         return {path.name for path in tmp_path.iterdir()} - {"b.tar.gz", "b.tar.gz.sha256"}
 
     (anothers := tmp_path / f"{atomic.SCRATCH_PREFIX}0123456789ab").touch()

@@ -2,8 +2,8 @@
 
 import pytest
 
+from orchestrator.bundle import licences
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline.bundling import licences
 
 TERMS = b"Permission is hereby granted, free of charge, to use this software.\n"
 TEXTS = {

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from orchestrator.binary import archive, difference
-from orchestrator.pipeline.reproducing import comparison, copies
+from orchestrator.binary.elf import archive, difference
+from orchestrator.bundle.reproducible import comparison, copies
 from tests.support.projects import CHECKOUT, copy_project, crossarm, shell, write_files
 from tests.support.tools import require_tool
 

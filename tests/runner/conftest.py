@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline.aids import compiled_aids
-from orchestrator.pipeline.launch import launcher_for
-from orchestrator.runner.recorder import Recorder
+from orchestrator.run.launch import launcher_for
+from orchestrator.run.recorder import Recorder
+from orchestrator.run.support_programs import compiled_aids
 from orchestrator.toolchain import gcc
 from tests.support.projects import copy_project, crossarm
 from tests.support.tools import contract_for

@@ -7,20 +7,20 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.binary.elf import read_elf
+from orchestrator.binary.elf.reader import read_elf
+from orchestrator.config import cpus, emulation
+from orchestrator.config.targets import find_target
 from orchestrator.contract.target import Arch
 from orchestrator.host import machine
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline import emulator, providers
-from orchestrator.pipeline.aids import compile_aid, compiled_aids
-from orchestrator.pipeline.launch import Cpu, Needs, launcher_for, launcher_on_root
-from orchestrator.pipeline.profiling import counting, subjects
-from orchestrator.project import cpus, emulation
-from orchestrator.project.targets import find_target
-from orchestrator.runner.execution import run_captured
-from orchestrator.runner.recorder import Recorder
-from orchestrator.toolchain import gcc
+from orchestrator.measure.profile import counting, subjects
+from orchestrator.run import qemu
+from orchestrator.run.execution import run_captured
+from orchestrator.run.launch import Cpu, Needs, launcher_for, launcher_on_root
+from orchestrator.run.recorder import Recorder
+from orchestrator.run.support_programs import compile_aid, compiled_aids
+from orchestrator.toolchain import gcc, providers
 from tests.support.tools import contract_for, require_file
 
 SOURCE = Path(__file__).with_name("board_cpu.c")
@@ -150,7 +150,7 @@ def test_without_a_compiler_for_the_plugin_the_launcher_says_what_it_lets_pass(
         raise WorkError("gcc is not in the cache", "go online")
 
     monkeypatch.setattr(providers, "default_setup", refuse)
-    monkeypatch.setattr(emulator, "_FLAGS", (str(tmp_path),))
+    monkeypatch.setattr(qemu, "_FLAGS", (str(tmp_path),))
     launcher = launcher_on_root(find_target("rpi4"), tmp_path, Progress(), Needs())
     assert "QEMU runs aes pmull sha1 sha2, which the board lacks" in launcher.description
     assert "gcc is not in the cache" in launcher.description
@@ -193,8 +193,8 @@ def test_the_libraries_of_a_root_are_not_mixed_with_this_machines(large_x86, tmp
 def test_timing_takes_the_real_cpu_and_so_does_a_machine_without_qemu(large_x86, monkeypatch):
     target, floor = find_target("x86-64-v2"), contract_for("x86-64-v2").abi.libc_floor
     assert launcher_for(target, floor, [], Progress(), Needs(Cpu.REAL)).emulator is None
-    monkeypatch.setattr(emulator, "_obstacles", {})
-    monkeypatch.setattr(emulator, "qemu_for", lambda *_: Path(shutil.which("true")))
+    monkeypatch.setattr(qemu, "_obstacles", {})
+    monkeypatch.setattr(qemu, "qemu_for", lambda *_: Path(shutil.which("true")))
     launcher = launcher_for(target, floor, [], Progress())
     assert launcher.emulator is None
     assert "avx2" in launcher.description

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 
 from orchestrator.host import process
-from orchestrator.runner.crash import explain_end
-from orchestrator.runner.execution import run_captured
-from orchestrator.runner.snapshot import read_record
+from orchestrator.run.crash import explain_end
+from orchestrator.run.execution import run_captured
+from orchestrator.run.snapshot import read_record
 from tests.support.projects import stage_of
 
 

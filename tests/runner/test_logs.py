@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from orchestrator.audit.rule import all_rules
-from orchestrator.runner import log_text
-from orchestrator.runner.symptoms import SYMPTOMS
-from orchestrator.runner.triage import causes_in, find_causes
+from orchestrator.run import log_text
+from orchestrator.run.symptoms import SYMPTOMS
+from orchestrator.run.triage import causes_in, find_causes
 from tests.support.projects import crossarm, shell, stage_of, write_files
 from tests.support.tools import require_tool
 

@@ -15,12 +15,12 @@ from pathlib import Path, PurePosixPath
 
 import pytest
 
+from orchestrator.config.targets import find_target
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.project.targets import find_target
-from orchestrator.runner.remote.copying import copy_changes
-from orchestrator.runner.remote.jobs import Site
-from orchestrator.runner.ssh import Address, Connection, connected
+from orchestrator.run.remote.copying import copy_changes
+from orchestrator.run.remote.jobs import Site
+from orchestrator.run.ssh import Address, Connection, connected
 from tests.support.projects import copy_project, crossarm, write_files
 from tests.support.sshd import free_port, serving_ssh
 

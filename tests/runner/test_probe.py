@@ -10,14 +10,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orchestrator.config.targets import find_target
 from orchestrator.contract.target import Arch, Libc
 from orchestrator.host.errors import InputError, WorkError
-from orchestrator.project.targets import find_target
-from orchestrator.runner.probe import readings, report
-from orchestrator.runner.probe.device import identify
-from orchestrator.runner.probe.readings import Readings
-from orchestrator.runner.remote.match import differences
-from orchestrator.runner.ssh import Address
+from orchestrator.run.probe import readings, report
+from orchestrator.run.probe.device import identify
+from orchestrator.run.probe.readings import Readings
+from orchestrator.run.remote.match import differences
+from orchestrator.run.ssh import Address
 from tests.support.projects import crossarm, write_files
 from tests.support.seeded import seeded
 

@@ -9,7 +9,7 @@ import threading
 
 import pytest
 
-from orchestrator.runner.execution import run_attached
+from orchestrator.run.execution import run_attached
 from tests.support.projects import crossarm, shell, stage_of, write_files
 from tests.support.tools import require_tool
 

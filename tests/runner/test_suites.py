@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from orchestrator.pipeline.suites.commands import shell_part
-from orchestrator.pipeline.suites.declared import declares_tests
-from orchestrator.project.manifest import load_manifest
-from orchestrator.runner import gate_client
+from orchestrator.build.testing.commands import shell_part
+from orchestrator.build.testing.declared import declares_tests
+from orchestrator.config.manifest import load_manifest
+from orchestrator.run import shim
 from tests.support.projects import crossarm, shell, stage_of, write_files
 from tests.support.sshd import serving_ssh
 from tests.support.suites import (
@@ -23,7 +23,7 @@ LONG = pytest.mark.long
 
 
 def can_hide(folder):
-    return shell(sys.executable, "-I", gate_client.__file__, folder, status=None).returncode == 0
+    return shell(sys.executable, "-I", shim.__file__, folder, status=None).returncode == 0
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_a_hidden_project_keeps_the_cache_within_it(tmp_path):
     marks = {str(tmp_path): True, f"{tmp_path}/cache": False, f"{tmp_path}/cache/bazel": True}
     code = f"""if True:
         import os
-        from orchestrator.runner.gate_client import hide
+        from orchestrator.run.shim import hide
         if hide({marks!r}):
             print(*(name for name in {files} if os.path.exists(f"{tmp_path}/{{name}}")))
     """

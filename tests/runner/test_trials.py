@@ -6,11 +6,11 @@ import shutil
 import pytest
 
 from orchestrator.audit.findings import Severity
+from orchestrator.audit.smoke import setup
+from orchestrator.audit.smoke.runner import trial_findings
 from orchestrator.audit.subject import open_subject
+from orchestrator.config.targets import find_target
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline import trial_bench
-from orchestrator.pipeline.trial import trial_findings
-from orchestrator.project.targets import find_target
 from tests.support.projects import crossarm, shell, write_files
 from tests.support.tools import require_tool
 
@@ -119,10 +119,10 @@ def test_a_library_that_only_the_real_board_has_is_no_error(build, out):
 
 def test_exits_and_timeouts_are_notes_and_the_folder_is_scratch(build, out, monkeypatch):
     monkeypatch.chdir(build("hangs", "int main(void) { pause(); }").parent)
-    monkeypatch.setattr(trial_bench, "TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr(setup, "TIMEOUT_SECONDS", 0.2)
     (finding,) = tried(out)
     assert (finding.severity, "was stopped" in finding.message) == ("note", True)
-    monkeypatch.setattr(trial_bench, "TIMEOUT_SECONDS", 60)
+    monkeypatch.setattr(setup, "TIMEOUT_SECONDS", 60)
     source = """int main(void) {
         fopen("written", "w");
         puts("libOpenCL.so: cannot open shared object file");

@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestrator.audit import arrival
+from orchestrator.audit import dependency
 from orchestrator.contract.stamp import LinkStamp
 from orchestrator.toolchain.wrappers import stamp_header_text
 from tests.support.projects import shell
@@ -30,7 +30,7 @@ def objections(tmp_path, arm_tools):
         else:
             link = ["-shared", "-fPIC", *tools.link_flags, "-o", library / "liba.so"]
             shell(tools.cxx, tmp_path / "a.cpp", *link, *flags)
-        return "\n".join(arrival.objections(library.parent, LABEL, contract_for("rpi4")))
+        return "\n".join(dependency.objections(library.parent, LABEL, contract_for("rpi4")))
 
     return judge
 
@@ -73,9 +73,9 @@ def test_a_truncated_library_is_refused(objections, tmp_path):
     assert not objections()
     library = tmp_path / "package/lib/liba.so"
     library.write_bytes(library.read_bytes()[:700])
-    assert arrival.objections(tmp_path / "package", LABEL, contract_for("rpi4"))
+    assert dependency.objections(tmp_path / "package", LABEL, contract_for("rpi4"))
 
 
 def test_headers_alone_pass(tmp_path):
     (tmp_path / "a.h").write_text("int a;")
-    assert arrival.objections(tmp_path, LABEL, contract_for("rpi4")) == []
+    assert dependency.objections(tmp_path, LABEL, contract_for("rpi4")) == []

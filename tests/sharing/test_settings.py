@@ -6,11 +6,11 @@ import re
 
 import pytest
 
+from orchestrator.build.worker import Service
 from orchestrator.host import credentials, environment, logged, sharing
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress, Step
 from orchestrator.host.sharing import Worker
-from orchestrator.pipeline.worker import Service
 from orchestrator.toolchain import programs
 from tests.support.projects import CHECKOUT, shell
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import pytest
 
+from orchestrator.build import install, plan
+from orchestrator.build import team as teamwork
+from orchestrator.config.manifest import load_manifest
 from orchestrator.host import environment
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline import plan, prepare
-from orchestrator.pipeline import team as teamwork
-from orchestrator.project.manifest import load_manifest
 from orchestrator.toolchain import distcc, files, wrappers
 from tests.support import team
 from tests.support import team_servers as servers
@@ -87,7 +87,7 @@ def client(machine, monkeypatch):
 def compiler(client, progress=None):
     manifest = load_manifest(client.project)
     planned = plan.plan(manifest, manifest.targets[0], Progress())
-    setup = replace(prepare.toolchain_setup(planned, Progress()), for_stage=True)
+    setup = replace(install.toolchain_setup(planned, Progress()), for_stage=True)
     files.write(wrappers.tool_files(setup, "bin", exact=True), client.folder)
 
     def compile_(name, *flags, status=0):

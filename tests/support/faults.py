@@ -15,9 +15,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from orchestrator.config.pins import pins
 from orchestrator.host import cache
 from orchestrator.host.progress import Progress
-from orchestrator.project.pins import pins
 from orchestrator.toolchain import conda, programs
 from tests.support import sessions
 from tests.support.projects import stage_of, write_files
@@ -116,7 +116,7 @@ class Run:
     def finish(self, status=0):
         self.process.wait(600)
         # Tools' own tracebacks are among what --verbose shows.
-        assert not re.search(r'File ".*/orchestrator/(cli|pipeline|host)/', self.said), self.said
+        assert not re.search(r'File ".*/orchestrator/(cli|build|host)/', self.said), self.said
         assert status is None or self.process.returncode == status, self.said
         return self.said
 

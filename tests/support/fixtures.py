@@ -12,12 +12,12 @@ from dataclasses import dataclass
 
 from orchestrator.audit.engine import audit_paths, judge
 from orchestrator.audit.findings import Severity
+from orchestrator.audit.smoke.runner import trial_findings
 from orchestrator.audit.subject import open_subject
-from orchestrator.binary.linker import LinkOutput
+from orchestrator.binary.loader.linker import LinkOutput
+from orchestrator.config.targets import find_target
+from orchestrator.config.waivers import Waiver
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline.trial import trial_findings
-from orchestrator.project.targets import find_target
-from orchestrator.project.waivers import Waiver
 from tests.support.tools import require_tool
 
 # The newest system, whose libstdc++ is as new as the pinned compiler's.

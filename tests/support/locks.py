@@ -3,14 +3,14 @@
 import hashlib
 import json
 
+from orchestrator.build import plan
+from orchestrator.config.cells import cells_of
+from orchestrator.config.manifest import load_manifest
+from orchestrator.config.targets import find_target
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline import plan
-from orchestrator.pipeline.locking import drift, survey
-from orchestrator.pipeline.providers import Request
-from orchestrator.project.cells import cells_of
-from orchestrator.project.manifest import load_manifest
-from orchestrator.project.targets import find_target
+from orchestrator.lock import check, resolve
+from orchestrator.toolchain.providers import Request
 from tests.support.projects import write_files
 
 
@@ -32,7 +32,7 @@ def write_manifest(folder, **keys):
 
 
 def relock(folder, progress=None, **options):
-    return survey.relock(load_manifest(folder), progress or Progress(), **options).new
+    return resolve.relock(load_manifest(folder), progress or Progress(), **options).new
 
 
 def plans(folder, *targets, **request):
@@ -44,7 +44,7 @@ def refusal(folder, *targets, **request):
     """What `build --locked` would say, on one line; empty if it would go ahead."""
     planned = plans(folder, *targets, **request)
     try:
-        drift.check(load_manifest(folder), planned, Progress(), locked=True)
+        check.check(load_manifest(folder), planned, Progress(), locked=True)
     except WorkError as error:
         return " ".join(f"{error.message} {error.hint}".split())
     return ""

@@ -8,9 +8,9 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+from orchestrator.config.targets import find_target
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline.launch import launcher_for
-from orchestrator.project.targets import find_target
+from orchestrator.run.launch import launcher_for
 from orchestrator.toolchain import gcc
 from tests.support.tools import contract_for
 

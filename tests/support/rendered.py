@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from orchestrator.build import install
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline import prepare
 from orchestrator.toolchain import files, gcc, render
 from orchestrator.toolchain.wrappers import Setup
 from tests.support.projects import shell
@@ -20,7 +20,7 @@ class Rendered:
     def of(cls, target, folder, **wishes):
         contract = contract_for(target, **wishes)
         setup = Setup(contract, gcc.install(contract.abi, Progress()))
-        files.write(prepare.project_files(setup, folder, Progress()), folder)
+        files.write(install.project_files(setup, folder, Progress()), folder)
         files.write(render.conan_files(setup, None, folder), folder)
         return cls(folder, setup.triplet)
 

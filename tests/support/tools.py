@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator.config import pins
+from orchestrator.config.targets import find_target
 from orchestrator.contract.inputs import Wishes
 from orchestrator.contract.resolve import resolve
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline.launch import launcher_for
-from orchestrator.project import pins
-from orchestrator.project.targets import find_target
+from orchestrator.run.launch import launcher_for
 from orchestrator.toolchain import gcc
 
 

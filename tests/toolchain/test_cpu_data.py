@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pytest
 
+from orchestrator.config import cpus, pins
+from orchestrator.config.targets import board_names, find_target, systems
 from orchestrator.contract import cpu
 from orchestrator.contract.target import Arch
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline.emulator import qemu_for
-from orchestrator.project import cpus, pins
-from orchestrator.project.targets import board_names, find_target, systems
+from orchestrator.run.qemu import qemu_for
 from tests.support.fixtures import audit
 from tests.support.projects import shell
 from tests.support.tools import require_tool

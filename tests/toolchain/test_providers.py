@@ -4,18 +4,19 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.binary.elf import read_elf
-from orchestrator.binary.stamps import abi_stamps, link_stamp
+from orchestrator.binary.elf.reader import read_elf
+from orchestrator.binary.elf.stamps import abi_stamps, link_stamp
+from orchestrator.build import install, plan
+from orchestrator.config.manifest import load_manifest
+from orchestrator.config.recipes import recipes
+from orchestrator.config.targets import find_target
 from orchestrator.contract.version import Version
 from orchestrator.host import machine
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline import emulator, launch, plan, prepare
-from orchestrator.pipeline.providers import Request
-from orchestrator.project.manifest import load_manifest
-from orchestrator.project.recipes import recipes
-from orchestrator.project.targets import find_target
+from orchestrator.run import launch, qemu
 from orchestrator.toolchain import features
+from orchestrator.toolchain.providers import Request
 from tests.support import sdks
 from tests.support.projects import crossarm, shell, stage_of, write_files
 
@@ -55,9 +56,9 @@ def test_zig_is_chosen_where_no_gcc_is_pinned(planned, target, compiler):
 def test_an_arm_host_uses_its_own_pins_and_runs_what_its_cpu_can(planned, monkeypatch):
     monkeypatch.setattr(machine, "architecture", lambda: "aarch64")
     monkeypatch.setattr(machine, "cpu_features", lambda: find_target("rpi5").board.features)
-    static = emulator._Qemu(Path("qemu-aarch64"), Version((10, 0)), takes_plugins=False)
-    monkeypatch.setattr(emulator, "_qemu", lambda *_: static)
-    monkeypatch.setattr(emulator, "_obstacles", {})
+    static = qemu._Qemu(Path("qemu-aarch64"), Version((10, 0)), takes_plugins=False)
+    monkeypatch.setattr(qemu, "_qemu", lambda *_: static)
+    monkeypatch.setattr(qemu, "_obstacles", {})
     abi = planned("auto").contract.abi
     assert abi.compiler.name == "gcc-15"
     assert planned("auto", "x86-64-v2").contract.abi.compiler.name == "zig"
@@ -150,7 +151,7 @@ def test_an_sdk_gives_its_sysroot_and_flags_but_not_its_cpu(planned, tmp_path, m
     compiler = found.contract.abi.compiler
     assert (compiler.version, compiler.glibcxx) == (real.compiler.version, real.compiler.glibcxx)
     assert str(found.contract.abi.libc_floor) == "2.28"
-    toolchain = prepare.toolchain_setup(found, Progress()).toolchain
+    toolchain = install.toolchain_setup(found, Progress()).toolchain
     assert toolchain.board_root == real.sysroot
     assert toolchain.driver_flags == ("-fstack-protector-strong",)
     assert toolchain.program("strip").name == "aarch64-poky-linux-strip"
@@ -172,13 +173,13 @@ def test_old_binutils_still_build_a_stamped_program(tmp_path):
 def test_the_assembler_is_asked_apart_from_the_compiler(planned, tmp_path):
     sdks.vendor_folder(tmp_path / "vendor", *sdks.old_binutils(tmp_path / "old"))
     with pytest.raises(WorkError, match=r"kernels needs asimddp, .* but its assembler does not"):
-        prepare.toolchain_setup(planned("./vendor", more="requires: {kernels: {}}"), Progress())
+        install.toolchain_setup(planned("./vendor", more="requires: {kernels: {}}"), Progress())
 
 
 def test_a_compiler_without_a_features_intrinsics_is_named(planned, tmp_path):
     sdks.vendor_folder(tmp_path / "vendor", "-U__ARM_FEATURE_DOTPROD")
     with pytest.raises(WorkError, match=r"kernels needs asimddp, which the compiler, gcc"):
-        prepare.toolchain_setup(planned("./vendor", more="requires: {kernels: {}}"), Progress())
+        install.toolchain_setup(planned("./vendor", more="requires: {kernels: {}}"), Progress())
 
 
 @pytest.mark.parametrize("target", ["rpi4", "native"])

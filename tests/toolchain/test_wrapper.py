@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from orchestrator.binary.elf import read_elf
-from orchestrator.binary.stamps import abi_stamps
+from orchestrator.binary.elf.reader import read_elf
+from orchestrator.binary.elf.stamps import abi_stamps
 from orchestrator.contract.model import CxxRuntime, Sanitizer
 from tests.support.projects import shell, write_files
 from tests.support.rendered import Rendered

@@ -9,15 +9,17 @@ from pathlib import Path, PurePosixPath
 
 import pytest
 
+from orchestrator.build import build_folder
+from orchestrator.build.report_seal import REPORT
+from orchestrator.bundle import tarball
+from orchestrator.docker import context_folder
 from orchestrator.host import cache, download, outputs, records
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress, Step
-from orchestrator.measure import saved, timing_comparison
+from orchestrator.measure import saved
+from orchestrator.measure.bench import comparison as timing_comparison
 from orchestrator.measure.profile import comparison
-from orchestrator.pipeline import build_folder
-from orchestrator.pipeline.report_seal import REPORT
-from orchestrator.runner.probe.seal import PROBED
-from orchestrator.shipping import bundle, context_folder
+from orchestrator.run.probe.seal import PROBED
 from tests.support.bundles import contents
 from tests.support.projects import crossarm, write_files
 
@@ -48,7 +50,7 @@ def old_bundle(project, **changes):
     """The packer is the same, and no binary file is kept here."""
     contract = json.loads((OLD / "bundle/contract.json").read_text()) | changes
     members = {PurePosixPath("contract.json"): json.dumps(contract).encode()}
-    bundle.write(project / "dist" / BUNDLE, members, 0, Step())
+    tarball.write(project / "dist" / BUNDLE, members, 0, Step())
     shutil.copy(OLD / f"bundle/{BUNDLE}.sha256", project / "dist")
     return project / "dist" / BUNDLE
 

@@ -7,9 +7,9 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.cxx import StringAbi
-from orchestrator.binary.modules import Module
-from orchestrator.binary.stamps import abi_stamps, link_stamp
+from orchestrator.binary.cxx.abi import StringAbi
+from orchestrator.binary.elf.stamps import abi_stamps, link_stamp
+from orchestrator.binary.loader.modules import Module
 from orchestrator.contract import defines
 from orchestrator.contract.stamp import AbiStamp
 

@@ -4,14 +4,14 @@ from functools import cache
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.allocators import gets_malloced_blocks
-from orchestrator.binary.call_trace import Tracer
-from orchestrator.binary.cxx import is_cxx_runtime
-from orchestrator.binary.freed_results import freed_result
-from orchestrator.binary.library_tables import table_names
-from orchestrator.binary.loader import Process
-from orchestrator.binary.modules import Module
-from orchestrator.binary.offset_blocks import free_sites, malloc_sites
+from orchestrator.binary.arm.call_trace import Tracer
+from orchestrator.binary.arm.freed_results import freed_result
+from orchestrator.binary.arm.offset_blocks import free_sites, malloc_sites
+from orchestrator.binary.cxx.abi import is_cxx_runtime
+from orchestrator.binary.loader.allocators import gets_malloced_blocks
+from orchestrator.binary.loader.library_tables import table_names
+from orchestrator.binary.loader.modules import Module
+from orchestrator.binary.loader.process import Process
 from orchestrator.contract.target import Arch
 
 EXPLANATION = """

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.jemalloc import compiled_page_size, holds_jemalloc
+from orchestrator.binary.arm.jemalloc import compiled_page_size, holds_jemalloc
 
 EXPLANATION = """
 jemalloc fixes its page size when it is configured, by default to the build machine's. On a kernel

@@ -5,7 +5,7 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.modules import Module
+from orchestrator.binary.loader.modules import Module
 
 EXPLANATION = """
 An RPATH or RUNPATH entry that is empty or relative is searched from the working folder, so what

@@ -5,7 +5,7 @@ from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.audit.unresolved import Cause, unresolved
-from orchestrator.binary.cxx import StringAbi, abi_of_name, mentions_debug_containers
+from orchestrator.binary.cxx.abi import StringAbi, abi_of_name, mentions_debug_containers
 
 EXPLANATION = """
 A C++ function is undefined, and another file defines the same declaration under another name. The

@@ -5,9 +5,9 @@ from orchestrator.audit.disagreements import disagreements
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.board_libraries import LIBSTDCXX
-from orchestrator.binary.cxx import StringAbi
-from orchestrator.binary.modules import Module
+from orchestrator.binary.cxx.abi import StringAbi
+from orchestrator.binary.loader.board_libraries import LIBSTDCXX
+from orchestrator.binary.loader.modules import Module
 
 EXPLANATION = """
 Clang's libc++ and GCC's libstdc++ lay out every standard type differently. Functions that name

@@ -7,18 +7,18 @@ from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.binary.acl import embedded_build
-from orchestrator.binary.cxx import (
+from orchestrator.binary.arm.inlined_strings import inlines_new_string
+from orchestrator.binary.arm.virtual_calls import virtual_calls
+from orchestrator.binary.cxx.abi import (
     AbiEvidence,
     StringAbi,
     abi_of_name,
     is_cxx_runtime,
     is_layout_free,
 )
-from orchestrator.binary.elf_records import Kind
-from orchestrator.binary.inlined_strings import inlines_new_string
-from orchestrator.binary.mangling import is_interface_name, is_mangled
-from orchestrator.binary.modules import Module
-from orchestrator.binary.virtual_calls import virtual_calls
+from orchestrator.binary.cxx.mangling import is_interface_name, is_mangled
+from orchestrator.binary.elf.records import Kind
+from orchestrator.binary.loader.modules import Module
 from orchestrator.contract.target import Arch
 
 EXPLANATION = """

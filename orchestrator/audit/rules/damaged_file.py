@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.elf_records import DamagedFileError
+from orchestrator.binary.elf.records import DamagedFileError
 
 EXPLANATION = """
 A binary, a model, a packed file or a file of data ends before its format says that it does, or its

@@ -4,7 +4,7 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.modules import definition_for
+from orchestrator.binary.loader.modules import definition_for
 
 EXPLANATION = """
 A program that uses a library's variable directly gets a copy of it, whose size is fixed at link

@@ -6,8 +6,8 @@ from orchestrator.audit.disagreements import disagreements
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.cxx import debug_container_symbol, mentions_debug_containers
-from orchestrator.binary.modules import Module
+from orchestrator.binary.cxx.abi import debug_container_symbol, mentions_debug_containers
+from orchestrator.binary.loader.modules import Module
 
 EXPLANATION = """
 -D_GLIBCXX_DEBUG swaps std::vector and the other containers for larger ones that track their

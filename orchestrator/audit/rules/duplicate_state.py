@@ -6,12 +6,12 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary import elf_records as records
-from orchestrator.binary.call_trace import Tracer, Value
-from orchestrator.binary.cxx import is_cxx_runtime
-from orchestrator.binary.mangling import is_runtime_name
-from orchestrator.binary.modules import Module
-from orchestrator.binary.thumb_destructors import registered_objects
+from orchestrator.binary.arm.call_trace import Tracer, Value
+from orchestrator.binary.arm.thumb_destructors import registered_objects
+from orchestrator.binary.cxx.abi import is_cxx_runtime
+from orchestrator.binary.cxx.mangling import is_runtime_name
+from orchestrator.binary.elf import records
+from orchestrator.binary.loader.modules import Module
 from orchestrator.contract.target import Arch
 
 EXPLANATION = """

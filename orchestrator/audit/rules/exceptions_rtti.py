@@ -5,7 +5,7 @@ from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.audit.unresolved import Cause, unresolved
-from orchestrator.binary.elf_records import PT_GNU_EH_FRAME
+from orchestrator.binary.elf.records import PT_GNU_EH_FRAME
 from orchestrator.contract.target import Arch
 
 EXPLANATION = """

@@ -4,9 +4,9 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.elf_records import PF_X, PT_GNU_STACK, SHF_EXECINSTR, Kind
-from orchestrator.binary.loader import Host
-from orchestrator.binary.modules import Module
+from orchestrator.binary.elf.records import PF_X, PT_GNU_STACK, SHF_EXECINSTR, Kind
+from orchestrator.binary.loader.modules import Module
+from orchestrator.binary.loader.process import Host
 from orchestrator.contract.target import Arch
 from orchestrator.contract.version import Version
 

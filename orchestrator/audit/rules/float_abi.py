@@ -4,9 +4,9 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.elf_records import Kind
-from orchestrator.binary.modules import Module
-from orchestrator.binary.soft_float import is_soft_float
+from orchestrator.binary.arm.soft_float import is_soft_float
+from orchestrator.binary.elf.records import Kind
+from orchestrator.binary.loader.modules import Module
 
 EXPLANATION = """
 32-bit Arm has two calling conventions. With -mfloat-abi=soft or softfp (armel, Android),

@@ -8,11 +8,11 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.c_library import foreign_c_library
+from orchestrator.binary.arm.soft_float import is_soft_float_library
+from orchestrator.binary.elf.c_library import foreign_c_library
 from orchestrator.binary.inventory import Packaging
-from orchestrator.binary.loader import Host, Missing, Process
-from orchestrator.binary.rooted_paths import resolve_within
-from orchestrator.binary.soft_float import is_soft_float_library
+from orchestrator.binary.loader.process import Host, Missing, Process
+from orchestrator.binary.loader.rooted_paths import resolve_within
 
 EXPLANATION = """
 A file needs a library that the loader will not find: "cannot open shared object file". The audit

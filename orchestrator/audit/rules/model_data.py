@@ -6,7 +6,7 @@ from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.binary.file_formats import is_pointer
-from orchestrator.binary.models.facts import Companion, Model
+from orchestrator.models.facts import Companion, Model
 
 EXPLANATION = """
 A model keeps its weights in other files, and one of them is missing or too short. ONNX names its

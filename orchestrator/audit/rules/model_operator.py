@@ -5,7 +5,7 @@ from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.model_fit import Fit
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.models.facts import Kind, Need
+from orchestrator.models.facts import Kind, Need
 
 EXPLANATION = """
 The model uses an operator, a layer or an architecture that no release of the runtime has, as far as

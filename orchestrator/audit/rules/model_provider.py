@@ -5,7 +5,7 @@ from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.model_fit import Fit
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.project.runtime_tables import ACL_PROVIDER, Release, table
+from orchestrator.config.runtime_tables import ACL_PROVIDER, Release, table
 
 EXPLANATION = """
 ONNX Runtime gives a node to the ACL provider only if the provider registered a kernel for that

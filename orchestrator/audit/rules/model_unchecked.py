@@ -5,7 +5,7 @@ from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.model_fit import Fit
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.models.runtimes import READERS
+from orchestrator.models.runtimes import READERS
 
 EXPLANATION = """
 The audit could not tell whether the runtime reads a model, so its silence is no pass.

@@ -5,7 +5,7 @@ from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.model_fit import Fit
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.models.facts import Format, Need
+from orchestrator.models.facts import Format, Need
 
 EXPLANATION = """
 The runtime refuses the model as it loads it, on the board, after everything has built and linked.

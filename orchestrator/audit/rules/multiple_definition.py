@@ -4,9 +4,9 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.elf_records import SHF_GROUP, SHT_NOBITS, Section, Symbol
-from orchestrator.binary.linker import is_strong
-from orchestrator.binary.modules import Module
+from orchestrator.binary.elf.records import SHF_GROUP, SHT_NOBITS, Section, Symbol
+from orchestrator.binary.loader.linker import is_strong
+from orchestrator.binary.loader.modules import Module
 
 EXPLANATION = """
 Two objects in one link both give a strong definition of a symbol, and the linker stops with

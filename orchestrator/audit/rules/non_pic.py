@@ -5,10 +5,10 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.elf_records import STB_LOCAL, STV_DEFAULT, Symbol
-from orchestrator.binary.linker import Link, LinkOutput
-from orchestrator.binary.modules import Module
-from orchestrator.binary.position import Tie, Tied, tied_references
+from orchestrator.binary.elf.position import Tie, Tied, tied_references
+from orchestrator.binary.elf.records import STB_LOCAL, STV_DEFAULT, Symbol
+from orchestrator.binary.loader.linker import Link, LinkOutput
+from orchestrator.binary.loader.modules import Module
 
 EXPLANATION = """
 A shared library can be loaded at any address, and another module may supply its global symbols.

@@ -4,7 +4,7 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.linker import is_opaque
+from orchestrator.binary.loader.linker import is_opaque
 
 EXPLANATION = """
 The audit did not look into something, so its silence about that is no pass.

@@ -5,8 +5,8 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.elf_records import Kind
-from orchestrator.binary.modules import Module
+from orchestrator.binary.elf.records import Kind
+from orchestrator.binary.loader.modules import Module
 from orchestrator.contract.version import Version
 
 EXPLANATION = """

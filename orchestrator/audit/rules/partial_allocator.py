@@ -6,12 +6,17 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary import allocators
-from orchestrator.binary.allocators import FUNCTIONS, Role, default_operator_target, global_server
-from orchestrator.binary.cxx import defines_cxx_runtime, is_cxx_runtime
-from orchestrator.binary.loader import Host, Process
-from orchestrator.binary.modules import Module
-from orchestrator.binary.static_heaps import Heap, StaticHeaps, holds_glibc_heap
+from orchestrator.binary.arm.static_heaps import Heap, StaticHeaps, holds_glibc_heap
+from orchestrator.binary.cxx.abi import defines_cxx_runtime, is_cxx_runtime
+from orchestrator.binary.loader import allocators
+from orchestrator.binary.loader.allocators import (
+    FUNCTIONS,
+    Role,
+    default_operator_target,
+    global_server,
+)
+from orchestrator.binary.loader.modules import Module
+from orchestrator.binary.loader.process import Host, Process
 
 EXPLANATION = """
 A module that defines malloc and free replaces them for the whole process. Each function of the

@@ -5,17 +5,17 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary import allocators
-from orchestrator.binary.allocators import FUNCTIONS, Role, servers
-from orchestrator.binary.call_trace import Tracer
-from orchestrator.binary.cxx import holds_cxx_runtime
-from orchestrator.binary.elf_records import STT_FUNC
-from orchestrator.binary.freed_results import freed_result
-from orchestrator.binary.library_tables import table_names
-from orchestrator.binary.loader import Process
-from orchestrator.binary.mangling import is_mangled, is_runtime_name
-from orchestrator.binary.modules import Module
-from orchestrator.binary.offset_blocks import returns_inside_blocks
+from orchestrator.binary.arm.call_trace import Tracer
+from orchestrator.binary.arm.freed_results import freed_result
+from orchestrator.binary.arm.offset_blocks import returns_inside_blocks
+from orchestrator.binary.cxx.abi import holds_cxx_runtime
+from orchestrator.binary.cxx.mangling import is_mangled, is_runtime_name
+from orchestrator.binary.elf.records import STT_FUNC
+from orchestrator.binary.loader import allocators
+from orchestrator.binary.loader.allocators import FUNCTIONS, Role, servers
+from orchestrator.binary.loader.library_tables import table_names
+from orchestrator.binary.loader.modules import Module
+from orchestrator.binary.loader.process import Process
 from orchestrator.contract.target import Arch
 
 EXPLANATION = """

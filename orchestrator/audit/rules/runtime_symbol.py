@@ -5,8 +5,8 @@ from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.audit.unresolved import Cause, Unresolved, option_for, unresolved
-from orchestrator.binary.board_libraries import LIBC
-from orchestrator.binary.linker import LinkOutput
+from orchestrator.binary.loader.board_libraries import LIBC
+from orchestrator.binary.loader.linker import LinkOutput
 
 EXPLANATION = """
 Objects and static libraries carry no symbol versions, so nothing says how new a system they need.

@@ -4,9 +4,9 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.cxx import holds_cxx_runtime, is_cxx_runtime
-from orchestrator.binary.elf_records import Kind
-from orchestrator.binary.modules import Module
+from orchestrator.binary.cxx.abi import holds_cxx_runtime, is_cxx_runtime
+from orchestrator.binary.elf.records import Kind
+from orchestrator.binary.loader.modules import Module
 
 EXPLANATION = """
 A library linked with -static-libstdc++ holds its own exception state, locales, streams and empty

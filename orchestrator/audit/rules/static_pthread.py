@@ -4,9 +4,9 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.elf import ElfFile
-from orchestrator.binary.elf_records import STT_FUNC
-from orchestrator.binary.flow.dropped_calls import dropped_thread_calls
+from orchestrator.binary.arm.flow.dropped_calls import dropped_thread_calls
+from orchestrator.binary.elf.reader import ElfFile
+from orchestrator.binary.elf.records import STT_FUNC
 from orchestrator.contract.target import Arch
 
 EXPLANATION = """

@@ -4,10 +4,10 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.elf_records import PT_TLS, Kind
-from orchestrator.binary.loader import Host, Process
-from orchestrator.binary.modules import Module
-from orchestrator.binary.relocation_types import STATIC_TLS_OFFSET
+from orchestrator.binary.elf.records import PT_TLS, Kind
+from orchestrator.binary.elf.relocation_types import STATIC_TLS_OFFSET
+from orchestrator.binary.loader.modules import Module
+from orchestrator.binary.loader.process import Host, Process
 from orchestrator.contract.target import Arch
 from orchestrator.contract.version import Version
 

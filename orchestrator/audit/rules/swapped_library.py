@@ -5,8 +5,8 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.modules import Module
-from orchestrator.binary.stamps import identity, link_stamp
+from orchestrator.binary.elf.stamps import identity, link_stamp
+from orchestrator.binary.loader.modules import Module
 
 EXPLANATION = """
 When crossarm links your code, it records which build of each dependency the link saw: a recipe's

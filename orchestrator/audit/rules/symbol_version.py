@@ -5,8 +5,8 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.board_libraries import LIBC, LIBSTDCXX, tag_order
-from orchestrator.binary.modules import Module, Provider
+from orchestrator.binary.loader.board_libraries import LIBC, LIBSTDCXX, tag_order
+from orchestrator.binary.loader.modules import Module, Provider
 from orchestrator.contract.target import Libc
 
 EXPLANATION = """

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.elf_records import DF_TEXTREL, DT_FLAGS, DT_TEXTREL
+from orchestrator.binary.elf.records import DF_TEXTREL, DT_FLAGS, DT_TEXTREL
 
 EXPLANATION = """
 The file has addresses in its code or its constants, so the loader must make those pages writable

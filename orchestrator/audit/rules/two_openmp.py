@@ -4,9 +4,14 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.loader import Host, Process
-from orchestrator.binary.modules import Module, Provider
-from orchestrator.binary.openmp import ENTRY_POINT, STARTS_TEAM, hidden_openmp_family, openmp_family
+from orchestrator.binary.loader.modules import Module, Provider
+from orchestrator.binary.loader.openmp import (
+    ENTRY_POINT,
+    STARTS_TEAM,
+    hidden_openmp_family,
+    openmp_family,
+)
+from orchestrator.binary.loader.process import Host, Process
 
 EXPLANATION = """
 Each OpenMP runtime has its own threads, and knows only its own teams. A loop that is shared out by

@@ -5,13 +5,13 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.allocators import FUNCTIONS
-from orchestrator.binary.binding import Joint
-from orchestrator.binary.elf_records import STB_GLOBAL, STT_FUNC, Kind
-from orchestrator.binary.loader import Process
-from orchestrator.binary.mangling import is_runtime_name
-from orchestrator.binary.modules import Module, Provider, definition_for
-from orchestrator.binary.openmp import openmp_family
+from orchestrator.binary.cxx.mangling import is_runtime_name
+from orchestrator.binary.elf.records import STB_GLOBAL, STT_FUNC, Kind
+from orchestrator.binary.loader.allocators import FUNCTIONS
+from orchestrator.binary.loader.binding import Joint
+from orchestrator.binary.loader.modules import Module, Provider, definition_for
+from orchestrator.binary.loader.openmp import openmp_family
+from orchestrator.binary.loader.process import Process
 
 EXPLANATION = """
 libfoo.so.1 and libfoo.so.2 can be loaded together, but without symbol versions the first one

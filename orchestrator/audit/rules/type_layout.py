@@ -7,11 +7,11 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.dwarf import UnreadableDwarfError, has_dwarf
-from orchestrator.binary.layouts import Declarations, Difference, differences, inner_differences
-from orchestrator.binary.mangling import is_runtime_name
-from orchestrator.binary.modules import Module
-from orchestrator.binary.stamps import link_stamp
+from orchestrator.binary.cxx.layouts import Declarations, Difference, differences, inner_differences
+from orchestrator.binary.cxx.mangling import is_runtime_name
+from orchestrator.binary.elf.dwarf import UnreadableDwarfError, has_dwarf
+from orchestrator.binary.elf.stamps import link_stamp
+from orchestrator.binary.loader.modules import Module
 
 EXPLANATION = """
 Two files share a function or a variable, and a type that it reaches has one layout in one file and

@@ -5,7 +5,7 @@ from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.audit.unresolved import Cause, Unresolved, unresolved
-from orchestrator.binary.cxx import StringAbi, abi_of_name
+from orchestrator.binary.cxx.abi import StringAbi, abi_of_name
 
 EXPLANATION = """
 A file uses a symbol that no library in its scope defines, under the version that it asks for. The

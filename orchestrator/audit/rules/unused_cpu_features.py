@@ -5,10 +5,10 @@ import numpy as np
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.elf_records import Kind
-from orchestrator.binary.flow.linked import code_of
-from orchestrator.binary.modules import Module
-from orchestrator.binary.opcodes import Words, find_features, find_words
+from orchestrator.binary.arm.flow.linked import code_of
+from orchestrator.binary.arm.opcodes import Words, find_features, find_words
+from orchestrator.binary.elf.records import Kind
+from orchestrator.binary.loader.modules import Module
 from orchestrator.contract.cpu import instruction_set
 from orchestrator.contract.target import Arch
 

@@ -1,6 +1,6 @@
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
-from orchestrator.project.waivers import Waiver
+from orchestrator.config.waivers import Waiver
 
 EXPLANATION = """
 A waiver names a rule and a file, and no finding of that rule involves such a file. Either the

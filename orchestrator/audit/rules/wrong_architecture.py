@@ -6,7 +6,7 @@ from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.binary.inventory import Packaging
-from orchestrator.binary.modules import Module
+from orchestrator.binary.loader.modules import Module
 from orchestrator.contract.target import Arch
 
 EXPLANATION = """

@@ -12,8 +12,8 @@ from functools import lru_cache
 import capstone
 import numpy as np
 
-from orchestrator.binary.opcodes import Indices, Words
-from orchestrator.project.roofs import Widths
+from orchestrator.binary.arm.opcodes import Indices, Words
+from orchestrator.config.roofs import Widths
 
 FLOAT_TYPES = ("fp64", "fp32", "fp16", "bf16")
 INTEGER_TYPES = ("int8", "int16", "int32", "int64")

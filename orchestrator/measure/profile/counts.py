@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from orchestrator.binary.opcodes import FEATURES, Indices, Words, find_features
+from orchestrator.binary.arm.opcodes import FEATURES, Indices, Words, find_features
+from orchestrator.config.roofs import Widths
 from orchestrator.measure.profile import costs
 from orchestrator.measure.profile.costs import FLOAT_TYPES, INTEGER_TYPES, SCALAR, TYPES
 from orchestrator.measure.profile.symbols import UNNAMED, name_code
 from orchestrator.measure.profile.trace import Executed
-from orchestrator.project.roofs import Widths
 
 NO_FILE = "[no file]"
 

@@ -2,9 +2,9 @@
 
 import re
 
+from orchestrator.config.roofs import DRAM, NAMES
 from orchestrator.contract.target import Figure, Roofs
 from orchestrator.host.errors import WorkError
-from orchestrator.project.roofs import DRAM, NAMES
 
 ARGUMENTS = ("0.1", "64")
 """The seconds of a round, and the megabytes that each core reads."""

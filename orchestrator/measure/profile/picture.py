@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from orchestrator.config.roofs import DRAM, L1
 from orchestrator.contract.target import Roofs
 from orchestrator.measure.profile import tables
 from orchestrator.measure.profile.result import Profile, roof_unit
 from orchestrator.measure.profile.roofline import Standing, standing
-from orchestrator.project.roofs import DRAM, L1
 
 KERNELS = 12
 WIDTH, LEFT, RIGHT, TOP, BOTTOM = 960, 64, 936, 64, 424

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from orchestrator.config import emulation
+from orchestrator.config.roofs import DRAM, L1, NAMES, Widths
 from orchestrator.contract.target import Roofs, Target
 from orchestrator.measure import saved
 from orchestrator.measure.profile.counts import Counts, Function, total
 from orchestrator.measure.profile.roofline import standing
-from orchestrator.project import emulation
-from orchestrator.project.roofs import DRAM, L1, NAMES, Widths
 
 KIND = "profile"
 

@@ -7,10 +7,10 @@ not known, so between the two roofs the verdict depends on the caches.
 from dataclasses import dataclass
 from enum import StrEnum
 
+from orchestrator.config.roofs import DRAM, L1
 from orchestrator.contract.target import Roofs
 from orchestrator.measure.profile.costs import SCALAR, TYPES
 from orchestrator.measure.profile.counts import Counts
-from orchestrator.project.roofs import DRAM, L1
 
 
 class Bound(StrEnum):

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from orchestrator.binary import elf_records as records
-from orchestrator.binary.elf import ElfFile, is_elf, read_elf
-from orchestrator.binary.flow.linked import function_bounds
-from orchestrator.binary.opcodes import Indices, Words
-from orchestrator.binary.stamps import build_id
+from orchestrator.binary.arm.flow.linked import function_bounds
+from orchestrator.binary.arm.opcodes import Indices, Words
+from orchestrator.binary.elf import records
+from orchestrator.binary.elf.reader import ElfFile, is_elf, read_elf
+from orchestrator.binary.elf.stamps import build_id
 from orchestrator.host.errors import InputError
 
 UNNAMED = "[unnamed]"

@@ -5,13 +5,13 @@ import re
 import shlex
 from collections.abc import Iterable, Sequence
 
+from orchestrator.config.roofs import DRAM, L1, NAMES
 from orchestrator.contract.target import Roofs
 from orchestrator.host.text import aligned
 from orchestrator.measure.profile.comparison import Comparison
 from orchestrator.measure.profile.counts import Function
 from orchestrator.measure.profile.result import Profile, roof_unit
 from orchestrator.measure.profile.roofline import roof_for, standing
-from orchestrator.project.roofs import DRAM, L1, NAMES
 
 Row = list[str]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from orchestrator.binary.opcodes import Indices, Words
+from orchestrator.binary.arm.opcodes import Indices, Words
 
 KNOWN_APIS = range(1, 6)
 

@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
-from orchestrator.binary import cxx, library_tables
-from orchestrator.binary.c_library import foreign_c_library
-from orchestrator.binary.cxx import StringAbi
-from orchestrator.binary.demangle import demangle
-from orchestrator.binary.elf import ElfFile
-from orchestrator.binary.stamps import abi_stamps
+from orchestrator.binary.cxx import abi as cxx
+from orchestrator.binary.cxx.abi import StringAbi
+from orchestrator.binary.cxx.demangle import demangle
+from orchestrator.binary.elf.c_library import foreign_c_library
+from orchestrator.binary.elf.reader import ElfFile
+from orchestrator.binary.elf.stamps import abi_stamps
+from orchestrator.binary.loader import library_tables
 from orchestrator.contract.conflicts import RefusalError
 from orchestrator.contract.inputs import Demands, Seen
 from orchestrator.contract.model import Defines, Sanitizer

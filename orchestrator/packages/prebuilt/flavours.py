@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.binary.acl import embedded_build
-from orchestrator.binary.c_library import other_c_library
+from orchestrator.binary.elf.c_library import other_c_library
+from orchestrator.config.document import Node, spelled
 from orchestrator.contract.target import Target
 from orchestrator.host.errors import WorkError, suggest
 from orchestrator.packages.prebuilt.libraries import Library
-from orchestrator.project.document import Node, spelled
 
 # The features that a word in a flavour's name, or in ACL's `arch` option, stands for.
 _FEATURES = {

@@ -7,13 +7,13 @@ from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
+from orchestrator.config.document import Node
+from orchestrator.config.manifest import Manifest
+from orchestrator.config.prebuilts import Headers
 from orchestrator.contract.target import Target
 from orchestrator.host.progress import Progress
 from orchestrator.packages import archives
 from orchestrator.packages.prebuilt.sources import Tree, open_file, open_source
-from orchestrator.project.document import Node
-from orchestrator.project.manifest import Manifest
-from orchestrator.project.prebuilts import Headers
 
 _SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".inl", ".inc", ".ipp", ".tcc", ".def")
 _ACL_VERSION = re.compile(r'^VERSION = "v([\d.]+)"|(?<![\d.])v?(\d\d\.\d\d(?:\.\d)?)(?!\d)', re.M)

@@ -3,6 +3,10 @@
 from dataclasses import dataclass, replace
 
 from orchestrator.binary.acl import AclBuild, embedded_build
+from orchestrator.config.manifest import Manifest
+from orchestrator.config.prebuilts import Prebuilt, named_recipe
+from orchestrator.config.recipes import Recipe
+from orchestrator.config.requirements import library_recipes
 from orchestrator.contract.inputs import Demands
 from orchestrator.contract.model import CxxRuntime
 from orchestrator.contract.target import Target
@@ -13,10 +17,6 @@ from orchestrator.packages.prebuilt.headers import FoundHeaders, find_headers
 from orchestrator.packages.prebuilt.libraries import Library
 from orchestrator.packages.prebuilt.runtime import find_runtime, header_mismatch, serialiser_version
 from orchestrator.packages.prebuilt.sources import open_source
-from orchestrator.project.manifest import Manifest
-from orchestrator.project.prebuilts import Prebuilt, named_recipe
-from orchestrator.project.recipes import Recipe
-from orchestrator.project.requirements import library_recipes
 
 _UNKNOWN_STRING_ABI = (
     "its C++ interface shows no std::string, so its string ABI could not be told; if the maker "

@@ -6,9 +6,9 @@ import shutil
 from pathlib import Path
 
 from orchestrator.binary.contents import first_bytes
-from orchestrator.binary.elf import ElfFile
-from orchestrator.binary.elf_records import SHT_INIT_ARRAY
-from orchestrator.binary.mangling import is_runtime_name
+from orchestrator.binary.cxx.mangling import is_runtime_name
+from orchestrator.binary.elf.reader import ElfFile
+from orchestrator.binary.elf.records import SHT_INIT_ARRAY
 from orchestrator.host import cache, process
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError

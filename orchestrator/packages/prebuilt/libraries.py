@@ -8,17 +8,17 @@ from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
 
-from orchestrator.binary import archive, elf
-from orchestrator.binary.elf import ElfFile
-from orchestrator.binary.elf_records import Kind
+from orchestrator.binary.elf import archive, reader
+from orchestrator.binary.elf.reader import ElfFile
+from orchestrator.binary.elf.records import Kind
 from orchestrator.binary.file_formats import describe_other_file
+from orchestrator.config.document import Node
+from orchestrator.config.prebuilts import Prebuilt
 from orchestrator.contract.conflicts import RefusalError
 from orchestrator.contract.model import Allocator
 from orchestrator.contract.target import Target
 from orchestrator.host.errors import InputError, suggest
 from orchestrator.packages.prebuilt.sources import Tree
-from orchestrator.project.document import Node
-from orchestrator.project.prebuilts import Prebuilt
 
 # Wheels add a hash to the libraries that they carry: libgomp-24e2ab19.so.1.0.0
 _FILE_NAME = re.compile(
@@ -253,7 +253,7 @@ def _answers(library: Library, needed: str) -> bool:
 def _is_library(file: Path) -> bool:
     if archive.is_archive(file):
         return bool(archive.read_objects(file))
-    return elf.is_elf(file) and elf.read_elf(file).kind is Kind.SHARED
+    return reader.is_elf(file) and reader.read_elf(file).kind is Kind.SHARED
 
 
 def _matches(library: Library, pattern: str) -> bool:

@@ -8,18 +8,18 @@ from itertools import islice
 from pathlib import Path
 
 from orchestrator.binary.unpack import is_container, unpack
+from orchestrator.config.archives import DebianSource, UrlSource
+from orchestrator.config.document import Node
+from orchestrator.config.lock import file as lock_file
+from orchestrator.config.manifest import Manifest
+from orchestrator.config.prebuilts import Source
+from orchestrator.config.selectors import PerTarget
 from orchestrator.contract.target import Target
 from orchestrator.host import cache, download, wheels
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.host.tree import walk
 from orchestrator.packages import contents, debian
-from orchestrator.project.archives import DebianSource, UrlSource
-from orchestrator.project.document import Node
-from orchestrator.project.lock import file as lock_file
-from orchestrator.project.manifest import Manifest
-from orchestrator.project.prebuilts import Source
-from orchestrator.project.selectors import PerTarget
 
 _WHEEL = re.compile(
     r"(?P<name>\w[\w.]*)-(?P<version>\d[\w.!+]*)(?:-\d\w*)?"

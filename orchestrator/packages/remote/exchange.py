@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from orchestrator.binary.archive import is_archive
-from orchestrator.binary.elf import is_elf
+from orchestrator.binary.elf.archive import is_archive
+from orchestrator.binary.elf.reader import is_elf
 from orchestrator.contract.dependencies import names_prebuilt
 from orchestrator.host import atomic, cache, credentials, private_files, sharing
 from orchestrator.host.digest import digest

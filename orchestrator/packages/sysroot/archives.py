@@ -11,13 +11,13 @@ from urllib.parse import quote
 
 from debian.deb822 import Deb822
 
+from orchestrator.config.sysroots import PackageRoot, Repository, debian_archive
 from orchestrator.host import compression, credentials, download, settings
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.packages import debian
 from orchestrator.packages.sysroot import deb
 from orchestrator.packages.sysroot.signatures import Keyring
-from orchestrator.project.sysroots import PackageRoot, Repository, debian_archive
 
 _LARGEST_RELEASE = 16 << 20
 _LARGEST_LIST = 1 << 30

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from orchestrator.binary.board_libraries import TRIPLETS, configured_folders
-from orchestrator.binary.elf import is_elf, read_elf
-from orchestrator.binary.rooted_paths import resolve_within
+from orchestrator.binary.elf.reader import is_elf, read_elf
+from orchestrator.binary.loader.board_libraries import TRIPLETS, configured_folders
+from orchestrator.binary.loader.rooted_paths import resolve_within
 from orchestrator.contract.sysroot import Sysroot, SystemPackage
 from orchestrator.contract.target import Arch
 from orchestrator.contract.version import Version

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from orchestrator.config.lock.entries import Entry, Kind
+from orchestrator.config.sysroots import CopiedRoot
 from orchestrator.contract.sysroot import Sysroot
 from orchestrator.host import atomic, cache
 from orchestrator.host.digest import digest, long_digest
@@ -16,8 +18,6 @@ from orchestrator.host.progress import Progress
 from orchestrator.packages.contents import recorded
 from orchestrator.packages.sysroot import facts, layout
 from orchestrator.packages.sysroot.layout import Layout, UnsafeMemberError
-from orchestrator.project.lock.entries import Entry, Kind
-from orchestrator.project.sysroots import CopiedRoot
 
 _TAKEN = ("usr", "opt", *layout.MERGED, "etc/alternatives", "etc/ld.so.conf", "etc/ld.so.conf.d")
 _DEEPEST = 200

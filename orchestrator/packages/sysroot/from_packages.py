@@ -8,6 +8,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from orchestrator.config.lock.entries import Entry, File, Kind, of_files
+from orchestrator.config.lock.held import held
+from orchestrator.config.sysroots import PackageRoot
 from orchestrator.contract.sysroot import Sysroot, SystemPackage
 from orchestrator.contract.target import Arch
 from orchestrator.host import atomic, cache, credentials, settings
@@ -16,9 +19,6 @@ from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.packages.sysroot import facts
 from orchestrator.packages.sysroot.layout import FORMAT, Layout, UnsafeMemberError
-from orchestrator.project.lock.entries import Entry, File, Kind, of_files
-from orchestrator.project.lock.held import held
-from orchestrator.project.sysroots import PackageRoot
 
 _ARCHITECTURES = {Arch.AARCH64: "arm64", Arch.ARM: "armhf", Arch.X86_64: "amd64"}
 _ALWAYS = ("libc6-dev", "libstdc++6")

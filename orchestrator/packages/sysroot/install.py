@@ -1,10 +1,10 @@
 """A sysroot in the cache, from whichever source the manifest names."""
 
+from orchestrator.config.lock.entries import Entry
+from orchestrator.config.sysroots import CopiedRoot, PackageRoot
 from orchestrator.contract.sysroot import Sysroot
 from orchestrator.host.progress import Progress
 from orchestrator.packages.sysroot import from_copy, from_packages
-from orchestrator.project.lock.entries import Entry
-from orchestrator.project.sysroots import CopiedRoot, PackageRoot
 
 
 def install(

@@ -1,5 +1,5 @@
 from orchestrator.audit.findings import Severity
-from orchestrator.binary.linker import LinkOutput
+from orchestrator.binary.loader.linker import LinkOutput
 from tests.support.fixtures import Example
 
 SOURCES = {

@@ -1,5 +1,5 @@
 from orchestrator.audit.findings import Severity
-from orchestrator.project.waivers import Waiver
+from orchestrator.config.waivers import Waiver
 from tests.audit.examples.sources import CALLER
 from tests.support.fixtures import Example
 

@@ -1,9 +1,9 @@
 import pytest
 
+from orchestrator.config.roofs import roofs_of
+from orchestrator.config.targets import find_target
 from orchestrator.host.progress import Progress
-from orchestrator.pipeline.profiling import counting, subjects
-from orchestrator.project.roofs import roofs_of
-from orchestrator.project.targets import find_target
+from orchestrator.measure.profile import counting, subjects
 from tests.support import fixtures
 
 

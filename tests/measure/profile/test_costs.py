@@ -6,9 +6,9 @@ import re
 import numpy as np
 import pytest
 
-from orchestrator.binary.elf import read_elf
+from orchestrator.binary.elf.reader import read_elf
+from orchestrator.config.roofs import Widths
 from orchestrator.measure.profile.costs import costs_of
-from orchestrator.project.roofs import Widths
 from tests.support.projects import shell
 
 ARCHITECTURE = "armv8.6-a+fp16+fp16fml+sve2+f32mm+f64mm+memtag+crypto"

@@ -4,16 +4,15 @@ from dataclasses import replace
 
 import pytest
 
+from orchestrator.build.install import build_machine
+from orchestrator.config import cpus, emulation
+from orchestrator.config.roofs import widths_of
+from orchestrator.config.targets import find_target
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.measure.profile import tables
-from orchestrator.pipeline import emulator
-from orchestrator.pipeline.aids import compile_aid
-from orchestrator.pipeline.prepare import build_machine
-from orchestrator.pipeline.profiling import counting, tools
-from orchestrator.project import cpus, emulation
-from orchestrator.project.roofs import widths_of
-from orchestrator.project.targets import find_target
+from orchestrator.measure.profile import counting, tables, tools
+from orchestrator.run import qemu as emulator
+from orchestrator.run.support_programs import compile_aid
 from tests.support import fixtures
 from tests.support.projects import shell
 from tests.support.tools import require_file

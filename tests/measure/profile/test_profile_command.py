@@ -13,9 +13,9 @@ from orchestrator.cli import profiling
 from orchestrator.cli.options import Format
 from orchestrator.host.errors import InputError
 from orchestrator.measure.change import Change, read_threshold
+from orchestrator.measure.profile import device_roofs
 from orchestrator.measure.profile.comparison import load_baseline
-from orchestrator.pipeline.profiling import device_roofs
-from orchestrator.pipeline.profiling.subjects import built_program
+from orchestrator.measure.profile.subjects import built_program
 from tests.support import fixtures
 from tests.support.projects import crossarm, shell
 from tests.support.tools import require_tool

@@ -8,18 +8,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orchestrator.config.roofs import NAMES, Widths, roofs_of
+from orchestrator.config.targets import find_target, shipped_board_names
 from orchestrator.contract.target import Figure, Roofs
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.measure.profile import page, picture, tables
+from orchestrator.measure.profile import device_roofs, page, picture, tables, tools
 from orchestrator.measure.profile.costs import TYPES
 from orchestrator.measure.profile.counts import Counts, Function, total
 from orchestrator.measure.profile.peaks import measured_roofs
 from orchestrator.measure.profile.result import Profile
 from orchestrator.measure.profile.roofline import standing
-from orchestrator.pipeline.profiling import device_roofs, tools
-from orchestrator.project.roofs import NAMES, Widths, roofs_of
-from orchestrator.project.targets import find_target, shipped_board_names
 from tests.support.projects import crossarm
 from tests.support.seeded import seeded
 from tests.support.sshd import serving_ssh

@@ -4,12 +4,12 @@ import shutil
 
 import pytest
 
+from orchestrator.config.sysroots import PackageRoot, debian_archive
 from orchestrator.contract.target import Arch
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.packages import debian
 from orchestrator.packages.sysroot.install import install
-from orchestrator.project.sysroots import PackageRoot, debian_archive
 from tests.support import apt
 from tests.support.apt import Link, Package
 from tests.support.projects import crossarm, stage_of, write_files

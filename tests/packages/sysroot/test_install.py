@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orchestrator.config.sysroots import CopiedRoot, PackageRoot, Repository
 from orchestrator.contract.target import Arch
 from orchestrator.host.compression import zstd
 from orchestrator.host.errors import InputError, WorkError
@@ -19,7 +20,6 @@ from orchestrator.host.progress import Progress
 from orchestrator.packages.sysroot.deb import Deb
 from orchestrator.packages.sysroot.install import install
 from orchestrator.packages.sysroot.layout import Layout, UnsafeMemberError
-from orchestrator.project.sysroots import CopiedRoot, PackageRoot, Repository
 from tests.support import apt
 from tests.support.apt import LIB, Link, Package
 from tests.support.seeded import seeded

@@ -1,0 +1,1 @@
+"""`audit --run`: loading each library and starting each program."""

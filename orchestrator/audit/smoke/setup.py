@@ -1,0 +1,166 @@
+"""Where `audit --run` runs things: the emulator, the libraries and the heap checks."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from orchestrator.audit.smoke.plan import Trial
+from orchestrator.audit.subject import Subject
+from orchestrator.binary.elf.c_library import glibc_needed
+from orchestrator.binary.loader.board_libraries import INTERPRETERS
+from orchestrator.binary.loader.modules import Module
+from orchestrator.config import pins
+from orchestrator.contract.inputs import Wishes
+from orchestrator.contract.resolve import resolve
+from orchestrator.contract.target import Libc
+from orchestrator.contract.version import Version
+from orchestrator.host import machine
+from orchestrator.host.errors import WorkError
+from orchestrator.host.progress import Progress
+from orchestrator.run.execution import Ending, run_captured
+from orchestrator.run.launch import launcher_for, launcher_on_root, needs_of, stand_in_glibcs
+from orchestrator.run.launcher import Launcher
+from orchestrator.run.recorder import Recorder
+from orchestrator.run.support_programs import compile_aid, compiled_aids
+from orchestrator.toolchain import gcc
+from orchestrator.toolchain.model import Toolchain
+
+TIMEOUT_SECONDS = 30
+
+_HEAP_CHECKS = {
+    "MALLOC_CHECK_": "3",
+    "MALLOC_PERTURB_": "165",
+    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0",  # blocks in that cache escape the checks
+}
+_HEAP_CHECKER = "libc_malloc_debug.so.0"  # where the checks are from glibc 2.34
+_GLIBC_WITH_RELR = Version.parse("2.36")
+_SEPARATORS = re.compile(r"[,:;$]")
+
+
+@dataclass(frozen=True)
+class Bench:
+    subject: Subject
+    recorder: Recorder
+    toolchain: Toolchain | None
+    library_path: tuple[Path, ...]
+
+    @property
+    def has_stand_ins(self) -> bool:
+        return self.subject.board.root is None
+
+    def run(self, trial: Trial) -> Ending:
+        with tempfile.TemporaryDirectory(
+            prefix="crossarm-trial-", ignore_cleanup_errors=True
+        ) as name:
+            scratch = Path(name)
+            (scratch / "work").mkdir()
+            launcher = replace(
+                self.recorder.launcher, library_folders=self._library_folders(trial, scratch)
+            )
+            program, *arguments = self._command(trial, scratch)
+            return run_captured(
+                replace(self.recorder, launcher=launcher),
+                program,
+                list(map(str, arguments)),
+                name=trial.module.name if trial.is_program else f"loading {trial.module.name}",
+                cwd=scratch / "work",
+                timeout=TIMEOUT_SECONDS,
+                variables=_HEAP_CHECKS | self._heap_checker(trial),
+            )
+
+    def _command(self, trial: Trial, scratch: Path) -> list[Path]:
+        if trial.is_program or self.recorder.aids is None or self.toolchain is None:
+            return [trial.module.path]
+        stand_ins = []
+        if trial.host_symbols:
+            # Empty data lets the loader bind; an initialiser that uses it proves nothing.
+            labels = "".join(
+                f'.globl "{name}"\n"{name}": .zero 512\n' for name in trial.host_symbols
+            )
+            (scratch / "host.s").write_text(f".bss\n.balign 16\n{labels}")
+            stand_ins.append(scratch / "libhost.so")
+            flags = ("-shared", "-nostdlib", "-Wl,-z,noexecstack")
+            compile_aid(self.toolchain, scratch / "host.s", stand_ins[0], *flags)
+        return [self.recorder.aids.library_loader, *stand_ins, trial.module.path]
+
+    def _library_folders(self, trial: Trial, scratch: Path) -> tuple[Path, ...]:
+        """A program searches for itself. A library is told where its process found the others."""
+        folders = list(self.library_path)
+        if not trial.is_program:
+            folders += [module.path.parent for module in trial.modules[1:]]
+        folders.append(scratch / "runtime")
+        folders[-1].mkdir()
+        # LD_LIBRARY_PATH beats RUNPATH, so a stand-in would hide a runtime that is shipped.
+        shipped = {module.soname for module in trial.process.modules}
+        for runtime in self.recorder.launcher.library_folders:
+            for library in runtime.glob("*.so*"):
+                if library.name not in shipped:
+                    (folders[-1] / library.name).symlink_to(library)
+        return tuple(_listable(f, scratch / str(n)) for n, f in enumerate(dict.fromkeys(folders)))
+
+    def _heap_checker(self, trial: Trial) -> dict[str, str]:
+        """It replaces malloc, so it stays out of a process that has an allocator of its own."""
+        if any(_has_allocator(module) for module in trial.process.modules):
+            return {}
+        emulator = self.recorder.launcher.emulator
+        root = emulator.root if emulator else Path("/")
+        places = (root / folder[1:] / _HEAP_CHECKER for folder in self.subject.board.folders)
+        return {"LD_PRELOAD": _HEAP_CHECKER} if any(map(Path.exists, places)) else {}
+
+
+def set_up(subject: Subject, library_path: Iterable[Path], progress: Progress) -> Bench:
+    """Raises WorkError where this machine cannot run the target's code."""
+    target, toolchain, aids = subject.target, None, None
+    launcher = _launcher(subject, progress)
+    if target.libc is Libc.GLIBC and (available := pins.available(target.arch)).compilers:
+        toolchain = gcc.install(resolve(target, Wishes(), available).contract.abi, progress)
+        aids = compiled_aids(toolchain, progress)
+        if subject.board.root is None:
+            launcher = replace(launcher, library_folders=(toolchain.runtime,))
+    folders = tuple(folder.resolve() for folder in library_path)
+    return Bench(subject, Recorder(target, launcher, aids), toolchain, folders)
+
+
+def _launcher(subject: Subject, progress: Progress) -> Launcher:
+    target, root = subject.target, subject.board.root
+    needs = needs_of(module.elf for module in subject.linked_modules)
+    if target.qemu_cpu is None:
+        if target.arch != machine.architecture() or root not in (None, Path("/")):
+            raise WorkError(
+                f"{target.name} names no CPU for QEMU, so it runs only on this machine's libraries",
+                "choose a board, or leave out --sysroot",
+            )
+        return launcher_for(target, target.system.glibc, [], progress)
+    if root is None:
+        return launcher_for(target, _stand_in_glibc(subject), [], progress, needs)
+    loader = root / INTERPRETERS[target.arch][1:]
+    if not (loader.exists() and loader.resolve().is_relative_to(root)):
+        raise WorkError(
+            f"{loader} is missing, or is a link that leaves {root}",
+            "make the folder's links relative, and link lib to usr/lib if /usr is merged",
+        )
+    return launcher_on_root(target, root, progress, needs)
+
+
+def _stand_in_glibc(subject: Subject) -> Version:
+    """The nearest to the board's from below, unless the files need a newer one."""
+    offered = stand_in_glibcs(subject.target.arch)
+    tags = {need.version for module in subject.linked_modules for need in module.elf.version_needs}
+    wanted = [glibc_needed(module.elf) for module in subject.linked_modules]
+    wanted += [_GLIBC_WITH_RELR] if "GLIBC_ABI_DT_RELR" in tags else []
+    return max([offered[0], *wanted, *(v for v in offered if v <= subject.target.system.glibc)])
+
+
+def _has_allocator(module: Module) -> bool:
+    return "malloc" in module.definitions or any(n.startswith("libasan.") for n in module.needed)
+
+
+def _listable(folder: Path, alias: Path) -> Path:
+    """The loader and QEMU split lists at characters that a folder's name may hold."""
+    if not _SEPARATORS.search(os.fspath(folder)):
+        return folder
+    alias.symlink_to(folder)
+    return alias

@@ -1,0 +1,1 @@
+"""Arm machine code: what it needs of a CPU, and what it does."""

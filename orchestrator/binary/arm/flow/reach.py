@@ -1,0 +1,216 @@
+"""The instructions that a board lacks and that a process, or a link of objects, arrives at."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass
+
+from orchestrator.binary.arm.flow import objects
+from orchestrator.binary.arm.flow.linked import code_of, linked_image
+from orchestrator.binary.arm.flow.roots import Reached, Root, Run
+from orchestrator.binary.arm.flow.space import Binder, Space
+from orchestrator.binary.arm.flow.survey import Survey
+from orchestrator.binary.arm.opcodes import FEATURES, Instruction, describe, find_features
+from orchestrator.binary.elf import records
+from orchestrator.binary.elf.records import Kind, Symbol
+from orchestrator.binary.loader.linker import Link
+from orchestrator.binary.loader.modules import Module, Provider, definition_for
+from orchestrator.binary.loader.process import Host, Process
+from orchestrator.contract.target import Arch
+
+# Their start-up is the loader's business, and what they do for callers is in `runtime`.
+_C_LIBRARY = ("libc.", "libm.", "libpthread.", "libdl.", "librt.", "libmvec.", "ld-", "libc-")
+_SERVED_BY_RUNTIME = ("malloc", "calloc", "realloc", "free", "_Znwm", "_Znam", "_ZdlPv", "_ZdlPvm")
+_WORTH_REMEMBERING = 2000  # steps
+
+
+@dataclass(frozen=True)
+class Place:
+    module: Module
+    address: int
+    """As objdump shows it; in an object, from the start of its section."""
+    function: Symbol | None
+
+
+@dataclass(frozen=True)
+class Arrival:
+    root: Root
+    path: tuple[Place, ...]
+    """The functions on the way, outermost first."""
+    place: Place
+    instruction: Instruction
+    is_doubtful: bool
+    """It lies behind a branch that might be a feature test."""
+    may_be_caught: bool
+    askers: frozenset[Module]
+    """The modules of the process that have some means to learn the CPU's features."""
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Code with instructions that the board lacks, which was not walked to the end."""
+
+    module: Module
+    reason: str
+
+
+class Reach:
+    """Remembers each module, since processes share their libraries."""
+
+    def __init__(self, features: Set[str]) -> None:
+        self._features = features
+        self._surveys: dict[Module, Survey] = {}
+        self._modules: dict[Survey, Module] = {}
+        self._pieces: dict[Survey, list[objects.Piece]] = {}
+        self._loaded: set[Survey] = set()
+
+    def of_process(self, process: Process) -> Iterator[Arrival | Gap]:
+        surveys = {m: self._survey(m) for m in _in_start_up_order(process) if _is_walked(m)}
+        if not any(survey.sites for survey in surveys.values()):
+            return
+
+        def bind(user: Survey, reference: Symbol) -> tuple[Survey, Symbol] | None:
+            if reference.is_defined and (reference.visibility or not reference.binding):
+                return user, reference
+            return self._definition(process.scope_of(self._modules[user]), reference)
+
+        run = self._run(list(surveys.values()), bind, has_unseen_modules=bool(process.missing))
+        startup = [s for module, s in surveys.items() if process.plugin_of(module) is None]
+        plugins = [survey for survey in surveys.values() if survey not in startup]
+        found = [reached for survey in startup for reached in self._load(run, survey)]
+        if program := process.program and surveys.get(process.program):
+            found += run.main(program)
+            if program.sites and run.find_main(program) is None:
+                yield Gap(process.first, "its main function was not found")
+        found += [reached for survey in plugins for reached in self._load(run, survey)]
+        offered = [plugin.module for plugin in process.plugins]
+        for module in [process.first] if process.host is Host.UNKNOWN else offered:
+            if module in surveys and not run.space.may_test_features:
+                found += run.exports(surveys[module])
+        yield from self._results(run, found, process.first)
+
+    def of_link(self, link: Link) -> Iterator[Arrival | Gap]:
+        members = [module for module in link.objects if _is_walked(module)]
+        shared = [m for m in link.libraries if isinstance(m, Module) and _is_walked(m)]
+        lacking = FEATURES - self._features
+        holders = (m for m in members for c in code_of(m.elf) if find_features(c.words, lacking))
+        holder = next(holders, None) or next((m for m in shared if self._survey(m).sites), None)
+        if not members or holder is None:
+            return
+        if not objects.is_small_enough(members):
+            yield Gap(holder, f"its link has more than {objects.MOST_RELOCATIONS:,} relocations")
+            return
+        image, pieces = objects.link_objects(members, lacking)
+        linked = Survey(image, self._features)
+        self._modules[linked], self._pieces[linked] = members[0], pieces
+        run = self._run(
+            [*(self._survey(module) for module in shared), linked],
+            lambda _user, reference: self._definition(shared, reference),
+            has_unseen_modules=bool(link.bindings.unresolved),
+        )
+        found = [reached for survey in run.space.surveys for reached in run.load(survey)]
+        found += run.main(linked)
+        if image.main is None and not run.space.may_test_features:
+            found += run.exports(linked)
+        yield from self._results(run, found, holder)
+
+    def _survey(self, module: Module) -> Survey:
+        if module not in self._surveys:
+            survey = self._surveys[module] = Survey(linked_image(module.elf), self._features)
+            self._modules[survey] = module
+        return self._surveys[module]
+
+    def _run(self, surveys: Sequence[Survey], bind: Binder, *, has_unseen_modules: bool) -> Run:
+        modules = {survey: self._modules[survey] for survey in surveys}
+        names = {n: s for s, m in modules.items() for n in (m.path.name, m.soname) if n}
+        return Run(
+            Space(
+                surveys,
+                bind,
+                self._features,
+                by_file_name=names,
+                has_unseen_modules=has_unseen_modules,
+            )
+        )
+
+    def _definition(
+        self, scope: Sequence[Provider], reference: Symbol
+    ) -> tuple[Survey, Symbol] | None:
+        for provider in () if reference.name in _SERVED_BY_RUNTIME else scope:
+            if symbol := definition_for(reference, provider):
+                survey = self._surveys.get(provider) if isinstance(provider, Module) else None
+                return (survey, symbol) if survey else None
+        return None
+
+    def _load(self, run: Run, survey: Survey) -> list[Reached]:
+        """A library with long initialisers is walked in the first process that has it."""
+        if survey in self._loaded:
+            run.skip_loading()
+            return []
+        began = run.walker.steps
+        found = list(run.load(survey))
+        if run.walker.steps - began > _WORTH_REMEMBERING:
+            self._loaded.add(survey)
+        return found
+
+    def _results(self, run: Run, found: list[Reached], first: Module) -> Iterator[Arrival | Gap]:
+        space = run.space
+        if run.walker.gave_up:
+            yield Gap(first, "following it took more than the limit of steps")
+        for reached in {(r.root, r.fault.address, r.is_doubtful): r for r in found[::-1]}.values():
+            fault = reached.fault
+            located = [at for a in (*fault.path, fault.address) if (at := space.locate(a))]
+            *path, place = (self._place(*at) for at in located)
+            survey, offset = located[-1]
+            instruction = describe(int(survey.image.words(offset, offset + 4)[0]))
+            askers = frozenset(
+                module for s in space.surveys if s.asks_about_cpu for module in self._parts_of(s)
+            )
+            yield Arrival(
+                reached.root,
+                tuple(path),
+                place,
+                instruction,
+                reached.is_doubtful,
+                fault.may_be_caught,
+                askers,
+            )
+
+    def _parts_of(self, survey: Survey) -> set[Module]:
+        return {self._modules[survey], *(piece.module for piece in self._pieces.get(survey, ()))}
+
+    def _place(self, survey: Survey, address: int) -> Place:
+        module, section = self._modules[survey], None
+        if pieces := self._pieces.get(survey):
+            piece = pieces[max(bisect_right(pieces, address, key=lambda p: p.address) - 1, 0)]
+            module, section, address = piece.module, piece.section.number, address - piece.address
+        functions = (
+            symbol
+            for symbol in module.elf.symbols or module.elf.dynamic_symbols
+            if symbol.value <= address < symbol.value + symbol.size
+            if symbol.type == records.STT_FUNC and section in (None, symbol.section)
+        )
+        return Place(module, address, next(functions, None))
+
+
+def _is_walked(module: Module) -> bool:
+    is_c_library = module.elf.kind is Kind.SHARED and (module.soname or "").startswith(_C_LIBRARY)
+    return module.elf.arch is Arch.AARCH64 and not is_c_library
+
+
+def _in_start_up_order(process: Process) -> list[Module]:
+    """Each library after those that it needs."""
+    order: dict[Module, None] = {}
+    seen: set[Module] = set()
+    stack = [(module, False) for module in reversed(process.modules)]
+    while stack:
+        module, is_ready = stack.pop()
+        if is_ready:
+            order[module] = None
+        elif module not in seen:
+            seen.add(module)
+            needs = (process.by_needed_name.get(name) for name in module.needed)
+            stack += [
+                (module, True),
+                *((need, False) for need in needs if isinstance(need, Module)),
+            ]
+    return list(order)

@@ -1,0 +1,161 @@
+"""Where the walk starts: initialisers in the loader's order, `main`, and what runs at exit."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from orchestrator.binary.arm import a64
+from orchestrator.binary.arm.flow import arithmetic, cpu
+from orchestrator.binary.arm.flow.space import Space
+from orchestrator.binary.arm.flow.state import UNKNOWN, State
+from orchestrator.binary.arm.flow.survey import Survey
+from orchestrator.binary.arm.flow.transfers import transfer
+from orchestrator.binary.arm.flow.walk import Fault, FaultReachedError, Walker
+
+# Instructions walked, and how many of them may go to code that leads to no site by direct calls.
+_LOAD_STEPS, _LOAD_SPARE = 400_000, 12_000
+_MAIN_STEPS, _MAIN_SPARE = 400_000, 100_000
+_RETRY_STEPS, _RETRY_SPARE = 50_000, 10_000
+_MOST_EXPORTS = 200
+_START_UP_LENGTH = 48
+
+
+class Root(Enum):
+    INITIALISER = auto()
+    MAIN = auto()
+    MAIN_WITH_ARGUMENTS = auto()
+    EXIT = auto()
+    EXPORT = auto()
+    """A function that nothing audited calls."""
+
+
+@dataclass(frozen=True)
+class Reached:
+    root: Root
+    fault: Fault
+    is_doubtful: bool = False
+    """It lies behind a branch that might be a feature test."""
+
+
+class Run:
+    """One process. Each stage goes on from the memory that the earlier ones left."""
+
+    def __init__(self, space: Space) -> None:
+        self.space = space
+        self.walker = Walker(space)
+        self._state = State(space)
+
+    def load(self, survey: Survey) -> Iterator[Reached]:
+        self.walker.is_loading = True
+        self.walker.allow(_LOAD_STEPS, _LOAD_SPARE)
+        for function in self.space.initialisers(survey):
+            yield from self._walk(Root.INITIALISER, function, ())
+        if entries := [name for name in survey.image.exported_functions[0] if _is_entry(name)]:
+            self.walker.allow(_RETRY_STEPS, _RETRY_SPARE)
+            for name in entries:
+                function = self.space.definition(survey, survey.image.definitions[name])
+                yield from self._walk(Root.INITIALISER, function, ())
+        self.walker.is_loading = False
+
+    def skip_loading(self) -> None:
+        self._state.forget_shared()
+
+    def main(self, program: Survey) -> Iterator[Reached]:
+        if (main := self.find_main(program)) is None:
+            return
+        loaded = self._state.copy()
+        self.walker.doubts.clear()
+        self.walker.allow(_MAIN_STEPS, _MAIN_SPARE)
+        if found := list(self._walk(Root.MAIN, main, self._arguments(1))):
+            yield from found
+            return
+        yield from self._exit()
+        # Known counts get past `if (argc != 3)`, even where an unknown one might be a feature test.
+        for count in (2, 3, 4, 5) if self.space.may_test_features else (UNKNOWN,):
+            self._state = loaded.copy()
+            self.walker.allow(_RETRY_STEPS, _RETRY_SPARE)
+            if found := list(self._walk(Root.MAIN_WITH_ARGUMENTS, main, self._arguments(count))):
+                yield from found
+                return
+        yield from (Reached(Root.MAIN, fault, is_doubtful=True) for fault in self.walker.doubts)
+
+    def exports(self, survey: Survey) -> Iterator[Reached]:
+        """Up to the first that reaches a site with arguments of which nothing is known."""
+        loaded = self._state
+        self.walker.allow(_RETRY_STEPS, _RETRY_SPARE)
+        addresses = survey.image.exported_functions[1]
+        leading = addresses[self.space.marks[survey][survey.graph.function_of(addresses)]]
+        for offset in leading[:_MOST_EXPORTS].tolist():
+            self._state = loaded.copy()
+            if found := list(self._walk(Root.EXPORT, self.space.address(survey, offset), ())):
+                yield from found
+                break
+        self._state = loaded
+
+    def find_main(self, program: Survey) -> int | None:
+        """Start-up code passes it as the first argument of its first call."""
+        image, state = program.image, State(self.space)
+        if image.main is not None or image.entry is None:
+            return None if image.main is None else self.space.address(program, image.main)
+        offset = image.entry
+        for _ in range(_START_UP_LENGTH):
+            word = int(image.words(offset, offset + 4).sum())
+            pc = self.space.address(program, offset)
+            if a64.is_call(word) or a64.is_jump(word) or a64.is_indirect(word):
+                if self.space.function_at(state.registers[0]):
+                    return state.registers[0]
+                if not a64.is_jump(word):
+                    break
+                offset = a64.target_of(word, offset) - 4
+            elif word >> 26 & 7 == 4:
+                arithmetic.with_immediate(state, word, pc)
+            elif word >> 25 & 5 == 4:
+                transfer(state, word, pc)
+            offset += 4
+        return None
+
+    def _exit(self) -> Iterator[Reached]:
+        self.walker.allow(_RETRY_STEPS, _RETRY_SPARE)
+        for function, argument in self.walker.runtime.exit_handlers[::-1]:
+            yield from self._walk(Root.EXIT, function, (argument,))
+        for survey in self.space.surveys:
+            for function in self.space.pointers(survey, survey.image.finaliser_slots):
+                yield from self._walk(Root.EXIT, function, ())
+
+    def _arguments(self, count: int) -> tuple[int, ...]:
+        """As the kernel lays them out: argv, an empty environment, the auxiliary vector."""
+        runtime = self.walker.runtime
+        argv = runtime.new_handle()
+        if count == UNKNOWN:
+            envp, cells = runtime.new_handle(), []
+        else:
+            envp, cells = argv + 8 * (count + 1), [*(runtime.new_handle() for _ in range(count)), 0]
+        for position, value in enumerate(cells):
+            self._state.store(argv + 8 * position, value)
+        features = self.space.features
+        pairs = [
+            part for key in cpu.AUXILIARY_KEYS for part in (key, cpu.auxiliary_value(features, key))
+        ]
+        for position, value in enumerate((0, *pairs, 0, 0)):
+            self._state.store(envp + 8 * position, value)
+        return count, argv, envp
+
+    def _walk(self, root: Root, function: int, arguments: Sequence[int]) -> Iterator[Reached]:
+        state = self._state
+        state.registers = State(self.space).registers
+        state.registers[: len(arguments)] = arguments
+        state.catches_sigill = False
+        try:
+            outcome = self.walker.call(function, state)
+        except FaultReachedError as reached:
+            yield Reached(root, reached.fault)
+        else:
+            if isinstance(outcome, State):
+                self._state = outcome
+                return
+        self._state.forget_shared()
+
+
+def _is_entry(name: str) -> bool:
+    """What an interpreter calls as soon as it has opened a library."""
+    return name.startswith("PyInit_") or name == "JNI_OnLoad"

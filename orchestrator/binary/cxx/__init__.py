@@ -1,0 +1,1 @@
+"""C++ names, libraries and layouts."""

@@ -1,0 +1,1 @@
+"""ELF files, their archives and their debug information."""

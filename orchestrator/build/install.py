@@ -1,0 +1,144 @@
+"""From a plan to what the user's build needs: a toolchain, dependencies and rendered files."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from orchestrator.binary.elf.reader import is_elf, read_elf
+from orchestrator.binary.elf.stamps import identity
+from orchestrator.build import team
+from orchestrator.build.plan import Plan
+from orchestrator.config import targets
+from orchestrator.contract.dependencies import Dependencies
+from orchestrator.contract.model import GNU_OPENMP
+from orchestrator.contract.stamp import LinkStamp
+from orchestrator.contract.target import NATIVE
+from orchestrator.host import cache, environment, machine, settings, tree
+from orchestrator.host.digest import digest
+from orchestrator.host.progress import Progress
+from orchestrator.packages import contents, install
+from orchestrator.packages.prebuilt.layout import lay_out
+from orchestrator.run.launch import launcher_for_build
+from orchestrator.toolchain import (
+    compile_keys,
+    emulated,
+    features,
+    files,
+    programs,
+    providers,
+    render,
+)
+from orchestrator.toolchain.files import Files
+from orchestrator.toolchain.wrappers import Setup
+
+# An entry holds on to the prebuilts, so that nothing else takes their id.
+_layouts: dict[tuple[int, Path], tuple[object, dict[str, Path]]] = {}
+
+
+def toolchain_setup(plan: Plan, progress: Progress) -> Setup:
+    """The toolchain alone, as recipes get it."""
+    setup = Setup(plan.contract, plan.offer.install(plan.contract.abi, progress))
+    for recipe in (each.recipe for each in plan.requirements if not each.recipe.is_tool):
+        features.check(setup.toolchain, recipe.name, recipe.features)
+    if (soname := plan.contract.abi.openmp) != GNU_OPENMP:
+        copies = (folder / "lib" / soname for folder in _laid_out(plan, progress).values())
+        return replace(setup, openmp_library=next(filter(Path.exists, copies), None))
+    return setup
+
+
+def with_dependencies(plan: Plan, setup: Setup, folder: Path, progress: Progress) -> Setup:
+    """Build what the plan requires, and write the files that find it to `folder`."""
+    request = _package_request(plan, setup, progress)
+    needs_make = any("make" in each.recipe.programs for each in plan.requirements)
+    with team.compiling(plan, setup, "dependencies", progress):
+        env = environment.for_builds([programs.make(progress).parent] if needs_make else [])
+        env = compile_keys.without_outer_caches(env)
+        dependencies = install.install(request, folder, env, plan.log("dependencies"), progress)
+    return replace(
+        _emulated(setup, progress) if plan.offer.is_emulated else setup,
+        dependencies=dependencies,
+        link_stamp=LinkStamp(plan.manifest.name, None, _identities(dependencies)),
+        build_type=plan.manifest.build.type,
+    )
+
+
+def _package_request(plan: Plan, setup: Setup, progress: Progress) -> install.Request:
+    """The build machine's compiler is installed only where a recipe may need it."""
+    native = build_machine(progress) if plan.builds_tools else None
+    profiles = _recipe_toolchain(replace(setup, for_stage=True), native, progress)
+    return install.Request(
+        requirements=plan.requirements,
+        prebuilts=_laid_out(plan, progress),
+        host_profile=profiles / render.HOST_PROFILE,
+        build_profile=profiles / render.BUILD_PROFILE,
+        aliases=plan.aliases,
+        stand_ins=plan.stand_ins,
+        headers=_headers(setup, progress) if plan.offer.unpinned and plan.requirements else "",
+        inspect=team.inspector(plan, native),
+    )
+
+
+def _headers(setup: Setup, progress: Progress) -> str:
+    """An update to a compiler's packages may change these alone."""
+    folders = (*setup.toolchain.header_folders, *setup.toolchain.system_header_folders)
+    files = {
+        f"{number}/{name}": folder / name
+        for number, folder in enumerate(filter(Path.is_dir, folders))
+        for name in tree.walk(folder)
+    }
+    return contents.of_files(files, "the compiler's headers", progress)
+
+
+def project_files(setup: Setup, folder: Path, progress: Progress) -> Files:
+    launcher = launcher_for_build(setup, progress, staged=False)
+    return render.project_files(setup, folder, launcher.prefix)
+
+
+def _emulated(cross: Setup, progress: Progress) -> Setup:
+    if cross.contract.abi.arch == machine.architecture():
+        return replace(cross, is_emulated=True)
+    if reason := emulated.why_no_private_binfmt():
+        progress.warning(
+            "programs that the build makes will start only through $CROSSARM_RUN, as a private "
+            f"binfmt_misc needs Linux 6.7 and user namespaces ({reason})"
+        )
+    toolchain = emulated.install(cross.toolchain, progress)
+    return replace(cross, toolchain=toolchain, is_emulated=True, has_private_binfmt=not reason)
+
+
+def _laid_out(plan: Plan, progress: Progress) -> dict[str, Path]:
+    """Once for each plan, as it reads every byte of the prebuilts."""
+    if (key := (id(plan.prebuilts), settings.home())) not in _layouts:
+        folders = {
+            each.prebuilt.package_name: lay_out(each, programs.patchelf(progress), progress)
+            for each in plan.prebuilts
+        }
+        _layouts[key] = plan.prebuilts, folders
+    return _layouts[key][1]
+
+
+def build_machine(progress: Progress) -> Setup:
+    return providers.default_setup(targets.find_target(NATIVE), progress)
+
+
+def _recipe_toolchain(setup: Setup, native: Setup | None, progress: Progress) -> Path:
+    """In the cache, under a name that stands for its content, so that projects share it."""
+    content = digest(render.conan_files(setup, native, Path("/")))
+    return cache.filled(
+        cache.folder("toolchains", content),
+        "a toolchain",
+        progress,
+        lambda folder: files.write(render.conan_files(setup, native, folder), folder),
+    )
+
+
+def _identities(dependencies: Dependencies) -> tuple[tuple[str, str], ...]:
+    """Which build of each dependency a link sees: by soname, or by package for static ones."""
+    found = {}
+    for package in dependencies.packages:
+        paths = (path for path in package.library_folder.glob("*") if not path.is_symlink())
+        for library in map(read_elf, filter(is_elf, paths)):
+            if library.soname and (name := identity(library)):
+                found[library.soname] = name
+        if any(package.library_folder.glob("*.a")):
+            found[package.name] = package.reference
+    return tuple(sorted(found.items()))

@@ -1,0 +1,119 @@
+"""Planning and building many cells, of which any may fail."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import partial
+
+from orchestrator.build import compile_commands, pipeline, plan
+from orchestrator.build.pipeline import Outcome
+from orchestrator.build.plan import Plan
+from orchestrator.config.cells import Cell
+from orchestrator.host import budget, settings
+from orchestrator.host.errors import CrossarmError, from_system
+from orchestrator.host.progress import Progress
+from orchestrator.run.results import Series
+from orchestrator.toolchain.providers import Request
+
+USUAL_AT_ONCE = 8
+"""Audits take turns in one interpreter, so more cells at once would only hold more memory."""
+
+
+class Phase(StrEnum):
+    PLAN = "plan"
+    BUILD = "build"
+    AUDIT = "audit"
+    VERIFY = "verify"
+    TEST = "test"
+
+
+@dataclass
+class Attempt:
+    """How far one cell has come."""
+
+    cell: Cell
+    phase: Phase = Phase.PLAN
+    """The last that it entered."""
+    plan: Plan | None = None
+    outcome: Outcome | None = None
+    tests: Sequence[Series] = ()
+    caveats: Sequence[str] = ()
+    """Where its tests did not run as they would on the board."""
+    error: CrossarmError | None = None
+    seconds: float = 0
+
+    @contextmanager
+    def trying(self, phase: Phase) -> Iterator[None]:
+        """An error ends this cell's part, and no other's."""
+        self.phase, started = phase, time.monotonic()
+        try:
+            yield
+        except CrossarmError as error:
+            self.error = error
+        except OSError as error:
+            self.error = from_system(error)
+        self.seconds += time.monotonic() - started
+
+
+def checked_plan(cell: Cell, request: Request, progress: Progress) -> Plan:
+    planned = plan.plan(cell.manifest, cell.target, progress, request)
+    pipeline.check(planned, progress)
+    return planned
+
+
+def plan_cells(cells: Sequence[Cell], request: Request, progress: Progress) -> list[Attempt]:
+    attempts = [Attempt(cell) for cell in cells]
+    for each in attempts:
+        with each.trying(Phase.PLAN):
+            each.plan = checked_plan(each.cell, request, progress)
+    return attempts
+
+
+def standing(attempts: Sequence[Attempt]) -> list[tuple[Attempt, Plan]]:
+    """Those that have not failed so far."""
+    return [(each, each.plan) for each in attempts if each.plan and not each.error]
+
+
+def build_cells(
+    attempts: Sequence[Attempt],
+    at_once: int | None,
+    progress: Progress,
+    beside_others: Callable[[Cell], Progress],
+    on_done: Callable[[Attempt], None],
+) -> None:
+    """Conan's cache takes one writer, so dependencies come first, each with every job. Then the
+    cells compile side by side, and share the jobs."""
+    jobs = settings.jobs()
+    at_once = min(at_once or USUAL_AT_ONCE, jobs, len(standing(attempts)))
+    if at_once <= 1:
+        for each, planned in standing(attempts):
+            on_done(_built(each, planned, progress))
+        return
+    for each, planned in standing(attempts):
+        with each.trying(Phase.BUILD):
+            pipeline.dependencies(planned, progress)
+        if each.error:
+            on_done(each)
+    pieces = [partial(_built, e, p, beside_others(e.cell)) for e, p in standing(attempts)]
+    done: list[Attempt] = []
+    with progress.step(f"Building {len(pieces)} cells, {at_once} at a time") as step:
+
+        def count(attempt: Attempt) -> None:
+            done.append(attempt)
+            step.advance(len(done), len(pieces))
+            on_done(attempt)
+
+        budget.side_by_side(pieces, jobs, at_once, count)
+    if outcomes := [each.outcome for each in attempts if each.outcome]:
+        compile_commands.write_compile_commands(
+            outcomes[-1].workspace
+        )  # whichever happened to end last
+
+
+def _built(attempt: Attempt, planned: Plan, progress: Progress) -> Attempt:
+    with attempt.trying(Phase.BUILD):
+        attempt.outcome = pipeline.build(planned, progress)
+        attempt.phase = Phase.AUDIT
+    return attempt

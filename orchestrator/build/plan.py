@@ -1,0 +1,161 @@
+"""All that is decided before anything compiles. A dry run shows this and stops."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from orchestrator.config import graph
+from orchestrator.config.manifest import Manifest
+from orchestrator.config.prebuilts import rebuild_requirement
+from orchestrator.config.recipes import RecipeBook
+from orchestrator.config.requirements import Requirement, default_requirement
+from orchestrator.contract.model import Allocator, Contract, CxxRuntime
+from orchestrator.contract.resolve import resolve
+from orchestrator.contract.target import Target
+from orchestrator.host.errors import InputError
+from orchestrator.host.progress import Progress
+from orchestrator.packages.prebuilt.inspection import Inspected, inspect
+from orchestrator.toolchain import providers
+
+
+@dataclass(frozen=True)
+class Plan:
+    manifest: Manifest
+    contract: Contract
+    offer: providers.Offer
+    requirements: tuple[Requirement, ...]
+    prebuilts: tuple[Inspected, ...]
+    aliases: Mapping[str, str]
+    """The recipe that stands in for each rebuilt prebuilt of another name."""
+    stand_ins: Mapping[str, str] = field(default_factory=dict)
+    """The prebuilt package that is used in place of each of these recipes."""
+
+    @property
+    def target(self) -> Target:
+        return self.contract.target
+
+    @property
+    def cell_id(self) -> str:
+        return self.manifest.cell_id(self.target)
+
+    @property
+    def title(self) -> str:
+        return self.manifest.cell_title(self.target)
+
+    @property
+    def folder(self) -> Path:
+        return self.manifest.folder / "build" / self.cell_id
+
+    @property
+    def stage(self) -> Path:
+        return self.folder / "stage"
+
+    @property
+    def toolchain_folder(self) -> Path:
+        return self.folder / "toolchain"
+
+    @property
+    def builds_tools(self) -> bool:
+        """Whether a recipe may compile for the build machine."""
+        return any(each.recipe.is_tool or each.recipe.is_plain for each in self.requirements)
+
+    def log(self, name: str) -> Path:
+        return self.folder / "logs" / f"{name}.log"
+
+
+def plan(
+    manifest: Manifest, target: Target, progress: Progress, request: providers.Request | None = None
+) -> Plan:
+    offer = providers.offer(manifest, target, request or providers.Request(), progress)
+    inspected = [
+        inspect(each, manifest, target, progress) for each in manifest.prebuilts_for(target)
+    ]
+    for each in inspected:
+        for note in each.notes:
+            progress.note(f"{each.name}: {note}")
+    demands = [each.demands for each in inspected]
+    resolution = resolve(target, manifest.wishes, offer.available, demands)
+    contract = providers.fitted(resolution.contract, offer, progress)
+
+    requirements, kept, aliases = manifest.requirements_for(target), [], {}
+    for each in inspected:
+        if each.name in resolution.rebuilt and each.recipe:
+            requirement = rebuild_requirement(each.prebuilt, each.recipe)
+            requirements.append(requirement)
+            if each.name != requirement.name:
+                aliases[each.name] = requirement.name
+            _announce_rebuild(each, requirement, resolution.rebuilt[each.name], progress)
+        else:
+            kept.append(each)
+            for warning in each.warnings:
+                progress.warning(f"{each.name}: {warning}")
+    book = RecipeBook(manifest.folder)
+    if contract.process.allocator is not Allocator.SYSTEM:
+        requirements.append(default_requirement(book[contract.process.allocator]))
+    _check_one_of_each(requirements, kept)
+    copies = {each.recipe.name: each for each in kept if each.recipe}
+    versions = {name: each.version for name, each in copies.items()}
+    whole = graph.complete(requirements, versions, book)
+    fitted = [_fitted(requirement, contract) for requirement in whole.requirements]
+    graph.check_linkage(fitted)
+    for warning in whole.warnings:
+        progress.warning(warning)
+    stand_ins = {name: each.prebuilt.package_name for name, each in copies.items()}
+    return Plan(manifest, contract, offer, tuple(fitted), tuple(kept), aliases, stand_ins)
+
+
+def without_libraries(whole: Plan) -> Plan:
+    """The allocator stays: it is part of the contract."""
+    allocator = [
+        each for each in whole.requirements if each.name == whole.contract.process.allocator
+    ]
+    return replace(whole, requirements=tuple(allocator), prebuilts=(), aliases={}, stand_ins={})
+
+
+def _announce_rebuild(old: Inspected, new: Requirement, why: str, progress: Progress) -> None:
+    progress.note(f"{old.name}: building {new.name} {new.version} from source, as {why}")
+    if old.version != new.version:
+        was = old.version or "the prebuilt's, which it does not state,"
+        progress.warning(f"{old.name}: the version changes from {was} to {new.version}")
+
+
+def _check_one_of_each(requirements: list[Requirement], prebuilts: list[Inspected]) -> None:
+    names = [each.name for each in requirements]
+    names += [each.recipe.name for each in prebuilts if each.recipe and each.recipe.name in names]
+    names += [each.prebuilt.package_name for each in prebuilts]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise InputError(
+            f"crossarm.yaml asks for {twice} twice, and a process can hold it only once",
+            "keep one of the two, or give them different targets with 'only'",
+        )
+
+
+def _fitted(requirement: Requirement, contract: Contract) -> Requirement:
+    """The requirement as this contract needs it built."""
+    recipe, target = requirement.recipe, contract.target
+    where = f"{requirement.place}: " if requirement.place else ""
+    if recipe.is_tool:
+        return requirement
+    if target.arch not in recipe.architectures:
+        listed = ", ".join(recipe.architectures)
+        raise InputError(
+            f"{where}{recipe.name} builds only for {listed}, and {target.name} is {target.arch}",
+            f"add 'only: [{listed}]' to {'it' if where else 'what needs it'}, "
+            "or choose another target",
+        )
+    if contract.process.cxx_runtime is not CxxRuntime.STATIC:
+        return requirement
+    if recipe.kind == "shared-library":
+        raise InputError(
+            f"{where}{recipe.name} builds only as a shared library, which would bring a second "
+            "C++ runtime beside the static one",
+            contract.way_to_shared_runtime,
+        )
+    if "shared" not in recipe.options:
+        return requirement
+    if requirement.options.get("shared") == str(True):
+        raise InputError(
+            f"{where}a shared {recipe.name} would bring a second C++ runtime beside the static one",
+            f"remove its option 'shared', or {contract.way_to_shared_runtime}",
+        )
+    return replace(requirement, options={**requirement.options, "shared": str(False)})

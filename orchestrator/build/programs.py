@@ -1,0 +1,65 @@
+"""Finding a staged program, and how to start it."""
+
+from pathlib import Path
+
+from orchestrator.binary.elf.reader import is_elf, read_elf
+from orchestrator.binary.elf.records import Kind
+from orchestrator.build.pipeline import Outcome
+from orchestrator.config.document import spelled
+from orchestrator.contract.target import Arch, Libc
+from orchestrator.host.errors import InputError, suggest
+from orchestrator.host.progress import Progress
+from orchestrator.run.launch import launcher_for_build, needs_of
+from orchestrator.run.recorder import Aids, Recorder
+from orchestrator.run.support_programs import compiled_aids
+from orchestrator.toolchain import render
+
+
+def staged_programs(stage: Path) -> dict[str, Path]:
+    """By name for those in bin/, else by their path in the stage."""
+    return {
+        str(path.relative_to(stage)).removeprefix("bin/"): path
+        for path in sorted(stage.rglob("*"))
+        if is_elf(path) and read_elf(path).kind is Kind.EXECUTABLE
+    }
+
+
+def find_program(outcome: Outcome, name: str | None) -> Path:
+    """The named program; or the only one, or the one named after the project."""
+    programs = staged_programs(outcome.folder)
+    if not programs:
+        raise InputError(f"{outcome.folder} holds no program", "build or install an executable")
+    if name is None and len(programs) == 1:
+        return next(iter(programs.values()))
+    if name is None and not spelled(outcome.plan.manifest.name, programs):
+        raise InputError("the stage holds several programs", f"name one of: {', '.join(programs)}")
+    hint = "a program's own arguments go after --"
+    return named_program(outcome, name or outcome.plan.manifest.name, hint)
+
+
+def named_program(outcome: Outcome, name: str, hint: str) -> Path:
+    programs = staged_programs(outcome.folder)
+    wanted = name.removeprefix("./").removeprefix("bin/")
+    if found := (wanted if wanted in programs else spelled(wanted, programs)):
+        return programs[found]
+    if "/" in name and is_elf(Path(name)):
+        runner = outcome.workspace.toolchain / render.RUN_SCRIPT
+        hint = f"start any other program with {runner}"
+    nearest = suggest(wanted, programs) if programs else "build or install an executable"
+    raise InputError(f'the stage has no program "{name}"', f"{nearest}; {hint}")
+
+
+def stage_aids(outcome: Outcome, progress: Progress) -> Aids | None:
+    """The crash recorder is written for 64-bit glibc."""
+    target = outcome.plan.target
+    if target.arch is Arch.ARM or target.libc is not Libc.GLIBC:
+        return None
+    return compiled_aids(outcome.setup.toolchain, progress)
+
+
+def stage_recorder(outcome: Outcome, progress: Progress) -> Recorder:
+    aids = stage_aids(outcome, progress)
+    files = map(read_elf, filter(is_elf, outcome.folder.rglob("*")))
+    needs = needs_of(elf for elf in files if elf.arch is outcome.plan.target.arch)
+    launcher = launcher_for_build(outcome.setup, progress, needs=needs)
+    return Recorder(outcome.plan.target, launcher, aids)

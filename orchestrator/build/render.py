@@ -1,0 +1,56 @@
+"""`crossarm render`: toolchain files in a folder of the user's."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from orchestrator.build import build_folder, install
+from orchestrator.build.plan import Plan
+from orchestrator.host.output_folder import File, OutputFolder
+from orchestrator.host.outputs import Found, never_ours
+from orchestrator.host.progress import Progress
+from orchestrator.host.tree import files_under
+from orchestrator.toolchain import files, render
+
+_RECORD = ".crossarm-rendered.json"
+_PACKAGES = "crossarm-packages"
+
+
+def export_toolchain(plan: Plan, folder: Path, progress: Progress, *, force: bool) -> list[str]:
+    """Write every rendered file to `folder`, and name those that a user starts from."""
+    render.check_path(folder)
+    output = _opened(folder, force=force)
+    generated = [str(path.relative_to(folder)) for path in files_under(folder / _PACKAGES)]
+    output.check(generated)
+    if plan.requirements or plan.prebuilts:
+        build_folder.check(plan.folder, force=force)  # their log goes there
+    setup = install.toolchain_setup(plan, progress)
+    rendered = render.conan_files(setup, install.build_machine(progress), folder)
+    output.check(rendered | install.project_files(setup, folder, progress))
+    # Conan empties the folder that it is given, and its files never name that folder.
+    with tempfile.TemporaryDirectory() as scratch:
+        packages = Path(scratch, _PACKAGES)
+        setup = install.with_dependencies(plan, setup, packages, progress)
+        finders = {str(p.relative_to(scratch)): File(p.read_bytes()) for p in files_under(packages)}
+    if setup.dependencies.config_folder:
+        dependencies = replace(setup.dependencies, config_folder=folder / _PACKAGES)
+        setup = replace(setup, dependencies=dependencies)
+    rendered |= install.project_files(setup, folder, progress)
+    output.write(files.as_entries(rendered) | finders, progress, remove=generated)
+    return render.entry_points(setup)
+
+
+def _opened(folder: Path, *, force: bool) -> OutputFolder:
+    toolchain = folder / render.CMAKE_TOOLCHAIN
+    lacks_record = not OutputFolder(folder, _RECORD, never_ours).recorded()
+    was_rendered_to = toolchain.is_file() and files.is_rendered(toolchain)
+
+    def unrecorded(path: Path) -> Found:
+        """Links and Conan's files cannot say who wrote them, so their neighbours must."""
+        if path.is_relative_to(folder / _PACKAGES):
+            is_alike = was_rendered_to and lacks_record
+        else:
+            is_alike = was_rendered_to if path.is_symlink() else files.is_rendered(path)
+        return Found.UNSEALED if is_alike else Found.FOREIGN
+
+    return OutputFolder(folder, _RECORD, unrecorded, force)

@@ -1,0 +1,69 @@
+"""Configuring, building and installing the user's autotools project, in a copy of the sources."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from orchestrator.build.systems import leftovers
+from orchestrator.build.systems import make as make_build
+from orchestrator.build.systems.steps import arguments, copy_sources, install, run_step
+from orchestrator.build.workspace import Built, Workspace
+from orchestrator.host import environment, machine, settings
+from orchestrator.host.errors import WorkError
+from orchestrator.host.progress import Progress
+from orchestrator.toolchain import programs, render
+
+_PREFIX = "/opt/stage"  # libtool links against PREFIX/lib, so it must not be one of this machine's
+_BY_AUTOTOOLS = re.compile(r"Makefile.*|config.*|stamp-.*|libtool|.*\.(in|m4)")
+_CONFIGURED = ".crossarm-configured"
+
+
+def build(workspace: Workspace, progress: Progress) -> Built:
+    copy_sources(workspace, by_times=True)
+    # Relative, as autoconf splits it at spaces. A nested configure gets --host and CC instead.
+    site = Path("..", workspace.toolchain.name, render.AUTOCONF_SITE)
+    workspace = replace(workspace, env={**workspace.env, "CONFIG_SITE": str(site)})
+    variables = {"--prefix": _PREFIX, **workspace.plan.manifest.build.variables}
+    if workspace.setup.is_cross:
+        build_machine = f"{machine.architecture()}-unknown-linux-gnu"
+        variables = {"--host": workspace.setup.triplet, "--build": build_machine} | variables
+    make = programs.make(progress)
+    if not (workspace.folder / _CONFIGURED).exists():
+        left = leftovers.ignored(workspace)
+        is_left = "configure" in left and environment.find_program("autoreconf")
+        if is_left or not (workspace.folder / "configure").exists():
+            _generate(workspace, progress)
+        configure = [*_script(workspace, "configure"), *arguments(variables)]
+        run_step(workspace, "configuring", configure, progress)
+        made = {name for name in left if not _BY_AUTOTOOLS.fullmatch(Path(name).name)}
+        leftovers.outdate(made, workspace, [make])
+        (workspace.folder / _CONFIGURED).touch()
+    run_step(workspace, "compiling", [make, f"-j{settings.jobs()}"], progress)
+    installed = install(
+        workspace,
+        lambda folder: [make, "install", f"DESTDIR={folder}"],
+        variables["--prefix"],
+        progress,
+    )
+    # libtool's notes name the prefix, and nothing on the board reads them.
+    kept = {place: path for place, path in installed.items() if place.suffix != ".la"}
+    return make_build.products(workspace, kept)
+
+
+def _generate(workspace: Workspace, progress: Progress) -> None:
+    if (autoreconf := environment.find_program("autoreconf")) is None:
+        raise WorkError(
+            f"{workspace.source} has no configure script, and autoconf is not installed",
+            "install autoconf, automake and libtool, or use the project's release archive",
+        )
+    argv: list[str | Path] = [autoreconf, "--force", "--install"]
+    if (workspace.folder / "autogen.sh").exists():
+        argv = [*_script(workspace, "autogen.sh")]
+    env = {**workspace.env, "NOCONFIGURE": "1"}
+    run_step(replace(workspace, env=env), "preparing", argv, progress)
+
+
+def _script(workspace: Workspace, name: str) -> list[str]:
+    """A zip archive loses the permission to run it."""
+    is_runnable = (workspace.folder / name).stat().st_mode & 0o100
+    return [f"./{name}"] if is_runnable else ["sh", f"./{name}"]

@@ -1,0 +1,118 @@
+"""What the folders of this machine stand for in a test's world."""
+
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from orchestrator.build.pipeline import Outcome
+from orchestrator.build.systems import bazel
+from orchestrator.host import settings, tree
+from orchestrator.run.remote.jobs import STAGE, TESTS
+
+_BUILT_AMONG_SOURCES = ("make", "autotools", "scons")
+
+
+@dataclass(frozen=True)
+class Folders:
+    stage: Path
+    project: Path
+    sources: dict[Path, PurePosixPath]
+    """The sources and their copies, each with its folder in the stage."""
+    tops: tuple[Path, ...]
+    """Where the build file lies."""
+    builds: tuple[Path, ...]
+    shadow: Path
+    """Takes what tests write to the user's folders, under the same whole paths."""
+
+    @property
+    def roots(self) -> tuple[Path, ...]:
+        return *self.sources, *self.builds
+
+    def is_ours(self, path: Path) -> bool:
+        return any(map(path.is_relative_to, self.roots))
+
+    def is_too_wide(self, path: Path) -> bool:
+        """Whether naming a folder would bring a whole project, or more."""
+        wide = (*self.roots, *self.tops, Path(tempfile.gettempdir()))
+        return any(each.is_relative_to(path) for each in wide)
+
+    def in_stage(self, path: Path) -> PurePosixPath | None:
+        """Where the stage has, or would have, a path among the sources."""
+        if path.is_relative_to(self.stage):
+            return STAGE / path.relative_to(self.stage)
+        root = max(
+            filter(path.is_relative_to, self.roots), key=lambda at: len(at.parts), default=None
+        )
+        return self.sources[root] / path.relative_to(root) if root in self.sources else None
+
+    def working_place(self, cwd: Path) -> PurePosixPath:
+        if not self.is_ours(cwd):
+            return apart(cwd)
+        return STAGE if cwd in self.tops else self.in_stage(cwd) or STAGE
+
+    def writable(self, path: Path) -> Path:
+        """Where a test's file of that path is kept."""
+        is_scratch = path.is_relative_to(_real(tempfile.gettempdir())) and not any(
+            map(path.is_relative_to, (*self.sources, tree.repository_of(self.project)))
+        )
+        # A link in the build folder may lead to the sources.
+        real = _real(path.parent) / path.name
+        is_built = any(map(real.is_relative_to, (*self.builds, self.shadow)))
+        if (is_scratch or is_built) and not real.is_relative_to(self.stage):
+            return path
+        return self.shadowed(path)
+
+    def shadowed(self, path: Path) -> Path:
+        return self.shadow / path.relative_to("/")
+
+    def copy_project(self) -> None:
+        """For a script that works among the sources. What tests have written there stays."""
+        for name in tree.walk(self.project):
+            source, copy = self.project / name, self.shadowed(self.project / name)
+            is_tools = name.parts[0] == ".venv" or source.is_relative_to(settings.home())
+            if source.is_file() and not is_tools and not copy.exists():
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(source, copy)
+
+    def hidden(self, needed: list[Path]) -> dict[Path, bool]:
+        """The folders that a board would lack, and those within them that a run needs."""
+        needed = [_real(each) for each in (*needed, settings.home(), Path(tempfile.gettempdir()))]
+        lacking = {each for each in self.roots if each.is_dir()} - {*needed, Path("/")}
+        kept = (each for each in needed if each.is_dir() and any(map(each.is_relative_to, lacking)))
+        marks: dict[Path, bool] = {}
+        for path, mark in sorted(
+            (dict.fromkeys(lacking, True) | dict.fromkeys(kept, False)).items()
+        ):
+            if mark != next((marks[each] for each in path.parents if each in marks), False):
+                marks[path] = mark
+        return marks
+
+
+def apart(path: Path) -> PurePosixPath:
+    """The place, outside the stage, of a file that a test brings."""
+    return TESTS / path.relative_to("/")
+
+
+def folders_of(outcome: Outcome, shadow: Path) -> Folders:
+    workspace, project = outcome.workspace, _real(outcome.plan.manifest.folder)
+    original = _real(workspace.original)
+    within = STAGE / original.relative_to(project) if original.is_relative_to(project) else STAGE
+    tops = [original, _real(workspace.source), shadow / original.relative_to("/")]
+    builds = [outcome.plan.folder, _real(outcome.plan.folder)]  # build/ may be a link
+    own = tops if workspace.system in _BUILT_AMONG_SOURCES else builds
+    own += [workspace.folder, _real(workspace.folder)]
+    if workspace.system == "bazel":
+        builds.append(_real(bazel.state_folder(workspace)))
+    sources = dict.fromkeys(tops, within) | dict.fromkeys(
+        (project, shadow / project.relative_to("/")), STAGE
+    )
+    repository = tree.repository_of(project)
+    if not _real(os.path.expanduser("~")).is_relative_to(repository):  # noqa: PTH111 - never raises
+        sources.setdefault(repository, apart(repository))
+    return Folders(_real(outcome.folder), project, sources, tuple(tops), tuple(builds), shadow)
+
+
+def _real(path: str | Path) -> Path:
+    return Path(os.path.realpath(path))

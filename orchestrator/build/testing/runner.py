@@ -1,0 +1,226 @@
+"""Running a built project's tests: its build system's, and the manifest's commands."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from orchestrator.binary.elf.reader import is_elf, read_elf
+from orchestrator.build import install, substitute_libraries
+from orchestrator.build.on_board import copy_to_board, stage_files
+from orchestrator.build.pipeline import Outcome
+from orchestrator.build.programs import stage_aids
+from orchestrator.build.testing import bazel, commands, ctest, meson, rules
+from orchestrator.build.testing.binaries import Binaries
+from orchestrator.build.testing.folders import Folders, folders_of
+from orchestrator.build.testing.gate import Gate
+from orchestrator.build.testing.leftovers import Leftovers
+from orchestrator.build.testing.suite import Round, Suite
+from orchestrator.build.testing.world import World
+from orchestrator.build.workspace import Workspace
+from orchestrator.host import cache, credentials, private_files
+from orchestrator.host.errors import CrossarmError, InputError, suggest
+from orchestrator.host.progress import Progress
+from orchestrator.run.launch import launcher_for_build, needs_of
+from orchestrator.run.recorder import Recorder
+from orchestrator.run.remote.sandbox import BoardRoom
+from orchestrator.run.results import Result, Series
+from orchestrator.run.sandbox import LocalRoom, Room
+from orchestrator.run.ssh import Connection
+from orchestrator.run.support_programs import compiled_once
+from orchestrator.toolchain import render
+
+THREAD_VARIABLES = (
+    *("CROSSARM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
+    *("BLIS_NUM_THREADS", "TVM_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "RAYON_NUM_THREADS"),
+    *("TF_NUM_INTRAOP_THREADS", "LLAMA_ARG_THREADS"),
+)
+
+_SYSTEMS: Mapping[str, tuple[Callable[[Workspace, Path, Progress], Suite], str]] = {
+    "cmake": (rules.find_in_cmake, "call enable_testing() and add_test() in CMakeLists.txt"),
+    "meson": (meson.find, "call test() in meson.build"),
+    "bazel": (bazel.find, "add a cc_test"),
+    "make": (rules.find_in_make, "add a check rule to the makefile"),
+    "autotools": (rules.find_in_make, "set TESTS in Makefile.am"),
+    "scons": (rules.find_in_scons, "add an alias called test"),
+}
+"""How each one's tests are found, and how they are declared."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    repeat: int
+    threads: tuple[int, ...]
+    """Empty leaves the thread count to the tests."""
+    timeout: float
+
+    @property
+    def rounds(self) -> list[int | None]:
+        return [count for count in self.threads or (None,) for _ in range(self.repeat)]
+
+
+@dataclass(frozen=True)
+class Tests:
+    outcome: Outcome
+    chosen: Sequence[tuple[Suite, Sequence[str]]]
+    room: Room
+    gate: Gate
+    scratch: Path
+    leftovers: Leftovers
+
+    @property
+    def log(self) -> Path:
+        return self.outcome.plan.log("testing")
+
+
+@contextmanager
+def prepared(
+    outcome: Outcome, patterns: Sequence[str], connection: Connection | None, progress: Progress
+) -> Iterator[Tests]:
+    """The chosen tests, with their world laid out on this machine or on a board."""
+    workspace, plan = outcome.workspace, outcome.plan
+    with ExitStack() as stack:
+        # Not in the project, which a program could then reach by a relative path.
+        made = tempfile.TemporaryDirectory(dir=cache.folder(), prefix=".install-")
+        scratch = Path(stack.enter_context(made)).resolve()
+        leftovers = stack.enter_context(closing(Leftovers(workspace)))
+        own = commands.find(outcome)
+        find, way = _SYSTEMS[workspace.system]
+        suites: list[Suite] = [find(workspace, scratch, progress), own]
+        leftovers.expect()
+        if not any(suite.names for suite in suites):
+            raise InputError(
+                f"{plan.manifest.name} has no tests for {plan.title}",
+                f"{way}, or list commands under tests in crossarm.yaml",
+            )
+        chosen = _chosen(suites, patterns)
+        folders = folders_of(outcome, scratch / "sources")
+        binaries = Binaries(outcome, folders, progress)
+        starts = [start for suite, _ in chosen for start in suite.starts]
+        direct = [at for at in starts if at.argv and binaries.is_for_board(Path(at.argv[0]))]
+        redirector = _redirector(progress) if direct != starts else None
+        if connection:
+            room: Room = stack.enter_context(
+                closing(BoardRoom(copy_to_board(connection, outcome, progress)))
+            )
+        else:
+            programs = [Path(start.argv[0]) for start in direct]
+            recorder = _recorder(outcome, programs, progress, has_scripts=bool(redirector))
+            room = LocalRoom(scratch / "world", recorder, _hidden(outcome, folders, recorder))
+        stage = {
+            place: None if path.is_dir() and not path.is_symlink() else path
+            for place, path in stage_files(outcome).items()
+        }
+        world = World(folders, binaries, room, stage)
+        stack.callback(world.keep_written, leftovers.output)
+        names = {name for _, names in chosen for name in names}
+        ahead = ((at.argv, at.cwd, at.variables) for at in direct if at.name in names)
+        world.expect(ahead, progress)
+        run_script = workspace.toolchain / render.RUN_SCRIPT
+        gate = Gate(scratch, world, plan.target, run_script, redirector)
+        yield Tests(outcome, chosen, room, gate, scratch, leftovers)
+        remedy = "to give one to a test, name it by itself"
+        private_files.report(world.left_out, "the tests' folders", progress, remedy)
+
+
+def _recorder(
+    outcome: Outcome, programs: Sequence[Path], progress: Progress, *, has_scripts: bool
+) -> Recorder:
+    """Nothing is known yet of the programs that a script will start."""
+    needs = needs_of(map(read_elf, {*programs, *filter(is_elf, stage_files(outcome).values())}))
+    needs = replace(needs, starts_programs=needs.starts_programs or has_scripts)
+    launcher = launcher_for_build(outcome.setup, progress, needs=needs)
+    return Recorder(outcome.plan.target, launcher, stage_aids(outcome, progress))
+
+
+def _hidden(outcome: Outcome, folders: Folders, recorder: Recorder) -> dict[Path, bool]:
+    needed = [*recorder.launcher.library_folders, outcome.setup.toolchain.sysroot]
+    if emulator := recorder.launcher.emulator:
+        needed += [emulator.root, emulator.program.parent]
+    return folders.hidden(needed)
+
+
+def _redirector(progress: Progress) -> Path | None:
+    """Scripts that name the emulator themselves do without it."""
+    what, flags = (
+        "the library that leads scripts to the board's programs",
+        ("-shared", "-fPIC", "-ldl"),
+    )
+    try:
+        native = install.build_machine(progress).toolchain
+        sources = ["runner/host/to_gate.c", "runner/host/programs.h"]
+        return compiled_once(what, native, sources, flags, progress)
+    except CrossarmError as error:
+        progress.warning(
+            f'scripts must put "$CROSSARM_RUN" before the programs that they test: {error.message}'
+        )
+        return None
+
+
+def _chosen(suites: Sequence[Suite], patterns: Sequence[str]) -> list[tuple[Suite, list[str]]]:
+    names = {name for suite in suites for name in suite.names}
+    chosen = set() if patterns else names
+    for pattern in patterns:
+        matches = {pattern} & names or {name for name in names if fnmatchcase(name, pattern)}
+        if not matches:
+            raise InputError(f'no test matches "{pattern}"', suggest(pattern, names))
+        chosen |= matches
+    wanted = ((suite, [name for name in suite.names if name in chosen]) for suite in suites)
+    return [(suite, names) for suite, names in wanted if names]
+
+
+def run_tests(tests: Tests, schedule: Schedule, progress: Progress) -> list[Series]:
+    runs: dict[tuple[str, int], list[tuple[int | None, Result]]] = {}
+    rounds, done = schedule.rounds, 0
+    total = len(rounds) * sum(len(names) for _, names in tests.chosen)
+    tests.log.parent.mkdir(parents=True, exist_ok=True)
+    with (
+        progress.step(f"Testing for {tests.outcome.plan.title}") as step,
+        tests.log.open("w", encoding="utf-8", errors="replace", buffering=1) as log,
+    ):
+
+        def on_line(line: str) -> None:
+            log.write((line := credentials.masked(line)) + "\n")
+            step.output(line)
+            if finished := ctest.FINISHED_TEST.match(line):  # its results come only at its end
+                step.advance(min(done + int(finished[1]), total), total)
+
+        for number, threads in enumerate(rounds, 1):
+            on_line(
+                f"== run {number} of {len(rounds)}" + (f", {threads} threads" if threads else "")
+            )
+            this = Round(
+                tests.outcome.workspace,
+                tests.gate,
+                tests.scratch,
+                threads,
+                thread_variables(threads),
+                schedule.timeout,
+                on_line,
+            )
+            seen: Counter[str] = Counter()  # two tests may share a name
+            for result in _results(tests, this):
+                seen[result.name] += 1
+                runs.setdefault((result.name, seen[result.name]), []).append((threads, result))
+                if result.diagnosis:
+                    log.write(credentials.masked(f"{result.diagnosis}\n"))
+                step.advance(min(done := done + 1, total), total)
+    return [Series(name, tuple(results)) for (name, _), results in runs.items()]
+
+
+def _results(tests: Tests, this: Round) -> Iterator[Result]:
+    for suite, names in tests.chosen:
+        for result in suite.run(names, this):
+            diagnosis = result.diagnosis
+            if isinstance(tests.room, LocalRoom):
+                diagnosis = substitute_libraries.excused(diagnosis, tests.outcome)
+            yield replace(result, output=credentials.masked(result.output), diagnosis=diagnosis)
+        if isinstance(suite, rules.Rules):
+            tests.leftovers.set_aside()  # or the next round would find its tests up to date
+
+
+def thread_variables(threads: int | None) -> dict[str, str]:
+    return dict.fromkeys(THREAD_VARIABLES, str(threads)) if threads else {}

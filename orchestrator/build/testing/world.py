@@ -1,0 +1,155 @@
+"""A test's world, here or on a board: the stage, what the running programs have brought, and what
+earlier ones wrote. What a program writes is copied to where the test looks for it."""
+
+import filecmp
+import os
+import shutil
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path, PurePosixPath
+
+from orchestrator.build import readings
+from orchestrator.build.testing.binaries import Binaries
+from orchestrator.build.testing.folders import Folders
+from orchestrator.build.testing.luggage import Luggage
+from orchestrator.host import atomic
+from orchestrator.host.progress import Progress
+from orchestrator.run.sandbox import LIBRARY_PATH, Files, Job, Launch, LocalRoom, Room
+
+
+class World:
+    def __init__(self, folders: Folders, binaries: Binaries, room: Room, stage: Files) -> None:
+        self.folders, self.binaries, self.room = folders, binaries, room
+        self.left_out: dict[Path, str] = {}
+        self._stage = {place: path for place, path in stage.items() if path}
+        self._stage_folders = {folder for place in stage for folder in place.parents}
+        self._stage_folders |= stage.keys() - self._stage.keys()
+        self._laid: dict[PurePosixPath, tuple[Path, str] | None] = {}
+        self._written: set[tuple[PurePosixPath, Path]] = set()
+        self._running: list[Luggage] = []
+        self._lock = threading.Lock()
+        room.change((), stage)
+
+    def expect(
+        self, calls: Iterable[tuple[Sequence[str], Path, Mapping[str, str]]], progress: Progress
+    ) -> None:
+        """Packs and sends what it can now, lest that count towards a test's time."""
+        files: set[Path | None] = set()
+        for argv, cwd, variables in calls:
+            luggage = self._luggage(cwd, variables)
+            luggage.program(Path(argv[0]), self._is_staged)
+            for word in argv[1:]:
+                luggage.argument(word)
+            files.update(luggage.files.values())
+        self.room.expect(sorted(filter(None, files)), progress)
+
+    @contextmanager
+    def running(
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        variables: Mapping[str, str],
+        inherited: Mapping[str, str],
+    ) -> Iterator[Launch]:
+        luggage = self._luggage(cwd, variables)
+        with self._lock, ExitStack() as stack:
+            program = luggage.program(Path(argv[0]), self._is_taken)
+            arguments = [luggage.argument(word) for word in argv[1:]]
+            variables = luggage.variables(variables)
+            self.left_out |= luggage.left_out
+            self._running.append(luggage)
+            stack.callback(self._running.remove, luggage)
+            self._lay()
+            files = self._stage | {place: laid[0] for place, laid in self._laid.items() if laid}
+            job = Job(program, arguments, luggage.working_place, variables, inherited, files)
+            stack.callback(self._collect, luggage)
+            launch = stack.enter_context(self.room.running(job))
+            ending = stack.pop_all()
+        try:
+            yield launch
+        finally:
+            with self._lock:
+                ending.close()
+
+    def keep_written(self, output: Path) -> None:
+        """What would have gone among the user's files."""
+        project = self.folders.shadowed(self.folders.project)
+        for _, path in sorted(self._written):
+            if path.is_relative_to(self.folders.shadow) and path.is_file():
+                base = project if path.is_relative_to(project) else self.folders.shadow
+                (kept := output / path.relative_to(base)).parent.mkdir(parents=True, exist_ok=True)
+                atomic.remove(kept)
+                shutil.move(path, kept)
+
+    def _luggage(self, cwd: Path, variables: Mapping[str, str]) -> Luggage:
+        searched = [cwd / each for each in variables.get(LIBRARY_PATH, "").split(":") if each]
+        is_remote = not isinstance(self.room, LocalRoom)
+        return Luggage(self.folders, self.binaries, self.room.root, cwd, searched, is_remote)
+
+    def _is_taken(self, place: PurePosixPath) -> bool:
+        return self._is_staged(place) or any(place in each.files for each in self._running)
+
+    def _is_staged(self, place: PurePosixPath) -> bool:
+        return place in self._stage_folders or any(
+            each in self._stage for each in (place, *place.parents)
+        )
+
+    def _lay(self) -> None:
+        """A script may have changed or removed what a program wrote."""
+        self._written = {(place, path) for place, path in self._written if path.exists()}
+        files: dict[PurePosixPath, Path | None] = {
+            place: None if path.is_dir() else path.resolve()
+            for place, path in self._written
+            # Tests that work in different folders do not share a file for its name alone.
+            if any(self.folders.writable(each.origin(place)) == path for each in self._running)
+        }
+        for luggage in self._running:
+            files |= luggage.files
+        files |= {folder: None for place in files for folder in place.parents[:-1]}
+        wanted = {
+            place: (path, readings.signature(path)) if path else None
+            for place, path in files.items()
+            if not self._is_staged(place)
+        }
+        gone = [place for place, laid in self._laid.items() if wanted.get(place, ()) != laid]
+        new = {at: files[at] for at, laid in wanted.items() if self._laid.get(at, ()) != laid}
+        self.room.change(gone, new)
+        self._laid = wanted
+
+    def _collect(self, luggage: Luggage) -> None:
+        found = self.room.survey()
+        named = {place: path for each in self._running for place, path in each.origins.items()}
+        binaries = {at for each in self._running for at, path in each.files.items() if path}
+        for place in sorted((found.keys() | self._laid.keys()) - (binaries - named.keys())):
+            is_known_folder = place in found and found[place] is None and place in self._laid
+            if found.get(place) is False or is_known_folder:
+                continue
+            if not place.parts[1:] or self._is_staged(place):
+                continue
+            path = self.folders.writable(named.get(place) or luggage.origin(place))
+            if place not in found:
+                if self._laid.pop(place):
+                    path.unlink(missing_ok=True)
+            elif found[place]:
+                self._fetch(place, path)
+            else:
+                path.mkdir(parents=True, exist_ok=True)
+                self._written.add((place, path))
+                self._laid[place] = None
+
+    def _fetch(self, place: PurePosixPath, path: Path) -> None:
+        fetched, laid = self.folders.shadow.with_name("fetched"), self._laid.get(place)
+        atomic.remove(fetched)
+        self.room.fetch(place, fetched)
+        filecmp.clear_cache()
+        if laid and laid[0].exists() and filecmp.cmp(fetched, laid[0], shallow=False):
+            return  # a board's clock is too coarse to tell
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if os.path.lexists(path):
+            path.unlink()
+        shutil.move(fetched, path)
+        self._written.add((place, path))
+        self._laid[place] = path.resolve(), readings.signature(path)
+        for luggage in (each for each in self._running if place in each.files):
+            luggage.files[place] = path.resolve()

@@ -1,0 +1,1 @@
+"""Bundles: tarballs, their licences and SBOM, and whether they can be reproduced."""

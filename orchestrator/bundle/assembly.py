@@ -1,0 +1,171 @@
+"""A stage with all that should travel with it, as one file."""
+
+import json
+import os
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path, PurePosixPath
+
+from orchestrator.audit import report
+from orchestrator.binary.elf.reader import is_binary, read_elf
+from orchestrator.build.pipeline import Outcome
+from orchestrator.build.plan import Plan
+from orchestrator.build.stage import debug_files
+from orchestrator.bundle import leaks, libraries, licences, recognition, runtime, sbom, tarball
+from orchestrator.bundle.sbom import Component
+from orchestrator.bundle.variants import Edition
+from orchestrator.host import cache, credentials, environment, outputs
+from orchestrator.host.outputs import Found
+from orchestrator.host.progress import Progress
+from orchestrator.host.text import aligned
+from orchestrator.host.tree import files_under, leaves_under
+from orchestrator.toolchain import stable_paths
+
+FORMAT = 1
+_LONGEST_NAME = 80
+_RUNTIME = re.compile(r"ld-|lib(c|m|mvec|dl|rt|pthread|util|resolv|anl|gcc_s|stdc\+\+)[.]")
+
+
+@dataclass(frozen=True)
+class Bundle:
+    path: Path
+    sha256: str
+
+
+def check(plan: Plan, edition: Edition, folder: Path, *, force: bool) -> tuple[Path, Found]:
+    """Where the bundle goes, and what is there, if that may be replaced."""
+    path = folder / f"{_word(plan.manifest.name)}-{edition.name}{tarball.SUFFIX}"
+    found, contract = recognition.examine(path)
+    why = edition.difference(contract.get("edition", contract))
+    if found is Found.OWN and why:  # the first release gave every build type this name
+        found = Found.DIFFERENT if "edition" in contract else Found.UNSEALED
+    found = outputs.check(path, lambda _: found, force=force, why=why)
+    outputs.check(tarball.checksum_file(path), recognition.recognise_checksum, force=force)
+    return path, found
+
+
+def make(
+    outcome: Outcome, edition: Edition, folder: Path, progress: Progress, *, force: bool
+) -> Bundle:
+    """For a build that has passed, during the same turn."""
+    contents = _contents(outcome, edition, progress)
+    if needed := _left_to_board(outcome):
+        progress.note(f"besides its C and C++ runtime, the board must have {', '.join(needed)}")
+    path, found = check(outcome.plan, edition, folder, force=force)
+    if found is Found.UNSEALED:
+        copy = outputs.keep_copy(folder, path.name)
+        progress.note(f"{path.name} held a bundle of another kind; a copy is {copy}")
+    with progress.step(f"Packing {path.name}") as step:
+        return Bundle(path, tarball.write(path, contents, environment.source_date_epoch(), step))
+
+
+def _contents(outcome: Outcome, edition: Edition, progress: Progress) -> tarball.Contents:
+    plan, stage = outcome.plan, outcome.folder
+    staged = {str(path.relative_to(stage)): path for path in files_under(stage)}
+    hashes = {name: cache.file_sha256(f) for name, f in staged.items() if not f.is_symlink()}
+    others = libraries.components(outcome, hashes, progress)
+    # A prebuilt may bring a library that the toolchain has too.
+    unclaimed = [name for name in hashes if not any(name in each.staged for each in others)]
+    others += runtime.components(outcome, unclaimed)
+    project = _project(plan, others, hashes, progress)
+    debug = debug_files.of_stage(stage).values()
+    contract = json.dumps(_contract(plan, edition), indent=2)
+    found: dict[str, Path | bytes] = {
+        **{f"stage/{path.relative_to(stage)}": path for path in leaves_under(stage)},
+        **{str(path.relative_to(plan.folder)): path for path in debug},
+        **_licences(project, others, progress),
+        recognition.CONTRACT: _without_own_folders(contract, plan),
+        "audit.json": _without_own_folders(report.as_json(outcome.report), plan),
+        "sbom.cdx.json": _sbom(plan, project, others, hashes).encode(),
+    }
+    leaks.check_files({n: what for n, what in found.items() if isinstance(what, Path)}, "bundle")
+    return {PurePosixPath(name): what for name, what in found.items()}
+
+
+def _left_to_board(outcome: Outcome) -> list[str]:
+    files = files_under(outcome.folder)
+    needed = {name for file in files if is_binary(file) for name in read_elf(file).needed}
+    needed -= {file.name for file in files}
+    return sorted(name for name in needed if not _RUNTIME.match(name))
+
+
+def _project(
+    plan: Plan, others: Sequence[Component], hashes: Mapping[str, str], progress: Progress
+) -> Component:
+    claimed = {name for each in others for name in each.staged}
+    return Component(
+        plan.manifest.name,
+        type="application",
+        properties={"target": plan.target.name, "build-type": plan.manifest.build.type},
+        needs=tuple(each.reference for each in others),
+        staged=tuple(name for name in hashes if name not in claimed),
+        licence_files=licences.at_top_of(plan.manifest.folder, progress),
+    )
+
+
+def _sbom(
+    plan: Plan, project: Component, others: Sequence[Component], hashes: Mapping[str, str]
+) -> str:
+    """It has a time only if the user gave one, as the usual one is no real date."""
+    compiler, epoch = plan.contract.abi.compiler, environment.source_date_epoch()
+    tool = Component("crossarm", version("crossarm"), type="application", group="tool")
+    tools = [tool, replace(tool, name=compiler.name.partition("-")[0], version=compiler.version)]
+    given = None if epoch == environment.DEFAULT_EPOCH else epoch
+    return sbom.as_json(project, others, tools, hashes, given)
+
+
+def _licences(
+    project: Component, others: Sequence[Component], progress: Progress
+) -> dict[str, Path | bytes]:
+    """Each text once for the components that share it, and a table of them all."""
+    found: dict[str, Path | bytes] = {}
+    folders: dict[tuple[Path, ...], str] = {}
+    rows, lacking = [("component", "version", "licence", "text")], []
+    shipped = [each for each in others if each.group != "sysroot" and not each.is_only_for_building]
+    for each in (project, *shipped):
+        if texts := each.licence_files:
+            place = f"{each.group}/{_word(each.name)}" if each.group else "project"
+            place = folders.setdefault(tuple(texts.values()), place)
+            found |= {f"licenses/{place}/{name}": file.resolve() for name, file in texts.items()}
+        elif each.properties.get("linkage") == runtime.ON_THE_BOARD:
+            place = "not shipped"
+        else:
+            place = "none found"
+            lacking += [each.name] * (each is not project)
+        rows.append((each.name, each.version or "-", each.licence or "not declared", place))
+    if lacking:
+        progress.note(f"the bundle has no licence text for {', '.join(lacking)}: none was found")
+    return found | {"licenses/INDEX.txt": "\n".join([*aligned(rows), ""]).encode(errors="replace")}
+
+
+def _contract(plan: Plan, edition: Edition) -> dict[str, object]:
+    fields = {
+        name: {"value": value, "reason": why} for name, value, why in plan.contract.explained()
+    }
+    return {
+        "version": FORMAT,
+        "project": plan.manifest.name,
+        "cell": plan.cell_id,
+        "target": plan.target.name,
+        "build_type": plan.manifest.build.type,
+        "edition": edition.facts,
+        "contract": fields,
+    }
+
+
+def _without_own_folders(document: str, plan: Plan) -> bytes:
+    """Messages in a JSON text may name a file of the project, or of the cache."""
+    aliases = {plan.manifest.folder: "", cache.folder(): f"{stable_paths.CACHE_ALIAS}/"}
+    for folder in sorted(aliases, key=lambda each: -len(each.parts)):
+        written = re.escape(json.dumps(f"{folder}/")[1:-1])
+        document = re.sub(rf"(?<![\w./-]){written}", aliases[folder], document)
+    return f"{credentials.with_names(document)}\n".encode()
+
+
+def _word(name: str) -> str:
+    """Letters of any script stay, as UTF-8 whatever the locale."""
+    word = re.sub(r"[^\w.+]+", "-", unicodedata.normalize("NFC", name)).encode()[:_LONGEST_NAME]
+    return os.fsdecode(word.decode(errors="ignore").strip("-.").encode()) or "project"

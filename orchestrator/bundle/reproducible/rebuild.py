@@ -1,0 +1,54 @@
+"""One cell's build, in a process of its own, which may be another user's.
+
+python -m orchestrator.bundle.reproducible.rebuild ORDER
+"""
+
+import pickle
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from orchestrator.audit.report import as_text
+from orchestrator.build import matrix, pipeline
+from orchestrator.config.cells import cells_of
+from orchestrator.config.manifest import load_manifest
+from orchestrator.host.errors import CrossarmError, WorkError, from_system
+from orchestrator.host.progress import Progress, Step, Unit
+from orchestrator.toolchain.providers import Request
+
+_HINT = "leave the project as it is while it is being verified"
+
+
+class _Counting(Step):
+    def advance(self, done: int, total: int | None) -> None:
+        if total:
+            sys.stdout.write(f"[{done}/{total}]\n")  # as Ninja counts
+
+
+class _Telling(Progress):
+    @contextmanager
+    def step(self, title: str, unit: Unit = "steps") -> Iterator[Step]:
+        sys.stdout.write(f"{title}\n")
+        yield _Counting() if unit == "steps" else Step()
+
+
+def _rebuild(order: Path) -> None:
+    target, build_type, cell_id, is_emulated = pickle.loads(order.read_bytes())
+    cells = cells_of(load_manifest(Path.cwd()), [target], build_type)
+    if (cell := next((each for each in cells if each.id == cell_id), None)) is None:
+        raise WorkError(f"the copy of the project has no cell {cell_id}", _HINT)
+    outcome = pipeline.build(
+        matrix.checked_plan(cell, Request(is_emulated), _Telling()), _Telling()
+    )
+    if not outcome.passed:
+        raise WorkError(f"the audit refused it\n{as_text(outcome.report)}", _HINT)
+
+
+if __name__ == "__main__":
+    try:
+        _rebuild(Path(sys.argv[1]))
+    except CrossarmError as error:
+        sys.exit(f"error: {error.message}\n  fix: {error.hint}")
+    except OSError as error:
+        sys.exit(f"error: {from_system(error).message}")

@@ -1,0 +1,53 @@
+"""Reading all of the cache to find damage, and removing what is damaged."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from orchestrator.cache import prune
+from orchestrator.cache.inventory import inventory
+from orchestrator.cache.items import Item, Kind
+from orchestrator.host import cache
+from orchestrator.host.progress import Progress
+
+
+@dataclass(frozen=True)
+class Verdict:
+    sound: int
+    damaged: Sequence[tuple[Item, str]]
+    unrecorded: Sequence[Item]
+    """Installed before crossarm kept records of content."""
+
+
+def verify(progress: Progress) -> Verdict:
+    sound, damaged = 0, []
+    with progress.step("Reading the cache", "bytes") as step:
+        items = inventory()
+        checked = [item for item in items if item.check]
+        done, total = 0, sum(item.size for item in checked)
+        for item in checked:
+            if wrong := _damage(item):
+                damaged.append((item, wrong))
+            else:
+                sound += 1
+            step.advance(done := done + item.size, total)
+    installed = (Kind.TOOLS, Kind.SYSROOTS, Kind.PREBUILTS, Kind.PACKAGES)
+    return Verdict(sound, damaged, [i for i in items if i.kind in installed and not i.check])
+
+
+def repair(verdict: Verdict, progress: Progress, *, wait: bool) -> None:
+    """Builds fetch or make again what is missing."""
+    if verdict.damaged:
+        with cache.alone(progress, wait=wait):
+            # A build that was running may have mended or finished one.
+            prune.remove([item for item, _ in verdict.damaged if _damage(item)], progress)
+
+
+def _damage(item: Item) -> str | None:
+    try:
+        return item.check() if item.check else None
+    except FileNotFoundError:
+        return None
+    except PermissionError:
+        raise
+    except OSError as error:
+        return f"it cannot be read: {error.strerror}"

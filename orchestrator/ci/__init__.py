@@ -1,0 +1,1 @@
+"""Workflows for GitHub and GitLab."""

@@ -1,0 +1,142 @@
+"""The pinned compilers, sysroots and programs: the project's lock first, then toolchains/."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+
+from orchestrator.config import yaml_reader
+from orchestrator.config.lock.entries import Entry, File, Kind, of_files
+from orchestrator.config.lock.held import held
+from orchestrator.contract.inputs import Available
+from orchestrator.contract.model import Compiler
+from orchestrator.contract.target import Arch
+from orchestrator.contract.version import Version
+from orchestrator.host import machine
+from orchestrator.host.data import data_dir
+from orchestrator.host.digest import digest
+
+HOSTS = (Arch.AARCH64, Arch.X86_64)
+ZIG = "zig"
+
+_DEFAULT = "the default compiler"
+
+
+@dataclass(frozen=True)
+class Pin:
+    name: str
+    version: str
+    packages: Mapping[str, str]
+    """The SHA-256 of each file, by its path in the conda-forge channel."""
+
+    @property
+    def digest(self) -> str:
+        return digest(self.packages)
+
+
+@dataclass(frozen=True)
+class ZigPin:
+    version: str
+    wheel_sha256: str | None
+    """None where there is no wheel for this machine."""
+    glibcs: tuple[Version, ...]
+
+
+def pins() -> dict[str, Pin]:
+    """Those for this machine."""
+    return pins_for_host(machine.architecture())
+
+
+def pins_for_host(architecture: str) -> dict[str, Pin]:
+    locked = {
+        name: Pin(name, tool.version, {each.name: each.sha256 for each in tool.files})
+        for name, tool in _locked(architecture).items()
+        if name != ZIG
+    }
+    return _shipped(architecture) | locked
+
+
+def entry(name: str, host: str) -> Entry | None:
+    """A tool as a lock holds it, if there is a pin of it for that host."""
+    if name == ZIG:
+        zig = zig_pin(host)
+        sha256 = zig.wheel_sha256
+        return Entry(Kind.TOOL, ZIG, zig.version, sha256, host=str(host)) if sha256 else None
+    if (pin := pins_for_host(host).get(name)) is None:
+        return None
+    defaults = [
+        f"{each.name}-{arch}" for arch in Arch for each in available(arch, host).compilers[:1]
+    ]
+    files = (File(path, sha256) for path, sha256 in pin.packages.items())
+    tool = of_files(Kind.TOOL, name, pin.version, files, _DEFAULT if name in defaults else "")
+    return replace(tool, host=str(host))
+
+
+def _locked(host: str) -> dict[str, Entry]:
+    return {each.name: each for each in held().of(Kind.TOOL) if each.host == host}
+
+
+@cache
+def _shipped(architecture: str) -> dict[str, Pin]:
+    file = data_dir("toolchains") / "pins" / f"{architecture}.yaml"
+    if not file.exists():
+        return {}
+    found = {}
+    for name, node in yaml_reader.load(file).fields(("format", "tools"))["tools"].entries().items():
+        fields = node.fields(("version", "packages"))
+        packages = {path: sha256.text() for path, sha256 in fields["packages"].entries().items()}
+        found[name] = Pin(name, fields["version"].text(), packages)
+    return found
+
+
+@cache
+def compiler_runtimes() -> dict[str, Version]:
+    """Each compiler's name, with the newest GLIBCXX_ tag of its libstdc++."""
+    root = yaml_reader.load(data_dir("toolchains") / "compilers.yaml").fields(
+        ("format", "compilers")
+    )
+    return {
+        name: node.fields(("glibcxx",))["glibcxx"].version()
+        for name, node in root["compilers"].entries().items()
+    }
+
+
+def zig_pin(host: str | None = None) -> ZigPin:
+    host = host or machine.architecture()
+    root = yaml_reader.load(data_dir("toolchains") / "zig.yaml")
+    fields = root.fields(("format", "version", "wheels", "glibcs"))
+    glibcs = tuple(node.version() for node in fields["glibcs"].items())
+    if locked := _locked(host).get(ZIG):
+        return ZigPin(locked.version, locked.sha256, glibcs)
+    wheel = fields["wheels"].entries().get(host)
+    return ZigPin(fields["version"].text(), wheel.text() if wheel else None, glibcs)
+
+
+def compiler_pin(name: str, arch: Arch) -> Pin:
+    return pins()[f"{name}-{arch}"]
+
+
+def sysroot_pins(arch: Arch, host: str | None = None) -> dict[Version, Pin]:
+    """A glibc that was pinned after the lock was written cannot become a project's floor."""
+    host = host or machine.architecture()
+    found = [
+        pin
+        for name, pin in pins_for_host(host).items()
+        if name == f"sysroot-{pin.version}-{arch}" and re.fullmatch(r"\d+\.\d+", pin.version)
+    ]
+    locked = _locked(host)
+    return {Version.parse(p.version): p for p in [p for p in found if p.name in locked] or found}
+
+
+def available(arch: Arch, host: str | None = None) -> Available:
+    """The compiler that was the default when the lock was written stays so."""
+    host = host or machine.architecture()
+    tools = pins_for_host(host)
+    defaults = {name for name, tool in _locked(host).items() if tool.origin == _DEFAULT}
+    compilers = [
+        Compiler(name, pin.version, pin.digest, glibcxx)
+        for name, glibcxx in compiler_runtimes().items()
+        if (pin := tools.get(f"{name}-{arch}"))
+    ]
+    compilers.sort(key=lambda each: f"{each.name}-{arch}" not in defaults)
+    return Available(tuple(compilers), tuple(sorted(sysroot_pins(arch, host))))

@@ -1,0 +1,1 @@
+"""Build images, building in them, and images for the board."""

@@ -1,0 +1,75 @@
+"""Built dependencies, on their way from this machine's package cache into an image."""
+
+import json
+import tarfile
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from orchestrator.build import install
+from orchestrator.build.plan import Plan
+from orchestrator.bundle import leaks
+from orchestrator.contract.dependencies import names_prebuilt
+from orchestrator.host import cache, environment, private_files
+from orchestrator.host.progress import Progress
+from orchestrator.packages import conan_home, conan_store, private_members
+
+
+def built(plan: Plan, progress: Progress) -> list[str]:
+    """Conan's references. A prebuilt's package is only a copy, which is quick to make again."""
+    setup = install.toolchain_setup(plan, progress)
+    with tempfile.TemporaryDirectory(dir=cache.folder(), prefix=".install-") as scratch:
+        setup = install.with_dependencies(plan, setup, Path(scratch, "packages"), progress)
+    revisions = setup.dependencies.revisions
+    return [each for each in revisions if not names_prebuilt(f"{each.partition('#')[0]}:")]
+
+
+@contextmanager
+def archived(references: Sequence[str], progress: Progress) -> Iterator[list[Path]]:
+    """As `conan cache restore` takes them."""
+    if not references:
+        yield []
+        return
+    with tempfile.TemporaryDirectory(dir=cache.folder(), prefix=".install-") as scratch:
+        listing, archive = Path(scratch, "list.json"), Path(scratch, "packages.tgz")
+        listing.write_text(json.dumps({"Local Cache": _package_list(references)}))
+        arguments = ["cache", "save", f"--list={listing}", f"--file={archive}", "--no-source"]
+        arguments.append("--core-conf=core.gzip:compresslevel=0")
+        with (
+            conan_home.opened(environment.for_builds(), progress) as home,
+            progress.step("Packing the dependencies") as step,
+        ):
+            home.run("packing the dependencies", arguments, cache.folder("logs", "image.log"), step)
+            _sift(archive, home.folder, progress)
+        leaks.check_archive(archive, "image")
+        yield [archive]
+
+
+def _sift(archive: Path, home: Path, progress: Progress) -> None:
+    """What loses a file here is dropped from the image's store, and made again on first use."""
+    whole = archive.rename(archive.with_name("whole.tgz"))
+    with tarfile.open(whole) as source, tarfile.open(archive, "w:gz", compresslevel=0) as sifted:
+        names, private = set(source.getnames()), set[Path]()
+        for each in conan_store.listing(home) or ():
+            if not names.isdisjoint(f"{each.place}/{part}" for part in "ep"):
+                found = private_members.of(each.folder)
+                private |= {each.place / name for name in found}
+                what = f"the image's copy of {each.reference.partition(':')[0]}"
+                private_files.report(private_members.as_exported(found), what, progress)
+        for member in source:
+            if private.isdisjoint((name := Path(member.name), *name.parents)):
+                sifted.addfile(member, source.extractfile(member) if member.isfile() else None)
+    whole.unlink()
+
+
+def _package_list(references: Sequence[str]) -> dict[str, Any]:
+    listed: dict[str, Any] = {}
+    for reference in references:
+        recipe, package = (part.split("#") for part in reference.split(":"))
+        node = listed
+        for key in (recipe[0], "revisions", recipe[1], "packages", package[0], "revisions"):
+            node = node.setdefault(key, {})
+        node[package[1]] = {}
+    return listed

@@ -1,0 +1,106 @@
+"""Base images, by digest: from the engine if it has them, else from their registry."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from orchestrator.config.image import Reference
+from orchestrator.contract.target import Arch
+from orchestrator.docker.engine import PLATFORMS, Engine, asking, connected
+from orchestrator.host import credentials, settings
+from orchestrator.host.errors import InputError, WorkError
+from orchestrator.host.progress import Progress
+
+_NO_REGISTRY = "localhost/"  # Podman's prefix for images that were made on this machine
+
+
+@dataclass(frozen=True)
+class Base:
+    name: str
+    digest: str | None
+    """The registry's; for an image that is in none, its id. None when no engine could tell."""
+    is_published: bool = True
+
+    @property
+    def source(self) -> str:
+        """What follows FROM."""
+        if self.digest is None:
+            return self.name
+        return f"{self.name.rpartition(':')[0]}@{self.digest}" if self.is_published else self.digest
+
+
+def known_digest(reference: Reference) -> str | None:
+    """Nothing is pulled, and no engine is needed."""
+    if reference.digest is None:
+        with suppress(WorkError), connected() as engine:
+            return held[0].digest if (held := _held(engine, reference)) else None
+    return reference.digest
+
+
+def peek(engine: Engine | None, reference: Reference) -> Base:
+    """As far as it is known without a pull."""
+    held = _held(engine, reference) if engine else None
+    return held[0] if held else Base(reference.name, reference.digest)
+
+
+def obtain(engine: Engine, reference: Reference, arch: Arch, progress: Progress) -> Base:
+    if (held := _held(engine, reference)) is None:
+        _pull(engine, reference, arch, progress)
+        if (held := _held(engine, reference)) is None:
+            raise WorkError(f"the engine did not keep {reference.name}", "see the engine's own log")
+    base, facts = held
+    if (found := facts.get("Architecture")) != PLATFORMS[arch].split("/")[1]:
+        raise InputError(
+            f"the base image {reference.name} is for {found}, and {PLATFORMS[arch]} is needed",
+            "name a base for that platform",
+        )
+    return base
+
+
+def _held(engine: Engine, reference: Reference) -> tuple[Base, Mapping[str, Any]] | None:
+    repository, digest = reference.repository, reference.digest
+    if digest:
+        if facts := engine.image(f"{repository}@{digest}"):
+            return Base(reference.name, digest), facts
+        facts = engine.image(digest)
+        return (Base(reference.name, digest, is_published=False), facts) if facts else None
+    if (facts := engine.image(reference.name)) is None:
+        return None
+    for each in facts.get("RepoDigests") or ():
+        if _short(each.partition("@")[0]) == _short(repository):
+            return Base(reference.name, each.partition("@")[2]), facts
+    return Base(reference.name, facts["Id"], is_published=False), facts
+
+
+def _short(repository: str) -> str:
+    return repository.removeprefix("docker.io/").removeprefix("library/")
+
+
+def _pull(engine: Engine, reference: Reference, arch: Arch, progress: Progress) -> None:
+    wanted = reference.name + (f"@{reference.digest}" if reference.digest else "")
+    repin = "; to take another than the locked one, run `crossarm lock --update image`"
+    repin *= bool(reference.digest)
+    if reference.repository.startswith(_NO_REGISTRY):
+        raise WorkError(f"the engine has no image {wanted}", f"build or load it first{repin}")
+    if settings.is_offline():
+        raise WorkError(
+            f"the engine has no image {wanted}, and crossarm is offline",
+            "run this once with the network on",
+        )
+    hint = f"check the name, the network and `docker login`, or name another base{repin}"
+    layers: dict[str, int] = {}
+    with (
+        progress.step(f"Pulling {reference.name}", "bytes") as step,
+        asking(f"pull {wanted}", hint),
+    ):
+        version = reference.digest or reference.tag
+        for message in engine.api.pull(
+            reference.repository, version, platform=PLATFORMS[arch], stream=True, decode=True
+        ):
+            if failure := message.get("error"):
+                said = " ".join(map(credentials.without_secrets, failure.split()))
+                raise WorkError(f"the engine cannot pull {wanted}: {said}", hint)
+            if message.get("status") == "Downloading":
+                layers[message.get("id", "")] = message.get("progressDetail", {}).get("current", 0)
+                step.advance(sum(layers.values()), None)

@@ -1,0 +1,93 @@
+"""The steps that the build image's Dockerfile runs. Each leaves the same files every time.
+
+python -m orchestrator.docker.inside tools|share|restore
+"""
+
+import json
+import os
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from orchestrator.config.pins import Pin
+from orchestrator.host import atomic, cache, download, environment, preinstalled, settings
+from orchestrator.host.errors import CrossarmError
+from orchestrator.host.progress import Progress, Step
+from orchestrator.packages import conan_home, conan_store
+from orchestrator.toolchain import conda
+
+PINS = "pins.json"
+
+_OF_THE_INSTALLATION = ("url", "extracted_package_dir", "link", "paths_data")
+_ARCHIVES, _RESTORED = Path("/tmp/dependencies"), Path("/tmp/restored")
+
+
+def _install_tools() -> None:
+    download.files_by_hash().mkdir(parents=True)
+    _share_folders()
+    os.environ["CROSSARM_HOME"] = os.environ.pop(preinstalled.VARIABLE)
+    for pin in json.loads((settings.home() / PINS).read_bytes()):
+        _forget_installation(conda.install(Pin(**pin), Progress()) / "conda-meta")
+    atomic.remove(cache.folder("logs"))
+    _remove_bookkeeping(cache.folder("tools"))
+    for path in cache.folder("tools").glob("*"):
+        _allow(path, 0o4)
+
+
+def _forget_installation(records: Path) -> None:
+    """When and from which scratch folder. What a package is stays, as an SBOM tells it."""
+    atomic.remove(records / "history")
+    for path in records.glob("*.json"):
+        record = json.loads(path.read_bytes())
+        kept = {key: value for key, value in record.items() if key not in _OF_THE_INSTALLATION}
+        path.write_text(json.dumps(kept | {"files": sorted(kept["files"])}, sort_keys=True))
+
+
+def _share_folders() -> None:
+    """The image may be run as any user."""
+    _remove_bookkeeping(cache.folder())
+    for folder, _, _ in os.walk(settings.home()):
+        Path(folder).chmod(0o777)
+
+
+def _restore_packages() -> None:
+    os.environ["CROSSARM_HOME"] = str(_RESTORED)
+    log = Path(tempfile.gettempdir(), "restore.log")
+    with conan_home.opened(environment.for_builds(), Progress()) as home:
+        for archive in sorted(_ARCHIVES.iterdir()):
+            home.run("restoring the packages", ["cache", "restore", str(archive)], log, Step())
+    for each in conan_store.listing(home.folder) or ():
+        if each.damage(thorough=True):  # a private file was left out of it
+            each.remove()
+    store = home.folder / "p"
+    for path in (*cache.folder().iterdir(), *home.folder.iterdir()):
+        if path not in (home.folder, store):
+            atomic.remove(path)
+    conan_store.forget_times(home.folder)
+    _allow(_RESTORED, 0o6)
+
+
+def _remove_bookkeeping(folder: Path) -> None:
+    """Locks, and records of contents."""
+    for path in folder.glob(".*"):
+        atomic.remove(path)
+
+
+def _allow(top: Path, rights: int) -> None:
+    """To everyone; and to run or enter what its owner may."""
+    for path in (top, *top.rglob("*")):
+        if not path.is_symlink():
+            mode = path.stat().st_mode
+            path.chmod(mode | (rights | mode >> 6 & 1) * 0o111)
+
+
+if __name__ == "__main__":
+    settings.go_offline()
+    steps = {"tools": _install_tools, "share": _share_folders, "restore": _restore_packages}
+    try:
+        steps[sys.argv[1]]()
+    except CrossarmError as error:
+        # The log goes with the failed step's container.
+        log = re.search(r"\n  log: (.*)", error.message)
+        sys.exit(Path(log[1]).read_text()[-4000:] if log else error.message)

@@ -1,0 +1,1 @@
+"""Starting a project, or adopting one."""

@@ -1,0 +1,125 @@
+"""New projects from the templates in templates/init/, and manifests for existing ones."""
+
+import json
+import os
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from orchestrator.build.systems.detect import find_build_system
+from orchestrator.config import targets
+from orchestrator.config.document import spelled
+from orchestrator.config.location import FILE_NAMES
+from orchestrator.config.manifest import Manifest
+from orchestrator.host import outputs, templates
+from orchestrator.host.data import data_dir
+from orchestrator.host.errors import InputError, suggest
+from orchestrator.host.progress import Progress
+from orchestrator.toolchain import render
+
+_SHARED, _ADOPTED = "_shared", "_adopted"
+_IGNORE_FILE = Path(".gitignore")
+_RESERVED_NAMES = ("all", "clean", "help", "install", "test", "package", "src", "build")
+
+
+@dataclass(frozen=True)
+class Created:
+    files: tuple[Path, ...]
+    adopted: str | None
+    """The build system of the project that was there."""
+    unignored: tuple[str, ...]
+    """Folders that builds write, and that the .gitignore which was there does not list."""
+
+
+def template_names() -> list[str]:
+    folders = (data_dir("templates") / "init").iterdir()
+    return sorted(folder.name for folder in folders if not folder.name.startswith("_"))
+
+
+def create_project(
+    folder: Path, template: str | None, target_names: Sequence[str], *, force: bool = False
+) -> Created:
+    """Write all the files, or none of them if one would be overwritten."""
+    if (chosen := spelled(template or "default", template_names())) is None:
+        raise InputError(f'unknown template "{template}"', suggest(str(template), template_names()))
+    render.check_path(folder.resolve())
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file", "name a folder for the project")
+    manifest = next((name for name in FILE_NAMES if (folder / name).exists()), FILE_NAMES[0])
+    if outputs.found_at(folder / manifest, outputs.never_ours).is_refused and not force:
+        raise InputError(
+            f"{folder / manifest} exists; nothing was written",
+            "edit it, or run crossarm build; --force overwrites it",
+        )
+    system, name = _build_system_in(folder), folder.resolve().name
+    listed = ", ".join(_listed(each, folder) for each in dict.fromkeys(target_names))
+    if system and not template:
+        name = re.sub(r"[-_]v?\d+\.\d.*", "", name)  # as a release's archive unpacks
+        contents = _contents(_ADOPTED, _project_name(name), listed)
+        contents[_IGNORE_FILE] = _contents(_SHARED, name, listed)[_IGNORE_FILE]
+    else:
+        name = _project_name(name)
+        contents = _contents(_SHARED, name, listed) | _contents(chosen, name, listed)
+    contents[Path(manifest)] = contents.pop(Path(FILE_NAMES[0]))
+    ignored = contents.pop(_IGNORE_FILE) if os.path.lexists(folder / _IGNORE_FILE) else ""
+    if system and template and not force:
+        raise InputError(
+            f"{folder} already has a {system} project; nothing was written",
+            "leave out --template to adopt it; --force overwrites its files",
+        )
+    # What init writes is the user's from then on.
+    files = {folder / place: text for place, text in contents.items()}
+    for path in files:
+        outputs.check_file(path, "the project's file", outputs.never_ours, force=force)
+    for path, text in files.items():
+        outputs.write_file(path, text, outputs.never_ours, Progress(), force=force)
+    return Created(tuple(files), None if template else system, _unignored(ignored, folder))
+
+
+def _unignored(ignored: str, project: Path) -> tuple[str, ...]:
+    file = project / _IGNORE_FILE
+    text = file.read_text("utf-8-sig", errors="replace") if file.is_file() else ""
+    patterns = [
+        word.removesuffix("/*").removeprefix("**/").strip("/") for word in text.splitlines()
+    ]
+    return tuple(
+        name for name in ignored.split() if not any(fnmatchcase(name[:-1], p) for p in patterns)
+    )
+
+
+def _build_system_in(folder: Path) -> str | None:
+    try:
+        return find_build_system(Manifest(folder, "", ()))[0]
+    except InputError:
+        return None
+
+
+def _listed(target: str, project: Path) -> str:
+    """As an item of a YAML list. The manifest's paths start from its own folder."""
+    targets.find_target(target)
+    if targets.is_path(target):
+        target = os.path.relpath(Path(target).expanduser(), project)
+    return target if re.fullmatch(r"[\w./-]+", target) else json.dumps(target.replace("${", "$${"))
+
+
+def _contents(template: str, name: str, listed_targets: str) -> dict[Path, str]:
+    root = data_dir("templates")
+    folder, contents = root / "init" / template, {}
+    for file in sorted(filter(Path.is_file, folder.rglob("*"))):
+        place = Path(str(file.relative_to(folder)).replace("dot-", ".").removesuffix(".j2"))
+        if file.suffix == ".j2":
+            source = str(file.relative_to(root))
+            contents[place] = templates.render(source, name=name, targets=listed_targets)
+        else:
+            contents[place] = file.read_text(encoding="utf-8")
+    return contents
+
+
+def _project_name(folder_name: str) -> str:
+    """A name that CMake, SCons, YAML and the shell all take as it is."""
+    plain = unicodedata.normalize("NFKD", folder_name).encode("ascii", "ignore").decode()
+    name = re.sub(r"[^A-Za-z0-9_]+", "-", plain).strip("-") or "app"
+    return f"{name}-app" if name.lower() in _RESERVED_NAMES else name

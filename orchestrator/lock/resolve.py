@@ -1,0 +1,176 @@
+"""The lock that a manifest calls for. Every cell is planned on paper for both kinds of build
+machine, so nothing is installed, and the result is the same on either."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from orchestrator.build import plan
+from orchestrator.build.plan import Plan
+from orchestrator.config import pins
+from orchestrator.config.cells import Cell, cells_on
+from orchestrator.config.lock import file as lock_file
+from orchestrator.config.lock.entries import Entry, Kind, Lock, gathered, label
+from orchestrator.config.lock.held import hold
+from orchestrator.config.manifest import Manifest
+from orchestrator.config.sysroots import CopiedRoot, PackageRoot
+from orchestrator.config.toolchains import Provider
+from orchestrator.contract.conflicts import RefusalError
+from orchestrator.contract.inputs import OnMismatch
+from orchestrator.contract.target import NATIVE, Arch, Target
+from orchestrator.host import credentials, machine, outputs
+from orchestrator.host.errors import CrossarmError, InputError, suggest
+from orchestrator.host.progress import Progress, Step, Unit
+from orchestrator.lock import check, image, inputs, tools
+from orchestrator.packages.sysroot import install as sysroots
+from orchestrator.toolchain.providers import Request
+
+UPDATABLE = (Kind.TOOL, Kind.SYSROOT, Kind.PREBUILT, Kind.IMAGE)
+"""The rest follow the manifest and the recipes, which leave nothing open."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    old: Lock | None
+    new: Lock
+
+
+def relock(
+    manifest: Manifest,
+    progress: Progress,
+    *,
+    update: Sequence[str] = (),
+    emulated: bool | None = None,
+    write: bool = True,
+    force: bool = False,
+) -> Outcome:
+    """What is locked stays, unless `update` names its kind, or it is a prebuilt of that name."""
+    if (old := lock_file.read(manifest.folder)) is None and not write:
+        raise check.missing()
+    before = old or Lock()
+    emulated = before.emulated if emulated is None else emulated
+    hold(_released(before, update, manifest))
+    surveyor = _Surveyor(before, progress, updates_sysroots=Kind.SYSROOT in update)
+    for by_host in _cells_by_host(manifest):
+        surveyor.add(by_host, emulated=emulated)
+    entries = list(surveyor.entries())
+    entries += image.entries(manifest, before, progress, update=Kind.IMAGE in update)
+    for warning in dict.fromkeys(surveyor.warnings):
+        progress.warning(warning)
+    new = gathered(surveyor.needs, entries, emulated=emulated)
+    if write and new != old:
+        text = lock_file.as_text(new)
+        lock_file.parse(text.encode())  # what could not be read back is never written
+        path = manifest.folder / lock_file.NAME
+        outputs.write_file(path, text, lock_file.recognise, progress, force=force)
+    elif write:
+        credentials.scrub(manifest.folder / lock_file.NAME)
+    return Outcome(old, new)
+
+
+def _cells_by_host(manifest: Manifest) -> list[dict[Arch, Cell]]:
+    by_id: dict[str, dict[Arch, Cell]] = {}
+    for host in pins.HOSTS:
+        for cell in cells_on(manifest, host):
+            by_id.setdefault(cell.id, {})[host] = cell
+    return list(by_id.values())
+
+
+def _released(old: Lock, names: Sequence[str], manifest: Manifest) -> Lock:
+    valid = [*UPDATABLE, *(each.name for each in manifest.prebuilts)]
+    for name in names:
+        if name not in valid:
+            raise InputError(f'there is no "{name}" to update', suggest(name, valid))
+    stays = (
+        each
+        for each in old.entries
+        if each.kind not in names and not (each.kind is Kind.PREBUILT and each.name in names)
+    )
+    return replace(old, entries=tuple(stays))
+
+
+@dataclass
+class _Surveyor:
+    old: Lock
+    progress: Progress
+    updates_sysroots: bool
+    needs: dict[str, dict[str, set[Entry]]] = field(default_factory=dict)
+    """By the target's label, then by the kind of build machine."""
+    warnings: list[str] = field(default_factory=list)
+    updated: set[PackageRoot | CopiedRoot] = field(default_factory=set)
+
+    def entries(self) -> Iterator[Entry]:
+        """Another compiler may call for other packages, or for rebuilding a prebuilt."""
+        for by_host in self.needs.values():
+            shared = set.intersection(*by_host.values())
+            yield from shared
+            for host, found in by_host.items():
+                yield from (replace(each, host=each.host or str(host)) for each in found - shared)
+
+    def add(self, by_host: Mapping[Arch, Cell], *, emulated: bool) -> None:
+        """One cell, as each kind of machine has it. If only one can build it, it is locked for
+        that one."""
+        refusals: dict[str, CrossarmError] = {}
+        for host, cell in by_host.items():
+            manifest, target = cell.manifest, cell.target
+            try:
+                found = self._on(host, manifest, target, emulated=False)
+            except (InputError, RefusalError) as error:
+                refusals[host] = error
+                why = error.message.partition("\n")[0]
+                self.warnings.append(f"{_name(target)} is not locked for {host} machines: {why}")
+                continue
+            if emulated and tools.can_be_emulated(target):
+                found += self._on(host, manifest, target, emulated=True)
+            self.needs.setdefault(label(target), {}).setdefault(host, set()).update(found)
+        if len(refusals) == len(pins.HOSTS):
+            raise refusals.get(machine.architecture(), refusals[Arch.X86_64])
+
+    def _on(self, host: str, manifest: Manifest, target: Target, *, emulated: bool) -> list[Entry]:
+        request = Request(emulated=emulated, on_paper_for=host)
+        opened = (
+            manifest if _must_open_prebuilts(manifest, target) else replace(manifest, prebuilts=())
+        )
+        planned = replace(
+            plan.plan(opened, target, _StepsOnly(self.progress), request), manifest=manifest
+        )
+        if planned.offer.provider is Provider.SYSTEM:
+            self.warnings.append(f"{_name(target)} has a compiler of its own, which is not locked")
+        found = inputs.libraries(planned, self.progress)
+        found += [*tools.used(planned, host), *tools.glibcs(planned, host)]
+        return [*found, *self._sysroot(planned)]
+
+    def _sysroot(self, planned: Plan) -> list[Entry]:
+        if (root := planned.offer.root) is None:
+            return []
+        user, update = label(planned.target), self.updates_sysroots and root not in self.updated
+        entry = sysroots.identify(root, user, _StepsOnly(self.progress), update=update)
+        self.updated.add(root)
+        # The same packages keep their date.
+        dates = (e.version for e in self.old.of(Kind.SYSROOT, entry.name) if e.files == entry.files)
+        return [replace(entry, version=next(dates, entry.version), targets=(user,))]
+
+
+def _must_open_prebuilts(manifest: Manifest, target: Target) -> bool:
+    """Only its bytes tell whether a prebuilt gives way to a recipe, brings in an allocator, or
+    stands in for a library that a recipe needs. Otherwise it need not be downloaded."""
+    prebuilts = manifest.prebuilts_for(target)
+    may_adapt = any(each.on_mismatch is not OnMismatch.REFUSE for each in prebuilts)
+    has_needs = any(each.recipe.needs for each in manifest.requirements_for(target))
+    return bool(prebuilts) and (may_adapt or has_needs)
+
+
+def _name(target: Target) -> str:
+    return NATIVE if target.is_native else target.name
+
+
+class _StepsOnly(Progress):
+    """Remarks on a plan belong to its build."""
+
+    def __init__(self, shown: Progress) -> None:
+        self._shown = shown
+
+    @contextmanager
+    def step(self, title: str, unit: Unit = "steps") -> Iterator[Step]:
+        with self._shown.step(title, unit) as step:
+            yield step

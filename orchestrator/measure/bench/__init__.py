@@ -1,0 +1,1 @@
+"""Timing programs on real hardware."""

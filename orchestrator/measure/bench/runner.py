@@ -1,0 +1,162 @@
+"""Timing staged programs on real hardware: this machine, or a board."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+
+from orchestrator.build.on_board import copy_to_board
+from orchestrator.build.pipeline import Outcome
+from orchestrator.build.testing.commands import with_threads
+from orchestrator.build.testing.runner import thread_variables
+from orchestrator.contract.flags import links_programs_statically
+from orchestrator.host import cache, process
+from orchestrator.host.data import data_dir
+from orchestrator.host.digest import digest
+from orchestrator.host.errors import WorkError
+from orchestrator.host.progress import Progress
+from orchestrator.measure.bench.timing import Sample, Series, Timing, read_sample
+from orchestrator.run.crash import explain_end
+from orchestrator.run.execution import Ending
+from orchestrator.run.launch import Cpu, Needs, launcher_for_build
+from orchestrator.run.probe import readings
+from orchestrator.run.probe.device import identify
+from orchestrator.run.remote import jobs
+from orchestrator.run.ssh import Connection
+from orchestrator.run.support_programs import compile_aid
+
+_SHOWN_LINES = 10
+_Start = Callable[[Sequence[str], Mapping[str, str], float], Ending]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    warmup: int
+    repeat: int
+    threads: tuple[int | None, ...]
+    timeout: float
+
+
+@dataclass(frozen=True)
+class Contender:
+    outcome: Outcome
+    program: Path
+    start: _Start
+    """Runs the program under the stopwatch, with arguments, variables and a timeout."""
+
+
+def contender(
+    outcome: Outcome, program: Path, connection: Connection | None, progress: Progress
+) -> Contender:
+    stopwatch = _stopwatch(outcome, progress)
+    if connection:
+        return Contender(
+            outcome, program, _there(connection, outcome, stopwatch, program, progress)
+        )
+    return Contender(outcome, program, _here(outcome, stopwatch, program, progress))
+
+
+def measure(
+    contenders: Sequence[Contender],
+    arguments: Sequence[str],
+    schedule: Schedule,
+    connection: Connection | None,
+    progress: Progress,
+) -> list[Timing]:
+    """Builds and thread counts take turns, so that a board that warms up slows all alike."""
+    turns = [(each, threads) for each in contenders for threads in schedule.threads]
+    samples: list[list[Sample]] = [[] for _ in turns]
+    order = [*enumerate(turns)] * (schedule.warmup + schedule.repeat)
+    machine = _machine(connection, contenders[0].outcome)
+    with progress.step(f"Timing {contenders[0].program.name} on {machine}") as step:
+        for done, (place, (each, threads)) in enumerate(order, 1):
+            samples[place].append(_sample(each, arguments, threads, schedule.timeout))
+            step.advance(done, len(order))
+    kept = iter(tuple(each[schedule.warmup :]) for each in samples)
+    return [
+        Timing(
+            each.outcome.plan.title,
+            each.program.name,
+            tuple(arguments),
+            machine,
+            tuple(Series(threads, next(kept)) for threads in schedule.threads),
+        )
+        for each in contenders
+    ]
+
+
+def _sample(
+    contender: Contender, arguments: Sequence[str], threads: int | None, timeout: float
+) -> Sample:
+    name = contender.program.name
+    ending = contender.start(with_threads(arguments, threads), thread_variables(threads), timeout)
+    if ending.timed_out:
+        raise WorkError(f"{name} still ran after {timeout:g} s", "raise --timeout")
+    sample, output = read_sample(ending.output)
+    last_lines = "".join(f"\n  | {line}" for line in output.splitlines()[-_SHOWN_LINES:])
+    if sample is None:
+        raise WorkError(
+            f"crossarm's stopwatch failed ({ending.reason}), so nothing is known of {name}"
+            + last_lines,
+            "see whether `crossarm run` works there; if it does, run `crossarm cache verify`",
+        )
+    if sample.start_error:
+        raise WorkError(f"cannot start {name}: {sample.start_error}", "try it with `crossarm run`")
+    if sample.status == 0:
+        return sample
+    number = -sample.status if sample.status < 0 else None
+    told = explain_end(name, number, output, None, contender.outcome.plan.target.board)
+    summary = told.summary if told else f"{name} exited with status {sample.status}"
+    raise WorkError(
+        f"{summary}{f' at {threads} threads' if threads and threads > 1 else ''}, "
+        f"so it was not timed{last_lines}",
+        "`crossarm run` shows its whole output, and explains a crash",
+    )
+
+
+def _here(outcome: Outcome, stopwatch: Path, program: Path, progress: Progress) -> _Start:
+    launcher = launcher_for_build(outcome.setup, progress, needs=Needs(Cpu.REAL))
+
+    def start(arguments: Sequence[str], variables: Mapping[str, str], timeout: float) -> Ending:
+        argv: process.Argv = [stopwatch, *launcher.loader_prefix, program, *arguments]
+        env = {**os.environ, **variables, **launcher.variables}
+        done = process.bounded(argv, env=env, timeout=timeout)
+        return Ending(done.status, done.stdout, None, done.timed_out)
+
+    return start
+
+
+def _there(
+    connection: Connection, outcome: Outcome, stopwatch: Path, program: Path, progress: Progress
+) -> _Start:
+    site = copy_to_board(connection, outcome, progress, {PurePosixPath(stopwatch.name): stopwatch})
+    # The crash recorder would be timed with the program.
+    site = replace(site, files={at: file for at, file in site.files.items() if at != jobs.HANDLER})
+
+    def start(arguments: Sequence[str], variables: Mapping[str, str], timeout: float) -> Ending:
+        try:
+            words = [str(site.place_of(program)), *arguments]
+            return site.run_captured(stopwatch, words, timeout, variables)
+        finally:
+            site.clear()
+
+    return start
+
+
+def _machine(connection: Connection | None, outcome: Outcome) -> str:
+    found = readings.from_board(connection) if connection else readings.from_this_machine()
+    board = identify(found, outcome.plan.target.arch).target.board
+    return f"{board.description} ({board.cores} core{'s' * (board.cores != 1)})"
+
+
+def _stopwatch(outcome: Outcome, progress: Progress) -> Path:
+    toolchain, source = outcome.setup.toolchain, data_dir("templates") / "measure" / "stopwatch.c"
+    flags = ["-static"] if links_programs_statically(outcome.plan.contract.abi) else []
+    name = digest(source.read_text(), flags, toolchain.prefix, toolchain.sysroot)
+
+    def fill(folder: Path) -> None:
+        with progress.step(f"Compiling the stopwatch for {toolchain.arch}"):
+            compile_aid(toolchain, source, folder / source.stem, *flags)
+
+    folder = cache.folder("aids", f"stopwatch-{toolchain.arch}-{name}")
+    return cache.filled(folder, "the stopwatch", progress, fill) / source.stem

@@ -1,0 +1,171 @@
+"""One run under the counter. It gives a whole profile, or says whose fault it is that it cannot."""
+
+import mmap
+import signal
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from orchestrator.binary.arm.opcodes import find_features
+from orchestrator.binary.elf.reader import read_elf
+from orchestrator.build.install import build_machine
+from orchestrator.config import emulation
+from orchestrator.config.roofs import widths_of
+from orchestrator.contract.target import Roofs
+from orchestrator.host.errors import InputError, WorkError
+from orchestrator.host.progress import Progress
+from orchestrator.measure.profile import counts, tools, trace
+from orchestrator.measure.profile.comparison import is_wanted
+from orchestrator.measure.profile.result import Profile
+from orchestrator.measure.profile.subjects import Subject
+from orchestrator.run.crash import CRASH_SIGNALS
+from orchestrator.run.execution import Ending, run_attached
+from orchestrator.run.launcher import Emulator
+
+_STRAGGLER_SECONDS = 5
+_ADDRESS_SPACES = (1 << 40, 1 << 36)
+_SANITIZERS = ("__asan_init", "__tsan_init", "__hwasan_init", "__msan_init", "__lsan_init")
+_TELLS_OF_SIGNALS = 2
+"""From this API on, QEMU tells a plugin when the program dies of one."""
+_OTHER_QEMU = "put a QEMU up to 10.2 that has plugins on PATH, such as Debian 12's qemu-user"
+
+
+@dataclass(frozen=True)
+class Request:
+    arguments: tuple[str, ...]
+    only: str | None
+    debug_folders: tuple[Path, ...]
+    copy_errors: Callable[[bytes], None]
+
+
+def profile(subject: Subject, request: Request, roofs: Roofs, progress: Progress) -> Profile:
+    recorder, name = subject.recorder, subject.program.name
+    native = build_machine(progress).toolchain
+    counter, emulator = tools.counter(native, progress), recorder.launcher.emulator
+    assert emulator is not None
+    widths = widths_of(emulator.cpu)
+    with tempfile.TemporaryDirectory(prefix="crossarm-profile-") as scratch:
+        file = Path(scratch, "trace")
+        launcher = replace(
+            recorder.launcher, emulator=_counting(subject.program, emulator, counter, file)
+        )
+        trace.create(file, replace(launcher, library_folders=()).prefix)
+        with progress.step(f"Profiling {name} {launcher.description}"):
+            counted = replace(recorder, launcher=launcher)
+            ending = run_attached(counted, subject.program, request.arguments, request.copy_errors)
+        status = _whole(file, ending, name, emulator)
+        executed = trace.read(file)
+    if emulator.cpu_plugin:  # these raised a SIGILL that the program caught, as `udf` would have
+        refused = find_features(executed.words, emulation.imitation(recorder.target).extra)
+        for indices in refused.values():
+            executed.words[indices] = 0
+    folders = (*request.debug_folders, subject.debug_folder, emulator.root / "usr/lib/debug")
+    tally = counts.tally(executed, widths, folders, partial(tools.demangled, native))
+    own = recorder.aids.handler.name if recorder.aids else None
+    return Profile(
+        title=subject.title,
+        target=recorder.target,
+        program=name,
+        arguments=request.arguments,
+        widths=widths,
+        threads=status.threads,
+        processes=status.processes,
+        functions=_chosen([each for each in tally.functions if each.module != own], request.only),
+        roofs=roofs,
+        only=request.only,
+        stripped=tally.stripped,
+        unfollowed=status.first_unfollowed if status.unfollowed else None,
+    )
+
+
+def _counting(program: Path, emulator: Emulator, counter: Path, file: Path) -> Emulator:
+    plugin = ",".join(word.replace(",", ",,") for word in (f"file={counter}", f"trace={file}"))
+    options = (*_repeatable(program), "-plugin", plugin)
+    return replace(emulator, options=options, children_plugin=None)  # the counter follows them
+
+
+def _repeatable(program: Path) -> list[str]:
+    """Counts follow addresses, which QEMU picks by itself only within a space that it reserves.
+    A sanitizer needs the whole space, and a small kernel or `ulimit -v` may allow none."""
+    options, elf = ["-seed", "1"], read_elf(program)
+    if any(symbol.name in _SANITIZERS for symbol in elf.dynamic_symbols):
+        return options
+    for size in _ADDRESS_SPACES:
+        with suppress(OSError), mmap.mmap(-1, 2 * size, mmap.MAP_PRIVATE, prot=0):
+            return [*options, "-R", str(size)]
+    return options
+
+
+def _whole(file: Path, ending: Ending, name: str, emulator: Emulator) -> trace.Status:
+    """In the order in which things go wrong, so that no error hides the one that caused it."""
+    has_settled = trace.has_settled(file, 0 if ending.status else _STRAGGLER_SECONDS)
+    status = trace.status(file)
+    if problem := _profilers_problem(status, ending, emulator):
+        raise WorkError(f"the profiler failed, not {name}: {problem[0]}", problem[1])
+    if ending.status == -signal.SIGINT:
+        raise KeyboardInterrupt
+    if ending.status:
+        raise _programs_problem(status, ending, name)
+    if not has_settled and status.is_starting_another:
+        why = "QEMU did not start for a program that it ran"
+        raise WorkError(f"the profiler failed, not {name}: {why}", "see QEMU's message above")
+    if not has_settled:
+        raise WorkError(
+            f"{name} left a process running, so its counts are partial and there is no profile",
+            "make it wait for its children, or keep it in the foreground",
+        )
+    return status
+
+
+def _profilers_problem(
+    status: trace.Status, ending: Ending, emulator: Emulator
+) -> tuple[str, str] | None:
+    if status.failure:
+        return status.failure, "check the free space in TMPDIR, and the limits of `ulimit -a`"
+    if status.api and status.api not in trace.KNOWN_APIS:
+        known = f"{trace.KNOWN_APIS[0]} to {trace.KNOWN_APIS[-1]}"
+        said = f"{emulator.program} has plugin API {status.api}, and crossarm knows {known}"
+        return said, _OTHER_QEMU
+    if not status.has_started and ending.status != -signal.SIGINT:
+        said = _first_line(ending)
+        hint = (
+            _OTHER_QEMU
+            if "option" in said or "version" in said
+            else "run `crossarm cache verify --repair`"
+        )
+        return f"{emulator.program} did not load the instruction counter: {said}", hint
+    has_stack = bool(ending.diagnosis and ending.diagnosis.files)
+    went_unseen = status.api >= _TELLS_OF_SIGNALS and not (status.has_ended or status.unfollowed)
+    is_internal = went_unseen or "QEMU internal SIG" in ending.output
+    if -ending.status in CRASH_SIGNALS and is_internal and not has_stack:
+        return f"QEMU itself died of {ending.reason}", "see whether `crossarm run` works"
+    return None
+
+
+def _programs_problem(status: trace.Status, ending: Ending, name: str) -> WorkError:
+    if not status.blocks:
+        return WorkError(
+            f"{name} could not be loaded, so there is no profile: {_first_line(ending)}",
+            "check it with `crossarm audit`; --sysroot gives it the board's own libraries",
+        )
+    if told := ending.diagnosis:
+        lines = (told.summary, *told.details, "the program failed, so there is no profile")
+        return WorkError("\n  ".join(lines), told.fix)
+    return WorkError(
+        f"{name} failed with {ending.reason}, so there is no profile",
+        "the profiler worked: see the program's own messages above, and its arguments after --",
+    )
+
+
+def _first_line(ending: Ending) -> str:
+    return ending.output.strip().partition("\n")[0] or ending.reason
+
+
+def _chosen(functions: Sequence[counts.Function], only: str | None) -> tuple[counts.Function, ...]:
+    if chosen := tuple(each for each in functions if is_wanted(each.signature, only)):
+        return chosen
+    hottest = ", ".join(each.name[:60] for each in functions[:3])
+    raise InputError(f'no function that ran has "{only}" in its name', f"the hottest are {hottest}")

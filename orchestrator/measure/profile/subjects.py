@@ -1,0 +1,91 @@
+"""What is profiled: a program of the project's stage, or one that is already built."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.binary.elf.c_library import glibc_needed
+from orchestrator.binary.elf.reader import is_elf, read_elf
+from orchestrator.binary.elf.records import Kind
+from orchestrator.build.pipeline import Outcome
+from orchestrator.build.programs import find_program, stage_aids, staged_programs
+from orchestrator.build.stage import debug_files
+from orchestrator.contract.target import Arch, Libc, Target
+from orchestrator.host.errors import InputError
+from orchestrator.host.progress import Progress
+from orchestrator.run.launch import Cpu, Needs, launcher_for, launcher_for_build, launcher_on_root
+from orchestrator.run.recorder import Recorder
+from orchestrator.run.support_programs import compiled_aids
+from orchestrator.toolchain.providers import default_setup
+
+_EMULATED = Needs(Cpu.EMULATED)
+
+
+@dataclass(frozen=True)
+class Subject:
+    title: str
+    program: Path
+    recorder: Recorder
+    debug_folder: Path
+
+
+def can_profile(target: Target) -> bool:
+    return target.arch is Arch.AARCH64 and target.qemu_cpu is not None
+
+
+def check_target(target: Target) -> None:
+    if not can_profile(target):
+        why = "names no CPU for QEMU" if target.arch is Arch.AARCH64 else f"is {target.arch}"
+        raise InputError(
+            f"only aarch64 boards can be profiled, and {target.name} {why}",
+            "name one, as in --target rpi5; `crossarm bench` times any target on real hardware",
+        )
+
+
+def staged(outcome: Outcome, name: str | None, progress: Progress) -> Subject:
+    plan, program = outcome.plan, find_program(outcome, name)
+    launcher = launcher_for_build(outcome.setup, progress, needs=_EMULATED)
+    recorder = Recorder(plan.target, launcher, stage_aids(outcome, progress))
+    return Subject(plan.title, program, recorder, plan.folder / debug_files.FOLDER)
+
+
+def built_program(word: str | None) -> Path | None:
+    """A word with a slash is the path of a program or a stage, unless it is a staged name."""
+    if word is None or "/" not in word:
+        return None
+    if not (path := Path(word)).exists():
+        if path.is_absolute() or path.parts[0] in ("..", "build"):
+            raise InputError(f"{word} does not exist", "name a built program, or a stage")
+        return None
+    if path.is_dir():
+        programs = list(staged_programs(path).values())
+        if len(programs) != 1:
+            listed = ", ".join(map(str, programs[:8])) or "a program"
+            raise InputError(f"{word} holds {len(programs)} programs", f"name one: {listed}")
+        path = programs[0]
+    elf = read_elf(path)
+    if elf.kind is not Kind.EXECUTABLE or elf.arch is not Arch.AARCH64:
+        what = f"for {elf.machine_name}" if elf.kind is Kind.EXECUTABLE else "not a program"
+        raise InputError(f"{word} is {what}", "name an aarch64 program")
+    if not os.access(path, os.X_OK):
+        raise InputError(f"{path} is not executable", "make it so with chmod +x")
+    return path.resolve()
+
+
+def already_built(
+    program: Path, target: Target, sysroot: Path | None, progress: Progress
+) -> Subject:
+    """On the board's libraries in `sysroot`, or else on stand-ins for them."""
+    setup = default_setup(target, progress)
+    abi, toolchain = setup.contract.abi, setup.toolchain
+    stage = program.parent.parent if program.parent.name == "bin" else program.parent
+    if sysroot:
+        launcher = launcher_on_root(target, sysroot.resolve(), progress, _EMULATED)
+    else:
+        libraries = filter(is_elf, (*stage.glob("*.so*"), *stage.glob("lib/**/*.so*")))
+        needs = [glibc_needed(read_elf(path)) for path in (program, *libraries)]
+        needed, folders = max(abi.libc_floor, *needs), [toolchain.runtime]
+        launcher = launcher_for(target, needed, folders, progress, _EMULATED)
+    aids = compiled_aids(toolchain, progress) if target.libc is Libc.GLIBC else None
+    recorder = Recorder(target, launcher, aids)
+    return Subject(target.name, program, recorder, stage.parent / debug_files.FOLDER)

@@ -1,0 +1,95 @@
+"""The runtimes that read models, and finding them among libraries."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.binary import inference_runtime
+from orchestrator.binary.elf.reader import ElfFile, read_elf
+from orchestrator.config import runtime_tables
+from orchestrator.config.document import spelled
+from orchestrator.host.errors import InputError, suggest
+from orchestrator.models.facts import Format
+
+READERS = {
+    Format.ONNX: ("onnxruntime",),
+    Format.TFLITE: ("litert", "tflite"),
+    Format.GGUF: ("llama.cpp", "ggml"),
+    Format.NCNN: ("ncnn",),
+    Format.TVM: ("tvm",),
+}
+"""By the names of their tables. The first stands in when no runtime is known."""
+NAMES = tuple(name for names in READERS.values() for name in names)
+
+_DISTRIBUTIONS = {
+    "onnxruntime": "onnxruntime",
+    "onnxruntime_gpu": "onnxruntime",
+    "ai_edge_litert": "litert",
+    "tflite_runtime": "tflite",
+    "ncnn": "ncnn",
+    "apache_tvm": "tvm",
+}
+_SPELLINGS = {name: name for name in NAMES} | _DISTRIBUTIONS
+_SPELLINGS |= {"tensorflow-lite": "tflite", "llama": "llama.cpp"}
+_LIBRARY_NAME = re.compile(
+    r"lib(onnxruntime|LiteRt|tensorflow-?lite(_c)?|llama|ggml-base|ncnn|tvm_runtime)\.so[.\d]*"
+)
+
+
+@dataclass(frozen=True)
+class Runtime:
+    name: str
+    version: str | None
+    origin: str
+    """What says so, to follow `from`: `crossarm.yaml`, a library's name."""
+    file: str | None = None
+    has_acl: bool = False
+    is_assumed: bool = False
+
+    def __str__(self) -> str:
+        return f"{runtime_tables.table(self.name).title} {self.version or ''}".strip()
+
+
+def parse_runtime(text: str) -> Runtime:
+    word, _, version = (part.strip() for part in text.partition("="))
+    if (name := spelled(word, _SPELLINGS)) is None:
+        raise InputError(f'unknown runtime "{word}"', suggest(word, NAMES))
+    version = version.lstrip("=")
+    if runtime_tables.parse_release(version) is None:
+        raise InputError(
+            f'--runtime "{text}" gives no version number',
+            "write NAME=VERSION, such as onnxruntime=1.21.0 or llama.cpp=b6170",
+        )
+    return Runtime(_SPELLINGS[name], version, "--runtime")
+
+
+def runtime_in(library: ElfFile, file_names: Iterable[str] = ()) -> Runtime | None:
+    if stated := inference_runtime.identify(library):
+        # The version that LiteRT states is TensorFlow's.
+        name, version = "tflite" if stated.name == "litert" else stated.name, stated.version
+    elif guessed := inference_runtime.guess(library, file_names):
+        name, version = guessed.name, guessed.version
+    else:
+        return None
+    if name not in NAMES:
+        return None
+    has_acl = any(needed.startswith("libarm_compute") for needed in library.needed)
+    return Runtime(name, version, library.name, library.name, has_acl)
+
+
+def runtimes_installed(folder: Path) -> Iterator[Runtime]:
+    """In an unpacked wheel, or a folder that wheels were installed into."""
+    for record in sorted(folder.glob("*.dist-info")):
+        distribution, _, version = record.stem.partition("-")
+        if name := _DISTRIBUTIONS.get(distribution.lower()):
+            yield Runtime(name, version, record.name)
+
+
+def runtimes_beside(model: Path) -> Iterator[Runtime]:
+    for path in sorted(model.parent.glob("lib*.so*")):
+        if _LIBRARY_NAME.fullmatch(path.name):
+            with suppress(InputError):
+                library = ElfFile(path.name, read_elf(path).data)
+                yield from filter(None, [runtime_in(library, [path.resolve().name])])

@@ -1,1 +1,0 @@
-"""Sequencing of resolve, build, stage, audit and run. Progress leaves by callback."""

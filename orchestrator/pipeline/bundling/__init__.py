@@ -1,1 +1,0 @@
-"""What goes into a bundle, and what the stage was made from."""

@@ -1,1 +1,0 @@
-"""The build image, and work that is done in it."""

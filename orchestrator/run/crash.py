@@ -1,0 +1,160 @@
+"""Explaining how a program ended, from its status, its output and its crash record."""
+
+import signal
+from collections.abc import Sequence
+from dataclasses import replace
+
+from orchestrator.contract.target import Board
+from orchestrator.run import instructions, symptoms, triage
+from orchestrator.run.backtrace import Frame, backtrace
+from orchestrator.run.diagnosis import Diagnosis, Failure
+from orchestrator.run.snapshot import Record, Refusal, Snapshot
+from orchestrator.run.symptoms import Symptom
+
+CRASH_SIGNALS = frozenset(
+    signal.Signals[f"SIG{name}"] for name in ("SEGV", "BUS", "ILL", "FPE", "ABRT", "TRAP", "SYS")
+)
+
+_CXX_RULES = ("cxx-string-abi", "debug-containers")
+_SHOWN_FRAMES = 6
+_LAST_LINES = 30
+_NEAR_THE_STACK = 1 << 16
+_LARGEST_PUSH = 512
+_ALLOCATOR_FUNCTIONS = ("free", "malloc", "realloc", "_int_free", "malloc_printerr")
+_BY_SIGNAL: dict[int, Symptom] = {
+    signal.SIGILL: symptoms.ILLEGAL_INSTRUCTION,
+    signal.SIGSEGV: symptoms.BAD_ACCESS,
+    signal.SIGBUS: symptoms.BUS_ERROR,
+}
+_OTHER_FIXES: dict[int, str] = {
+    signal.SIGFPE: "look for an integer division by zero, which an Arm core would not report",
+    signal.SIGKILL: "if nobody killed it, the kernel did for want of memory: see dmesg",
+}
+_DEBUG_IT = "look at the first function above; `crossarm run --gdb` stops there"
+
+
+def explain_end(
+    name: str, number: int | None, output: str, record: Record | None, board: Board
+) -> Diagnosis | None:
+    """For a program that failed. `number` is the signal that ended it, if one did."""
+    last_words = record.text if record else ""
+    if number is not None:  # what a program printed long before says nothing of its death
+        output = "\n".join(output.splitlines()[-_LAST_LINES:])
+    text = output if last_words.strip() in output else f"{last_words}\n{output}"
+    causes = triage.causes_in(text, board)
+    if number is None:
+        told = next((cause.diagnosis for cause in causes if _explains_an_exit(cause)), None)
+        if told is None and record and record.signal:
+            child = explain_end(f"a process that {name} started", record.signal, "", record, board)
+            return child and replace(child, is_of_child=True)
+        return told and replace(told, summary=f"{name} failed: {told.summary}")
+    summary = f"{name} died of {signal_name(number)} ({(signal.strsignal(number) or '').lower()})"
+    if number not in CRASH_SIGNALS:
+        fix = _OTHER_FIXES.get(number, "it did not crash: look for what sent the signal")
+        return Diagnosis(Failure.CRASH, summary, (), (), fix)
+    # The emulator's and the shell's reports of the signal add nothing to it.
+    reasons = [cause.diagnosis for cause in causes if cause.symptom not in _BY_SIGNAL.values()]
+    told = reasons[0] if reasons and number != signal.SIGILL else None
+    if record and record.refusal and not record.snapshot:
+        found = replace(_usual(symptoms.ILLEGAL_INSTRUCTION, number), summary=summary)
+        return triage.with_instruction(found, instructions.refused(record.refusal), board)
+    if record is None or record.snapshot is None:
+        found = told or _usual(_BY_SIGNAL.get(number), number)
+        unknown = "no stack was recorded; `crossarm run --gdb` shows it"
+        if number == signal.SIGSEGV:
+            unknown += ". A thread that overflows its stack leaves no record"
+        return replace(found, summary=summary, evidence=(*_reason(found), unknown))
+    return _with_stack(summary, record.snapshot, record.refusal, told, board)
+
+
+def signal_name(number: int) -> str:
+    return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"
+
+
+def _explains_an_exit(cause: triage.Cause) -> bool:
+    """A program that lived to exit may quote a signal's name for its own reasons."""
+    is_sanitizer = any("Sanitizer" in line for line in cause.diagnosis.evidence)
+    return is_sanitizer or cause.symptom not in _BY_SIGNAL.values()
+
+
+def _with_stack(
+    summary: str, snapshot: Snapshot, refusal: Refusal | None, told: Diagnosis | None, board: Board
+) -> Diagnosis:
+    frames = backtrace(snapshot)
+    own = [frame for frame in frames if not frame.is_runtime]
+    found = told or _from_stack(snapshot, frames)
+    found = replace(found, evidence=_reason(found))
+    if frames[-1].is_static and any("std::system_error" in line for line in found.evidence):
+        found = replace(found, rules=symptoms.WEAK_PTHREAD.rules, fix=symptoms.WEAK_PTHREAD.fix)
+    if not frames[-1].is_static and not any("c++" in file.path.name for file in snapshot.files):
+        found = replace(found, rules=tuple(r for r in found.rules if r not in _CXX_RULES))
+    if snapshot.signal in (signal.SIGILL, signal.SIGTRAP):
+        code = snapshot.read(snapshot.registers.pc, 16)
+        instruction = (
+            instructions.refused(refusal) if refusal else instructions.decode(code, snapshot.arch)
+        )
+        if instruction and (instruction.is_trap or snapshot.signal == signal.SIGILL):
+            found = triage.with_instruction(replace(found, evidence=()), instruction, board)
+    elif snapshot.fault_address is not None and snapshot.signal != signal.SIGFPE:
+        found = replace(found, evidence=(*found.evidence, f"address: {snapshot.fault_address:#x}"))
+    # An illegal instruction is the fault of the code that holds it, even the runtime's.
+    blamed = frames[0] if snapshot.signal == signal.SIGILL or not own else own[0]
+    modules = (frame.module for frame in (blamed, *own) if frame.module)
+    return replace(
+        found,
+        summary=f"{summary} {_place(blamed)}",
+        evidence=(*found.evidence, *_stack_lines(frames, frames.index(blamed))),
+        files=tuple(dict.fromkeys(map(str, modules))),
+    )
+
+
+def _from_stack(snapshot: Snapshot, frames: Sequence[Frame]) -> Diagnosis:
+    inner = [frame.function or "" for frame in frames[: _runtime_depth(frames)]]
+    if snapshot.signal == signal.SIGSEGV and _is_out_of_stack(snapshot):
+        fix = "end the recursion, or move large arrays off the stack"
+        return Diagnosis(Failure.CRASH, "the stack overflowed", (), (), fix)
+    if "std::terminate()" in inner:
+        return _usual(symptoms.UNCAUGHT_EXCEPTION, snapshot.signal)
+    if any(name in _ALLOCATOR_FUNCTIONS or name == "cfree" for name in inner):
+        found = _usual(symptoms.HEAP_CHECK, snapshot.signal)
+        return replace(found, summary="the allocator was given a bad block, or its heap is damaged")
+    if frames[-1].is_static and any(name.startswith("std::thread::") for name in inner):
+        return _usual(symptoms.WEAK_PTHREAD, snapshot.signal)
+    return _usual(_BY_SIGNAL.get(snapshot.signal), snapshot.signal)
+
+
+def _is_out_of_stack(snapshot: Snapshot) -> bool:
+    """The fault is beside the stack pointer, and not above it where the stack is still sound."""
+    sp, address = snapshot.registers.sp, snapshot.fault_address
+    if address is None:  # a core file does not say, but it shows where the stack ends
+        return snapshot.is_whole and not snapshot.read(sp - _LARGEST_PUSH, 1)
+    return abs(address - sp) < _NEAR_THE_STACK and (address < sp or not snapshot.read(sp, 1))
+
+
+def _usual(symptom: Symptom | None, number: int) -> Diagnosis:
+    if symptom is None:
+        return Diagnosis(Failure.CRASH, "", (), (), _OTHER_FIXES.get(number, _DEBUG_IT))
+    return Diagnosis(symptom.failure, symptom.summary, (), symptom.rules, symptom.fix)
+
+
+def _reason(found: Diagnosis) -> tuple[str, ...]:
+    return (found.summary, *found.evidence) if found.summary else found.evidence
+
+
+def _runtime_depth(frames: Sequence[Frame]) -> int:
+    return next((n for n, frame in enumerate(frames) if not frame.is_runtime), len(frames))
+
+
+def _place(frame: Frame) -> str:
+    if frame.module is None:
+        return f"at {frame}"
+    if frame.function:
+        return f"in {frame.function} of {frame.module.name}"
+    return f"in {frame.module.name}, at {frame.address:#x}"
+
+
+def _stack_lines(frames: Sequence[Frame], blamed: int) -> list[str]:
+    """From the runtime's function that the blamed one called; its insides say little."""
+    first = max(blamed - 1, 0)
+    lines = [f"#{number} {frame}" for number, frame in enumerate(frames)]
+    return lines[first : blamed + _SHOWN_FRAMES]

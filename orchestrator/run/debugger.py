@@ -1,0 +1,61 @@
+"""Starting a program so that it waits for gdb, and the command that attaches."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from orchestrator.host import process
+from orchestrator.run.execution import Ending
+from orchestrator.run.launcher import Launcher
+from orchestrator.run.recorder import Recorder
+
+_LONGEST_SOCKET_FOLDER = 70  # a socket's whole path must fit in 108 bytes
+
+
+def run_for_debugger(
+    recorder: Recorder,
+    program: Path,
+    arguments: Sequence[str],
+    announce: Callable[[str], None],
+    options: Sequence[str] = (),
+) -> Ending:
+    """`announce` is given the command that attaches. The program stops before its loader runs."""
+    launcher = recorder.launcher
+    env = launcher.environment()
+    parent = tempfile.gettempdir()
+    is_plain = len(os.fsencode(parent)) <= _LONGEST_SOCKET_FOLDER and " " not in parent
+    # QEMU's port would take commands from any machine; this socket, only from its owner.
+    with (
+        tempfile.TemporaryDirectory(
+            prefix="crossarm-gdb-", dir=parent if is_plain else "/tmp"
+        ) as it,
+        recorder.recording([]),
+    ):
+        socket = Path(it, "socket")
+        argv = launcher.command_prefix({}, ["-g", str(socket)])
+        if launcher.emulator is None and recorder.aids:
+            argv.insert(len(argv) - len(launcher.loader_prefix), str(recorder.aids.debugger_gate))
+
+        def on_start(pid: int) -> None:
+            announce(process.quote([*_gdb_command(launcher, program, socket, pid), *options]))
+
+        status = process.attach([*argv, program, *arguments], env=env, on_start=on_start)
+    return Ending(status, "", None)
+
+
+def _gdb_command(launcher: Launcher, program: Path, socket: Path, pid: int) -> list[str]:
+    if launcher.emulator is None:
+        return ["gdb", "-q", "-p", str(pid), "-ex", "tcatch exec", "-ex", "continue"]
+    # gdb looks for every library under the sysroot first, and then in these by its name.
+    folders = (program.parent.parent / "lib", program.parent, *launcher.library_folders)
+    steps = (
+        f"set sysroot {launcher.emulator.root}",
+        f"set solib-search-path {os.pathsep.join(map(str, folders))}",
+        f"target remote {socket}",
+    )
+    # Debian's plain gdb knows one architecture; other systems' know all, and have no such name.
+    is_debian = Path("/etc/debian_version").exists()
+    gdb = "gdb-multiarch" if is_debian or shutil.which("gdb-multiarch") else "gdb"
+    return [gdb, "-q", str(program), *(word for step in steps for word in ("-ex", step))]

@@ -1,0 +1,112 @@
+"""Running one program, and explaining its end if it was a bad one."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.host import process
+from orchestrator.run.crash import explain_end, signal_name
+from orchestrator.run.diagnosis import Diagnosis
+from orchestrator.run.recorder import Recorder, is_static
+
+_KEPT_BYTES = 1 << 18
+LOADER_GAVE_UP = 127
+_LOADER_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: int
+    """The exit status, or minus the signal."""
+    output: str
+    diagnosis: Diagnosis | None
+    timed_out: bool = False
+
+    @property
+    def shell_status(self) -> int:
+        return self.status if self.status >= 0 else 128 - self.status
+
+    @property
+    def reason(self) -> str:
+        if self.timed_out:
+            return "timed out"
+        return f"exit status {self.status}" if self.status >= 0 else signal_name(-self.status)
+
+
+class KeptErrors:
+    """The end of a program's standard error, which passes on through `copy` if that is given."""
+
+    def __init__(self, copy: Callable[[bytes], None] | None) -> None:
+        self._copy = copy
+        self._kept = bytearray()
+
+    @property
+    def reader(self) -> Callable[[bytes], None] | None:
+        return self._read if self._copy else None
+
+    @property
+    def text(self) -> str:
+        return self._kept.decode(errors="replace")
+
+    def _read(self, chunk: bytes) -> None:
+        self._kept.extend(chunk)
+        del self._kept[:-_KEPT_BYTES]
+        if self._copy:
+            self._copy(chunk)
+
+
+def run_attached(
+    recorder: Recorder,
+    program: Path,
+    arguments: Sequence[str],
+    copy_errors: Callable[[bytes], None] | None,
+) -> Ending:
+    """On our own terminal. With `copy_errors`, standard error passes through it and is read too."""
+    errors = KeptErrors(copy_errors)
+    with recorder.recording([(program, Path.cwd())]) as recording:
+        argv, env = recorder.command(program, recording.folder, {})
+        status = process.attach([*argv, *arguments], env=env, on_stderr=errors.reader)
+        if status == 0:
+            return Ending(status, "", None)
+        number = -status if status < 0 else None
+        record = recording.take(program, recording.folder, number)
+        output = errors.text
+        if not copy_errors and not record and status in (1, LOADER_GAVE_UP):
+            output = _loader_complaints(recorder, program, binds=status == LOADER_GAVE_UP)
+        board = recorder.target.board
+        return Ending(status, output, explain_end(program.name, number, output, record, board))
+
+
+def run_captured(
+    recorder: Recorder,
+    program: Path,
+    arguments: Sequence[str],
+    *,
+    name: str,
+    cwd: Path,
+    timeout: float,
+    variables: Mapping[str, str],
+) -> Ending:
+    """Without input. `name` is what a diagnosis calls the program."""
+    with recorder.recording([(program, cwd)]) as recording:
+        argv, env = recorder.command(program, recording.folder, variables)
+        finished = process.bounded([*argv, *arguments], env=env, cwd=cwd, timeout=timeout)
+        status, output = finished.status, finished.stdout
+        if status == 0 or finished.timed_out:
+            return Ending(status, output, None, finished.timed_out)
+        number = -status if status < 0 else None
+        record = recording.take(program, recording.folder, number)
+        board = recorder.target.board
+        return Ending(status, output, explain_end(name, number, output, record, board))
+
+
+def _loader_complaints(recorder: Recorder, program: Path, *, binds: bool) -> str:
+    """What the loader may have told the terminal. In this mode it runs none of the program."""
+    if is_static(program):
+        return ""
+    variables = {"LD_TRACE_LOADED_OBJECTS": "1"}
+    if binds:
+        variables |= {"LD_WARN": "1", "LD_BIND_NOW": "1"}
+    launcher = recorder.launcher
+    argv = [*launcher.command_prefix(variables), str(program)]
+    return process.bounded(argv, env=launcher.environment(), timeout=_LOADER_SECONDS).stdout

@@ -1,0 +1,178 @@
+"""QEMU with exactly the board's CPU, or the ways in which it falls short of that."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache as memoized
+from pathlib import Path
+
+from orchestrator.config import emulation, pins
+from orchestrator.config.emulation import Imitation
+from orchestrator.config.sysroots import PackageRoot
+from orchestrator.config.targets import find_target
+from orchestrator.contract.target import NATIVE, Arch, Target
+from orchestrator.contract.version import Version
+from orchestrator.host import cache, machine, process, templates
+from orchestrator.host.data import data_dir
+from orchestrator.host.digest import digest
+from orchestrator.host.errors import CrossarmError, WorkError
+from orchestrator.host.progress import Progress
+from orchestrator.packages.sysroot import install as sysroots
+from orchestrator.run import board_cpu
+from orchestrator.run.launcher import Emulator
+from orchestrator.run.support_programs import compile_aid
+from orchestrator.toolchain import programs, providers
+
+_STATIC_QEMU = "trixie", "qemu-user"
+_WRITES_REGISTERS, _UNKNOWN_PLUGIN_API = Version((10, 1)), Version((11, 0))
+_FLAGS = ("-O2", "-shared", "-fPIC", "-ldl")
+
+_obstacles: dict[tuple[Arch, str | None], str | None] = {}
+
+
+@dataclass(frozen=True)
+class _Qemu:
+    program: Path
+    version: Version
+    takes_plugins: bool
+
+
+def qemu_for(arch: Arch, progress: Progress) -> Path:
+    """The pinned one, else the one on PATH, else Debian's static one, unpacked in the cache."""
+    if found := programs.qemu(arch, progress):
+        return found
+    if machine.architecture() not in set(Arch):
+        raise WorkError(f"qemu-{arch} is needed, and is not on PATH", "install qemu-user")
+    release, package = _STATIC_QEMU
+    root = sysroots.install(
+        PackageRoot(Arch(machine.architecture()), release, (package,)), progress
+    )
+    return root.folder / "usr" / "bin" / f"qemu-{arch}"
+
+
+def emulator_for(
+    target: Target, root: Path, progress: Progress, *, starts_programs: bool = False
+) -> tuple[Emulator, list[str]]:
+    """With its caveats. A CPU that is the board's as it is gets no plugin, unless the programs
+    may start others."""
+    qemu, is_same_arch = _qemu(target, progress), target.arch == machine.architecture()
+    root = _with_loader_cache(root, progress) if is_same_arch else root
+    has_registers, found = qemu.version >= _WRITES_REGISTERS, []
+    imitated = emulation.imitation(target, may_be_larger=has_registers)
+    if imitated.extra or is_same_arch or starts_programs:
+        try:
+            emulator = _with_plugins(qemu, root, target, imitated, progress)
+        except CrossarmError as error:
+            found.append(
+                "Without crossarm's plugins, child processes and /proc/cpuinfo may not have "
+                f"the board's CPU: {_gist(error)}."
+            )
+        else:
+            if emulator.cpu_plugin and target.arch is Arch.AARCH64 and not has_registers:
+                found.append(f"With QEMU {qemu.version}, the ID registers are not the board's.")
+            extra = imitated.extra - board_cpu.removable(target, imitated)
+            return emulator, [*emulation.caveats(target, "QEMU", extra, imitated.missing), *found]
+    imitated = emulation.imitation(target, may_be_larger=False)
+    emulator = Emulator(qemu.program, imitated.model, root, switches=imitated.switches)
+    return emulator, [*emulation.caveats(target, "QEMU", imitated.extra, imitated.missing), *found]
+
+
+def why_no_qemu(target: Target, progress: Progress) -> str | None:
+    """Asked once, as it may try a download."""
+    if (key := (target.arch, target.qemu_cpu)) not in _obstacles:
+        try:
+            _qemu(target, progress)
+            _obstacles[key] = None
+        except CrossarmError as error:
+            _obstacles[key] = f"none that fits can be had ({_gist(error)}); install qemu-user"
+    return _obstacles[key]
+
+
+def _with_loader_cache(root: Path, progress: Progress) -> Path:
+    """Where the root has none, QEMU would give the loader this machine's, and so its libraries."""
+    if root == Path("/") or (root / "etc" / "ld.so.cache").exists():
+        return root
+    entries = sorted({*root.glob("*"), *root.glob("etc/*")} - {root / "etc"})
+    entries = [entry for entry in entries if not entry.name.startswith(".")]
+
+    def fill(folder: Path) -> None:
+        (folder / "etc").mkdir()
+        for entry in entries:
+            (folder / entry.relative_to(root)).symlink_to(entry)
+        (folder / "etc" / "ld.so.cache").touch()
+
+    return cache.filled(cache.folder("aids", f"root-{digest(entries)}"), "a root", progress, fill)
+
+
+def _gist(error: CrossarmError) -> str:
+    return error.message.partition("\n")[0].rstrip(".:")
+
+
+def _qemu(target: Target, progress: Progress) -> _Qemu:
+    program = qemu_for(target.arch, progress)
+    if pin := pins.pins().get(f"qemu-{target.arch}"):
+        return _Qemu(program, Version.parse(pin.version), takes_plugins=True)
+    model = str(target.qemu_cpu).partition(",")[0]
+    version = re.search(r"version (\d+\.\d+)", _answer(program, "-version"))
+    if not (version and model in _answer(program, "-cpu", "help").split()):
+        raise WorkError(f"{program} has no {model}", "install a newer qemu-user")
+    return _Qemu(program, Version.parse(version[1]), "-plugin" in _answer(program, "-help"))
+
+
+@memoized
+def _answer(program: Path, *question: str) -> str:
+    return process.capture([program, *question], env=os.environ).stdout
+
+
+def _with_plugins(
+    qemu: _Qemu, root: Path, target: Target, imitated: Imitation, progress: Progress
+) -> Emulator:
+    if not qemu.takes_plugins or qemu.version >= _UNKNOWN_PLUGIN_API:
+        raise WorkError(
+            f"{qemu.program} cannot load crossarm's plugins", "use a dynamic QEMU up to 10.2"
+        )
+    emulator = Emulator(qemu.program, imitated.model, root, switches=imitated.switches)
+    if board_cpu.removable(target, imitated) or target.arch is Arch.X86_64:
+        files = {"board.h": board_cpu.header(target, imitated)}
+        folder = _compiled(_folder("cpu", files), files, ["qemu/cpu.c"], progress)
+        emulator = replace(emulator, cpu_plugin=folder / "cpu.so")
+    folder = _folder("children", emulator.command)
+    emulator = replace(emulator, children_plugin=folder / "children.so")
+    files = {
+        "children.h": templates.render(
+            "runner/qemu/children.h.j2",
+            command=map(_c_string, emulator.command),
+            run_script=_c_string(folder / "run"),
+            redirector=_c_string(folder / "redirect.so"),
+        ),
+        "run": templates.render("runner/qemu/run.sh.j2", command=emulator.command),
+    }
+    _compiled(folder, files, ["qemu/children.c", "qemu/redirect.c"], progress)
+    return emulator
+
+
+def _folder(name: str, settings: object) -> Path:
+    top = data_dir("templates") / "runner"
+    sources = sorted((*top.glob("qemu/*"), top / "host" / "programs.h"))
+    texts = [source.read_text() for source in sources]
+    return cache.folder("aids", f"{name}-{digest(texts, _FLAGS, settings, machine.architecture())}")
+
+
+def _compiled(
+    folder: Path, files: Mapping[str, str], sources: Sequence[str], progress: Progress
+) -> Path:
+    def fill(_folder: Path) -> None:
+        native = providers.default_setup(find_target(NATIVE), progress).toolchain
+        for name, text in files.items():
+            (folder / name).write_bytes(os.fsencode(text))
+            (folder / name).chmod(0o755 if text.startswith("#!") else 0o644)
+        with progress.step("Compiling a plugin for QEMU"):
+            for source in (data_dir("templates") / "runner" / name for name in sources):
+                compile_aid(native, source, folder / f"{source.stem}.so", f"-I{folder}", *_FLAGS)
+
+    return cache.filled(folder, "a plugin for QEMU", progress, fill)
+
+
+def _c_string(text: str | Path) -> str:
+    return '"' + "".join(f"\\{byte:03o}" for byte in os.fsencode(text)) + '"'

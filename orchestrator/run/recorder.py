@@ -1,0 +1,166 @@
+"""Arranging that a crash leaves a record, in the run where it happens.
+
+A dynamic program gets a preloaded handler. A static one takes none: natively a tracer watches it,
+and under QEMU the emulator's core file serves, which is read and removed.
+"""
+
+import glob
+import os
+import re
+import resource
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from signal import SIGILL
+
+from orchestrator.binary.contents import first_bytes
+from orchestrator.binary.elf.reader import is_elf, read_elf
+from orchestrator.contract.target import Target
+from orchestrator.host.errors import InputError
+from orchestrator.run.launcher import Launcher
+from orchestrator.run.snapshot import Record, read_core, read_record, read_refusal
+
+FOLDER_VARIABLE = "CROSSARM_CRASH_FOLDER"
+
+_LARGEST_CORE = 2 << 30
+_CORE_TYPE = b"\x04\x00"
+
+
+@dataclass(frozen=True)
+class Aids:
+    """The small programs of templates/runner, compiled for a target."""
+
+    folder: Path
+
+    @property
+    def handler(self) -> Path:
+        return self.folder / "libcrossarm-crash.so"
+
+    @property
+    def tracer(self) -> Path:
+        return self.folder / "crash-tracer"
+
+    @property
+    def debugger_gate(self) -> Path:
+        return self.folder / "await-debugger"
+
+    @property
+    def library_loader(self) -> Path:
+        return self.folder / "load-library"
+
+
+@dataclass(frozen=True)
+class Recorder:
+    target: Target
+    launcher: Launcher
+    aids: Aids | None
+    """None where no compiler is pinned: the signal and the output are then all that is known."""
+
+    def environment(self) -> dict[str, str]:
+        env = self.launcher.environment()
+        # AddressSanitizer insists on being loaded first, lest another library replace malloc.
+        options = ("verify_asan_link_order=0", env.get("ASAN_OPTIONS"))
+        return env | {"ASAN_OPTIONS": ":".join(filter(None, options))}
+
+    def command(
+        self, program: Path, folder: Path, variables: Mapping[str, str]
+    ) -> tuple[list[str | Path], dict[str, str]]:
+        """What starts `program` so that its records go to `folder`, and the environment for it."""
+        emulator, wanted = self.launcher.emulator, dict(variables)
+        env = self.environment() if _needs_asan(program) else self.launcher.environment()
+        tracer: list[str | Path] = []
+        if self.aids and not is_static(program):
+            preloaded = (wanted.get("LD_PRELOAD", env.get("LD_PRELOAD")), str(self.aids.handler))
+            wanted["LD_PRELOAD"] = ":".join(filter(None, preloaded))
+            env[FOLDER_VARIABLE] = str(folder)
+        elif self.aids and emulator is None:
+            tracer = [self.aids.tracer, folder]
+        elif emulator and emulator.cpu_plugin:  # for the plugin, and not for the program
+            env[FOLDER_VARIABLE] = str(folder)
+            return [*self.launcher.command_prefix(wanted, ["-U", FOLDER_VARIABLE]), program], env
+        if emulator is None:  # through `env`, the handler would leave before the program starts
+            return [
+                *tracer,
+                *self.launcher.loader_prefix,
+                program,
+            ], env | self.launcher.variables | wanted
+        return [*self.launcher.command_prefix(wanted), program], env
+
+    @contextmanager
+    def recording(self, programs: Sequence[tuple[Path, Path]]) -> Iterator["Recording"]:
+        """While the programs run, each in its working folder. They inherit the limit on cores."""
+        wanted = self.launcher.emulator and self.aids
+        needs_core = wanted and any(is_static(program) for program, _ in programs)
+        limits = resource.getrlimit(resource.RLIMIT_CORE)
+        largest = _LARGEST_CORE if limits[1] < 0 else min(limits[1], _LARGEST_CORE)
+        with tempfile.TemporaryDirectory(prefix="crossarm-run-") as scratch:
+            recording = Recording(self.target, Path(scratch), programs if needs_core else ())
+            resource.setrlimit(resource.RLIMIT_CORE, (largest if needs_core else 0, limits[1]))
+            try:
+                yield recording
+            finally:
+                resource.setrlimit(resource.RLIMIT_CORE, limits)
+                for core in (*recording.new_cores(), *recording.new_emulator_cores()):
+                    core.unlink(missing_ok=True)
+
+
+class Recording:
+    def __init__(self, target: Target, folder: Path, dumping: Sequence[tuple[Path, Path]]) -> None:
+        self.folder = folder
+        self._arch = target.arch
+        self._dumping = dumping
+        self._known_cores: set[Path] = set()
+        self._known_cores.update(self.new_cores(), self.new_emulator_cores())
+
+    def new_cores(self, only: Path | None = None) -> list[Path]:
+        """Oldest first."""
+        cores = {
+            core
+            for program, cwd in self._dumping
+            if only in (None, program)
+            for core in cwd.glob(f"qemu_{glob.escape(program.name)}_*-*_*.core")
+        }
+        return sorted(cores - self._known_cores, key=os.path.getmtime)
+
+    def new_emulator_cores(self) -> set[Path]:
+        """When several threads crash at once, QEMU can fail to turn off its own core file."""
+        named = (
+            path
+            for _, cwd in self._dumping
+            for path in cwd.glob("core*")
+            if re.fullmatch(r"core(\.\d+)?", path.name)
+        )
+        return {path for path in named if _is_core(path)} - self._known_cores
+
+    def take(self, program: Path, folder: Path, number: int | None) -> Record | None:
+        """The record in `folder` of the signal that ended `program`; else the last one there."""
+        paths = sorted(folder.glob("*.record"), key=os.path.getmtime, reverse=True)
+        records = [read_record(path, self._arch) for path in paths]
+        if not number and is_static(program):  # the tracer also records what a handler survives
+            records = []
+        if number and is_static(program) and (cores := self.new_cores(program)):
+            with suppress(InputError):  # it is cut short at the limit, or when the disk is full
+                records.append(read_core(cores[0], program))
+            cores[0].unlink()
+        refusals = [read_refusal(path) for path in folder.glob("*.refused")]
+        if refusals:  # a signal that came late points at another instruction
+            records = [
+                replace(each, refusal=refusals[0].refusal) if each.signal == SIGILL else each
+                for each in records
+            ]
+        records += refusals
+        return next((r for r in records if not number or r.signal in (number, None)), None)
+
+
+def is_static(program: Path) -> bool:
+    return is_elf(program) and read_elf(program).interpreter is None
+
+
+def _is_core(path: Path) -> bool:
+    return is_elf(path) and first_bytes(path, 18)[16:] == _CORE_TYPE
+
+
+def _needs_asan(program: Path) -> bool:
+    return is_elf(program) and any(n.startswith("libasan.") for n in read_elf(program).needed)

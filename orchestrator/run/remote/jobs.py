@@ -1,0 +1,155 @@
+"""Running copied programs on a board, so that none outlives its run and a crash is explained."""
+
+import os
+import secrets
+import shlex
+import signal
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+
+from orchestrator.contract.target import Target
+from orchestrator.host import process
+from orchestrator.host.errors import WorkError
+from orchestrator.run.crash import explain_end
+from orchestrator.run.execution import Ending, KeptErrors
+from orchestrator.run.recorder import FOLDER_VARIABLE, is_static
+from orchestrator.run.snapshot import Record, read_record
+from orchestrator.run.ssh import SSH_FAILED, Connection
+
+STAGE = PurePosixPath("stage")
+TESTS = PurePosixPath("tests")
+HANDLER = PurePosixPath("libcrossarm-crash.so")
+
+_SHELL_SIGNALS = range(129, 160)
+_ENDING_SECONDS = 60
+# The board's own libraries are not here, and this machine's of the same path are other files.
+_NOWHERE = Path(os.devnull)
+
+
+@dataclass(frozen=True)
+class Site:
+    """A folder on a board, and the files of this machine that it holds."""
+
+    connection: Connection
+    target: Target
+    folder: PurePosixPath
+    files: Mapping[PurePosixPath, Path]
+    run_name: str = field(default_factory=lambda: f".crossarm-run-{secrets.token_hex(4)}")
+    cwd: PurePosixPath = STAGE
+
+    @property
+    def description(self) -> str:
+        return f"on {self.connection.address}, in {self.folder / STAGE}"
+
+    def place_of(self, file: Path) -> PurePosixPath:
+        return next(self.folder / place for place, each in self.files.items() if each == file)
+
+    def script(
+        self, job: str, program: Path, arguments: Sequence[str], variables: Mapping[str, str]
+    ) -> str:
+        """It exits as the program did. `job` names its notes, which a failure leaves for `take`."""
+        notes, wanted = self.folder / self.run_name / job, dict(variables)
+        if HANDLER in self.files and not is_static(program):
+            preloaded = filter(None, (wanted.get("LD_PRELOAD"), str(self.folder / HANDLER)))
+            wanted |= {"LD_PRELOAD": ":".join(preloaded), FOLDER_VARIABLE: str(notes)}
+            wanted["ASAN_OPTIONS"] = f"verify_asan_link_order=0:{wanted.get('ASAN_OPTIONS', '')}"
+        settings = [f"{name}={shlex.quote(v)}" for name, v in wanted.items() if name.isidentifier()]
+        words = shlex.join([str(self.place_of(program)), *arguments])
+        command = "; ".join([*(f"export {setting}" for setting in settings), f"exec {words}"])
+        steps = (
+            self._stopping,
+            f"notes={shlex.quote(str(notes))}",
+            f'rm -rf "$notes"; mkdir -p "$notes" && cd {shlex.quote(str(self.folder / self.cwd))}'
+            ' && echo $$ >"$notes/pid" || exit 126',
+            # In a subshell, so that this shell's own report of a signal can be silenced.
+            f"trap : INT; exec 3>&2 2>/dev/null; (exec 2>&3 3>&-; {command})",
+            'status=$?; rm -f "$notes/pid"; echo $status >"$notes/status"',
+            # Children that it left behind would keep the connection open.
+            "trap '' TERM; kill -TERM -$$; exit $status",
+        )
+        return "; ".join(steps)
+
+    def run_attached(
+        self, program: Path, arguments: Sequence[str], copy_errors: Callable[[bytes], None] | None
+    ) -> Ending:
+        """On our own terminal, or pipes."""
+        script, errors = self.script("run", program, arguments, {}), KeptErrors(copy_errors)
+        argv = self.connection.command(script, terminal=all(map(os.isatty, (0, 1, 2))))
+        try:
+            status = process.attach(argv, env=os.environ, on_stderr=errors.reader)
+            return self._ending("run", program.name, status, errors.text)
+        finally:
+            self.clear()
+
+    def run_captured(
+        self, program: Path, arguments: Sequence[str], timeout: float, variables: Mapping[str, str]
+    ) -> Ending:
+        argv = self.connection.command(self.script("test", program, arguments, variables))
+        finished = process.bounded(argv, env=os.environ, timeout=timeout)
+        if finished.timed_out:
+            return Ending(finished.status, finished.stdout, None, timed_out=True)
+        return self._ending("test", program.name, finished.status, finished.stdout)
+
+    def take(self, job: str) -> Record | None:
+        """The crash record of a job, with this machine's copies in place of the board's files."""
+        notes = shlex.quote(str(self.folder / self.run_name / job))
+        # The login may print something of its own first.
+        script = f'cd {notes} && set -- *.record && [ -f "$1" ] && printf @record && cat "$1"'
+        with tempfile.NamedTemporaryFile() as file:
+            argv = self.connection.command(script)
+            if process.stream(argv, lambda _line: None, env=os.environ, stdout=file) != 0:
+                return None
+            path = Path(file.name)
+            path.write_bytes(path.read_bytes().partition(b"@record")[2])
+            record = read_record(path, self.target.arch)
+        if record.snapshot is None:
+            return record
+        files = tuple(replace(each, path=self._local(each.path)) for each in record.snapshot.files)
+        return replace(record, snapshot=replace(record.snapshot, files=files))
+
+    def has_ended(self, job: str) -> bool:
+        """Whether the program came to its own end, whatever ssh made of it."""
+        file = shlex.quote(str(self.folder / self.run_name / job / "status"))
+        script = f"if [ -f {file} ]; then echo @ended; fi"
+        return "@ended" in self.connection.run(script, "finish the run", timeout=_ENDING_SECONDS)
+
+    def broken(self, name: str) -> WorkError:
+        return WorkError(
+            f"the connection to {self.connection.address} broke while {name} ran",
+            "check the board's power and network, then try again",
+        )
+
+    def clear(self) -> None:
+        """Stop what is still running, and remove the jobs' notes."""
+        script = f"{self._stopping}; rm -rf {shlex.quote(str(self.folder / self.run_name))}"
+        with suppress(WorkError):
+            self.connection.run(script, "stop the program", timeout=_ENDING_SECONDS)
+
+    @property
+    def _stopping(self) -> str:
+        """sshd makes each command the leader of a process group."""
+        return (
+            f"for file in {shlex.quote(str(self.folder / self.run_name))}/*/pid; do "
+            '[ -f "$file" ] && read pid <"$file" && rm -f "$file" && kill -KILL -$pid; '
+            "done 2>/dev/null"
+        )
+
+    def _ending(self, job: str, name: str, status: int, output: str) -> Ending:
+        if status == SSH_FAILED:
+            if not (has_ended := self.has_ended(job)) and not self.connection.is_open:
+                raise self.broken(name)
+            status = status if has_ended else -signal.SIGINT
+        elif status in _SHELL_SIGNALS:
+            status = 128 - status
+        if status == 0:
+            return Ending(0, output, None)
+        number = -status if status < 0 else None
+        diagnosis = explain_end(name, number, output, self.take(job), self.target.board)
+        return Ending(status, output, diagnosis)
+
+    def _local(self, path: Path) -> Path:
+        places = (place for place in self.files if self.folder / place == PurePosixPath(path))
+        return next((self.files[place] for place in places), _NOWHERE / path.name)

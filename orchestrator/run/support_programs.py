@@ -1,0 +1,55 @@
+"""Compiling the small C programs that runs need, once for each toolchain."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from orchestrator.host import cache, environment, process
+from orchestrator.host.data import data_dir
+from orchestrator.host.digest import digest
+from orchestrator.host.progress import Progress
+from orchestrator.run.recorder import Aids
+from orchestrator.toolchain.model import Toolchain
+
+# The handler starts before the loader would bind lazily, and must call no function that
+# a sanitizer replaces.
+_HANDLER_FLAGS = ("-shared", "-fPIC", "-fvisibility=hidden", "-ffreestanding", "-Wl,-z,now")
+
+
+def compiled_aids(toolchain: Toolchain, progress: Progress) -> Aids:
+    sources = data_dir("templates") / "runner"
+    texts = [path.read_text() for path in sorted(sources.glob("*.[ch]"))]
+    name = digest(texts, _HANDLER_FLAGS, toolchain.prefix, toolchain.sysroot)
+    aids = Aids(cache.folder("aids", f"{toolchain.arch}-{name}"))
+
+    def fill(_folder: Path) -> None:
+        with progress.step(f"Compiling the crash recorder for {toolchain.arch}"):
+            compile_aid(toolchain, sources / "crash_handler.c", aids.handler, *_HANDLER_FLAGS)
+            compile_aid(toolchain, sources / "crash_tracer.c", aids.tracer)
+            compile_aid(toolchain, sources / "await_debugger.c", aids.debugger_gate)
+            compile_aid(toolchain, sources / "load_library.c", aids.library_loader, "-ldl")
+
+    cache.filled(aids.folder, "the crash recorder", progress, fill)
+    return aids
+
+
+def compiled_once(
+    what: str, toolchain: Toolchain, names: Sequence[str], flags: Sequence[str], progress: Progress
+) -> Path:
+    """From files under templates/, of which the first includes the others."""
+    sources = [data_dir("templates") / name for name in names]
+    texts, stem = [source.read_text() for source in sources], sources[0].stem
+    name = f"{stem}-{toolchain.arch}-{digest(texts, flags, toolchain.prefix, toolchain.sysroot)}"
+    product = f"{stem}.so" if "-shared" in flags else stem
+
+    def fill(folder: Path) -> None:
+        with progress.step(f"Compiling {what}"):
+            compile_aid(toolchain, sources[0], folder / product, "-O2", "-pthread", *flags)
+
+    return cache.filled(cache.folder("aids", name), what, progress, fill) / product
+
+
+def compile_aid(toolchain: Toolchain, source: Path, output: Path, *flags: str) -> None:
+    argv: list[str | Path] = [toolchain.program("gcc"), f"--sysroot={toolchain.sysroot}", "-O1"]
+    argv += [*toolchain.link_flags, source, "-o", output, *flags]
+    hint = "the cached toolchain may be damaged: run `crossarm cache verify --repair`"
+    process.check(argv, env=environment.for_builds(), hint=hint)

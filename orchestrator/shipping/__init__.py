@@ -1,1 +1,0 @@
-"""Bundles, images and CI workflows."""

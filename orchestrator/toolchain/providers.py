@@ -1,0 +1,201 @@
+"""From the manifest's `toolchain` and `sysroot` to a provider that can serve a target."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from orchestrator.config import pins
+from orchestrator.config.lock import file as lock_file
+from orchestrator.config.lock.entries import label
+from orchestrator.config.lock.held import hold
+from orchestrator.config.manifest import Manifest
+from orchestrator.config.sysroots import CopiedRoot, PackageRoot, sysroot_for
+from orchestrator.config.toolchains import Choice, Provider, choice_for
+from orchestrator.contract.inputs import Available, FixedLibc, Wishes
+from orchestrator.contract.model import CompileAbi, Compiler, Contract
+from orchestrator.contract.resolve import resolve
+from orchestrator.contract.sysroot import Sysroot
+from orchestrator.contract.target import Libc, Target
+from orchestrator.contract.version import Version
+from orchestrator.host import machine
+from orchestrator.host.errors import InputError
+from orchestrator.host.progress import Progress
+from orchestrator.packages.sysroot import install as sysroots
+from orchestrator.toolchain import emulated, features, gcc, installations, system, zig
+from orchestrator.toolchain.installations import Installation
+from orchestrator.toolchain.model import Toolchain
+from orchestrator.toolchain.probe import Probe
+from orchestrator.toolchain.wrappers import Setup
+
+# Clang has no C++ library of its own that Debian's libraries could share.
+_DEBIAN_CXX_PACKAGES = {
+    "bullseye": "libstdc++-10-dev",
+    "bookworm": "libstdc++-12-dev",
+    "trixie": "libstdc++-14-dev",
+}
+
+
+@dataclass(frozen=True)
+class Offer:
+    available: Available
+    install: Callable[[CompileAbi, Progress], Toolchain]
+    sysroot: Sysroot | None = None
+    is_emulated: bool = False
+    unpinned: Probe | None = None
+    """A compiler that may be older than the board."""
+    provider: Provider = Provider.CONDA
+    root: PackageRoot | CopiedRoot | None = None
+    """What `sysroot` is made from, unless it came with the compiler."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the command line adds to the manifest."""
+
+    emulated: bool = False
+    update_sysroot: bool = False
+    on_paper_for: str | None = None
+    """Only say what a build machine of this architecture would use, under the lock that is held."""
+
+
+def offer(manifest: Manifest, target: Target, request: Request, progress: Progress) -> Offer:
+    """From a real offer on, the process follows the project's lock."""
+    if request.on_paper_for:
+        return _on_paper(manifest, target, request, request.on_paper_for, progress)
+    hold(lock_file.read(manifest.folder))
+    return _offer(manifest, target, request, machine.architecture(), progress)
+
+
+def default_setup(target: Target, progress: Progress) -> Setup:
+    """What a project gets that asks for nothing, installed."""
+    offered = _offer(Manifest(Path(), "", ()), target, Request(), machine.architecture(), progress)
+    contract = resolve(target, Wishes(), offered.available).contract
+    return Setup(contract, offered.install(contract.abi, progress))
+
+
+def _offer(
+    manifest: Manifest, target: Target, request: Request, host: str, progress: Progress
+) -> Offer:
+    choice = choice_for(manifest.toolchain, target)
+    wanted = sysroot_for(manifest, target)
+    provider = _provider(choice, target, request, host)
+
+    def installed(root: PackageRoot | CopiedRoot | None) -> Sysroot | None:
+        update, user = request.update_sysroot, label(target)
+        return sysroots.install(root, progress, update=update, user=user) if root else None
+
+    if provider is Provider.ZIG and wanted is None:
+        return Offer(zig.available(host), zig.install, provider=provider)
+    if provider in (Provider.CONDA, Provider.EMULATED):
+        return replace(_pinned(target, installed(wanted), provider, host), root=wanted)
+    found = _aimed(provider, choice, manifest, target, progress)
+    whole = _with_cxx_library(wanted) if found.is_clang else wanted
+    probed = system.probed(found, target, installed(whole), progress)
+    install = partial(system.install, probed)
+    return Offer(probed.available, install, probed.root, False, probed.cxx, provider, whole)
+
+
+def _on_paper(
+    manifest: Manifest, target: Target, request: Request, host: str, progress: Progress
+) -> Offer:
+    """Enough to tell the plan's inputs. What was not looked at accepts whatever is wished."""
+    choice = choice_for(manifest.toolchain, target)
+    root = sysroot_for(manifest, target)
+    provider = _provider(choice, target, request, host)
+    is_probed = provider is Provider.SYSTEM or (provider is Provider.ZIG and root is not None)
+    # Which prebuilts are rebuilt depends on a probed compiler's libraries.
+    if manifest.prebuilts if is_probed else root is None:
+        return _offer(manifest, target, request, host, progress)
+    if is_probed:
+        available = Available((Compiler("unseen", "", "", Version((3,))),), ())
+        if root and (
+            provider is Provider.ZIG
+            or _aimed(provider, choice, manifest, target, progress).is_clang
+        ):
+            root = _with_cxx_library(root)
+    else:
+        available = _pinned(target, None, provider, host).available
+    libc = FixedLibc(manifest.wishes.libc_floor or target.system.glibc, "the sysroot")
+    is_emulated = provider is Provider.EMULATED
+    available = replace(available, fixed_libc=libc)
+    return Offer(available, gcc.install, is_emulated=is_emulated, provider=provider, root=root)
+
+
+def fitted(contract: Contract, offered: Offer, progress: Progress) -> Contract:
+    """The contract as far as the compiler can keep it."""
+    abi, target = contract.abi, contract.target
+    if abi.libc_floor > target.system.glibc:
+        progress.warning(
+            f"the sysroot has glibc {abi.libc_floor}, and {target.name} only {target.system.glibc}:"
+            " the audit will refuse programs that need the newer one"
+        )
+    if offered.unpinned is None:
+        return contract
+    isa = features.within_reach(contract.isa, abi.arch, offered.unpinned)
+    if isa.exact == contract.isa.exact:
+        return replace(contract, isa=isa)
+    reason = f"as much of the board's {contract.isa.exact} as {abi.compiler} knows"
+    progress.warning(f"building for {isa.exact}, which is {reason}")
+    return replace(contract, isa=isa, reasons={**contract.reasons, "exact_cpu": reason})
+
+
+def _provider(choice: Choice, target: Target, request: Request, host: str) -> Provider:
+    has_gcc = target.libc is Libc.GLIBC and bool(pins.available(target.arch, host).compilers)
+    provider = choice.provider
+    is_foreign = target.arch != host
+    if request.emulated and (is_foreign or (provider is Provider.AUTO and has_gcc)):
+        provider = Provider.EMULATED
+    if provider is Provider.AUTO:
+        return Provider.CONDA if has_gcc else Provider.ZIG
+    described = f"{target.name} is {target.arch} with {target.libc}"
+    can_emulate = target.arch is emulated.ARCH or not is_foreign
+    if provider is Provider.EMULATED and not (has_gcc and can_emulate):
+        raise InputError(
+            f"only builds for {emulated.ARCH} with glibc can be emulated, and {described}",
+            "build this target without --emulated and without 'toolchain: emulated'",
+        )
+    if provider is Provider.CONDA and not has_gcc:
+        raise choice.error(
+            f"{described}, for which this machine has no pinned GCC", "use zig, or system"
+        )
+    return provider
+
+
+def _pinned(target: Target, root: Sysroot | None, provider: Provider, host: str) -> Offer:
+    is_emulated = provider is Provider.EMULATED
+    is_foreign = is_emulated and target.arch != host
+    available = emulated.available(host) if is_foreign else pins.available(target.arch, host)
+    if root:
+        available = replace(
+            available, fixed_libc=FixedLibc(root.glibc, root.description, root.digest)
+        )
+    return Offer(available, partial(gcc.install, root=root), root, is_emulated, provider=provider)
+
+
+def _aimed(
+    provider: Provider, choice: Choice, manifest: Manifest, target: Target, progress: Progress
+) -> Installation:
+    try:
+        return system.aimed(_found(provider, choice, manifest, target, progress), target)
+    except InputError as error:
+        raise choice.error(error.message, error.hint) from None
+
+
+def _found(
+    provider: Provider, choice: Choice, manifest: Manifest, target: Target, progress: Progress
+) -> Installation:
+    if provider is Provider.ZIG:
+        return zig.installation(target.arch, target.libc, progress)
+    if choice.path is None:
+        found = installations.on_path(target)
+    else:
+        found = installations.at(manifest.path(choice.path), choice.path.text(), target)
+    found = found.with_flags(choice.flags)
+    return replace(found, sysroot=manifest.folder / found.sysroot) if found.sysroot else found
+
+
+def _with_cxx_library(root: PackageRoot | CopiedRoot | None) -> PackageRoot | CopiedRoot | None:
+    if isinstance(root, PackageRoot) and (package := _DEBIAN_CXX_PACKAGES.get(root.debian or "")):
+        return replace(root, packages=tuple(sorted({*root.packages, package})))
+    return root
