@@ -42,8 +42,10 @@ def judge(
     found = [finding for rule in all_rules().values() for finding in _check(rule, subject)]
     found = [_strictly(each) if strict else each for each in (*found, *observed)]
     kept, waived = apply_waivers(_distinct(found), waivers)
-    shelf = subject.inventory.shelf
-    paths = {module.path for module in subject.all_modules} | {each.path for each in shelf.models}
+    model_set = subject.inventory.model_set
+    paths = {module.path for module in subject.all_modules} | {
+        each.path for each in model_set.models
+    }
     return Report(
         target=subject.target.name,
         file_count=len(paths),

@@ -114,7 +114,7 @@ class Subject:
         chooser = RuntimeChooser(self.inventory, self._models)
         return tuple(
             Fit(model, runtime)
-            for model in self.inventory.shelf.models
+            for model in self.inventory.model_set.models
             for runtime in chooser.runtimes_for(model) or (None,)
         )
 

@@ -18,7 +18,7 @@ from orchestrator.binary.loader.rooted_paths import resolve_within
 from orchestrator.binary.packed import unread_in
 from orchestrator.binary.unpack import is_container, unpack
 from orchestrator.host.errors import InputError
-from orchestrator.models.collection import Listed, Role, Shelf
+from orchestrator.models.collection import Listed, ModelSet, Role
 
 _BINARY_NAME = re.compile(r".*\.(so(\.\d+)*|a|o)")
 _SOURCE_SUFFIXES = (".h", ".hh", ".hpp", ".cuh", ".inc", ".py", ".pyi", ".pyc", ".cmake")
@@ -98,7 +98,7 @@ class Inventory:
         self.trees: list[Tree] = []
         self.modules: list[Module] = []
         self.skipped: list[Skipped] = []
-        self.shelf = Shelf()
+        self.model_set = ModelSet()
         self._seeks_models = models is None
         self._folders = [Path(os.path.realpath(path)) for path in (*paths, scratch)]
         self._others: dict[str, Path] = {}
@@ -113,16 +113,16 @@ class Inventory:
         staged = [
             {n: self._others.get(n, path) for n, path in each.items()} for each in models or ()
         ]
-        self.shelf.add_listed(staged)
+        self.model_set.add_listed(staged)
         for name, path in self._others.items():
-            self.shelf.add(path, name, Role.FOUND if self._seeks_models else Role.DATA)
+            self.model_set.add(path, name, Role.FOUND if self._seeks_models else Role.DATA)
         for path in self._strangers:
-            if not self.shelf.is_part(path):
+            if not self.model_set.is_part(path):
                 what = describe_other_file(path, "is not an ELF file, an archive or a known model")
                 raise InputError(f"{path} {what}", _ACCEPTED)
-        found = self.modules or self.shelf.models or self.shelf.unread
+        found = self.modules or self.model_set.models or self.model_set.unread
         has_any = found or any(each.is_damaged for each in self.skipped)
-        damaged = (each for each in self.shelf.unread if each.is_damaged)
+        damaged = (each for each in self.model_set.unread if each.is_damaged)
         self.skipped += [Skipped(each.name, each.reason, is_damaged=True) for each in damaged]
         if paths and not has_any:
             reasons = "".join(f"; {s.name} {s.reason}" for s in self.skipped[:3])
@@ -166,7 +166,7 @@ class Inventory:
             scratch.mkdir(parents=True)
             unpack(path, scratch, omitted=self._omitted)
             self._add_tree(Tree(scratch.resolve(), prefix, _packaging_of(real, scratch)))
-        elif not self.shelf.add_named(path, str(path) if prefix else path.name):
+        elif not self.model_set.add_named(path, str(path) if prefix else path.name):
             self._strangers.append(path)
 
     def _add_tree(self, tree: Tree) -> None:
@@ -281,7 +281,7 @@ class Inventory:
         self.modules.append(module)
         self._trees_of[module] = tree
         if self._seeks_models and module.elf.kind is Kind.SHARED and module.elf.arch:
-            self.shelf.add_module(module)
+            self.model_set.add_module(module)
 
     def _add_file_name(self, path: Path, file_name: str) -> None:
         if module := self._by_path.get(path):

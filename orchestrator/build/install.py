@@ -36,7 +36,7 @@ _layouts: dict[tuple[int, Path], tuple[object, dict[str, Path]]] = {}
 
 def toolchain_setup(plan: Plan, progress: Progress) -> Setup:
     """The toolchain alone, as recipes get it."""
-    setup = Setup(plan.contract, plan.offer.install(plan.contract.abi, progress))
+    setup = Setup(plan.contract, plan.toolchain.install(plan.contract.abi, progress))
     for recipe in (each.recipe for each in plan.requirements if not each.recipe.is_tool):
         features.check(setup.toolchain, recipe.name, recipe.features)
     if (soname := plan.contract.abi.openmp) != GNU_OPENMP:
@@ -54,7 +54,7 @@ def with_dependencies(plan: Plan, setup: Setup, folder: Path, progress: Progress
         env = compile_keys.without_outer_caches(env)
         dependencies = install.install(request, folder, env, plan.log("dependencies"), progress)
     return replace(
-        _emulated(setup, progress) if plan.offer.is_emulated else setup,
+        _emulated(setup, progress) if plan.toolchain.is_emulated else setup,
         dependencies=dependencies,
         link_stamp=LinkStamp(plan.manifest.name, None, _identities(dependencies)),
         build_type=plan.manifest.build.type,
@@ -71,8 +71,8 @@ def _package_request(plan: Plan, setup: Setup, progress: Progress) -> install.Re
         host_profile=profiles / render.HOST_PROFILE,
         build_profile=profiles / render.BUILD_PROFILE,
         aliases=plan.aliases,
-        stand_ins=plan.stand_ins,
-        headers=_headers(setup, progress) if plan.offer.unpinned and plan.requirements else "",
+        replacements=plan.replacements,
+        headers=_headers(setup, progress) if plan.toolchain.unpinned and plan.requirements else "",
         inspect=team.inspector(plan, native),
     )
 

@@ -58,8 +58,8 @@ def copy_to_board(
     """The stage; and `extra`, which has a folder of its own so that a plain run leaves it there."""
     connection.open()  # it may have lapsed during a long build
     files = stage_files(outcome)
-    if aids := stage_aids(outcome, progress):
-        files[jobs.HANDLER] = aids.handler
+    if support := stage_aids(outcome, progress):
+        files[jobs.HANDLER] = support.handler
     copies = [copy_changes(connection, _folder_word(connection, outcome), files, progress)]
     folder = copies[0].folder
     if extra:

@@ -168,7 +168,7 @@ def _evidence(workspace: Workspace, built: Built) -> Evidence | None:
     if built.evidence is None or not readings.is_started():
         return None
     # Only running a compiler that is not pinned shows it unchanged, and an upload may be due.
-    if workspace.plan.offer.unpinned or ((at := sharing.conan_remote()) and at.takes_uploads):
+    if workspace.plan.toolchain.unpinned or ((at := sharing.conan_remote()) and at.takes_uploads):
         return None
     if any(further_inputs.reaches_outside(each.recipe) for each in workspace.plan.requirements):
         return None

@@ -22,12 +22,12 @@ from orchestrator.toolchain import providers
 class Plan:
     manifest: Manifest
     contract: Contract
-    offer: providers.Offer
+    toolchain: providers.SelectedToolchain
     requirements: tuple[Requirement, ...]
     prebuilts: tuple[Inspected, ...]
     aliases: Mapping[str, str]
     """The recipe that stands in for each rebuilt prebuilt of another name."""
-    stand_ins: Mapping[str, str] = field(default_factory=dict)
+    replacements: Mapping[str, str] = field(default_factory=dict)
     """The prebuilt package that is used in place of each of these recipes."""
 
     @property
@@ -66,7 +66,7 @@ class Plan:
 def plan(
     manifest: Manifest, target: Target, progress: Progress, request: providers.Request | None = None
 ) -> Plan:
-    offer = providers.offer(manifest, target, request or providers.Request(), progress)
+    toolchain = providers.select(manifest, target, request or providers.Request(), progress)
     inspected = [
         inspect(each, manifest, target, progress) for each in manifest.prebuilts_for(target)
     ]
@@ -74,8 +74,8 @@ def plan(
         for note in each.notes:
             progress.note(f"{each.name}: {note}")
     demands = [each.demands for each in inspected]
-    resolution = resolve(target, manifest.wishes, offer.available, demands)
-    contract = providers.fitted(resolution.contract, offer, progress)
+    resolution = resolve(target, manifest.requested_abi, toolchain.available, demands)
+    contract = providers.fitted(resolution.contract, toolchain, progress)
 
     requirements, kept, aliases = manifest.requirements_for(target), [], {}
     for each in inspected:
@@ -100,8 +100,8 @@ def plan(
     graph.check_linkage(fitted)
     for warning in whole.warnings:
         progress.warning(warning)
-    stand_ins = {name: each.prebuilt.package_name for name, each in copies.items()}
-    return Plan(manifest, contract, offer, tuple(fitted), tuple(kept), aliases, stand_ins)
+    replacements = {name: each.prebuilt.package_name for name, each in copies.items()}
+    return Plan(manifest, contract, toolchain, tuple(fitted), tuple(kept), aliases, replacements)
 
 
 def without_libraries(whole: Plan) -> Plan:
@@ -109,7 +109,7 @@ def without_libraries(whole: Plan) -> Plan:
     allocator = [
         each for each in whole.requirements if each.name == whole.contract.process.allocator
     ]
-    return replace(whole, requirements=tuple(allocator), prebuilts=(), aliases={}, stand_ins={})
+    return replace(whole, requirements=tuple(allocator), prebuilts=(), aliases={}, replacements={})
 
 
 def _announce_rebuild(old: Inspected, new: Requirement, why: str, progress: Progress) -> None:

@@ -59,8 +59,11 @@ def need_static_runtime(workspace: Workspace, built: Built) -> bool:
 
 
 def with_static_runtime(plan: Plan) -> Plan:
-    wishes = replace(plan.manifest.wishes, cxx_runtime=CxxRuntime.STATIC)
-    manifest, request = replace(plan.manifest, wishes=wishes), Request(plan.offer.is_emulated)
+    requested_abi = replace(plan.manifest.requested_abi, cxx_runtime=CxxRuntime.STATIC)
+    manifest, request = (
+        replace(plan.manifest, requested_abi=requested_abi),
+        Request(plan.toolchain.is_emulated),
+    )
     again = planning.plan(manifest, plan.target, Progress(), request)
     reasons = {**again.contract.reasons, "cxx_runtime": "a plugin's host has the board's older one"}
     return replace(again, contract=replace(again.contract, reasons=reasons))

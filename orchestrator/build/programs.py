@@ -10,8 +10,8 @@ from orchestrator.contract.target import Arch, Libc
 from orchestrator.host.errors import InputError, suggest
 from orchestrator.host.progress import Progress
 from orchestrator.run.launch import launcher_for_build, needs_of
-from orchestrator.run.recorder import Aids, Recorder
-from orchestrator.run.support_programs import compiled_aids
+from orchestrator.run.recorder import Recorder, SupportPrograms
+from orchestrator.run.support_programs import compile_support_programs
 from orchestrator.toolchain import render
 
 
@@ -49,17 +49,17 @@ def named_program(outcome: Outcome, name: str, hint: str) -> Path:
     raise InputError(f'the stage has no program "{name}"', f"{nearest}; {hint}")
 
 
-def stage_aids(outcome: Outcome, progress: Progress) -> Aids | None:
+def stage_aids(outcome: Outcome, progress: Progress) -> SupportPrograms | None:
     """The crash recorder is written for 64-bit glibc."""
     target = outcome.plan.target
     if target.arch is Arch.ARM or target.libc is not Libc.GLIBC:
         return None
-    return compiled_aids(outcome.setup.toolchain, progress)
+    return compile_support_programs(outcome.setup.toolchain, progress)
 
 
 def stage_recorder(outcome: Outcome, progress: Progress) -> Recorder:
-    aids = stage_aids(outcome, progress)
+    support = stage_aids(outcome, progress)
     files = map(read_elf, filter(is_elf, outcome.folder.rglob("*")))
     needs = needs_of(elf for elf in files if elf.arch is outcome.plan.target.arch)
     launcher = launcher_for_build(outcome.setup, progress, needs=needs)
-    return Recorder(outcome.plan.target, launcher, aids)
+    return Recorder(outcome.plan.target, launcher, support)

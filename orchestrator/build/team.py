@@ -67,7 +67,7 @@ def _usable_workers(plan: Plan, setup: Setup, part: Part, progress: Progress) ->
         reason = f"distcc is missing: {distcc.INSTALL_HINT}"
     elif not distcc.is_pinned_gcc(setup.toolchain):
         reason = "they have only the pinned GCC"
-    elif is_project and plan.offer.is_emulated:
+    elif is_project and plan.toolchain.is_emulated:
         reason = "the project's compiler is emulated"
     elif is_project and detect.find_build_system(plan.manifest)[0] == "bazel":
         reason = "Bazel runs the project's compiles in its own way"

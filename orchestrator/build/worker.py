@@ -59,7 +59,7 @@ def find_distccd() -> Path:
 
 
 def toolchains(plans: Sequence[Plan], progress: Progress) -> list[Toolchain]:
-    found = [each.offer.install(each.contract.abi, progress) for each in plans]
+    found = [each.toolchain.install(each.contract.abi, progress) for each in plans]
     if any(each.builds_tools for each in plans):
         found.append(install.build_machine(progress).toolchain)
     if not (pinned := {each.prefix: each for each in found if distcc.is_pinned_gcc(each)}):

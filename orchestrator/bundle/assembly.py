@@ -16,7 +16,7 @@ from orchestrator.build.plan import Plan
 from orchestrator.build.stage import debug_files
 from orchestrator.bundle import leaks, libraries, licences, recognition, runtime, sbom, tarball
 from orchestrator.bundle.sbom import Component
-from orchestrator.bundle.variants import Edition
+from orchestrator.bundle.variants import Variant
 from orchestrator.host import cache, credentials, environment, outputs
 from orchestrator.host.outputs import Found
 from orchestrator.host.progress import Progress
@@ -35,11 +35,11 @@ class Bundle:
     sha256: str
 
 
-def check(plan: Plan, edition: Edition, folder: Path, *, force: bool) -> tuple[Path, Found]:
+def check(plan: Plan, variant: Variant, folder: Path, *, force: bool) -> tuple[Path, Found]:
     """Where the bundle goes, and what is there, if that may be replaced."""
-    path = folder / f"{_word(plan.manifest.name)}-{edition.name}{tarball.SUFFIX}"
+    path = folder / f"{_word(plan.manifest.name)}-{variant.name}{tarball.SUFFIX}"
     found, contract = recognition.examine(path)
-    why = edition.difference(contract.get("edition", contract))
+    why = variant.difference(contract.get("edition", contract))
     if found is Found.OWN and why:  # the first release gave every build type this name
         found = Found.DIFFERENT if "edition" in contract else Found.UNSEALED
     found = outputs.check(path, lambda _: found, force=force, why=why)
@@ -48,13 +48,13 @@ def check(plan: Plan, edition: Edition, folder: Path, *, force: bool) -> tuple[P
 
 
 def make(
-    outcome: Outcome, edition: Edition, folder: Path, progress: Progress, *, force: bool
+    outcome: Outcome, variant: Variant, folder: Path, progress: Progress, *, force: bool
 ) -> Bundle:
     """For a build that has passed, during the same turn."""
-    contents = _contents(outcome, edition, progress)
+    contents = _contents(outcome, variant, progress)
     if needed := _left_to_board(outcome):
         progress.note(f"besides its C and C++ runtime, the board must have {', '.join(needed)}")
-    path, found = check(outcome.plan, edition, folder, force=force)
+    path, found = check(outcome.plan, variant, folder, force=force)
     if found is Found.UNSEALED:
         copy = outputs.keep_copy(folder, path.name)
         progress.note(f"{path.name} held a bundle of another kind; a copy is {copy}")
@@ -62,7 +62,7 @@ def make(
         return Bundle(path, tarball.write(path, contents, environment.source_date_epoch(), step))
 
 
-def _contents(outcome: Outcome, edition: Edition, progress: Progress) -> tarball.Contents:
+def _contents(outcome: Outcome, variant: Variant, progress: Progress) -> tarball.Contents:
     plan, stage = outcome.plan, outcome.folder
     staged = {str(path.relative_to(stage)): path for path in files_under(stage)}
     hashes = {name: cache.file_sha256(f) for name, f in staged.items() if not f.is_symlink()}
@@ -72,7 +72,7 @@ def _contents(outcome: Outcome, edition: Edition, progress: Progress) -> tarball
     others += runtime.components(outcome, unclaimed)
     project = _project(plan, others, hashes, progress)
     debug = debug_files.of_stage(stage).values()
-    contract = json.dumps(_contract(plan, edition), indent=2)
+    contract = json.dumps(_contract(plan, variant), indent=2)
     found: dict[str, Path | bytes] = {
         **{f"stage/{path.relative_to(stage)}": path for path in leaves_under(stage)},
         **{str(path.relative_to(plan.folder)): path for path in debug},
@@ -141,7 +141,7 @@ def _licences(
     return found | {"licenses/INDEX.txt": "\n".join([*aligned(rows), ""]).encode(errors="replace")}
 
 
-def _contract(plan: Plan, edition: Edition) -> dict[str, object]:
+def _contract(plan: Plan, variant: Variant) -> dict[str, object]:
     fields = {
         name: {"value": value, "reason": why} for name, value, why in plan.contract.explained()
     }
@@ -151,7 +151,7 @@ def _contract(plan: Plan, edition: Edition) -> dict[str, object]:
         "cell": plan.cell_id,
         "target": plan.target.name,
         "build_type": plan.manifest.build.type,
-        "edition": edition.facts,
+        "edition": variant.facts,
         "contract": fields,
     }
 

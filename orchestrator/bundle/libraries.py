@@ -99,7 +99,7 @@ def _prebuilt(
 
 
 def _sysroot(plan: Plan) -> Iterator[Component]:
-    for each in plan.offer.sysroot.packages if plan.offer.sysroot else ():
+    for each in plan.toolchain.sysroot.packages if plan.toolchain.sysroot else ():
         yield Component(
             each.name,
             each.version,

@@ -35,7 +35,7 @@ def _compiler_libraries(outcome: Outcome, staged: Collection[str]) -> Iterator[C
     needed = {name for path in paths if is_elf(path) for name in read_elf(path).needed}
     is_llvm = contract.abi.cxx_library is CxxLibrary.LIBCXX
     linkage = {
-        "compiler-rt" if outcome.plan.offer.provider is Provider.ZIG else "libgcc": LINKED_IN
+        "compiler-rt" if outcome.plan.toolchain.provider is Provider.ZIG else "libgcc": LINKED_IN
     }
     if contract.process.cxx_runtime is CxxRuntime.STATIC:
         linked = ("libc++", "libc++abi", "libunwind") if is_llvm else ("libstdc++",)
@@ -67,7 +67,7 @@ def _compiler_library(name: str, how: str, outcome: Outcome) -> Component:
     )
     if how == ON_THE_BOARD:  # whose version is its own
         return library
-    if outcome.plan.offer.provider is Provider.ZIG:
+    if outcome.plan.toolchain.provider is Provider.ZIG:
         zig, is_own = _zig_libraries(toolchain), name == "compiler-rt"
         texts = licences.at_top_of(zig.parent if is_own else zig / name.replace("+", "x"))
         version = toolchain.compiler.version if is_own else toolchain.clang_version or ""
@@ -86,7 +86,7 @@ def _c_library(outcome: Outcome) -> Component:
     abi, toolchain = outcome.plan.contract.abi, outcome.setup.toolchain
     root = toolchain.sysroot / "usr/share"
     texts = licences.all_under(root / "licenses/glibc") | licences.at_top_of(root / "doc/libc6")
-    if outcome.plan.offer.provider is Provider.ZIG:
+    if outcome.plan.toolchain.provider is Provider.ZIG:
         texts |= licences.at_top_of(_zig_libraries(toolchain) / "libc" / abi.libc)
     how = LINKED_IN if flags.links_programs_statically(abi) else ON_THE_BOARD
     return Component(

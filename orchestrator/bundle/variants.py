@@ -15,11 +15,11 @@ from orchestrator.host.errors import InputError
 
 
 @dataclass(frozen=True)
-class Edition:
+class Variant:
     name: str
     """The cell's id, then whatever the command line changed in that cell."""
     facts: Mapping[str, str]
-    """Two editions can have one name, as when the manifest's build type changes. These differ."""
+    """Two variants can have one name, as when the manifest's build type changes. These differ."""
 
     def difference(self, other: object) -> str:
         """In words, or empty. A fact that the other does not state is no difference."""
@@ -29,7 +29,7 @@ class Edition:
         return ""
 
 
-def edition_of(plan: Plan, project: Manifest, asked: Sequence[str], *, emulated: bool) -> Edition:
+def variant_of(plan: Plan, project: Manifest, asked: Sequence[str], *, emulated: bool) -> Variant:
     """`project` is the manifest as it is written, and `asked` holds the values of --target."""
     words, build_type = [plan.cell_id], plan.manifest.build.type
     if build_type != project.build.type and build_type.lower() not in plan.manifest.variant:
@@ -48,7 +48,7 @@ def edition_of(plan: Plan, project: Manifest, asked: Sequence[str], *, emulated:
         "sanitizer": str(plan.contract.abi.sanitizer),
         "target_file": file,
     }
-    return Edition("-".join(words), facts)
+    return Variant("-".join(words), facts)
 
 
 def _file_of(target: Target, asked: Sequence[str], project: Path) -> str:

@@ -100,7 +100,7 @@ def _builds_on_arm(manifest: Manifest, system: str, provider: Provider) -> bool:
     return (
         has_tools
         and provider is not Provider.SYSTEM
-        and manifest.wishes.compiler in (None, *compilers)
+        and manifest.requested_abi.compiler in (None, *compilers)
     )
 
 

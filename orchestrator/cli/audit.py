@@ -124,9 +124,9 @@ def audit(
         _ = subject.model_fits  # between the bars, as a download for it draws its own
         observed = []
         if run:
-            from orchestrator.audit.smoke.runner import trial_findings
+            from orchestrator.audit.smoke.runner import smoke_test_findings
 
-            observed = trial_findings(subject, library_path or (), ConsoleProgress())
+            observed = smoke_test_findings(subject, library_path or (), ConsoleProgress())
         with terminal.step(f"Auditing for {board.name}"):
             report = judge(subject, accepted.waivers, observed, strict=strict)
         if report_format is Format.SARIF:

@@ -11,7 +11,7 @@ from orchestrator.host.errors import InputError
 
 if TYPE_CHECKING:
     from orchestrator.build.pipeline import Outcome
-    from orchestrator.bundle.variants import Edition
+    from orchestrator.bundle.variants import Variant
     from orchestrator.host.progress import Progress
 
 
@@ -45,7 +45,7 @@ def bundle(
 
     from orchestrator.build import build_folder, cell_lock
     from orchestrator.bundle import assembly
-    from orchestrator.bundle.variants import edition_of
+    from orchestrator.bundle.variants import variant_of
     from orchestrator.cli import building, in_docker
     from orchestrator.cli.progress import ConsoleProgress
 
@@ -63,24 +63,24 @@ def bundle(
     if image or docker:
         in_docker.require_engine()
     plans = building.plans(choice, progress)
-    editions = [edition_of(p, choice.manifest, target or (), emulated=emulated) for p in plans]
-    for plan, edition in zip(plans, editions, strict=True):
+    variants = [variant_of(p, choice.manifest, target or (), emulated=emulated) for p in plans]
+    for plan, variant in zip(plans, variants, strict=True):
         if image:
-            _check_tag(edition, force=force)
+            _check_tag(variant, force=force)
         else:
-            assembly.check(plan, edition, folder, force=force)
+            assembly.check(plan, variant, folder, force=force)
         build_folder.check(plan.folder, force=force, with_docker=docker)
     if docker:
         folder.mkdir(parents=True, exist_ok=True)
         in_docker.rerun(plans, progress, writes=[folder])
     made = []
     with cell_lock.taken(plans, progress):
-        for plan, edition in zip(plans, editions, strict=True):
+        for plan, variant in zip(plans, variants, strict=True):
             outcome = building.built(plan, progress, show_notes=verbose, afresh=True)
             if image:
-                line, facts = _image(outcome, edition, progress, force=force)
+                line, facts = _image(outcome, variant, progress, force=force)
             else:
-                packed = assembly.make(outcome, edition, folder, progress, force=force)
+                packed = assembly.make(outcome, variant, folder, progress, force=force)
                 line = f"{output.shown(packed.path)}, SHA-256 {packed.sha256}"
                 facts = {"path": str(packed.path), "sha256": packed.sha256}
             made.append({"cell": plan.cell_id, "target": plan.target.name, **facts})
@@ -90,19 +90,19 @@ def bundle(
         output.result(json.dumps({"version": 1, "bundles": made}, indent=2))
 
 
-def _check_tag(edition: "Edition", *, force: bool) -> None:
+def _check_tag(variant: "Variant", *, force: bool) -> None:
     from orchestrator.docker import tags
     from orchestrator.docker.engine import connected
 
     with connected() as engine:
-        tags.check(engine, tags.of(edition), edition, force=force)
+        tags.check(engine, tags.of(variant), variant, force=force)
 
 
 def _image(
-    outcome: "Outcome", edition: "Edition", progress: "Progress", *, force: bool
+    outcome: "Outcome", variant: "Variant", progress: "Progress", *, force: bool
 ) -> tuple[str, dict[str, str]]:
     from orchestrator.docker import runtime_image
 
-    _check_tag(edition, force=force)
-    tag = runtime_image.build(outcome, edition, progress)
+    _check_tag(variant, force=force)
+    tag = runtime_image.build(outcome, variant, progress)
     return f"image {tag}", {"image": tag}

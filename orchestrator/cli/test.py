@@ -100,8 +100,8 @@ def _test_cell(
             attempt.trying(Phase.TEST),
             prepared(outcome, patterns, connection, run.progress) as tests,
         ):
-            output.message(f"Tests run {tests.room.description}")
-            attempt.caveats = tests.room.caveats
+            output.message(f"Tests run {tests.sandbox.description}")
+            attempt.caveats = tests.sandbox.caveats
             attempt.tests = run_tests(tests, schedule, run.progress)
         run.show_failure(attempt)
     if attempt.error:

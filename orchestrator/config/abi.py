@@ -8,7 +8,7 @@ from typing import TypeVar
 from orchestrator.config import pins
 from orchestrator.config.document import Node
 from orchestrator.contract.guards import MACRO_SETTINGS
-from orchestrator.contract.inputs import Wishes
+from orchestrator.contract.inputs import RequestedAbi
 from orchestrator.contract.model import Allocator, CxxRuntime, Defines, Sanitizer
 
 KEYS = (
@@ -20,7 +20,7 @@ T = TypeVar("T")
 E = TypeVar("E", bound=StrEnum)
 
 
-def read_wishes(node: Node) -> Wishes:
+def read_abi(node: Node) -> RequestedAbi:
     fields = node.fields(KEYS)
 
     def wish(key: str, read: Callable[[Node], T]) -> T | None:
@@ -31,7 +31,7 @@ def read_wishes(node: Node) -> Wishes:
     def member(kind: type[E]) -> Callable[[Node], E]:
         return lambda value: kind(value.choice(kind))
 
-    return Wishes(
+    return RequestedAbi(
         allocator=wish("allocator", member(Allocator)),
         cxx11_abi=wish("cxx11_abi", Node.switch),
         cxx_runtime=wish("cxx_runtime", member(CxxRuntime)),

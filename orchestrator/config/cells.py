@@ -123,7 +123,7 @@ def _combinations(
     used = {each.name: each for each in manifest.requirements_for(target)}
     usual = {
         BUILD_TYPE: manifest.build.type,
-        ALLOCATOR: str(manifest.wishes.allocator or Allocator.SYSTEM),
+        ALLOCATOR: str(manifest.requested_abi.allocator or Allocator.SYSTEM),
     }
     for axis in sorted(named - usual.keys()):
         name, _, option = axis.rpartition(".")
@@ -134,10 +134,12 @@ def _combinations(
     for combination in itertools.product(*axes.values()):
         own = dict(zip(axes, combination, strict=True))
         differing = {axis: value for axis, value in own.items() if value != usual[axis]}
-        wishes = manifest.wishes
+        requested_abi = manifest.requested_abi
         if ALLOCATOR in own:  # even the usual one, as `auto` would give way to a prebuilt's
-            wishes = replace(wishes, allocator=Allocator(own[ALLOCATOR]))
-        yield Cell(replace(_applied(manifest, differing), wishes=wishes), target, usual | own)
+            requested_abi = replace(requested_abi, allocator=Allocator(own[ALLOCATOR]))
+        yield Cell(
+            replace(_applied(manifest, differing), requested_abi=requested_abi), target, usual | own
+        )
 
 
 def _applied(manifest: Manifest, values: Mapping[str, str]) -> Manifest:

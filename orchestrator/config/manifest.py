@@ -15,7 +15,7 @@ from orchestrator.config.prebuilts import Prebuilt, read_prebuilts
 from orchestrator.config.requirements import Requirement, locate, read_requirements
 from orchestrator.config.waivers import AuditSettings, Waiver, read_audit, read_waivers
 from orchestrator.contract.flags import BUILD_TYPES
-from orchestrator.contract.inputs import Wishes
+from orchestrator.contract.inputs import RequestedAbi
 from orchestrator.contract.target import NATIVE, Target
 from orchestrator.host.errors import InputError
 
@@ -41,7 +41,7 @@ class Manifest:
     folder: Path
     name: str
     targets: tuple[Target, ...]
-    wishes: Wishes = field(default_factory=Wishes)
+    requested_abi: RequestedAbi = field(default_factory=RequestedAbi)
     requirements: tuple[Requirement, ...] = ()
     prebuilts: tuple[Prebuilt, ...] = ()
     build: BuildSettings = field(default_factory=BuildSettings)
@@ -107,7 +107,7 @@ def read_manifest(root: Node, folder: Path) -> Manifest:
         folder=folder,
         name=fields["name"].text(),
         targets=tuple(listed) or (targets.find_target(NATIVE),),
-        wishes=abi.read_wishes(section("abi")),
+        requested_abi=abi.read_abi(section("abi")),
         requirements=requirements,
         prebuilts=read_prebuilts(section("prebuilt")),
         build=_build(section("build")),

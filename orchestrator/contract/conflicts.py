@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import Any
 
 from orchestrator.contract.defines import as_text, that_matter
-from orchestrator.contract.inputs import Demands, OnMismatch, Seen, Wishes
+from orchestrator.contract.inputs import Demands, OnMismatch, RequestedAbi, Seen
 from orchestrator.contract.model import Allocator, Compiler, CxxLibrary, CxxRuntime, Sanitizer
 from orchestrator.contract.target import Libc, Target
 from orchestrator.host.errors import WorkError
@@ -36,13 +36,13 @@ class Field:
         seen: Seen[Any] | None = getattr(prebuilt, self.name)
         return seen
 
-    def wish(self, wishes: Wishes) -> object:
-        wish = getattr(wishes, self.name)
-        return None if wish == () else wish
+    def asked(self, requested: RequestedAbi) -> object:
+        asked = getattr(requested, self.name)
+        return None if asked == () else asked
 
-    def value(self, wishes: Wishes) -> object:
-        wish = self.wish(wishes)
-        return self.default if wish is None else wish
+    def value(self, requested: RequestedAbi) -> object:
+        asked = self.asked(requested)
+        return self.default if asked is None else asked
 
     def agrees(self, prebuilt: Demands, value: Any) -> bool:
         if (seen := self.seen(prebuilt)) is None:
@@ -99,8 +99,8 @@ FIELDS = (
 
 @dataclass(frozen=True)
 class Settlement:
-    wishes: Wishes
-    """The manifest's wishes, with the fields that follow a prebuilt library filled in."""
+    requested: RequestedAbi
+    """The requested ABI, with the fields that follow a prebuilt library filled in."""
     reasons: dict[str, str]
     kept: tuple[Demands, ...]
     rebuilt: dict[str, str]
@@ -116,15 +116,15 @@ class Ground:
     cxx_library: CxxLibrary
 
 
-def settle(ground: Ground, wishes: Wishes, prebuilts: Sequence[Demands]) -> Settlement:
+def settle(ground: Ground, requested: RequestedAbi, prebuilts: Sequence[Demands]) -> Settlement:
     """Follow `match` prebuilts, set aside `rebuild` ones that differ, and refuse the rest."""
     firm = [each for each in prebuilts if each.on_mismatch is not OnMismatch.REBUILD]
     _raise_first(_among(firm))
-    settled, reasons = wishes, {}
+    settled, reasons = requested, {}
     for field in FIELDS:
         for prebuilt in firm:
             seen, ours = field.seen(prebuilt), field.value(settled)
-            follows = prebuilt.on_mismatch is OnMismatch.MATCH and field.wish(wishes) is None
+            follows = prebuilt.on_mismatch is OnMismatch.MATCH and field.asked(requested) is None
             if seen and follows and _on_offer(field, seen) and not field.agrees(prebuilt, ours):
                 settled = replace(settled, **{field.name: seen.value})
                 reasons[field.name] = (
@@ -180,15 +180,17 @@ def _among(prebuilts: Sequence[Demands]) -> Iterator[RefusalError]:
             )
 
 
-def _against_build(prebuilt: Demands, ground: Ground, wishes: Wishes) -> Iterator[RefusalError]:
-    yield from _unmatchable(prebuilt, ground, wishes)
+def _against_build(
+    prebuilt: Demands, ground: Ground, requested: RequestedAbi
+) -> Iterator[RefusalError]:
+    yield from _unmatchable(prebuilt, ground, requested)
     for field in FIELDS:
-        seen, wish, ours = field.seen(prebuilt), field.wish(wishes), field.value(wishes)
+        seen, asked, ours = field.seen(prebuilt), field.asked(requested), field.value(requested)
         if seen is None or field.agrees(prebuilt, ours):
             continue
-        origin = "the default" if wish is None else f"abi.{field.name} in crossarm.yaml"
+        origin = "the default" if asked is None else f"abi.{field.name} in crossarm.yaml"
         match = f'"match" (your code with {_the(field.show(seen.value))})'
-        if wish is not None:
+        if asked is not None:
             match += f" and remove abi.{field.name}"
         fix = _replace(prebuilt)
         if _on_offer(field, seen):
@@ -209,7 +211,9 @@ def _against_build(prebuilt: Demands, ground: Ground, wishes: Wishes) -> Iterato
         )
 
 
-def _unmatchable(prebuilt: Demands, ground: Ground, wishes: Wishes) -> Iterator[RefusalError]:
+def _unmatchable(
+    prebuilt: Demands, ground: Ground, requested: RequestedAbi
+) -> Iterator[RefusalError]:
     def refusal(rule: str, seen: Seen[object], summary: str, other_fix: str = "") -> RefusalError:
         fix = _replace(prebuilt) + (f"; or {other_fix}" if other_fix else "")
         lines = [f"{seen.file} {seen.evidence}"]
@@ -234,10 +238,10 @@ def _unmatchable(prebuilt: Demands, ground: Ground, wishes: Wishes) -> Iterator[
         yield refusal("cxx-library", libstdcxx, summary, "name a GCC under toolchain")
     elif glibcxx := prebuilt.glibcxx:
         needs = f"needs GLIBCXX_{glibcxx.value}"
-        if wishes.cxx_runtime is CxxRuntime.STATIC:
+        if requested.cxx_runtime is CxxRuntime.STATIC:
             summary = "needs the shared libstdc++, which would be a second C++ runtime"
             yield refusal("static-cxx-runtime", glibcxx, summary, "remove abi.cxx_runtime: static")
-        elif wishes.cxx_runtime is CxxRuntime.SYSTEM and glibcxx.value > (system.glibcxx or ()):
+        elif requested.cxx_runtime is CxxRuntime.SYSTEM and glibcxx.value > (system.glibcxx or ()):
             summary = f"{needs}, which the libstdc++ of {target.name} lacks"
             yield refusal("symbol-version", glibcxx, summary, "remove abi.cxx_runtime: system")
         elif glibcxx.value > compiler.glibcxx:

@@ -25,7 +25,7 @@ class OnMismatch(StrEnum):
 
 
 @dataclass(frozen=True)
-class Wishes:
+class RequestedAbi:
     """The manifest's `abi` section. None leaves a field to crossarm."""
 
     allocator: Allocator | None = None

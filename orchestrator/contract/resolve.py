@@ -1,11 +1,11 @@
-"""From a target, the manifest's wishes and the prebuilt libraries to one contract."""
+"""From a target, the requested ABI and the prebuilt libraries to one contract."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from orchestrator.contract import conflicts, cpu
 from orchestrator.contract.defines import with_defaults
-from orchestrator.contract.inputs import Available, Demands, Wishes
+from orchestrator.contract.inputs import Available, Demands, RequestedAbi
 from orchestrator.contract.model import (
     Allocator,
     CompileAbi,
@@ -31,22 +31,22 @@ class Resolution:
 
 
 def resolve(
-    target: Target, wishes: Wishes, available: Available, prebuilts: Sequence[Demands] = ()
+    target: Target, requested: RequestedAbi, available: Available, prebuilts: Sequence[Demands] = ()
 ) -> Resolution:
-    compiler = _compiler(target, wishes, available)
+    compiler = _compiler(target, requested, available)
     forced = _why_static(target, compiler, available)
     ground = conflicts.Ground(target, compiler, available.cxx_library)
-    settlement = conflicts.settle(ground, _with_runtime(wishes, forced), prebuilts)
-    settled = settlement.wishes
+    settlement = conflicts.settle(ground, _with_runtime(requested, forced), prebuilts)
+    settled = settlement.requested
     _check_toolchain(settled, compiler, available, forced)
     _check_process(settled)
 
     def why(field: str, default: str = "the default") -> str:
-        if getattr(wishes, field) not in (None, ()):
+        if getattr(requested, field) not in (None, ()):
             return f"abi.{field} in crossarm.yaml"
         return settlement.reasons.get(field, default)
 
-    floor, needed, floor_reason = _libc_floor(target, wishes, available, settlement.kept)
+    floor, needed, floor_reason = _libc_floor(target, requested, available, settlement.kept)
     _check_archives(floor, settlement.kept)
     openmp, openmp_reason = _openmp(available, settlement.kept)
     defines = with_defaults(settled.defines, target.arch)
@@ -98,14 +98,14 @@ def resolve(
     return Resolution(contract, settlement.rebuilt)
 
 
-def _compiler(target: Target, wishes: Wishes, available: Available) -> Compiler:
+def _compiler(target: Target, requested: RequestedAbi, available: Available) -> Compiler:
     if not available.compilers:
         raise InputError(
             f"crossarm has no pinned GCC on this machine for {target.name}, which is {target.arch}",
             "set toolchain in crossarm.yaml to zig, to system, or to a compiler's path",
         )
     by_name = {compiler.name: compiler for compiler in available.compilers}
-    name = wishes.compiler or available.compilers[0].name
+    name = requested.compiler or available.compilers[0].name
     if name not in by_name and not any("-" in each for each in by_name):
         raise InputError(
             f"abi.compiler names the pinned {name}, "
@@ -126,40 +126,45 @@ def _why_static(target: Target, compiler: Compiler, available: Available) -> str
     return None
 
 
-def _with_runtime(wishes: Wishes, why_static: str | None) -> Wishes:
+def _with_runtime(requested: RequestedAbi, why_static: str | None) -> RequestedAbi:
     if why_static is None:
-        return wishes
-    if wishes.cxx_runtime not in (None, CxxRuntime.STATIC):
+        return requested
+    if requested.cxx_runtime not in (None, CxxRuntime.STATIC):
         raise InputError(
-            f"abi.cxx_runtime is {wishes.cxx_runtime}, but {why_static}", "remove abi.cxx_runtime"
+            f"abi.cxx_runtime is {requested.cxx_runtime}, but {why_static}",
+            "remove abi.cxx_runtime",
         )
-    return replace(wishes, cxx_runtime=CxxRuntime.STATIC)
+    return replace(requested, cxx_runtime=CxxRuntime.STATIC)
 
 
 def _check_toolchain(
-    wishes: Wishes, compiler: Compiler, available: Available, why_static: str | None
+    requested: RequestedAbi, compiler: Compiler, available: Available, why_static: str | None
 ) -> None:
     hint = "remove it, or name a GCC under toolchain"
-    if wishes.sanitizer not in (None, Sanitizer.NONE):
+    if requested.sanitizer not in (None, Sanitizer.NONE):
         lack = why_static if available.has_sanitizers else f"{compiler} has no runtime for it"
         if lack:
-            raise InputError(f"abi.sanitizer is {wishes.sanitizer}, but {lack}", hint)
+            raise InputError(f"abi.sanitizer is {requested.sanitizer}, but {lack}", hint)
     if available.cxx_library is not CxxLibrary.LIBSTDCXX and (
-        wishes.cxx11_abi is False or wishes.debug_containers
+        requested.cxx11_abi is False or requested.debug_containers
     ):
-        key = "debug_containers" if wishes.debug_containers else "cxx11_abi"
+        key = "debug_containers" if requested.debug_containers else "cxx11_abi"
         raise InputError(
             f"abi.{key} is a setting of libstdc++, and {compiler} has {available.cxx_library}", hint
         )
 
 
-def _check_process(wishes: Wishes) -> None:
-    if wishes.sanitizer is Sanitizer.ADDRESS and wishes.allocator not in (None, Allocator.SYSTEM):
+def _check_process(requested: RequestedAbi) -> None:
+    allocator = requested.allocator
+    if requested.sanitizer is Sanitizer.ADDRESS and allocator not in (None, Allocator.SYSTEM):
         raise InputError(
-            f"the address sanitizer is an allocator, so {wishes.allocator} would be a second one",
+            f"the address sanitizer is an allocator, so {allocator} would be a second one",
             "set abi.allocator to system while abi.sanitizer is address",
         )
-    if wishes.sanitizer not in (None, Sanitizer.NONE) and wishes.cxx_runtime is CxxRuntime.STATIC:
+    if (
+        requested.sanitizer not in (None, Sanitizer.NONE)
+        and requested.cxx_runtime is CxxRuntime.STATIC
+    ):
         raise InputError(
             "a sanitizer needs the shared libstdc++, so a static one would be a second C++ runtime",
             "remove abi.cxx_runtime while abi.sanitizer is set",
@@ -167,27 +172,27 @@ def _check_process(wishes: Wishes) -> None:
 
 
 def _libc_floor(
-    target: Target, wishes: Wishes, available: Available, prebuilts: Sequence[Demands]
+    target: Target, requested: RequestedAbi, available: Available, prebuilts: Sequence[Demands]
 ) -> tuple[Version, Version, str]:
     """The sysroot to compile against, the glibc that the process needs, and why."""
     board = target.system.glibc
     if target.libc is not Libc.GLIBC:
         return NO_GLIBC, NO_GLIBC, f"{target.libc} is linked into each program"
     if fixed := available.fixed_libc:
-        if wishes.libc_floor and wishes.libc_floor < fixed.version:
+        if requested.libc_floor and requested.libc_floor < fixed.version:
             raise InputError(
-                f"abi.libc_floor is {wishes.libc_floor}, "
+                f"abi.libc_floor is {requested.libc_floor}, "
                 f"but {fixed.origin} has glibc {fixed.version}",
                 "remove abi.libc_floor",
             )
         needed = max([fixed.version, *(each.glibc.value for each in prebuilts if each.glibc)])
         return fixed.version, needed, f"that of {fixed.origin}; the board has {board}"
-    if wishes.libc_floor and wishes.libc_floor > board:
+    if requested.libc_floor and requested.libc_floor > board:
         raise InputError(
-            f"abi.libc_floor is {wishes.libc_floor}, but {target.name} has glibc {board}",
+            f"abi.libc_floor is {requested.libc_floor}, but {target.name} has glibc {board}",
             "lower abi.libc_floor, or name a newer system in the target",
         )
-    wanted = wishes.libc_floor or min(USUAL_LIBC_FLOOR, board)
+    wanted = requested.libc_floor or min(USUAL_LIBC_FLOOR, board)
     usable = sorted(sysroot for sysroot in available.sysroots if sysroot <= board)
     floor = max((sysroot for sysroot in usable if sysroot <= wanted), default=None)
     if floor is None:
@@ -196,7 +201,7 @@ def _libc_floor(
             f"its oldest is {min(available.sysroots)}: raise abi.libc_floor to that, or for an "
             "older board, name its files under sysroot in crossarm.yaml",
         )
-    reason = "abi.libc_floor in crossarm.yaml" if wishes.libc_floor else "the default"
+    reason = "abi.libc_floor in crossarm.yaml" if requested.libc_floor else "the default"
     if floor != wanted:
         reason = f"the newest sysroot within {wanted} ({reason})"
     reason += f"; the board has {board}"
@@ -204,7 +209,7 @@ def _libc_floor(
     needed, name = max(needs, default=(floor, ""))
     if needed <= floor:
         return floor, floor, reason
-    if wishes.libc_floor is None:
+    if requested.libc_floor is None:
         floor = next((sysroot for sysroot in usable if sysroot >= needed), usable[-1])
         reason = f"raised towards the board's {board}"
     return floor, max(floor, needed), f"{reason}: prebuilt {name} needs {needed}"

@@ -10,7 +10,7 @@ from orchestrator.audit.report import as_text
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.programs import find_program
 from orchestrator.bundle import leaks
-from orchestrator.bundle.variants import Edition
+from orchestrator.bundle.variants import Variant
 from orchestrator.config import image
 from orchestrator.docker import engine as engines
 from orchestrator.docker import engine_bases, engine_run, tags
@@ -28,29 +28,29 @@ _FOLDER = Path("/app")
 _ANOTHER_BASE = "name an image with the board's libraries as image.runtime_base in crossarm.yaml"
 
 
-def build(outcome: Outcome, edition: Edition, progress: Progress) -> str:
+def build(outcome: Outcome, variant: Variant, progress: Progress) -> str:
     """Returns its tag."""
     plan, target = outcome.plan, outcome.plan.target
     reference = image.runtime_base(plan.manifest, target)
-    tag = tags.of(edition)
+    tag = tags.of(variant)
     files = {f"stage/{path.relative_to(plan.stage)}": path for path in leaves_under(plan.stage)}
     leaks.check_files(files, "image")
     with engines.connected() as engine:
         base = engine_bases.obtain(engine, reference, target.arch, progress)
         _check(outcome, base, _root(engine, base, progress), progress)
-        context: Context = {DOCKERFILE: _dockerfile(outcome, edition, base), **files}
+        context: Context = {DOCKERFILE: _dockerfile(outcome, variant, base), **files}
         with progress.step(f"Building the image {tag}") as step:
             hint = "check the engine's disk space"
             engines.build(engine, context, tag, step, hint=hint, platform=PLATFORMS[target.arch])
     return tag
 
 
-def _dockerfile(outcome: Outcome, edition: Edition, base: Base) -> str:
+def _dockerfile(outcome: Outcome, variant: Variant, base: Base) -> str:
     target = outcome.plan.target
     labels = {
         "org.opencontainers.image.base.digest": base.digest,
         "org.crossarm.board": tags.word(target.board.name),
-        tags.EDITION_LABEL: tags.label_of(edition),
+        tags.VARIANT_LABEL: tags.label_of(variant),
     }
     return templates.render(
         "image/runtime.Dockerfile.j2",

@@ -22,8 +22,8 @@ from orchestrator.toolchain.wrappers import Setup, tool_files
 
 def check_target(manifest: Manifest, target: Target, progress: Progress) -> Iterator[Check]:
     with tempfile.TemporaryDirectory(prefix="crossarm-doctor-") as scratch:
-        trial = _Trial(manifest, target, Path(scratch), progress)
-        steps = {"compiler": trial.compile, "sysroot": trial.link, "emulator": trial.run}
+        smoke = _SmokeBuild(manifest, target, Path(scratch), progress)
+        steps = {"compiler": smoke.compile, "sysroot": smoke.link, "emulator": smoke.run}
         failed = None
         for part, use in steps.items():
             name = f"{part} for {target.name}"
@@ -35,7 +35,7 @@ def check_target(manifest: Manifest, target: Target, progress: Progress) -> Iter
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _SmokeBuild:
     manifest: Manifest
     target: Target
     folder: Path
@@ -43,10 +43,10 @@ class _Trial:
 
     @cached_property
     def setup(self) -> Setup:
-        offer = providers.offer(self.manifest, self.target, providers.Request(), self.progress)
-        contract = resolve(self.target, self.manifest.wishes, offer.available).contract
-        contract = providers.fitted(contract, offer, self.progress)
-        return Setup(contract, offer.install(contract.abi, self.progress))
+        toolchain = providers.select(self.manifest, self.target, providers.Request(), self.progress)
+        contract = resolve(self.target, self.manifest.requested_abi, toolchain.available).contract
+        contract = providers.fitted(contract, toolchain, self.progress)
+        return Setup(contract, toolchain.install(contract.abi, self.progress))
 
     def compile(self) -> str:
         """Without headers, which are the sysroot's."""

@@ -81,6 +81,6 @@ def _fix(lock: Lock, cells: Sequence[Cell], plans: Sequence[Plan]) -> str:
     listed = {label(each.target) for each in cells}
     if guest := next((each for each in plans if label(each.target) not in listed), None):
         return f"add {guest.target.name} to the manifest's targets, and run `crossarm lock`"
-    if not lock.emulated and any(each.offer.is_emulated for each in plans):
+    if not lock.emulated and any(each.toolchain.is_emulated for each in plans):
         return f"{FIX}; to cover builds with --emulated, run `crossarm lock --emulated`"
     return FIX

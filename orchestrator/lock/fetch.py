@@ -9,7 +9,7 @@ from orchestrator.config.cells import Cell
 from orchestrator.config.emulation import needs_plugins
 from orchestrator.config.pins import Pin
 from orchestrator.config.targets import find_target
-from orchestrator.contract.inputs import Wishes
+from orchestrator.contract.inputs import RequestedAbi
 from orchestrator.contract.resolve import resolve
 from orchestrator.contract.target import NATIVE
 from orchestrator.host import machine
@@ -37,7 +37,7 @@ def for_cells(cells: Sequence[Cell], progress: Progress, *, emulated: bool) -> N
 def native_pins() -> list[Pin]:
     """The build machine's compiler, for `profile`, `render` and QEMU's plugins."""
     native = find_target(NATIVE)
-    abi = resolve(native, Wishes(), pins.available(native.arch)).contract.abi
+    abi = resolve(native, RequestedAbi(), pins.available(native.arch)).contract.abi
     glibc = pins.sysroot_pins(abi.arch)[abi.libc_floor]
     return [pins.compiler_pin(abi.compiler.name, abi.arch), glibc]
 
@@ -52,7 +52,7 @@ def conda_pins(planned: Plan) -> list[Pin]:
 def for_plan(planned: Plan, progress: Progress) -> None:
     """Planning has brought the prebuilts and the sysroot. Tools are installed, too."""
     setup = install.toolchain_setup(planned, progress)
-    if planned.offer.is_emulated and planned.target.arch != machine.architecture():
+    if planned.toolchain.is_emulated and planned.target.arch != machine.architecture():
         emulation.install(setup.toolchain, progress)
     for pin in conda_pins(planned):
         conda.install(pin, progress)

@@ -22,7 +22,7 @@ from orchestrator.packages.sysroot import install as sysroots
 def of_plan(plan: Plan, progress: Progress) -> tuple[Entry, ...]:
     """On this machine. The project need not have a lock."""
     found = [*libraries(plan, progress), *tools.used(plan, machine.architecture())]
-    if root := plan.offer.root:
+    if root := plan.toolchain.root:
         user = label(plan.target)
         found.append(replace(sysroots.identify(root, user, progress), targets=(user,)))
     return tuple(found)

@@ -134,14 +134,14 @@ class _Surveyor:
         planned = replace(
             plan.plan(opened, target, _StepsOnly(self.progress), request), manifest=manifest
         )
-        if planned.offer.provider is Provider.SYSTEM:
+        if planned.toolchain.provider is Provider.SYSTEM:
             self.warnings.append(f"{_name(target)} has a compiler of its own, which is not locked")
         found = inputs.libraries(planned, self.progress)
         found += [*tools.used(planned, host), *tools.glibcs(planned, host)]
         return [*found, *self._sysroot(planned)]
 
     def _sysroot(self, planned: Plan) -> list[Entry]:
-        if (root := planned.offer.root) is None:
+        if (root := planned.toolchain.root) is None:
             return []
         user, update = label(planned.target), self.updates_sysroots and root not in self.updated
         entry = sysroots.identify(root, user, _StepsOnly(self.progress), update=update)

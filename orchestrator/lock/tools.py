@@ -16,17 +16,17 @@ _PROGRAMS = ("ccache", "make", "patchelf", "pkg-config")
 
 def used(plan: Plan, host: str) -> list[Entry]:
     """What has no pin for the host comes from its PATH, and is left out."""
-    abi, offer = plan.contract.abi, plan.offer
+    abi, toolchain = plan.contract.abi, plan.toolchain
     names = [*_PROGRAMS, *["bazel"] * uses_bazel(plan), *[f"qemu-{abi.arch}"] * (abi.arch != host)]
     compiler = f"{abi.compiler.name}-{abi.arch}"
-    if offer.provider is Provider.ZIG:  # it borrows a GCC's binutils
+    if toolchain.provider is Provider.ZIG:  # it borrows a GCC's binutils
         names += [pins.ZIG, *_default_gcc(Arch.AARCH64 if abi.arch is Arch.ARM else abi.arch, host)]
-    elif offer.provider is not Provider.SYSTEM:
-        names += [compiler, *[f"sysroot-{abi.libc_floor}-{abi.arch}"] * (offer.root is None)]
+    elif toolchain.provider is not Provider.SYSTEM:
+        names += [compiler, *[f"sysroot-{abi.libc_floor}-{abi.arch}"] * (toolchain.root is None)]
     if plan.builds_tools:
         names += [*_default_gcc(Arch(host), host), f"sysroot-{USUAL_LIBC_FLOOR}-{host}"]
     found = [pins.entry(name, host) for name in names]
-    if offer.is_emulated and abi.arch != host:
+    if toolchain.is_emulated and abi.arch != host:
         found.append(pins.entry(compiler, abi.arch))
     return list(dict.fromkeys(filter(None, found)))
 

@@ -36,7 +36,7 @@ class Unread:
     is_damaged: bool = False
 
 
-class Shelf:
+class ModelSet:
     def __init__(self) -> None:
         self.models: list[Model] = []
         self.carried: list[Model] = []

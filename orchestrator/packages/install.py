@@ -29,7 +29,7 @@ class Request:
     build_profile: Path
     aliases: Mapping[str, str] = field(default_factory=dict)
     """Other names that find_package is to know recipes by."""
-    stand_ins: Mapping[str, str] = field(default_factory=dict)
+    replacements: Mapping[str, str] = field(default_factory=dict)
     """The prebuilt package that other recipes get in place of each of these."""
     headers: str = ""
     """A digest of the compiler's own headers, unless it is pinned."""
@@ -124,7 +124,7 @@ def _graph_arguments(
         f"--{'tool-requires' if name in tools else 'requires'}={reference}"
         for name, reference in reversed(references.items())
     ]
-    references |= {recipe: references[name] for recipe, name in request.stand_ins.items()}
+    references |= {recipe: references[name] for recipe, name in request.replacements.items()}
     arguments += [
         f"--profile:host={request.host_profile}",
         f"--profile:build={request.build_profile}",
@@ -134,7 +134,7 @@ def _graph_arguments(
         "--no-remote",
     ]
     prebuilts = {name: folder.name for name, folder in request.prebuilts.items()}
-    prebuilts |= {recipe: prebuilts[name] for recipe, name in request.stand_ins.items()}
+    prebuilts |= {recipe: prebuilts[name] for recipe, name in request.replacements.items()}
     inputs = further_inputs.of_each(
         request.requirements, {**contents, **prebuilts}, request.headers
     )

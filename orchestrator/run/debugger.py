@@ -35,8 +35,10 @@ def run_for_debugger(
     ):
         socket = Path(it, "socket")
         argv = launcher.command_prefix({}, ["-g", str(socket)])
-        if launcher.emulator is None and recorder.aids:
-            argv.insert(len(argv) - len(launcher.loader_prefix), str(recorder.aids.debugger_gate))
+        if launcher.emulator is None and recorder.support:
+            argv.insert(
+                len(argv) - len(launcher.loader_prefix), str(recorder.support.debugger_gate)
+            )
 
         def on_start(pid: int) -> None:
             announce(process.quote([*_gdb_command(launcher, program, socket, pid), *options]))

@@ -73,7 +73,7 @@ def launcher_for(
 ) -> Launcher:
     """For the programs of a pinned toolchain, or of none."""
     if not _runs_on_own_libraries(target, libc_needed, needs):
-        libraries = _stand_ins(target, libc_needed, progress)
+        libraries = _substitutes(target, libc_needed, progress)
     elif _emulates(target, needs, progress):
         libraries = _Libraries(Path("/"), "the libraries are this machine's own")
     else:
@@ -107,7 +107,7 @@ def launcher_on_root(target: Target, root: Path, progress: Progress, needs: Need
     return _on(libraries, target, (), progress, replace(needs, cpu=Cpu.EMULATED))
 
 
-def stand_in_glibcs(arch: Arch) -> list[Version]:
+def substitute_glibcs(arch: Arch) -> list[Version]:
     """The pinned ones, else Debian's. The oldest comes first."""
     return sorted(pins.sysroot_pins(arch) or _DEBIAN_GLIBCS)
 
@@ -165,12 +165,12 @@ def _on(
     return Launcher(None, searched, f"natively; {libraries.description}", loader, native.caveats)
 
 
-def _stand_ins(target: Target, libc_needed: Version, progress: Progress) -> _Libraries:
+def _substitutes(target: Target, libc_needed: Version, progress: Progress) -> _Libraries:
     """The oldest glibc that is new enough."""
     if target.libc is Libc.MUSL:
         empty = cache.filled(cache.folder("empty"), "a folder", progress, lambda _: None)
         return _Libraries(empty, "a static program needs none of the board's libraries")
-    offered = stand_in_glibcs(target.arch)
+    offered = substitute_glibcs(target.arch)
     glibc = next((version for version in offered if version >= libc_needed), offered[-1])
     if pins.sysroot_pins(target.arch):
         what = f"conda-forge's glibc {glibc} and the toolchain's runtime"

@@ -29,7 +29,7 @@ _CORE_TYPE = b"\x04\x00"
 
 
 @dataclass(frozen=True)
-class Aids:
+class SupportPrograms:
     """The small programs of templates/runner, compiled for a target."""
 
     folder: Path
@@ -55,7 +55,7 @@ class Aids:
 class Recorder:
     target: Target
     launcher: Launcher
-    aids: Aids | None
+    support: SupportPrograms | None
     """None where no compiler is pinned: the signal and the output are then all that is known."""
 
     def environment(self) -> dict[str, str]:
@@ -71,12 +71,12 @@ class Recorder:
         emulator, wanted = self.launcher.emulator, dict(variables)
         env = self.environment() if _needs_asan(program) else self.launcher.environment()
         tracer: list[str | Path] = []
-        if self.aids and not is_static(program):
-            preloaded = (wanted.get("LD_PRELOAD", env.get("LD_PRELOAD")), str(self.aids.handler))
+        if self.support and not is_static(program):
+            preloaded = (wanted.get("LD_PRELOAD", env.get("LD_PRELOAD")), str(self.support.handler))
             wanted["LD_PRELOAD"] = ":".join(filter(None, preloaded))
             env[FOLDER_VARIABLE] = str(folder)
-        elif self.aids and emulator is None:
-            tracer = [self.aids.tracer, folder]
+        elif self.support and emulator is None:
+            tracer = [self.support.tracer, folder]
         elif emulator and emulator.cpu_plugin:  # for the plugin, and not for the program
             env[FOLDER_VARIABLE] = str(folder)
             return [*self.launcher.command_prefix(wanted, ["-U", FOLDER_VARIABLE]), program], env
@@ -91,7 +91,7 @@ class Recorder:
     @contextmanager
     def recording(self, programs: Sequence[tuple[Path, Path]]) -> Iterator["Recording"]:
         """While the programs run, each in its working folder. They inherit the limit on cores."""
-        wanted = self.launcher.emulator and self.aids
+        wanted = self.launcher.emulator and self.support
         needs_core = wanted and any(is_static(program) for program, _ in programs)
         limits = resource.getrlimit(resource.RLIMIT_CORE)
         largest = _LARGEST_CORE if limits[1] < 0 else min(limits[1], _LARGEST_CORE)

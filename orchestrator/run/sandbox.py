@@ -62,7 +62,7 @@ class Launch:
         return -self.status if self.status and self.status < 0 else None
 
 
-class Room(Protocol):
+class Sandbox(Protocol):
     root: PurePosixPath
     description: str
     caveats: Sequence[str]
@@ -82,7 +82,7 @@ class Room(Protocol):
     def fetch(self, place: PurePosixPath, destination: Path) -> None: ...
 
 
-class LocalRoom:
+class LocalSandbox:
     def __init__(self, folder: Path, recorder: Recorder, hidden: Mapping[Path, bool]) -> None:
         """`hidden` marks the folders that a board would lack, and those within them that stay."""
         self._folder, self._recorder = folder, recorder

@@ -7,7 +7,7 @@ from orchestrator.host import cache, environment, process
 from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress
-from orchestrator.run.recorder import Aids
+from orchestrator.run.recorder import SupportPrograms
 from orchestrator.toolchain.model import Toolchain
 
 # The handler starts before the loader would bind lazily, and must call no function that
@@ -15,21 +15,21 @@ from orchestrator.toolchain.model import Toolchain
 _HANDLER_FLAGS = ("-shared", "-fPIC", "-fvisibility=hidden", "-ffreestanding", "-Wl,-z,now")
 
 
-def compiled_aids(toolchain: Toolchain, progress: Progress) -> Aids:
+def compile_support_programs(toolchain: Toolchain, progress: Progress) -> SupportPrograms:
     sources = data_dir("templates") / "runner"
     texts = [path.read_text() for path in sorted(sources.glob("*.[ch]"))]
     name = digest(texts, _HANDLER_FLAGS, toolchain.prefix, toolchain.sysroot)
-    aids = Aids(cache.folder("aids", f"{toolchain.arch}-{name}"))
+    support = SupportPrograms(cache.folder("aids", f"{toolchain.arch}-{name}"))
 
     def fill(_folder: Path) -> None:
         with progress.step(f"Compiling the crash recorder for {toolchain.arch}"):
-            compile_aid(toolchain, sources / "crash_handler.c", aids.handler, *_HANDLER_FLAGS)
-            compile_aid(toolchain, sources / "crash_tracer.c", aids.tracer)
-            compile_aid(toolchain, sources / "await_debugger.c", aids.debugger_gate)
-            compile_aid(toolchain, sources / "load_library.c", aids.library_loader, "-ldl")
+            compile_aid(toolchain, sources / "crash_handler.c", support.handler, *_HANDLER_FLAGS)
+            compile_aid(toolchain, sources / "crash_tracer.c", support.tracer)
+            compile_aid(toolchain, sources / "await_debugger.c", support.debugger_gate)
+            compile_aid(toolchain, sources / "load_library.c", support.library_loader, "-ldl")
 
-    cache.filled(aids.folder, "the crash recorder", progress, fill)
-    return aids
+    cache.filled(support.folder, "the crash recorder", progress, fill)
+    return support
 
 
 def compiled_once(

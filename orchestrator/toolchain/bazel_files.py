@@ -16,7 +16,7 @@ PACKAGE = "crossarm_toolchain"
 _CPUS = {Arch.AARCH64: "aarch64", Arch.ARM: "armv7", Arch.X86_64: "x86_64"}
 _BINUTILS = ("ar", "gcov", "ld", "nm", "objcopy", "objdump", "strip")
 _CC_RULES = ("cc_binary", "cc_import", "cc_library", "cc_shared_library", "cc_test")
-_STAND_INS: Mapping[str, Mapping[str, tuple[str, ...]]] = {
+_STUBS: Mapping[str, Mapping[str, tuple[str, ...]]] = {
     "rules_cc": {
         "cc/defs.bzl": (*_CC_RULES, "cc_toolchain", "cc_toolchain_suite"),
         **{f"cc/{rule}.bzl": (rule,) for rule in _CC_RULES},
@@ -36,7 +36,7 @@ def bazel_files(setup: Setup, values: Mapping[str, object], tools: Files) -> Fil
         "cpu": _CPUS[setup.contract.abi.arch],
         "family": setup.toolchain.family,
         "tool_names": ("gcc", *_BINUTILS),
-        "stand_ins": _STAND_INS,
+        "stubs": _STUBS,
         "wrappers_digest": digest(tools),
     }
     package = f"bazel/packages/{PACKAGE}"
@@ -49,7 +49,7 @@ def bazel_files(setup: Setup, values: Mapping[str, object], tools: Files) -> Fil
     for name in _BINUTILS:
         if (tool := f"bin/{setup.triplet}-{name}") in tools:
             files[f"{package}/bin/{name}"] = Link(Path("../../../..", tool))
-    for repository, sources in _STAND_INS.items():
+    for repository, sources in _STUBS.items():
         packages = {str(Path(source).with_name("BUILD")): () for source in sources}
         for name, rules in {"WORKSPACE": (), **packages, **sources}.items():
             text = _render("stand-in.bzl", {"rules": rules, "placeholders": _PLACEHOLDERS})

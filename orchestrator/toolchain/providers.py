@@ -12,7 +12,7 @@ from orchestrator.config.lock.held import hold
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.sysroots import CopiedRoot, PackageRoot, sysroot_for
 from orchestrator.config.toolchains import Choice, Provider, choice_for
-from orchestrator.contract.inputs import Available, FixedLibc, Wishes
+from orchestrator.contract.inputs import Available, FixedLibc, RequestedAbi
 from orchestrator.contract.model import CompileAbi, Compiler, Contract
 from orchestrator.contract.resolve import resolve
 from orchestrator.contract.sysroot import Sysroot
@@ -37,7 +37,7 @@ _DEBIAN_CXX_PACKAGES = {
 
 
 @dataclass(frozen=True)
-class Offer:
+class SelectedToolchain:
     available: Available
     install: Callable[[CompileAbi, Progress], Toolchain]
     sysroot: Sysroot | None = None
@@ -59,24 +59,28 @@ class Request:
     """Only say what a build machine of this architecture would use, under the lock that is held."""
 
 
-def offer(manifest: Manifest, target: Target, request: Request, progress: Progress) -> Offer:
+def select(
+    manifest: Manifest, target: Target, request: Request, progress: Progress
+) -> SelectedToolchain:
     """From a real offer on, the process follows the project's lock."""
     if request.on_paper_for:
         return _on_paper(manifest, target, request, request.on_paper_for, progress)
     hold(lock_file.read(manifest.folder))
-    return _offer(manifest, target, request, machine.architecture(), progress)
+    return _select(manifest, target, request, machine.architecture(), progress)
 
 
 def default_setup(target: Target, progress: Progress) -> Setup:
     """What a project gets that asks for nothing, installed."""
-    offered = _offer(Manifest(Path(), "", ()), target, Request(), machine.architecture(), progress)
-    contract = resolve(target, Wishes(), offered.available).contract
-    return Setup(contract, offered.install(contract.abi, progress))
+    selected = _select(
+        Manifest(Path(), "", ()), target, Request(), machine.architecture(), progress
+    )
+    contract = resolve(target, RequestedAbi(), selected.available).contract
+    return Setup(contract, selected.install(contract.abi, progress))
 
 
-def _offer(
+def _select(
     manifest: Manifest, target: Target, request: Request, host: str, progress: Progress
-) -> Offer:
+) -> SelectedToolchain:
     choice = choice_for(manifest.toolchain, target)
     wanted = sysroot_for(manifest, target)
     provider = _provider(choice, target, request, host)
@@ -86,19 +90,21 @@ def _offer(
         return sysroots.install(root, progress, update=update, user=user) if root else None
 
     if provider is Provider.ZIG and wanted is None:
-        return Offer(zig.available(host), zig.install, provider=provider)
+        return SelectedToolchain(zig.available(host), zig.install, provider=provider)
     if provider in (Provider.CONDA, Provider.EMULATED):
         return replace(_pinned(target, installed(wanted), provider, host), root=wanted)
     found = _aimed(provider, choice, manifest, target, progress)
     whole = _with_cxx_library(wanted) if found.is_clang else wanted
     probed = system.probed(found, target, installed(whole), progress)
     install = partial(system.install, probed)
-    return Offer(probed.available, install, probed.root, False, probed.cxx, provider, whole)
+    return SelectedToolchain(
+        probed.available, install, probed.root, False, probed.cxx, provider, whole
+    )
 
 
 def _on_paper(
     manifest: Manifest, target: Target, request: Request, host: str, progress: Progress
-) -> Offer:
+) -> SelectedToolchain:
     """Enough to tell the plan's inputs. What was not looked at accepts whatever is wished."""
     choice = choice_for(manifest.toolchain, target)
     root = sysroot_for(manifest, target)
@@ -106,7 +112,7 @@ def _on_paper(
     is_probed = provider is Provider.SYSTEM or (provider is Provider.ZIG and root is not None)
     # Which prebuilts are rebuilt depends on a probed compiler's libraries.
     if manifest.prebuilts if is_probed else root is None:
-        return _offer(manifest, target, request, host, progress)
+        return _select(manifest, target, request, host, progress)
     if is_probed:
         available = Available((Compiler("unseen", "", "", Version((3,))),), ())
         if root and (
@@ -116,13 +122,15 @@ def _on_paper(
             root = _with_cxx_library(root)
     else:
         available = _pinned(target, None, provider, host).available
-    libc = FixedLibc(manifest.wishes.libc_floor or target.system.glibc, "the sysroot")
+    libc = FixedLibc(manifest.requested_abi.libc_floor or target.system.glibc, "the sysroot")
     is_emulated = provider is Provider.EMULATED
     available = replace(available, fixed_libc=libc)
-    return Offer(available, gcc.install, is_emulated=is_emulated, provider=provider, root=root)
+    return SelectedToolchain(
+        available, gcc.install, is_emulated=is_emulated, provider=provider, root=root
+    )
 
 
-def fitted(contract: Contract, offered: Offer, progress: Progress) -> Contract:
+def fitted(contract: Contract, selected: SelectedToolchain, progress: Progress) -> Contract:
     """The contract as far as the compiler can keep it."""
     abi, target = contract.abi, contract.target
     if abi.libc_floor > target.system.glibc:
@@ -130,9 +138,9 @@ def fitted(contract: Contract, offered: Offer, progress: Progress) -> Contract:
             f"the sysroot has glibc {abi.libc_floor}, and {target.name} only {target.system.glibc}:"
             " the audit will refuse programs that need the newer one"
         )
-    if offered.unpinned is None:
+    if selected.unpinned is None:
         return contract
-    isa = features.within_reach(contract.isa, abi.arch, offered.unpinned)
+    isa = features.within_reach(contract.isa, abi.arch, selected.unpinned)
     if isa.exact == contract.isa.exact:
         return replace(contract, isa=isa)
     reason = f"as much of the board's {contract.isa.exact} as {abi.compiler} knows"
@@ -162,7 +170,9 @@ def _provider(choice: Choice, target: Target, request: Request, host: str) -> Pr
     return provider
 
 
-def _pinned(target: Target, root: Sysroot | None, provider: Provider, host: str) -> Offer:
+def _pinned(
+    target: Target, root: Sysroot | None, provider: Provider, host: str
+) -> SelectedToolchain:
     is_emulated = provider is Provider.EMULATED
     is_foreign = is_emulated and target.arch != host
     available = emulated.available(host) if is_foreign else pins.available(target.arch, host)
@@ -170,7 +180,9 @@ def _pinned(target: Target, root: Sysroot | None, provider: Provider, host: str)
         available = replace(
             available, fixed_libc=FixedLibc(root.glibc, root.description, root.digest)
         )
-    return Offer(available, partial(gcc.install, root=root), root, is_emulated, provider=provider)
+    return SelectedToolchain(
+        available, partial(gcc.install, root=root), root, is_emulated, provider=provider
+    )
 
 
 def _aimed(

@@ -40,8 +40,8 @@ def test_example(rule, example, tmp_path, request):
         tools = request.getfixturevalue("native_tools" if is_native else "arm_tools")
     out = fixtures.build(tmp_path, tools, example.sources, example.script)
 
-    if example.runs_trials:
-        report = fixtures.audit_with_trials(out, example.target)
+    if example.runs_smoke_tests:
+        report = fixtures.audit_and_run(out, example.target)
     else:
         options = {"target": example.target, "link": example.link, "waivers": example.waivers}
         report = fixtures.audit(out, **options)

@@ -7,7 +7,7 @@ import pytest
 from orchestrator.config.targets import find_target
 from orchestrator.contract import flags
 from orchestrator.contract.conflicts import RefusalError
-from orchestrator.contract.inputs import Available, Demands, FixedLibc, Seen, Wishes
+from orchestrator.contract.inputs import Available, Demands, FixedLibc, RequestedAbi, Seen
 from orchestrator.contract.model import Compiler, CxxRuntime, Sanitizer
 from orchestrator.contract.resolve import resolve
 from orchestrator.contract.version import Version
@@ -18,8 +18,10 @@ v = Version.parse
 GCC = Available((Compiler("gcc-14", "14.3.0", "a", v("3.4.33")),), (v("2.17"), v("2.28")))
 
 
-def contract(target, available, *prebuilts, **wishes):
-    return resolve(find_target(target), Wishes(**wishes), available, prebuilts).contract
+def contract(target, available, *prebuilts, **requested_abi):
+    return resolve(
+        find_target(target), RequestedAbi(**requested_abi), available, prebuilts
+    ).contract
 
 
 def over(digest):

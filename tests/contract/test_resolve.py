@@ -11,7 +11,7 @@ from orchestrator.config.targets import find_target
 from orchestrator.contract import conflicts
 from orchestrator.contract.conflicts import RefusalError
 from orchestrator.contract.cpu import instruction_set
-from orchestrator.contract.inputs import Available, Demands, OnMismatch, Seen, Wishes
+from orchestrator.contract.inputs import Available, Demands, OnMismatch, RequestedAbi, Seen
 from orchestrator.contract.model import Allocator, Compiler, CxxRuntime, Sanitizer
 from orchestrator.contract.resolve import resolve
 from orchestrator.contract.target import Arch
@@ -34,8 +34,8 @@ def prebuilt(name="vendor", on_mismatch="refuse", recipe=None, **facts):
     return Demands(name, OnMismatch(on_mismatch), recipe, has_cxx_interface=True, **seen)
 
 
-def resolved(target="rpi4", prebuilts=(), **wishes):
-    return resolve(find_target(target), Wishes(**wishes), AVAILABLE, prebuilts)
+def resolved(target="rpi4", prebuilts=(), **requested_abi):
+    return resolve(find_target(target), RequestedAbi(**requested_abi), AVAILABLE, prebuilts)
 
 
 def contract(*args, **kwargs):
@@ -91,7 +91,7 @@ def test_a_prebuilt_raises_the_floor_up_to_the_boards(target, needs, floor, proc
 def test_the_floor_is_lower_where_the_boards_is():
     target = find_target("rpi4")
     old = replace(target, system=replace(target.system, glibc=v("2.27")))
-    assert resolve(old, Wishes(), AVAILABLE).contract.abi.libc_floor == v("2.17")
+    assert resolve(old, RequestedAbi(), AVAILABLE).contract.abi.libc_floor == v("2.17")
 
 
 @pytest.mark.parametrize("mode", ["refuse", "match"])
@@ -155,7 +155,7 @@ def test_eigens_defines_do_not_reach_through_a_c_interface():
 
 
 @pytest.mark.parametrize(
-    ("facts", "wishes", "expected"),
+    ("facts", "requested_abi", "expected"),
     [
         ({"glibcxx": v("3.4.21")}, {"cxx_runtime": CxxRuntime.STATIC}, "second C++ runtime"),
         ({"glibcxx": v("3.4.32")}, {"cxx_runtime": CxxRuntime.SYSTEM}, "GLIBCXX_3.4.32"),
@@ -166,14 +166,14 @@ def test_eigens_defines_do_not_reach_through_a_c_interface():
         ({"foreign_runtime": "musl"}, {}, "built for musl"),
     ],
 )
-def test_a_process_has_one_of_each_runtime(facts, wishes, expected):
+def test_a_process_has_one_of_each_runtime(facts, requested_abi, expected):
     with pytest.raises(RefusalError) as refusal:
-        contract("rpi4", [prebuilt(**facts)], **wishes)
+        contract("rpi4", [prebuilt(**facts)], **requested_abi)
     assert expected in refusal.value.message
 
 
 @pytest.mark.parametrize(
-    ("target", "wishes"),
+    ("target", "requested_abi"),
     [
         ("rpi4", {"sanitizer": Sanitizer.ADDRESS, "allocator": Allocator.JEMALLOC}),
         ("rpi4", {"sanitizer": Sanitizer.ADDRESS, "cxx_runtime": CxxRuntime.STATIC}),
@@ -181,9 +181,9 @@ def test_a_process_has_one_of_each_runtime(facts, wishes, expected):
         ("rpi4", {"libc_floor": v("2.5")}),
     ],
 )
-def test_wishes_that_cannot_hold_are_bad_input(target, wishes):
+def test_an_abi_that_cannot_hold_is_bad_input(target, requested_abi):
     with pytest.raises(InputError) as error:
-        contract(target, **wishes)
+        contract(target, **requested_abi)
     assert error.value.hint
 
 

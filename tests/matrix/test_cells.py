@@ -63,7 +63,7 @@ def as_tuple(cell):
     manifest = cell.manifest
     name = next(name for name, target in FOLDERS.items() if target == cell.target)
     shared = manifest.requirements[0].is_on("shared")
-    return name, manifest.build.type, manifest.wishes.allocator or "system", shared
+    return name, manifest.build.type, manifest.requested_abi.allocator or "system", shared
 
 
 AXES = {axis: st.lists(st.sampled_from(v), min_size=1, max_size=3) for axis, v in VALUES.items()}

@@ -44,8 +44,11 @@ def package_ids(tmp_path_factory):
     toolchain = gcc.install(contract_for("rpi4").abi, Progress())
 
     @cache
-    def ids(target, **wishes):
-        contract, folder = contract_for(target, **wishes), tmp_path_factory.mktemp("profiles")
+    def ids(target, **requested_abi):
+        contract, folder = (
+            contract_for(target, **requested_abi),
+            tmp_path_factory.mktemp("profiles"),
+        )
         setup = Setup(contract, replace(toolchain, compiler=contract.abi.compiler))
         files.write(render.conan_files(setup, None, folder), folder)
         graph = conan(
@@ -61,7 +64,7 @@ def package_ids(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("target", "wishes", "rebuilt"),
+    ("target", "requested_abi", "rebuilt"),
     [
         ("rpi4", {"cxx11_abi": False}, EVERYTHING),
         ("rpi4", {"libc_floor": Version((2, 17))}, EVERYTHING),
@@ -75,6 +78,8 @@ def package_ids(tmp_path_factory):
         ("rpi4/debian11", {}, set()),
     ],
 )
-def test_a_package_is_rebuilt_only_for_what_can_affect_it(package_ids, target, wishes, rebuilt):
-    before, after = package_ids("rpi4"), package_ids(target, **wishes)
+def test_a_package_is_rebuilt_only_for_what_can_affect_it(
+    package_ids, target, requested_abi, rebuilt
+):
+    before, after = package_ids("rpi4"), package_ids(target, **requested_abi)
     assert {name for name in EVERYTHING if before[name] != after[name]} == rebuilt

@@ -32,7 +32,7 @@ def test_a_bundle_names_what_the_board_must_have_and_leaves_the_projects_files(p
 
 
 @pytest.mark.parametrize(("command", "status"), [("run", 127), ("test", 1)])
-def test_what_only_the_stand_ins_lack_is_not_blamed_on_the_stage(project, command, status):
+def test_what_only_the_substitutes_lack_is_not_blamed_on_the_stage(project, command, status):
     done = crossarm("-C", project, command, status=status)
     assert "rpi4/debian12 has libz.so.1, but what stands in" in done.stdout + done.stderr
     assert "ship it" not in done.stdout + done.stderr

@@ -8,7 +8,7 @@ import pytest
 
 from orchestrator.build import plan
 from orchestrator.bundle import assembly, recognition
-from orchestrator.bundle.variants import edition_of
+from orchestrator.bundle.variants import variant_of
 from orchestrator.cli import building
 from orchestrator.docker import tags
 from orchestrator.host.errors import InputError
@@ -127,7 +127,7 @@ def planned(project, monkeypatch, manifest, target=None, build_type=None, emulat
     monkeypatch.chdir(write_files(project, APP | {"crossarm.yaml": json.dumps(manifest)}))
     choice = building.choose(target, None, build_type)
     made = plan.plan(choice.cells[0].manifest, choice.cells[0].target, Progress())
-    return made, edition_of(made, choice.manifest, [target] * bool(target), emulated=emulated)
+    return made, variant_of(made, choice.manifest, [target] * bool(target), emulated=emulated)
 
 
 @pytest.mark.parametrize(
@@ -144,10 +144,10 @@ def planned(project, monkeypatch, manifest, target=None, build_type=None, emulat
     ],
 )
 def test_a_name_says_what_the_command_line_changed(tmp_path, monkeypatch, keys, options, name):
-    _, edition = planned(
+    _, variant = planned(
         tmp_path, monkeypatch, {"name": "App", "targets": "rpi4"} | keys, **options
     )
-    assert (edition.name, tags.of(edition)) == (name, f"app:{name}")
+    assert (variant.name, tags.of(variant)) == (name, f"app:{name}")
 
 
 class Images(dict):
@@ -175,7 +175,7 @@ def test_another_thing_of_the_same_name_is_refused(
     with pytest.raises(InputError, match=said):
         assembly.check(*second, bundled / "dist", force=False)
     tag = tags.of(second[1])
-    engine = Images({tag: {tags.EDITION_LABEL: tags.label_of(first[1])}})
+    engine = Images({tag: {tags.VARIANT_LABEL: tags.label_of(first[1])}})
     tags.check(engine, tag, first[1], force=False)
     with pytest.raises(InputError, match=f"the image {tag} is for another"):
         tags.check(engine, tag, second[1], force=False)

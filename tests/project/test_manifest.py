@@ -44,7 +44,7 @@ def meaning(manifest):
     return (
         manifest.name,
         [target.name for target in manifest.targets],
-        astuple(manifest.wishes),
+        astuple(manifest.requested_abi),
         [(each.name, each.version, each.options, each.only) for each in manifest.requirements],
         [
             (each.name, each.source.location.for_target(rpi4).text(), each.on_mismatch)
@@ -56,7 +56,7 @@ def meaning(manifest):
 
 def test_unquoted_versions_keep_their_digits():
     manifest = read(SAMPLE)
-    assert manifest.wishes.libc_floor == Version((2, 30))
+    assert manifest.requested_abi.libc_floor == Version((2, 30))
     assert manifest.requirements[0].version == "24.11"
     assert manifest.requirements[0].options == {
         "multi_isa": "False",

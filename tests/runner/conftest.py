@@ -6,7 +6,7 @@ import pytest
 from orchestrator.host.progress import Progress
 from orchestrator.run.launch import launcher_for
 from orchestrator.run.recorder import Recorder
-from orchestrator.run.support_programs import compiled_aids
+from orchestrator.run.support_programs import compile_support_programs
 from orchestrator.toolchain import gcc
 from tests.support.projects import copy_project, crossarm
 from tests.support.tools import contract_for
@@ -35,6 +35,6 @@ def recorder():
         launcher = launcher_for(
             contract.target, contract.abi.libc_floor, [toolchain.runtime], progress
         )
-        return Recorder(contract.target, launcher, compiled_aids(toolchain, progress))
+        return Recorder(contract.target, launcher, compile_support_programs(toolchain, progress))
 
     return of

@@ -19,7 +19,7 @@ from orchestrator.run import qemu
 from orchestrator.run.execution import run_captured
 from orchestrator.run.launch import Cpu, Needs, launcher_for, launcher_on_root
 from orchestrator.run.recorder import Recorder
-from orchestrator.run.support_programs import compile_aid, compiled_aids
+from orchestrator.run.support_programs import compile_aid, compile_support_programs
 from orchestrator.toolchain import gcc, providers
 from tests.support.tools import contract_for, require_file
 
@@ -65,7 +65,7 @@ def start(tmp_path_factory):
         abi, toolchain, program = built(target.arch, flags)
         needs = Needs(starts_programs=arguments[:1] in (("exec",), ("spawn",), ("system",)))
         launcher = launcher_for(target, abi.libc_floor, [toolchain.runtime], progress, needs)
-        recorder = Recorder(target, launcher, compiled_aids(toolchain, progress))
+        recorder = Recorder(target, launcher, compile_support_programs(toolchain, progress))
         return ended(recorder, program, arguments)
 
     return started

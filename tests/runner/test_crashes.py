@@ -99,7 +99,7 @@ def test_a_program_that_hangs_is_stopped(run):
 
 
 def test_without_a_compiler_the_signal_is_still_told(run, recorder, target):
-    found = run("null", using=replace(recorder(target), aids=None)).diagnosis
+    found = run("null", using=replace(recorder(target), support=None)).diagnosis
     assert found.summary == "it died of SIGSEGV (segmentation fault)"
     assert "no stack was recorded" in str(found)
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from orchestrator.audit.engine import audit_paths, judge
 from orchestrator.audit.findings import Severity
-from orchestrator.audit.smoke.runner import trial_findings
+from orchestrator.audit.smoke.runner import smoke_test_findings
 from orchestrator.audit.subject import open_subject
 from orchestrator.binary.loader.linker import LinkOutput
 from orchestrator.config.targets import find_target
@@ -52,7 +52,7 @@ class Example:
     link: LinkOutput | None = None
     run: str = ""
     """A program in $OUT that proves the fate: it fails if and only if `finds` is an error."""
-    runs_trials: bool = False
+    runs_smoke_tests: bool = False
     """Audit as `--run` does."""
     waivers: tuple[Waiver, ...] = ()
 
@@ -92,9 +92,9 @@ def audit(*paths, target=TARGET, **options):
     return audit_paths(paths, find_target(target), **options)
 
 
-def audit_with_trials(path, target):
+def audit_and_run(path, target):
     with open_subject([path], find_target(target)) as subject:
-        return judge(subject, observed=trial_findings(subject, (), Progress()))
+        return judge(subject, observed=smoke_test_findings(subject, (), Progress()))
 
 
 def findings_of(report, rule):

@@ -17,8 +17,8 @@ class Rendered:
     triplet: str
 
     @classmethod
-    def of(cls, target, folder, **wishes):
-        contract = contract_for(target, **wishes)
+    def of(cls, target, folder, **requested_abi):
+        contract = contract_for(target, **requested_abi)
         setup = Setup(contract, gcc.install(contract.abi, Progress()))
         files.write(install.project_files(setup, folder, Progress()), folder)
         files.write(render.conan_files(setup, None, folder), folder)

@@ -9,7 +9,7 @@ import pytest
 
 from orchestrator.config import pins
 from orchestrator.config.targets import find_target
-from orchestrator.contract.inputs import Wishes
+from orchestrator.contract.inputs import RequestedAbi
 from orchestrator.contract.resolve import resolve
 from orchestrator.host.progress import Progress
 from orchestrator.run.launch import launcher_for
@@ -31,9 +31,9 @@ class Tools:
     run_prefix: list[str]
 
 
-def contract_for(target, **wishes):
+def contract_for(target, **requested_abi):
     found = find_target(target)
-    return resolve(found, Wishes(**wishes), pins.available(found.arch)).contract
+    return resolve(found, RequestedAbi(**requested_abi), pins.available(found.arch)).contract
 
 
 def plain_tools(target, folder):

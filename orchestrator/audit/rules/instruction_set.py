@@ -8,7 +8,7 @@ from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.binary.arm.arm_needs import asks_about_cpu, unmet_needs
-from orchestrator.binary.arm.flow.reach import Arrival, Gap, Place, Reach
+from orchestrator.binary.arm.flow.reach import Gap, Place, Reach, ReachedInstruction
 from orchestrator.binary.arm.flow.roots import Root
 from orchestrator.binary.inventory import Packaging
 from orchestrator.binary.loader.modules import Module
@@ -72,7 +72,7 @@ _LONGEST_PATH = 10
 
 @dataclass(frozen=True)
 class _Verdict:
-    arrival: Arrival
+    reached: ReachedInstruction
     doubt: str
     """Why it is only a warning; empty for an error."""
 
@@ -120,41 +120,41 @@ def _walked(subject: Subject) -> Iterator[Finding]:
         yield _finding(subject, found)
 
 
-def _is_worth_a_doubt(arrival: Arrival, process: Process | None) -> bool:
+def _is_worth_a_doubt(reached: ReachedInstruction, process: Process | None) -> bool:
     """A program with newer code, which leaves all asking to its libraries, rarely dispatches."""
-    is_in_program = process is not None and arrival.place.module is process.program
-    return is_in_program and not _path_asks(arrival)
+    is_in_program = process is not None and reached.place.module is process.program
+    return is_in_program and not _path_asks(reached)
 
 
-def _path_asks(arrival: Arrival) -> bool:
-    return any(place.module in arrival.askers for place in arrival.path)
+def _path_asks(reached: ReachedInstruction) -> bool:
+    return any(place.module in reached.askers for place in reached.path)
 
 
-def _doubt(arrival: Arrival) -> str:
-    if arrival.is_doubtful:
+def _doubt(reached: ReachedInstruction) -> str:
+    if reached.is_doubtful:
         return "A branch on the way may be a feature test, though the program itself makes none."
-    if arrival.may_be_caught:
+    if reached.may_be_caught:
         return "A handler for SIGILL is installed first, so it may be a deliberate try."
-    if arrival.root is Root.EXPORT:
+    if reached.root is Root.EXPORT:
         return "Nothing audited is seen to call it, but the library never asks what the CPU has."
-    if arrival.root is Root.MAIN_WITH_ARGUMENTS and _path_asks(arrival):
+    if reached.root is Root.MAIN_WITH_ARGUMENTS and _path_asks(reached):
         return "The code does ask what the CPU has, so the arguments may be an override."
     return ""
 
 
 def _doubt_about_loading(
-    subject: Subject, arrival: Arrival, process: Process | None, is_optional: bool
+    subject: Subject, reached: ReachedInstruction, process: Process | None, is_optional: bool
 ) -> str:
     if process is None:
         return "It runs only in programs that pull this member in." if is_optional else ""
-    owner = arrival.path[0].module
+    owner = reached.path[0].module
     plugin = process.plugin_of(owner)
     if plugin is None and process.host is Host.PROGRAM:
         return ""
     opened = plugin.module if plugin else process.first
     if len(subject.modules) > 1 and _NAMED_FOR_A_CPU.search(opened.name.lower()):
         return f"{opened.name} is named like one of several builds, and may never be opened here."
-    if plugin and process.host is Host.PROGRAM and not arrival.askers <= set(plugin.added):
+    if plugin and process.host is Host.PROGRAM and not reached.askers <= set(plugin.added):
         return f"The program asks what the CPU has, and may never open {opened.name} here."
     is_extra = plugin and not plugin.is_certain and any(p.is_certain for p in process.plugins)
     if is_extra and process.host is Host.PYTHON:
@@ -164,25 +164,25 @@ def _doubt_about_loading(
 
 def _finding(subject: Subject, verdicts: list[_Verdict]) -> Finding:
     gravest = min(verdicts, key=lambda verdict: bool(verdict.doubt))
-    arrival, board = gravest.arrival, subject.target.board
-    culprit, instruction = arrival.place.module, arrival.instruction
-    steps = [(place.module.name, _function(place)) for place in arrival.path]
+    reached, board = gravest.reached, subject.target.board
+    culprit, instruction = reached.place.module, reached.instruction
+    steps = [(place.module.name, _function(place)) for place in reached.path]
     if len(steps) > _LONGEST_PATH:
         steps[_LONGEST_PATH // 2 : -_LONGEST_PATH // 2] = [("...", "")]
-    steps.append((culprit.name, f"{arrival.place.address:#x}: {instruction.text}"))
+    steps.append((culprit.name, f"{reached.place.address:#x}: {instruction.text}"))
     rows = [(f"{'-> ' if n else '   '}{name}", what) for n, (name, what) in enumerate(steps)]
     evidence = wording.columns(rows, limit=len(rows))
     evidence.append(gravest.doubt or 'No feature test is on the way: "Illegal instruction".')
-    others = {v.arrival.place: v.arrival.instruction.feature or "" for v in verdicts}
+    others = {v.reached.place: v.reached.instruction.feature or "" for v in verdicts}
     if len(others) > 1:
         features = wording.listed(sorted(set(others.values())))
         evidence.append(f"{len(others):,} such instructions are reached, which need {features}.")
     return RULE.finding(
-        [culprit, *(place.module for place in arrival.path)],
+        [culprit, *(place.module for place in reached.path)],
         f"{culprit.name} reaches an instruction that needs {instruction.feature} "
-        f"{_ROOTS[arrival.root]}, and {board.name} lacks it",
+        f"{_ROOTS[reached.root]}, and {board.name} lacks it",
         evidence=evidence,
-        fix=_fix(subject, arrival),
+        fix=_fix(subject, reached),
         severity=Severity.WARNING if gravest.doubt else Severity.ERROR,
     )
 
@@ -193,15 +193,15 @@ def _function(place: Place) -> str:
     )
 
 
-def _fix(subject: Subject, arrival: Arrival) -> str:
-    function, culprit = arrival.place.function, arrival.place.module
+def _fix(subject: Subject, reached: ReachedInstruction) -> str:
+    function, culprit = reached.place.function, reached.place.module
     flag = f"-march={instruction_set(subject.target.board).exact}"
     rebuild = f"build {culprit.name} with {flag}"
     if subject.inventory.tree_of(culprit).packaging is Packaging.WHEEL:
         return f"audit another release of the wheel, or build it from source with {flag}"
     if function and function.is_weak:
         return f"{rebuild}, or keep this inline function out of files built for a newer CPU"
-    if arrival.root is Root.INITIALISER:
+    if reached.root is Root.INITIALISER:
         return f"{rebuild}, or keep static objects out of files built for a newer CPU"
     return f"{rebuild}, or call this code only after a feature test"
 

@@ -23,8 +23,8 @@ _MISSING = "is missing"
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    shelf = subject.inventory.shelf
-    for model in (*shelf.models, *shelf.carried):
+    model_set = subject.inventory.model_set
+    for model in (*model_set.models, *model_set.carried):
         faults = {
             each: fault for each in model.contents.companions if (fault := _fault(model, each))
         }

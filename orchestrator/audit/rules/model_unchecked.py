@@ -25,7 +25,7 @@ _NAME = "name the runtime with --runtime NAME=VERSION"
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    for each in subject.inventory.shelf.unread:
+    for each in subject.inventory.model_set.unread:
         if not each.is_damaged:
             fix = f"put the model there; or {_TRY}; files that are no models belong under data"
             yield RULE.finding([each.name], f"{each.name} {each.reason}", fix=fix)

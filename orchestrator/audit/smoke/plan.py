@@ -14,7 +14,7 @@ _PLAIN_SYMBOL = re.compile(r"[A-Za-z_][\w.]*", re.ASCII)
 
 
 @dataclass(frozen=True)
-class Trial:
+class SmokeTest:
     module: Module
     process: Process
     """One that it is part of, which settles the flavour of each library."""
@@ -28,27 +28,27 @@ class Trial:
         return self.module.elf.kind is Kind.EXECUTABLE
 
 
-def plan_trials(subject: Subject) -> list[Trial]:
+def plan_smoke_tests(subject: Subject) -> list[SmokeTest]:
     """Programs first, so that a fault which both kinds show is told as the program's."""
-    trials: dict[Module, Trial] = {}
+    tests: dict[Module, SmokeTest] = {}
     for process in subject.processes:
         if process.program:
-            trials.setdefault(process.program, Trial(process.program, process, process.modules))
+            tests.setdefault(process.program, SmokeTest(process.program, process, process.modules))
     for process in subject.processes:
         for module in process.modules:
-            if module not in trials:
-                trials[module] = _library_trial(module, process)
-    return list(trials.values())
+            if module not in tests:
+                tests[module] = _library_test(module, process)
+    return list(tests.values())
 
 
-def _library_trial(library: Module, process: Process) -> Trial:
+def _library_test(library: Module, process: Process) -> SmokeTest:
     scope: list[Provider] = [library]
     for user in scope:
         needs = dict.fromkeys(map(process.by_needed_name.get, user.needed))
         scope += [need for need in needs if need and need not in scope]
     modules = tuple(each for each in scope if isinstance(each, Module))
     symbols = sorted(set(_host_symbols(modules, scope, process)))
-    return Trial(library, process, modules, tuple(filter(_PLAIN_SYMBOL.fullmatch, symbols)))
+    return SmokeTest(library, process, modules, tuple(filter(_PLAIN_SYMBOL.fullmatch, symbols)))
 
 
 def _host_symbols(

@@ -10,8 +10,8 @@ from pathlib import Path
 from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rules.run_failure import RULE
-from orchestrator.audit.smoke.plan import Trial, plan_trials
-from orchestrator.audit.smoke.setup import TIMEOUT_SECONDS, Bench, set_up
+from orchestrator.audit.smoke.plan import SmokeTest, plan_smoke_tests
+from orchestrator.audit.smoke.setup import TIMEOUT_SECONDS, SmokeSetup, set_up
 from orchestrator.audit.subject import Subject
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
@@ -26,40 +26,40 @@ _QUOTED_LINES = 3
 _QUOTED_WIDTH = 300
 
 
-def trial_findings(
+def smoke_test_findings(
     subject: Subject, library_path: Sequence[Path], progress: Progress
 ) -> list[Finding]:
-    if not (trials := plan_trials(subject)):
+    if not (tests := plan_smoke_tests(subject)):
         message = (
             f"nothing was run: there is no program or shared library for {subject.target.arch}"
         )
         return [_not_run([], message, "link the objects and archives, and audit the result")]
     try:
-        bench = set_up(subject, library_path, progress)
+        setup = set_up(subject, library_path, progress)
     except WorkError as error:
         message = f"nothing was run: {error.message}"
         return [RULE.finding([], message, fix=error.hint, severity=Severity.WARNING)]
-    launcher = bench.recorder.launcher
+    launcher = setup.recorder.launcher
     progress.note(f"running {launcher.place}")
     findings: list[Finding] = []
     if launcher.caveats:
         message = f"the files ran on a machine that differs from {subject.target.board.name}"
         fix = "to be sure, run them on the board, as with `crossarm test --on`"
         findings.append(_note([], message, fix, launcher.caveats))
-    if bench.toolchain is None and (libraries := [t.module for t in trials if not t.is_program]):
+    if setup.toolchain is None and (libraries := [t.module for t in tests if not t.is_program]):
         message = (
             f"no library was opened on its own: crossarm has no {subject.target.arch} compiler"
         )
         findings.append(
             _not_run([m.name for m in libraries], message, "audit a program that uses them")
         )
-        trials = [trial for trial in trials if trial.is_program]
+        tests = [test for test in tests if test.is_program]
     causes: set[object] = set()
-    with progress.step(f"Running {wording.counted(len(trials), 'file')}") as step:
-        for done, trial in enumerate(trials, 1):
-            finding = _try(bench, trial, causes)
+    with progress.step(f"Running {wording.counted(len(tests), 'file')}") as step:
+        for done, test in enumerate(tests, 1):
+            finding = _try(setup, test, causes)
             findings += [finding] if finding else []
-            step.advance(done, len(trials))
+            step.advance(done, len(tests))
     return _merged(findings)
 
 
@@ -78,28 +78,28 @@ def _merged(findings: Iterable[Finding]) -> list[Finding]:
     ]
 
 
-def _try(bench: Bench, trial: Trial, causes: set[object]) -> Finding | None:
+def _try(setup: SmokeSetup, test: SmokeTest, causes: set[object]) -> Finding | None:
     """`causes` collects what has been reported, as every user of a broken library fails alike."""
-    name, path = trial.module.name, trial.module.path
-    if trial.is_program and not os.access(path, os.X_OK):
-        if not bench.subject.inventory.tree_of(trial.module).is_unpacked:
+    name, path = test.module.name, test.module.path
+    if test.is_program and not os.access(path, os.X_OK):
+        if not setup.subject.inventory.tree_of(test.module).is_unpacked:
             return _not_run([name], "a program that is not executable was not run", "use chmod +x")
         path.chmod(0o700)
     try:
-        ending = bench.run(trial)
+        ending = setup.run(test)
     except WorkError as error:
         return _not_run([name], f"{name} was not run: {error.message}", error.hint)
     if ending.status == 0:
         return None
     found = ending.diagnosis
     if found is None or not _is_fault(ending, found):
-        return _inconclusive(trial, ending)
-    if excuse := _excuse(bench, trial, ending):
+        return _inconclusive(test, ending)
+    if excuse := _excuse(setup, test, ending):
         return _note([name], f"some files could not be tried: {excuse[0]}", excuse[1])
-    if (cause := _cause(ending, found)) in causes and not trial.is_program:
+    if (cause := _cause(ending, found)) in causes and not test.is_program:
         return None
     causes.add(cause)
-    return _error(bench, trial, found)
+    return _error(setup, test, found)
 
 
 def _is_fault(ending: Ending, found: Diagnosis) -> bool:
@@ -114,21 +114,21 @@ def _is_fault(ending: Ending, found: Diagnosis) -> bool:
     return found.failure is Failure.LOAD and bool(is_refused)
 
 
-def _excuse(bench: Bench, trial: Trial, ending: Ending) -> tuple[str, str] | None:
+def _excuse(setup: SmokeSetup, test: SmokeTest, ending: Ending) -> tuple[str, str] | None:
     """Why a failure may be the trial's own doing, and what would settle it."""
-    board, real_root = bench.subject.board, "give --sysroot a copy of the board's root folder"
-    if bench.has_stand_ins:
+    board, real_root = setup.subject.board, "give --sysroot a copy of the board's root folder"
+    if setup.has_substitutes:
         if (missing := symptoms.NOT_FOUND.search(ending.output)) and board.find(missing[1]):
             return f"the board has {missing[1]}, and its stand-ins do not", real_root
         old = _TOO_OLD.search(ending.output)
         if old and (real := board.find(Path(old[1]).name)) and real.has_version(old[2]):
             return f"the board has {old[2]}, and its stand-ins do not", real_root
-    if trial.is_program:
+    if test.is_program:
         return None
     with_host = "audit them together with the program that uses them"
-    if trial.host_symbols and ending.status < 0 and ending.status != -signal.SIGILL:
+    if test.host_symbols and ending.status < 0 and ending.status != -signal.SIGILL:
         return "their initialisers may need the program that opens them", with_host
-    is_plugin = trial.process.plugin_of(trial.module) is not None
+    is_plugin = test.process.plugin_of(test.module) is not None
     told = [cause.symptom for cause in triage.causes_in(ending.output)]
     if symptoms.STATIC_TLS in told and not is_plugin:
         return (
@@ -145,32 +145,32 @@ def _cause(ending: Ending, found: Diagnosis) -> object:
     return found.rules, complaint, frozenset(Path(file).name for file in found.files)
 
 
-def _error(bench: Bench, trial: Trial, found: Diagnosis) -> Finding:
-    inventory = bench.subject.inventory
+def _error(setup: SmokeSetup, test: SmokeTest, found: Diagnosis) -> Finding:
+    inventory = setup.subject.inventory
     named = [
         module
         for file in map(Path, found.files)
-        for module in dict.fromkeys((*trial.process.modules, *inventory.modules))
+        for module in dict.fromkeys((*test.process.modules, *inventory.modules))
         if module.path == file.resolve()
         or (not file.is_absolute() and file.name in inventory.file_names(module))
     ]
     if found.failure is Failure.LOAD:  # the loader names what is missing, and not who needs it
-        named += [module for module in trial.modules if set(found.files) & set(module.needed)]
+        named += [module for module in test.modules if set(found.files) & set(module.needed)]
     evidence = list(found.details)
-    others = [module for module in trial.modules[1:] if module not in named]
+    others = [module for module in test.modules[1:] if module not in named]
     if others and (found.failure is Failure.HEAP or found.rules == symptoms.BAD_ACCESS.rules):
         evidence.append(f"The bad block or object may have come from {wording.files(others)}.")
         named += others
-    evidence.append(f"It ran {bench.recorder.launcher.place}.")
+    evidence.append(f"It ran {setup.recorder.launcher.place}.")
     # Containers are unpacked in a place that will be gone.
-    tree = inventory.tree_of(trial.module)
+    tree = inventory.tree_of(test.module)
     lines = [line.replace(f"{tree.root}/", tree.prefix) for line in evidence]
-    return RULE.finding([trial.module, *named], found.summary, evidence=lines, fix=found.fix)
+    return RULE.finding([test.module, *named], found.summary, evidence=lines, fix=found.fix)
 
 
-def _inconclusive(trial: Trial, ending: Ending) -> Finding:
-    name = trial.module.name
-    what = name if trial.is_program else f"loading {name}"
+def _inconclusive(test: SmokeTest, ending: Ending) -> Finding:
+    name = test.module.name
+    what = name if test.is_program else f"loading {name}"
     how = (
         f"was stopped after {TIMEOUT_SECONDS} s"
         if ending.timed_out

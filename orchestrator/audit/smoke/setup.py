@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from orchestrator.audit.smoke.plan import Trial
+from orchestrator.audit.smoke.plan import SmokeTest
 from orchestrator.audit.subject import Subject
 from orchestrator.binary.elf.c_library import glibc_needed
 from orchestrator.binary.loader.board_libraries import INTERPRETERS
 from orchestrator.binary.loader.modules import Module
 from orchestrator.config import pins
-from orchestrator.contract.inputs import Wishes
+from orchestrator.contract.inputs import RequestedAbi
 from orchestrator.contract.resolve import resolve
 from orchestrator.contract.target import Libc
 from orchestrator.contract.version import Version
@@ -21,10 +21,10 @@ from orchestrator.host import machine
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.run.execution import Ending, run_captured
-from orchestrator.run.launch import launcher_for, launcher_on_root, needs_of, stand_in_glibcs
+from orchestrator.run.launch import launcher_for, launcher_on_root, needs_of, substitute_glibcs
 from orchestrator.run.launcher import Launcher
 from orchestrator.run.recorder import Recorder
-from orchestrator.run.support_programs import compile_aid, compiled_aids
+from orchestrator.run.support_programs import compile_aid, compile_support_programs
 from orchestrator.toolchain import gcc
 from orchestrator.toolchain.model import Toolchain
 
@@ -41,69 +41,69 @@ _SEPARATORS = re.compile(r"[,:;$]")
 
 
 @dataclass(frozen=True)
-class Bench:
+class SmokeSetup:
     subject: Subject
     recorder: Recorder
     toolchain: Toolchain | None
     library_path: tuple[Path, ...]
 
     @property
-    def has_stand_ins(self) -> bool:
+    def has_substitutes(self) -> bool:
         return self.subject.board.root is None
 
-    def run(self, trial: Trial) -> Ending:
+    def run(self, test: SmokeTest) -> Ending:
         with tempfile.TemporaryDirectory(
             prefix="crossarm-trial-", ignore_cleanup_errors=True
         ) as name:
             scratch = Path(name)
             (scratch / "work").mkdir()
             launcher = replace(
-                self.recorder.launcher, library_folders=self._library_folders(trial, scratch)
+                self.recorder.launcher, library_folders=self._library_folders(test, scratch)
             )
-            program, *arguments = self._command(trial, scratch)
+            program, *arguments = self._command(test, scratch)
             return run_captured(
                 replace(self.recorder, launcher=launcher),
                 program,
                 list(map(str, arguments)),
-                name=trial.module.name if trial.is_program else f"loading {trial.module.name}",
+                name=test.module.name if test.is_program else f"loading {test.module.name}",
                 cwd=scratch / "work",
                 timeout=TIMEOUT_SECONDS,
-                variables=_HEAP_CHECKS | self._heap_checker(trial),
+                variables=_HEAP_CHECKS | self._heap_checker(test),
             )
 
-    def _command(self, trial: Trial, scratch: Path) -> list[Path]:
-        if trial.is_program or self.recorder.aids is None or self.toolchain is None:
-            return [trial.module.path]
-        stand_ins = []
-        if trial.host_symbols:
+    def _command(self, test: SmokeTest, scratch: Path) -> list[Path]:
+        if test.is_program or self.recorder.support is None or self.toolchain is None:
+            return [test.module.path]
+        replacements = []
+        if test.host_symbols:
             # Empty data lets the loader bind; an initialiser that uses it proves nothing.
             labels = "".join(
-                f'.globl "{name}"\n"{name}": .zero 512\n' for name in trial.host_symbols
+                f'.globl "{name}"\n"{name}": .zero 512\n' for name in test.host_symbols
             )
             (scratch / "host.s").write_text(f".bss\n.balign 16\n{labels}")
-            stand_ins.append(scratch / "libhost.so")
+            replacements.append(scratch / "libhost.so")
             flags = ("-shared", "-nostdlib", "-Wl,-z,noexecstack")
-            compile_aid(self.toolchain, scratch / "host.s", stand_ins[0], *flags)
-        return [self.recorder.aids.library_loader, *stand_ins, trial.module.path]
+            compile_aid(self.toolchain, scratch / "host.s", replacements[0], *flags)
+        return [self.recorder.support.library_loader, *replacements, test.module.path]
 
-    def _library_folders(self, trial: Trial, scratch: Path) -> tuple[Path, ...]:
+    def _library_folders(self, test: SmokeTest, scratch: Path) -> tuple[Path, ...]:
         """A program searches for itself. A library is told where its process found the others."""
         folders = list(self.library_path)
-        if not trial.is_program:
-            folders += [module.path.parent for module in trial.modules[1:]]
+        if not test.is_program:
+            folders += [module.path.parent for module in test.modules[1:]]
         folders.append(scratch / "runtime")
         folders[-1].mkdir()
         # LD_LIBRARY_PATH beats RUNPATH, so a stand-in would hide a runtime that is shipped.
-        shipped = {module.soname for module in trial.process.modules}
+        shipped = {module.soname for module in test.process.modules}
         for runtime in self.recorder.launcher.library_folders:
             for library in runtime.glob("*.so*"):
                 if library.name not in shipped:
                     (folders[-1] / library.name).symlink_to(library)
         return tuple(_listable(f, scratch / str(n)) for n, f in enumerate(dict.fromkeys(folders)))
 
-    def _heap_checker(self, trial: Trial) -> dict[str, str]:
+    def _heap_checker(self, test: SmokeTest) -> dict[str, str]:
         """It replaces malloc, so it stays out of a process that has an allocator of its own."""
-        if any(_has_allocator(module) for module in trial.process.modules):
+        if any(_has_allocator(module) for module in test.process.modules):
             return {}
         emulator = self.recorder.launcher.emulator
         root = emulator.root if emulator else Path("/")
@@ -111,17 +111,17 @@ class Bench:
         return {"LD_PRELOAD": _HEAP_CHECKER} if any(map(Path.exists, places)) else {}
 
 
-def set_up(subject: Subject, library_path: Iterable[Path], progress: Progress) -> Bench:
+def set_up(subject: Subject, library_path: Iterable[Path], progress: Progress) -> SmokeSetup:
     """Raises WorkError where this machine cannot run the target's code."""
-    target, toolchain, aids = subject.target, None, None
+    target, toolchain, support = subject.target, None, None
     launcher = _launcher(subject, progress)
     if target.libc is Libc.GLIBC and (available := pins.available(target.arch)).compilers:
-        toolchain = gcc.install(resolve(target, Wishes(), available).contract.abi, progress)
-        aids = compiled_aids(toolchain, progress)
+        toolchain = gcc.install(resolve(target, RequestedAbi(), available).contract.abi, progress)
+        support = compile_support_programs(toolchain, progress)
         if subject.board.root is None:
             launcher = replace(launcher, library_folders=(toolchain.runtime,))
     folders = tuple(folder.resolve() for folder in library_path)
-    return Bench(subject, Recorder(target, launcher, aids), toolchain, folders)
+    return SmokeSetup(subject, Recorder(target, launcher, support), toolchain, folders)
 
 
 def _launcher(subject: Subject, progress: Progress) -> Launcher:
@@ -135,7 +135,7 @@ def _launcher(subject: Subject, progress: Progress) -> Launcher:
             )
         return launcher_for(target, target.system.glibc, [], progress)
     if root is None:
-        return launcher_for(target, _stand_in_glibc(subject), [], progress, needs)
+        return launcher_for(target, _substitute_glibc(subject), [], progress, needs)
     loader = root / INTERPRETERS[target.arch][1:]
     if not (loader.exists() and loader.resolve().is_relative_to(root)):
         raise WorkError(
@@ -145,9 +145,9 @@ def _launcher(subject: Subject, progress: Progress) -> Launcher:
     return launcher_on_root(target, root, progress, needs)
 
 
-def _stand_in_glibc(subject: Subject) -> Version:
+def _substitute_glibc(subject: Subject) -> Version:
     """The nearest to the board's from below, unless the files need a newer one."""
-    offered = stand_in_glibcs(subject.target.arch)
+    offered = substitute_glibcs(subject.target.arch)
     tags = {need.version for module in subject.linked_modules for need in module.elf.version_needs}
     wanted = [glibc_needed(module.elf) for module in subject.linked_modules]
     wanted += [_GLIBC_WITH_RELR] if "GLIBC_ABI_DT_RELR" in tags else []

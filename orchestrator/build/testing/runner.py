@@ -26,9 +26,9 @@ from orchestrator.host.errors import CrossarmError, InputError, suggest
 from orchestrator.host.progress import Progress
 from orchestrator.run.launch import launcher_for_build, needs_of
 from orchestrator.run.recorder import Recorder
-from orchestrator.run.remote.sandbox import BoardRoom
+from orchestrator.run.remote.sandbox import BoardSandbox
 from orchestrator.run.results import Result, Series
-from orchestrator.run.sandbox import LocalRoom, Room
+from orchestrator.run.sandbox import LocalSandbox, Sandbox
 from orchestrator.run.ssh import Connection
 from orchestrator.run.support_programs import compiled_once
 from orchestrator.toolchain import render
@@ -66,7 +66,7 @@ class Schedule:
 class Tests:
     outcome: Outcome
     chosen: Sequence[tuple[Suite, Sequence[str]]]
-    room: Room
+    sandbox: Sandbox
     gate: Gate
     scratch: Path
     leftovers: Leftovers
@@ -103,25 +103,25 @@ def prepared(
         direct = [at for at in starts if at.argv and binaries.is_for_board(Path(at.argv[0]))]
         redirector = _redirector(progress) if direct != starts else None
         if connection:
-            room: Room = stack.enter_context(
-                closing(BoardRoom(copy_to_board(connection, outcome, progress)))
+            sandbox: Sandbox = stack.enter_context(
+                closing(BoardSandbox(copy_to_board(connection, outcome, progress)))
             )
         else:
             programs = [Path(start.argv[0]) for start in direct]
             recorder = _recorder(outcome, programs, progress, has_scripts=bool(redirector))
-            room = LocalRoom(scratch / "world", recorder, _hidden(outcome, folders, recorder))
+            sandbox = LocalSandbox(scratch / "world", recorder, _hidden(outcome, folders, recorder))
         stage = {
             place: None if path.is_dir() and not path.is_symlink() else path
             for place, path in stage_files(outcome).items()
         }
-        world = World(folders, binaries, room, stage)
+        world = World(folders, binaries, sandbox, stage)
         stack.callback(world.keep_written, leftovers.output)
         names = {name for _, names in chosen for name in names}
         ahead = ((at.argv, at.cwd, at.variables) for at in direct if at.name in names)
         world.expect(ahead, progress)
         run_script = workspace.toolchain / render.RUN_SCRIPT
         gate = Gate(scratch, world, plan.target, run_script, redirector)
-        yield Tests(outcome, chosen, room, gate, scratch, leftovers)
+        yield Tests(outcome, chosen, sandbox, gate, scratch, leftovers)
         remedy = "to give one to a test, name it by itself"
         private_files.report(world.left_out, "the tests' folders", progress, remedy)
 
@@ -215,7 +215,7 @@ def _results(tests: Tests, this: Round) -> Iterator[Result]:
     for suite, names in tests.chosen:
         for result in suite.run(names, this):
             diagnosis = result.diagnosis
-            if isinstance(tests.room, LocalRoom):
+            if isinstance(tests.sandbox, LocalSandbox):
                 diagnosis = substitute_libraries.excused(diagnosis, tests.outcome)
             yield replace(result, output=credentials.masked(result.output), diagnosis=diagnosis)
         if isinstance(suite, rules.Rules):

@@ -12,24 +12,26 @@ from pathlib import Path, PurePosixPath
 from orchestrator.build import readings
 from orchestrator.build.testing.binaries import Binaries
 from orchestrator.build.testing.folders import Folders
-from orchestrator.build.testing.luggage import Luggage
+from orchestrator.build.testing.runfiles import Runfiles
 from orchestrator.host import atomic
 from orchestrator.host.progress import Progress
-from orchestrator.run.sandbox import LIBRARY_PATH, Files, Job, Launch, LocalRoom, Room
+from orchestrator.run.sandbox import LIBRARY_PATH, Files, Job, Launch, LocalSandbox, Sandbox
 
 
 class World:
-    def __init__(self, folders: Folders, binaries: Binaries, room: Room, stage: Files) -> None:
-        self.folders, self.binaries, self.room = folders, binaries, room
+    def __init__(
+        self, folders: Folders, binaries: Binaries, sandbox: Sandbox, stage: Files
+    ) -> None:
+        self.folders, self.binaries, self.sandbox = folders, binaries, sandbox
         self.left_out: dict[Path, str] = {}
         self._stage = {place: path for place, path in stage.items() if path}
         self._stage_folders = {folder for place in stage for folder in place.parents}
         self._stage_folders |= stage.keys() - self._stage.keys()
         self._laid: dict[PurePosixPath, tuple[Path, str] | None] = {}
         self._written: set[tuple[PurePosixPath, Path]] = set()
-        self._running: list[Luggage] = []
+        self._running: list[Runfiles] = []
         self._lock = threading.Lock()
-        room.change((), stage)
+        sandbox.change((), stage)
 
     def expect(
         self, calls: Iterable[tuple[Sequence[str], Path, Mapping[str, str]]], progress: Progress
@@ -37,12 +39,12 @@ class World:
         """Packs and sends what it can now, lest that count towards a test's time."""
         files: set[Path | None] = set()
         for argv, cwd, variables in calls:
-            luggage = self._luggage(cwd, variables)
-            luggage.program(Path(argv[0]), self._is_staged)
+            runfiles = self._luggage(cwd, variables)
+            runfiles.program(Path(argv[0]), self._is_staged)
             for word in argv[1:]:
-                luggage.argument(word)
-            files.update(luggage.files.values())
-        self.room.expect(sorted(filter(None, files)), progress)
+                runfiles.argument(word)
+            files.update(runfiles.files.values())
+        self.sandbox.expect(sorted(filter(None, files)), progress)
 
     @contextmanager
     def running(
@@ -52,19 +54,19 @@ class World:
         variables: Mapping[str, str],
         inherited: Mapping[str, str],
     ) -> Iterator[Launch]:
-        luggage = self._luggage(cwd, variables)
+        runfiles = self._luggage(cwd, variables)
         with self._lock, ExitStack() as stack:
-            program = luggage.program(Path(argv[0]), self._is_taken)
-            arguments = [luggage.argument(word) for word in argv[1:]]
-            variables = luggage.variables(variables)
-            self.left_out |= luggage.left_out
-            self._running.append(luggage)
-            stack.callback(self._running.remove, luggage)
+            program = runfiles.program(Path(argv[0]), self._is_taken)
+            arguments = [runfiles.argument(word) for word in argv[1:]]
+            variables = runfiles.variables(variables)
+            self.left_out |= runfiles.left_out
+            self._running.append(runfiles)
+            stack.callback(self._running.remove, runfiles)
             self._lay()
             files = self._stage | {place: laid[0] for place, laid in self._laid.items() if laid}
-            job = Job(program, arguments, luggage.working_place, variables, inherited, files)
-            stack.callback(self._collect, luggage)
-            launch = stack.enter_context(self.room.running(job))
+            job = Job(program, arguments, runfiles.working_place, variables, inherited, files)
+            stack.callback(self._collect, runfiles)
+            launch = stack.enter_context(self.sandbox.running(job))
             ending = stack.pop_all()
         try:
             yield launch
@@ -82,10 +84,10 @@ class World:
                 atomic.remove(kept)
                 shutil.move(path, kept)
 
-    def _luggage(self, cwd: Path, variables: Mapping[str, str]) -> Luggage:
+    def _luggage(self, cwd: Path, variables: Mapping[str, str]) -> Runfiles:
         searched = [cwd / each for each in variables.get(LIBRARY_PATH, "").split(":") if each]
-        is_remote = not isinstance(self.room, LocalRoom)
-        return Luggage(self.folders, self.binaries, self.room.root, cwd, searched, is_remote)
+        is_remote = not isinstance(self.sandbox, LocalSandbox)
+        return Runfiles(self.folders, self.binaries, self.sandbox.root, cwd, searched, is_remote)
 
     def _is_taken(self, place: PurePosixPath) -> bool:
         return self._is_staged(place) or any(place in each.files for each in self._running)
@@ -104,8 +106,8 @@ class World:
             # Tests that work in different folders do not share a file for its name alone.
             if any(self.folders.writable(each.origin(place)) == path for each in self._running)
         }
-        for luggage in self._running:
-            files |= luggage.files
+        for runfiles in self._running:
+            files |= runfiles.files
         files |= {folder: None for place in files for folder in place.parents[:-1]}
         wanted = {
             place: (path, readings.signature(path)) if path else None
@@ -114,11 +116,11 @@ class World:
         }
         gone = [place for place, laid in self._laid.items() if wanted.get(place, ()) != laid]
         new = {at: files[at] for at, laid in wanted.items() if self._laid.get(at, ()) != laid}
-        self.room.change(gone, new)
+        self.sandbox.change(gone, new)
         self._laid = wanted
 
-    def _collect(self, luggage: Luggage) -> None:
-        found = self.room.survey()
+    def _collect(self, runfiles: Runfiles) -> None:
+        found = self.sandbox.survey()
         named = {place: path for each in self._running for place, path in each.origins.items()}
         binaries = {at for each in self._running for at, path in each.files.items() if path}
         for place in sorted((found.keys() | self._laid.keys()) - (binaries - named.keys())):
@@ -127,7 +129,7 @@ class World:
                 continue
             if not place.parts[1:] or self._is_staged(place):
                 continue
-            path = self.folders.writable(named.get(place) or luggage.origin(place))
+            path = self.folders.writable(named.get(place) or runfiles.origin(place))
             if place not in found:
                 if self._laid.pop(place):
                     path.unlink(missing_ok=True)
@@ -141,7 +143,7 @@ class World:
     def _fetch(self, place: PurePosixPath, path: Path) -> None:
         fetched, laid = self.folders.shadow.with_name("fetched"), self._laid.get(place)
         atomic.remove(fetched)
-        self.room.fetch(place, fetched)
+        self.sandbox.fetch(place, fetched)
         filecmp.clear_cache()
         if laid and laid[0].exists() and filecmp.cmp(fetched, laid[0], shallow=False):
             return  # a board's clock is too coarse to tell
@@ -151,5 +153,5 @@ class World:
         shutil.move(fetched, path)
         self._written.add((place, path))
         self._laid[place] = path.resolve(), readings.signature(path)
-        for luggage in (each for each in self._running if place in each.files):
-            luggage.files[place] = path.resolve()
+        for runfiles in (each for each in self._running if place in each.files):
+            runfiles.files[place] = path.resolve()

@@ -66,7 +66,7 @@ def _build(plan: Plan, place: Path, kept: Path, prefix: list[str], progress: Pro
         written = copy.copied if copy else ()
         project = copies.fresh_project(plan.manifest.folder, source, written, place / "tree")
         order = place / "order"
-        choice = (plan.target, plan.manifest.build.type, plan.cell_id, plan.offer.is_emulated)
+        choice = (plan.target, plan.manifest.build.type, plan.cell_id, plan.toolchain.is_emulated)
         order.write_bytes(pickle.dumps(choice))
         env = _environment(copies.fresh_cache(place / "cache")) | _other_surroundings(plan)
         argv, log = [*prefix, *_WITH_OTHER_UMASK, *_REBUILD, str(order)], kept / "build.log"

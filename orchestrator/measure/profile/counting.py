@@ -64,7 +64,7 @@ def profile(subject: Subject, request: Request, roofs: Roofs, progress: Progress
             executed.words[indices] = 0
     folders = (*request.debug_folders, subject.debug_folder, emulator.root / "usr/lib/debug")
     tally = counts.tally(executed, widths, folders, partial(tools.demangled, native))
-    own = recorder.aids.handler.name if recorder.aids else None
+    own = recorder.support.handler.name if recorder.support else None
     return Profile(
         title=subject.title,
         target=recorder.target,

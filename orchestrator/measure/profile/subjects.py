@@ -15,7 +15,7 @@ from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
 from orchestrator.run.launch import Cpu, Needs, launcher_for, launcher_for_build, launcher_on_root
 from orchestrator.run.recorder import Recorder
-from orchestrator.run.support_programs import compiled_aids
+from orchestrator.run.support_programs import compile_support_programs
 from orchestrator.toolchain.providers import default_setup
 
 _EMULATED = Needs(Cpu.EMULATED)
@@ -86,6 +86,6 @@ def already_built(
         needs = [glibc_needed(read_elf(path)) for path in (program, *libraries)]
         needed, folders = max(abi.libc_floor, *needs), [toolchain.runtime]
         launcher = launcher_for(target, needed, folders, progress, _EMULATED)
-    aids = compiled_aids(toolchain, progress) if target.libc is Libc.GLIBC else None
-    recorder = Recorder(target, launcher, aids)
+    support = compile_support_programs(toolchain, progress) if target.libc is Libc.GLIBC else None
+    recorder = Recorder(target, launcher, support)
     return Subject(target.name, program, recorder, stage.parent / debug_files.FOLDER)

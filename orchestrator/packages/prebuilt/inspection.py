@@ -101,7 +101,7 @@ def _to_link(
             )
     wanted_flavour = prebuilt.flavour.for_target(target) if prebuilt.flavour else None
     selected = libraries.select(prebuilt.libraries, available)
-    prefer_static = manifest.wishes.cxx_runtime is CxxRuntime.STATIC
+    prefer_static = manifest.requested_abi.cxx_runtime is CxxRuntime.STATIC
     selected = libraries.of_one_kind(selected, prefer_static=prefer_static)
     selected, flavour_note = flavours.choose(prebuilt.name, selected, wanted_flavour, target)
     return libraries.of_one_version(prebuilt, selected), flavour_note

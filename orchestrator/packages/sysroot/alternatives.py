@@ -16,7 +16,7 @@ _CALL = re.compile(r"(?m)^[^#\n]*?\bupdate-alternatives[ \t](.*--install.*)")
 
 
 @dataclass(frozen=True)
-class _Offer:
+class _Alternative:
     group: str
     priority: int
     links: tuple[tuple[str, str], ...]
@@ -24,16 +24,16 @@ class _Offer:
 
 
 def add_links(scripts: Iterable[str], layout: Layout) -> None:
-    offers = [offer for script in scripts for offer in _offers(script)]
-    usable = [offer for offer in offers if layout.has(offer.links[0][1])]
-    best = {offer.group: offer for offer in sorted(usable, key=lambda offer: offer.priority)}
-    for offer in best.values():
-        for link, destination in offer.links:
+    alternatives = [each for script in scripts for each in _alternatives(script)]
+    usable = [each for each in alternatives if layout.has(each.links[0][1])]
+    best = {each.group: each for each in sorted(usable, key=lambda each: each.priority)}
+    for alternative in best.values():
+        for link, destination in alternative.links:
             if layout.has(destination):
                 layout.add_link(link, destination)
 
 
-def _offers(script: str) -> Iterator[_Offer]:
+def _alternatives(script: str) -> Iterator[_Alternative]:
     values = dict(_ASSIGNMENT.findall(script))
     script = _VARIABLE.sub(lambda found: values.get(found[1] or found[2], found[0]), script)
     for call in _CALL.findall(script.replace("\\\n", " ")):
@@ -47,7 +47,7 @@ def _offers(script: str) -> Iterator[_Offer]:
             links = [(link, destination), *((name, path) for name, _, path in followers)]
             if all(map(_is_plain, links[0])):
                 kept = tuple(pair for pair in links if all(map(_is_plain, pair)))
-                yield _Offer(group, int(priority), kept)
+                yield _Alternative(group, int(priority), kept)
         except ValueError:
             continue  # it takes a shell to work this call out
 

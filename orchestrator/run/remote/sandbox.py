@@ -39,7 +39,7 @@ for top in *; do [ ! -d "$top" ] || walk "$top"; done
 _STATES = {"same": False, "changed": True, "folder": None}
 
 
-class BoardRoom:
+class BoardSandbox:
     def __init__(self, site: Site) -> None:
         self._site, self._connection = site, site.connection
         self._sent = {path: site.folder / place for place, path in site.files.items()}

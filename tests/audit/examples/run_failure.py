@@ -8,9 +8,9 @@ EXAMPLES = (
         "a crash that no symbol shows",
         SOURCES,
         "program app -DADDRESS=0 main.c",
-        runs_trials=True,
+        runs_smoke_tests=True,
         finds=Severity.ERROR,
         names=("app",),
     ),
-    Example("a clean exit", SOURCES, "program app '-DADDRESS=&cell' main.c", runs_trials=True),
+    Example("a clean exit", SOURCES, "program app '-DADDRESS=&cell' main.c", runs_smoke_tests=True),
 )

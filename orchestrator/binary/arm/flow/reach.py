@@ -32,7 +32,7 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Arrival:
+class ReachedInstruction:
     root: Root
     path: tuple[Place, ...]
     """The functions on the way, outermost first."""
@@ -63,7 +63,7 @@ class Reach:
         self._pieces: dict[Survey, list[objects.Piece]] = {}
         self._loaded: set[Survey] = set()
 
-    def of_process(self, process: Process) -> Iterator[Arrival | Gap]:
+    def of_process(self, process: Process) -> Iterator[ReachedInstruction | Gap]:
         surveys = {m: self._survey(m) for m in _in_start_up_order(process) if _is_walked(m)}
         if not any(survey.sites for survey in surveys.values()):
             return
@@ -88,7 +88,7 @@ class Reach:
                 found += run.exports(surveys[module])
         yield from self._results(run, found, process.first)
 
-    def of_link(self, link: Link) -> Iterator[Arrival | Gap]:
+    def of_link(self, link: Link) -> Iterator[ReachedInstruction | Gap]:
         members = [module for module in link.objects if _is_walked(module)]
         shared = [m for m in link.libraries if isinstance(m, Module) and _is_walked(m)]
         lacking = FEATURES - self._features
@@ -152,7 +152,9 @@ class Reach:
             self._loaded.add(survey)
         return found
 
-    def _results(self, run: Run, found: list[Reached], first: Module) -> Iterator[Arrival | Gap]:
+    def _results(
+        self, run: Run, found: list[Reached], first: Module
+    ) -> Iterator[ReachedInstruction | Gap]:
         space = run.space
         if run.walker.gave_up:
             yield Gap(first, "following it took more than the limit of steps")
@@ -165,7 +167,7 @@ class Reach:
             askers = frozenset(
                 module for s in space.surveys if s.asks_about_cpu for module in self._parts_of(s)
             )
-            yield Arrival(
+            yield ReachedInstruction(
                 reached.root,
                 tuple(path),
                 place,

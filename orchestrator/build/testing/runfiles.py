@@ -18,7 +18,7 @@ from orchestrator.run.sandbox import LIBRARY_PATH, PRELOAD
 
 
 @dataclass
-class Luggage:
+class Runfiles:
     folders: Folders
     binaries: Binaries
     root: PurePosixPath
