@@ -15,7 +15,7 @@ ROOT = Path(orchestrator.__file__).parent
 
 @pytest.fixture(scope="module")
 def text():
-    packages = ("audit", "binary", "contract", "runner")
+    packages = ("audit", "binary", "contract", "run")
     files = [file for package in packages for file in (ROOT / package).rglob("*.py")]
     nodes = (node for file in files for node in ast.walk(ast.parse(file.read_bytes())))
     constants = (node.value for node in nodes if isinstance(node, ast.Constant))

@@ -67,7 +67,7 @@ def test_each_variation_is_felt(tmp_path, command):
 def test_every_build_system(tmp_path, system):
     if system == "autotools":
         require_tool("automake")
-    project = copy_project(CHECKOUT / "tests/pipeline/threaded", tmp_path / "p")
+    project = copy_project(CHECKOUT / "tests/build/threaded", tmp_path / "p")
     manifest = f"name: threaded\ntargets: rpi4\nbuild: {{system: {system}}}\n"
     write_files(project, {"crossarm.yaml": manifest})
     assert "reproducible: " in crossarm("-C", project, "build", "--verify-reproducible").stdout
@@ -85,7 +85,7 @@ def test_every_build_system(tmp_path, system):
 )
 def test_other_toolchains_recipes_and_flags(tmp_path, settings):
     require_tool("aarch64-linux-gnu-g++")
-    project = copy_project(CHECKOUT / "tests/reproducible/project", tmp_path / "p")
+    project = copy_project(CHECKOUT / "tests/bundle/project", tmp_path / "p")
     needs = "" if "requires" in settings else "requires: [high]\n"
     write_files(project, {"crossarm.yaml": f"name: app\ntargets: [rpi4]\n{needs}{settings}\n"})
     assert "reproducible: " in crossarm("-C", project, "build", "--verify-reproducible").stdout
