@@ -14,8 +14,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from orchestrator.config.context import Context
 from orchestrator.config.targets import find_target
-from orchestrator.host.progress import Progress
+from orchestrator.host.settings import Settings
 from orchestrator.measure.profile.subjects import already_built
 
 RUNS = 3
@@ -33,7 +34,9 @@ def main() -> None:
     if len(sys.argv) < 3:
         sys.exit(__doc__)
     target, program, *arguments = sys.argv[1:]
-    subject = already_built(Path(program).resolve(), find_target(target), None, Progress())
+    subject = already_built(
+        Path(program).resolve(), find_target(target), None, Context(Settings(os.environ))
+    )
     plain = [*subject.recorder.launcher.prefix, str(subject.program), *arguments]
     with tempfile.TemporaryDirectory() as folder:
         profile = [sys.executable, "-m", "orchestrator", "profile", f"--target={target}"]

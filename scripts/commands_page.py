@@ -7,9 +7,7 @@ from enum import EnumType
 from pathlib import Path
 from typing import Any
 
-import typer
-
-from orchestrator.cli.app import application
+from orchestrator.cli.app import COMMANDS, load_command
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "commands.md"
 _HEAD = """\
@@ -32,7 +30,7 @@ _SHARED_BY = 3
 
 
 def page() -> str:
-    commands = typer.main.get_command(application()).commands
+    commands = {name: load_command(name) for name in COMMANDS}
     users: dict[tuple[str, str], list[str]] = {}
     for name, command in commands.items():
         for parameter in command.params:

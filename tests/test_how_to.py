@@ -8,8 +8,8 @@ import sysconfig
 import pytest
 
 from orchestrator.config.archives import DebianSource
-from orchestrator.host.progress import Progress
 from orchestrator.packages import debian
+from tests.support.context import context
 from tests.support.projects import CHECKOUT, shell
 
 pytestmark = pytest.mark.long
@@ -52,7 +52,7 @@ def follow(name, folder):
 
 
 def test_an_existing_project_is_bundled_and_keeps_its_files(tmp_path):
-    archive = debian.fetch(LIBPNG, Progress())
+    archive = debian.fetch(LIBPNG, context())
     shell("tar", "xf", archive, "--no-same-owner", cwd=tmp_path)
     before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
     follow("adopt", tmp_path)

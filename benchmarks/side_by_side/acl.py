@@ -13,10 +13,9 @@ import yaml
 
 from orchestrator.config.manifest import load_manifest
 from orchestrator.host import download
-from orchestrator.host.progress import Progress
 from orchestrator.packages import derived
 from side_by_side import CHECKOUT
-from side_by_side.bench import PREFIX, Bench
+from side_by_side.bench import PREFIX, Bench, context
 from side_by_side.results import Cost, Row
 
 _EXAMPLE = CHECKOUT / "examples/acl-depthwise"
@@ -163,8 +162,8 @@ def _checkout(bench: Bench, patch: str = "", **options: object) -> Path:
 def _archive() -> Path:
     manifest = load_manifest(_EXAMPLE)
     (acl,) = manifest.requirements_for(manifest.targets[0])
-    derived.fetch_sources(acl, Progress())
-    return download.stored(acl.recipe.sources[acl.version].sha256)
+    derived.fetch_sources(acl, context())
+    return download.stored(context().cache, acl.recipe.sources[acl.version].sha256)
 
 
 def _unpacked(bench: Bench) -> Path:

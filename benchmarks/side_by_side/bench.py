@@ -15,10 +15,11 @@ from functools import cached_property
 from pathlib import Path
 
 from orchestrator.build import install, plan
+from orchestrator.config.context import Context
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.targets import find_target
-from orchestrator.host import cache, download, environment, machine, settings
-from orchestrator.host.progress import Progress
+from orchestrator.host import download, environment, machine
+from orchestrator.host.settings import Settings
 from side_by_side import CHECKOUT
 from side_by_side.results import Cost
 
@@ -28,19 +29,24 @@ _KEPT_SETTINGS = re.compile(r"CROSSARM_(JOBS|OFFLINE|\w+_(MIRROR|SNAPSHOT))")
 _DROPPED = ("CROSSARM_", "CCACHE_", "DISTCC_", "PYTHONDONTWRITEBYTECODE")
 
 
+def context() -> Context:
+    return Context(Settings(dict(os.environ)))
+
+
 class Bench:
     def __init__(self, folder: Path) -> None:
         """Only downloads are taken over from the user's cache, and no download is timed."""
-        self.folder, self.jobs, downloads = folder, settings.jobs(), download.store()
+        self.folder, self.jobs = folder, context().settings.jobs()
+        downloads = download.store(context().cache)
         for name in list(os.environ):
             if name.startswith(_DROPPED) and not _KEPT_SETTINGS.fullmatch(name):
                 del os.environ[name]
         os.environ["CROSSARM_HOME"] = str(folder / "home")
         os.environ["CROSSARM_JOBS"] = str(self.jobs)
         os.environ["PYTHONPATH"] = str(CHECKOUT)
-        cache.folder().mkdir(parents=True)
+        context().cache.folder().mkdir(parents=True)
         with suppress(OSError):
-            shutil.copytree(downloads, download.store(), copy_function=_link_or_copy)
+            shutil.copytree(downloads, download.store(context().cache), copy_function=_link_or_copy)
         self.output = ""
         """What the last command wrote to stdout."""
 
@@ -55,8 +61,8 @@ class Bench:
 
     @cached_property
     def tools(self) -> Path:
-        planned = plan.plan(Manifest(self.folder, "tools", ()), find_target("rpi4"), Progress())
-        toolchain = install.toolchain_setup(planned, Progress()).toolchain
+        planned = plan.plan(Manifest(self.folder, "tools", ()), find_target("rpi4"), context())
+        toolchain = install.toolchain_setup(planned, context()).toolchain
         (folder := self.folder / "bin").mkdir(exist_ok=True)
         for name, program in toolchain.programs.items():
             flags = [f"--sysroot={toolchain.sysroot}", *toolchain.link_flags]

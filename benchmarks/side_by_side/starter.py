@@ -12,9 +12,8 @@ from orchestrator.build.matrix import checked_plan
 from orchestrator.config.cells import cells_of
 from orchestrator.config.manifest import load_manifest
 from orchestrator.host.data import data_dir
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain.providers import Request
-from side_by_side.bench import PREFIX, Bench
+from side_by_side.bench import PREFIX, Bench, context
 from side_by_side.results import Cost, Overhead, Row, in_turns
 
 _BUILD = ("build", "--target", "rpi4")
@@ -104,7 +103,7 @@ def planning(bench: Bench) -> Row:
         repeats, started, cpu = 1000 // count, time.perf_counter(), time.process_time()
         for _ in range(repeats):
             cells = cells_of(load_manifest(folders[count]))
-            if len([checked_plan(cell, Request(), Progress()) for cell in cells]) != count:
+            if len([checked_plan(cell, Request(), context()) for cell in cells]) != count:
                 raise RuntimeError(f"the matrix has {len(cells)} cells, not {count}")
         wall, cpu = time.perf_counter() - started, time.process_time() - cpu
         return Cost(wall / repeats, cpu / repeats)

@@ -21,7 +21,7 @@ def write_compile_commands(workspace: Workspace) -> None:
     own = folder / shared_commands.NAME
     if not own.exists() or own.read_text() != text:
         own.write_text(text)
-    shared_commands.publish(text, folder.parent)
+    shared_commands.publish(text, folder.parent, workspace.setup.cache)
 
 
 def _for_editor(entry: dict[str, str], workspace: Workspace) -> dict[str, object]:

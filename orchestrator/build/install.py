@@ -8,11 +8,12 @@ from orchestrator.binary.elf.stamps import identity
 from orchestrator.build import team
 from orchestrator.build.plan import Plan
 from orchestrator.config import targets
+from orchestrator.config.context import Context
 from orchestrator.contract.dependencies import Dependencies
 from orchestrator.contract.model import GNU_OPENMP
 from orchestrator.contract.stamp import LinkStamp
 from orchestrator.contract.target import NATIVE
-from orchestrator.host import cache, environment, machine, settings, tree
+from orchestrator.host import environment, machine, tree
 from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress
 from orchestrator.packages import contents, install
@@ -34,50 +35,52 @@ from orchestrator.toolchain.wrappers import Setup
 _layouts: dict[tuple[int, Path], tuple[object, dict[str, Path]]] = {}
 
 
-def toolchain_setup(plan: Plan, progress: Progress) -> Setup:
+def toolchain_setup(plan: Plan, context: Context) -> Setup:
     """The toolchain alone, as recipes get it."""
-    setup = Setup(plan.contract, plan.toolchain.install(plan.contract.abi, progress))
+    setup = Setup(plan.contract, plan.toolchain.install(plan.contract.abi, context), context.cache)
     for recipe in (each.recipe for each in plan.requirements if not each.recipe.is_tool):
-        features.check(setup.toolchain, recipe.name, recipe.features)
+        features.check(setup.toolchain, recipe.name, recipe.features, context.cache)
     if (soname := plan.contract.abi.openmp) != GNU_OPENMP:
-        copies = (folder / "lib" / soname for folder in _laid_out(plan, progress).values())
+        copies = (folder / "lib" / soname for folder in _laid_out(plan, context).values())
         return replace(setup, openmp_library=next(filter(Path.exists, copies), None))
     return setup
 
 
-def with_dependencies(plan: Plan, setup: Setup, folder: Path, progress: Progress) -> Setup:
+def with_dependencies(plan: Plan, setup: Setup, folder: Path, context: Context) -> Setup:
     """Build what the plan requires, and write the files that find it to `folder`."""
-    request = _package_request(plan, setup, progress)
+    request = _package_request(plan, setup, context)
     needs_make = any("make" in each.recipe.programs for each in plan.requirements)
-    with team.compiling(plan, setup, "dependencies", progress):
-        env = environment.for_builds([programs.make(progress).parent] if needs_make else [])
+    with team.compiling(plan, setup, "dependencies", context) as sharing:
+        env = environment.for_builds(
+            [programs.make(context).parent] if needs_make else [], sharing.settings.variables
+        )
         env = compile_keys.without_outer_caches(env)
-        dependencies = install.install(request, folder, env, plan.log("dependencies"), progress)
+        dependencies = install.install(request, folder, env, plan.log("dependencies"), sharing)
     return replace(
-        _emulated(setup, progress) if plan.toolchain.is_emulated else setup,
+        _emulated(setup, context) if plan.toolchain.is_emulated else setup,
         dependencies=dependencies,
         link_stamp=LinkStamp(plan.manifest.name, None, _identities(dependencies)),
         build_type=plan.manifest.build.type,
     )
 
 
-def _package_request(plan: Plan, setup: Setup, progress: Progress) -> install.Request:
+def _package_request(plan: Plan, setup: Setup, context: Context) -> install.Request:
     """The build machine's compiler is installed only where a recipe may need it."""
-    native = build_machine(progress) if plan.builds_tools else None
-    profiles = _recipe_toolchain(replace(setup, for_stage=True), native, progress)
+    native = build_machine(context) if plan.builds_tools else None
+    profiles = _recipe_toolchain(replace(setup, for_stage=True), native, context.progress)
     return install.Request(
         requirements=plan.requirements,
-        prebuilts=_laid_out(plan, progress),
+        prebuilts=_laid_out(plan, context),
         host_profile=profiles / render.HOST_PROFILE,
         build_profile=profiles / render.BUILD_PROFILE,
         aliases=plan.aliases,
         replacements=plan.replacements,
-        headers=_headers(setup, progress) if plan.toolchain.unpinned and plan.requirements else "",
+        headers=_headers(setup, context) if plan.toolchain.unpinned and plan.requirements else "",
         inspect=team.inspector(plan, native),
     )
 
 
-def _headers(setup: Setup, progress: Progress) -> str:
+def _headers(setup: Setup, context: Context) -> str:
     """An update to a compiler's packages may change these alone."""
     folders = (*setup.toolchain.header_folders, *setup.toolchain.system_header_folders)
     files = {
@@ -85,46 +88,46 @@ def _headers(setup: Setup, progress: Progress) -> str:
         for number, folder in enumerate(filter(Path.is_dir, folders))
         for name in tree.walk(folder)
     }
-    return contents.of_files(files, "the compiler's headers", progress)
+    return contents.of_files(files, "the compiler's headers", context)
 
 
-def project_files(setup: Setup, folder: Path, progress: Progress) -> Files:
-    launcher = launcher_for_build(setup, progress, staged=False)
+def project_files(setup: Setup, folder: Path, context: Context) -> Files:
+    launcher = launcher_for_build(setup, context, staged=False)
     return render.project_files(setup, folder, launcher.prefix)
 
 
-def _emulated(cross: Setup, progress: Progress) -> Setup:
+def _emulated(cross: Setup, context: Context) -> Setup:
     if cross.contract.abi.arch == machine.architecture():
         return replace(cross, is_emulated=True)
     if reason := emulated.why_no_private_binfmt():
-        progress.warning(
+        context.progress.warning(
             "programs that the build makes will start only through $CROSSARM_RUN, as a private "
             f"binfmt_misc needs Linux 6.7 and user namespaces ({reason})"
         )
-    toolchain = emulated.install(cross.toolchain, progress)
+    toolchain = emulated.install(cross.toolchain, context)
     return replace(cross, toolchain=toolchain, is_emulated=True, has_private_binfmt=not reason)
 
 
-def _laid_out(plan: Plan, progress: Progress) -> dict[str, Path]:
+def _laid_out(plan: Plan, context: Context) -> dict[str, Path]:
     """Once for each plan, as it reads every byte of the prebuilts."""
-    if (key := (id(plan.prebuilts), settings.home())) not in _layouts:
+    if (key := (id(plan.prebuilts), context.cache.home)) not in _layouts:
         folders = {
-            each.prebuilt.package_name: lay_out(each, programs.patchelf(progress), progress)
+            each.prebuilt.package_name: lay_out(each, programs.patchelf(context), context)
             for each in plan.prebuilts
         }
         _layouts[key] = plan.prebuilts, folders
     return _layouts[key][1]
 
 
-def build_machine(progress: Progress) -> Setup:
-    return providers.default_setup(targets.find_target(NATIVE), progress)
+def build_machine(context: Context) -> Setup:
+    return providers.default_setup(targets.find_target(NATIVE), context)
 
 
 def _recipe_toolchain(setup: Setup, native: Setup | None, progress: Progress) -> Path:
     """In the cache, under a name that stands for its content, so that projects share it."""
     content = digest(render.conan_files(setup, native, Path("/")))
-    return cache.filled(
-        cache.folder("toolchains", content),
+    return setup.cache.filled(
+        setup.cache.folder("toolchains", content),
         "a toolchain",
         progress,
         lambda folder: files.write(render.conan_files(setup, native, folder), folder),

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
 
@@ -11,7 +11,8 @@ from orchestrator.build import compile_commands, pipeline, plan
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.plan import Plan
 from orchestrator.config.cells import Cell
-from orchestrator.host import budget, settings
+from orchestrator.config.context import Context
+from orchestrator.host import budget
 from orchestrator.host.errors import CrossarmError, from_system
 from orchestrator.host.progress import Progress
 from orchestrator.run.results import Series
@@ -57,17 +58,17 @@ class Attempt:
         self.seconds += time.monotonic() - started
 
 
-def checked_plan(cell: Cell, request: Request, progress: Progress) -> Plan:
-    planned = plan.plan(cell.manifest, cell.target, progress, request)
-    pipeline.check(planned, progress)
+def checked_plan(cell: Cell, request: Request, context: Context) -> Plan:
+    planned = plan.plan(cell.manifest, cell.target, context, request)
+    pipeline.check(planned, context)
     return planned
 
 
-def plan_cells(cells: Sequence[Cell], request: Request, progress: Progress) -> list[Attempt]:
+def plan_cells(cells: Sequence[Cell], request: Request, context: Context) -> list[Attempt]:
     attempts = [Attempt(cell) for cell in cells]
     for each in attempts:
         with each.trying(Phase.PLAN):
-            each.plan = checked_plan(each.cell, request, progress)
+            each.plan = checked_plan(each.cell, request, context)
     return attempts
 
 
@@ -79,26 +80,31 @@ def standing(attempts: Sequence[Attempt]) -> list[tuple[Attempt, Plan]]:
 def build_cells(
     attempts: Sequence[Attempt],
     at_once: int | None,
-    progress: Progress,
+    context: Context,
     beside_others: Callable[[Cell], Progress],
     on_done: Callable[[Attempt], None],
 ) -> None:
     """Conan's cache takes one writer, so dependencies come first, each with every job. Then the
     cells compile side by side, and share the jobs."""
-    jobs = settings.jobs()
+    jobs = context.settings.jobs()
     at_once = min(at_once or USUAL_AT_ONCE, jobs, len(standing(attempts)))
     if at_once <= 1:
         for each, planned in standing(attempts):
-            on_done(_built(each, planned, progress))
+            on_done(_built(each, planned, context))
         return
     for each, planned in standing(attempts):
         with each.trying(Phase.BUILD):
-            pipeline.dependencies(planned, progress)
+            pipeline.dependencies(planned, context)
         if each.error:
             on_done(each)
-    pieces = [partial(_built, e, p, beside_others(e.cell)) for e, p in standing(attempts)]
+
+    def piece(attempt: Attempt, planned: Plan, share: int) -> Attempt:
+        own = replace(context, settings=replace(context.settings, job_share=share))
+        return _built(attempt, planned, own.reporting_to(beside_others(attempt.cell)))
+
+    pieces = [partial(piece, *each) for each in standing(attempts)]
     done: list[Attempt] = []
-    with progress.step(f"Building {len(pieces)} cells, {at_once} at a time") as step:
+    with context.progress.step(f"Building {len(pieces)} cells, {at_once} at a time") as step:
 
         def count(attempt: Attempt) -> None:
             done.append(attempt)
@@ -112,8 +118,8 @@ def build_cells(
         )  # whichever happened to end last
 
 
-def _built(attempt: Attempt, planned: Plan, progress: Progress) -> Attempt:
+def _built(attempt: Attempt, planned: Plan, context: Context) -> Attempt:
     with attempt.trying(Phase.BUILD):
-        attempt.outcome = pipeline.build(planned, progress)
+        attempt.outcome = pipeline.build(planned, context)
         attempt.phase = Phase.AUDIT
     return attempt

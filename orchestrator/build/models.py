@@ -9,6 +9,7 @@ from orchestrator.audit.model_runtimes import ModelScope
 from orchestrator.audit.report import finding_text
 from orchestrator.build.plan import Plan
 from orchestrator.build.stage.data import listed_models
+from orchestrator.config.context import Context
 from orchestrator.config.location import FILE_NAMES, find_manifest
 from orchestrator.config.manifest import load_manifest
 from orchestrator.config.requirements import Requirement
@@ -50,7 +51,7 @@ def check(plan: Plan, progress: Progress) -> None:
 
 
 def pinned_around(
-    folder: Path, target: Target, model_format: Format, progress: Progress
+    folder: Path, target: Target, model_format: Format, context: Context
 ) -> Sequence[Runtime]:
     """The runtimes of the project that `folder` is in, if any."""
     if find_manifest(folder) is None:
@@ -60,7 +61,7 @@ def pinned_around(
     if any(each.name in READERS[model_format] for each in built):
         return built
     prebuilts = (
-        inspect(each, manifest, target, progress) for each in manifest.prebuilts_for(target)
+        inspect(each, manifest, target, context) for each in manifest.prebuilts_for(target)
     )
     return list(_prebuilt(prebuilts, target))
 

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.programs import stage_aids
+from orchestrator.config.context import Context
 from orchestrator.contract.target import Target
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError
@@ -52,22 +53,22 @@ def matching_targets(
 def copy_to_board(
     connection: Connection,
     outcome: Outcome,
-    progress: Progress,
+    context: Context,
     extra: Mapping[PurePosixPath, Path] | None = None,
 ) -> jobs.Site:
     """The stage; and `extra`, which has a folder of its own so that a plain run leaves it there."""
     connection.open()  # it may have lapsed during a long build
     files = stage_files(outcome)
-    if support := stage_aids(outcome, progress):
+    if support := stage_aids(outcome, context):
         files[jobs.HANDLER] = support.handler
-    copies = [copy_changes(connection, _folder_word(connection, outcome), files, progress)]
+    copies = [copy_changes(connection, _folder_word(connection, outcome), files, context.progress)]
     folder = copies[0].folder
     if extra:
         copies.append(
-            copy_changes(connection, shlex.quote(str(folder / jobs.TESTS)), extra, progress)
+            copy_changes(connection, shlex.quote(str(folder / jobs.TESTS)), extra, context.progress)
         )
         files |= {jobs.TESTS / place: source for place, source in extra.items()}
-    progress.note(_summary(connection, copies))
+    context.progress.note(_summary(connection, copies))
     return jobs.Site(connection, outcome.plan.target, folder, files)
 
 

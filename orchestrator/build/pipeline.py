@@ -28,8 +28,9 @@ from orchestrator.build.systems import autotools, bazel, beside, cmake, detect, 
 from orchestrator.build.systems.confinement import StrayWriteError
 from orchestrator.build.unchanged import Evidence
 from orchestrator.build.workspace import Built, Workspace
-from orchestrator.host import atomic, cache, sharing
-from orchestrator.host.progress import Progress
+from orchestrator.config.context import Context
+from orchestrator.host import atomic, sharing
+from orchestrator.host.settings import Settings
 from orchestrator.packages import further_inputs
 from orchestrator.toolchain import render
 from orchestrator.toolchain.wrappers import Setup
@@ -63,84 +64,96 @@ class Outcome:
         return self.folder == self.plan.stage
 
 
-def check(plan: Plan, progress: Progress | None = None) -> None:
+def check(plan: Plan, context: Context) -> None:
     """What can be refused before a toolchain is installed."""
     render.check_path(plan.folder)
-    sharing.check()
+    sharing.check(context.settings)
     detect.find_build_system(plan.manifest)
-    data_files(plan.manifest, progress)
-    models.check(plan, progress or Progress())
+    data_files(plan.manifest, context.progress)
+    models.check(plan, context.progress)
 
 
-def dependencies(plan: Plan, progress: Progress) -> None:
+def dependencies(plan: Plan, context: Context) -> None:
     """Do the part of `build` that takes the package cache's lock."""
-    with _locked(plan, progress):
-        _prepared(plan, progress)
+    with _locked(plan, context):
+        _prepared(plan, context)
 
 
-def build(plan: Plan, progress: Progress, *, afresh: bool = False) -> Outcome:
+def build(plan: Plan, context: Context, *, afresh: bool = False) -> Outcome:
     """For a plan that has passed `check`. `afresh` uses nothing that the cell's last build left."""
     _note_unopened_inputs(plan)
-    with _locked(plan, progress):
-        workspace, built = _adjusted(plan, progress, afresh=afresh)
+    with _locked(plan, context):
+        workspace, built = _adjusted(plan, context, afresh=afresh)
         from orchestrator.build.stage import restage
 
-        with progress.step(f"Staging and auditing for {plan.title}"):
-            report, folder = restage.staged(workspace, built, progress)
-        return Outcome(workspace, workspace.setup, report, folder, _evidence(workspace, built))
+        with context.progress.step(f"Staging and auditing for {plan.title}"):
+            report, folder = restage.staged(workspace, built, context)
+        return Outcome(
+            workspace,
+            workspace.setup,
+            report,
+            folder,
+            _evidence(workspace, built, context.settings),
+        )
 
 
 @contextmanager
-def _locked(plan: Plan, progress: Progress) -> Iterator[None]:
-    with cache.locked(plan.folder, f"the build of {plan.title}", progress):
+def _locked(plan: Plan, context: Context) -> Iterator[None]:
+    with context.cache.locked(plan.folder, f"the build of {plan.title}", context.progress):
         build_folder.claim(plan.folder)
         atomic.sweep(plan.folder)
         if aside := beside.recover(plan.folder):
-            progress.note(f"the last build was killed; files that it may have made are in {aside}")
+            context.progress.note(
+                f"the last build was killed; files that it may have made are in {aside}"
+            )
         yield
 
 
-def _prepared(plan: Plan, progress: Progress) -> Setup:
-    setup = install.toolchain_setup(plan, progress)
-    setup = install.with_dependencies(plan, setup, plan.folder / "packages", progress)
+def _prepared(plan: Plan, context: Context) -> Setup:
+    setup = install.toolchain_setup(plan, context)
+    setup = install.with_dependencies(plan, setup, plan.folder / "packages", context)
     # With debug information, the audit can compare the layouts that two sides have of a type.
     return replace(setup, for_stage=True, with_debug_information=True)
 
 
-def _adjusted(asked: Plan, progress: Progress, *, afresh: bool) -> tuple[Workspace, Built]:
+def _adjusted(asked: Plan, context: Context, *, afresh: bool) -> tuple[Workspace, Built]:
     """Builds until the project needs no further adjustment."""
     needs = Adjustments() if afresh else adjustments.read(asked)
     is_runtime_remembered = needs.has_static_runtime
     while True:
         adjustments.write(asked, needs)
-        plan = plugins.with_static_runtime(asked) if needs.has_static_runtime else asked
-        setup = _prepared(plan, progress)
+        plan = plugins.with_static_runtime(asked, context) if needs.has_static_runtime else asked
+        setup = _prepared(plan, context)
         try:
-            with team.compiling(plan, setup, "project", progress):
-                workspace = workspaces.made(plan, setup, needs, progress, afresh=afresh)
-                built = _compiled(workspace, progress)
+            with team.compiling(plan, setup, "project", context) as shared:
+                workspace = workspaces.made(plan, setup, needs, shared, afresh=afresh)
+                built = _compiled(workspace, shared)
         except StrayWriteError as error:
             wider = needs.with_writes(error.paths)
             if workspaces.layout(plan, wider) == workspaces.layout(plan, needs):
                 raise
-            progress.note(f"the build would write {error.paths[0]}; it starts again, on a copy")
+            context.progress.note(
+                f"the build would write {error.paths[0]}; it starts again, on a copy"
+            )
             needs = wider
             continue
         if is_runtime_remembered and not plugins.may_need_static_runtime(built):
             needs, is_runtime_remembered = replace(needs, has_static_runtime=False), False
             continue
-        built = products.under_contract(built, plan.contract, progress)
-        if not plugins.need_static_runtime(workspace, built):
+        built = products.under_contract(built, plan.contract, context.progress)
+        if not plugins.need_static_runtime(workspace, built, context):
             return workspace, built
-        progress.note("a plugin's host will have the board's libstdc++, so a newer is linked in")
+        context.progress.note(
+            "a plugin's host will have the board's libstdc++, so a newer is linked in"
+        )
         needs = replace(needs, has_static_runtime=True)
 
 
-def _compiled(workspace: Workspace, progress: Progress) -> Built:
+def _compiled(workspace: Workspace, context: Context) -> Built:
     """While a compiler keeps this process waiting, it loads what comes next."""
     (loading := threading.Timer(_SECONDS_OF_NO_WORK, _load_audit)).start()
     try:
-        return products.kept_sound(workspace, _BUILDERS[workspace.system], progress)
+        return products.kept_sound(workspace, _BUILDERS[workspace.system], context)
     finally:
         loading.cancel()
         loading.join()
@@ -164,11 +177,13 @@ def _note_unopened_inputs(plan: Plan) -> None:
                 readings.note(plan.manifest.folder / name)
 
 
-def _evidence(workspace: Workspace, built: Built) -> Evidence | None:
+def _evidence(workspace: Workspace, built: Built, settings: Settings) -> Evidence | None:
     if built.evidence is None or not readings.is_started():
         return None
     # Only running a compiler that is not pinned shows it unchanged, and an upload may be due.
-    if workspace.plan.toolchain.unpinned or ((at := sharing.conan_remote()) and at.takes_uploads):
+    if workspace.plan.toolchain.unpinned or (
+        (at := sharing.conan_remote(settings)) and at.takes_uploads
+    ):
         return None
     if any(further_inputs.reaches_outside(each.recipe) for each in workspace.plan.requirements):
         return None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from orchestrator.config import graph
+from orchestrator.config.context import Context
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.prebuilts import rebuild_requirement
 from orchestrator.config.recipes import RecipeBook
@@ -64,18 +65,18 @@ class Plan:
 
 
 def plan(
-    manifest: Manifest, target: Target, progress: Progress, request: providers.Request | None = None
+    manifest: Manifest, target: Target, context: Context, request: providers.Request | None = None
 ) -> Plan:
-    toolchain = providers.select(manifest, target, request or providers.Request(), progress)
+    toolchain = providers.select(manifest, target, request or providers.Request(), context)
     inspected = [
-        inspect(each, manifest, target, progress) for each in manifest.prebuilts_for(target)
+        inspect(each, manifest, target, context) for each in manifest.prebuilts_for(target)
     ]
     for each in inspected:
         for note in each.notes:
-            progress.note(f"{each.name}: {note}")
+            context.progress.note(f"{each.name}: {note}")
     demands = [each.demands for each in inspected]
     resolution = resolve(target, manifest.requested_abi, toolchain.available, demands)
-    contract = providers.fitted(resolution.contract, toolchain, progress)
+    contract = providers.fitted(resolution.contract, toolchain, context.progress)
 
     requirements, kept, aliases = manifest.requirements_for(target), [], {}
     for each in inspected:
@@ -84,11 +85,11 @@ def plan(
             requirements.append(requirement)
             if each.name != requirement.name:
                 aliases[each.name] = requirement.name
-            _announce_rebuild(each, requirement, resolution.rebuilt[each.name], progress)
+            _announce_rebuild(each, requirement, resolution.rebuilt[each.name], context.progress)
         else:
             kept.append(each)
             for warning in each.warnings:
-                progress.warning(f"{each.name}: {warning}")
+                context.progress.warning(f"{each.name}: {warning}")
     book = RecipeBook(manifest.folder)
     if contract.process.allocator is not Allocator.SYSTEM:
         requirements.append(default_requirement(book[contract.process.allocator]))
@@ -99,7 +100,7 @@ def plan(
     fitted = [_fitted(requirement, contract) for requirement in whole.requirements]
     graph.check_linkage(fitted)
     for warning in whole.warnings:
-        progress.warning(warning)
+        context.progress.warning(warning)
     replacements = {name: each.prebuilt.package_name for name, each in copies.items()}
     return Plan(manifest, contract, toolchain, tuple(fitted), tuple(kept), aliases, replacements)
 

@@ -12,6 +12,7 @@ from orchestrator.build import plan as planning
 from orchestrator.build.plan import Plan
 from orchestrator.build.stage import assemble
 from orchestrator.build.workspace import Built, Workspace
+from orchestrator.config.context import Context
 from orchestrator.contract.conflicts import RefusalError
 from orchestrator.contract.model import CxxRuntime
 from orchestrator.host.errors import CrossarmError
@@ -39,14 +40,14 @@ def may_need_static_runtime(built: Built) -> bool:
     return bool(_hosted(built)) and not library_with_cxx_callers(built)
 
 
-def need_static_runtime(workspace: Workspace, built: Built) -> bool:
+def need_static_runtime(workspace: Workspace, built: Built, context: Context) -> bool:
     """Refuses where they need one that cannot be had."""
     plan = workspace.plan
     if plan.contract.process.cxx_runtime is not CxxRuntime.AUTO or not (plugins := _hosted(built)):
         return False
     if not assemble.outgrow_runtime(plugins, built, workspace.setup):
         return False
-    if obstacle := _obstacle(plan, built):
+    if obstacle := _obstacle(plan, built, context):
         raise RefusalError(
             "symbol-version",
             f"{plugins[0].name.rpartition('/')[2]} needs a newer libstdc++ than "
@@ -58,13 +59,13 @@ def need_static_runtime(workspace: Workspace, built: Built) -> bool:
     return True
 
 
-def with_static_runtime(plan: Plan) -> Plan:
+def with_static_runtime(plan: Plan, context: Context) -> Plan:
     requested_abi = replace(plan.manifest.requested_abi, cxx_runtime=CxxRuntime.STATIC)
     manifest, request = (
         replace(plan.manifest, requested_abi=requested_abi),
         Request(plan.toolchain.is_emulated),
     )
-    again = planning.plan(manifest, plan.target, Progress(), request)
+    again = planning.plan(manifest, plan.target, context.reporting_to(Progress()), request)
     reasons = {**again.contract.reasons, "cxx_runtime": "a plugin's host has the board's older one"}
     return replace(again, contract=replace(again.contract, reasons=reasons))
 
@@ -80,9 +81,9 @@ def library_with_cxx_callers(built: Built) -> str | None:
     return None
 
 
-def _obstacle(plan: Plan, built: Built) -> str | None:
+def _obstacle(plan: Plan, built: Built, context: Context) -> str | None:
     try:
-        with_static_runtime(plan)
+        with_static_runtime(plan, context)
     except CrossarmError as error:
         return error.message.partition("\n")[0]
     return (name := library_with_cxx_callers(built)) and f"{name} has a C++ interface"

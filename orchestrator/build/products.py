@@ -11,9 +11,11 @@ from orchestrator.binary.elf.stamps import abi_stamps, link_stamp
 from orchestrator.build import plugins, readings
 from orchestrator.build.systems import ninja
 from orchestrator.build.workspace import Built, Workspace
+from orchestrator.config.context import Context
 from orchestrator.contract.conflicts import RefusalError
 from orchestrator.contract.model import Contract, CxxRuntime
-from orchestrator.host import cache, records
+from orchestrator.host import records
+from orchestrator.host.cache import empty_folder
 from orchestrator.host.progress import Progress
 
 _RECORD = ".crossarm-products.json"
@@ -21,7 +23,7 @@ _LINKED_LATER = (".o", ".os", ".a")
 
 
 def kept_sound(
-    workspace: Workspace, build: Callable[[Workspace, Progress], Built], progress: Progress
+    workspace: Workspace, build: Callable[[Workspace, Context], Built], context: Context
 ) -> Built:
     """Build tools take an output that was overwritten for up to date, so it is removed first."""
     folder = workspace.folder
@@ -31,10 +33,10 @@ def kept_sound(
         if (folder / ninja.RULES).exists():
             ninja.remove_outputs(folder, altered)
         else:
-            cache.empty(folder)  # a file that a step downloaded might not be fetched again
+            empty_folder(folder)  # a file that a step downloaded might not be fetched again
     binaries = tuple(folder / name for name in before)
     try:
-        built = build(workspace, progress)
+        built = build(workspace, context)
         binaries = built.binaries
     finally:
         with suppress(OSError):

@@ -5,10 +5,10 @@ from pathlib import Path
 from orchestrator.binary.elf.reader import is_elf, read_elf
 from orchestrator.binary.elf.records import Kind
 from orchestrator.build.pipeline import Outcome
+from orchestrator.config.context import Context
 from orchestrator.config.document import spelled
 from orchestrator.contract.target import Arch, Libc
 from orchestrator.host.errors import InputError, suggest
-from orchestrator.host.progress import Progress
 from orchestrator.run.launch import launcher_for_build, needs_of
 from orchestrator.run.recorder import Recorder, SupportPrograms
 from orchestrator.run.support_programs import compile_support_programs
@@ -49,17 +49,17 @@ def named_program(outcome: Outcome, name: str, hint: str) -> Path:
     raise InputError(f'the stage has no program "{name}"', f"{nearest}; {hint}")
 
 
-def stage_aids(outcome: Outcome, progress: Progress) -> SupportPrograms | None:
+def stage_aids(outcome: Outcome, context: Context) -> SupportPrograms | None:
     """The crash recorder is written for 64-bit glibc."""
     target = outcome.plan.target
     if target.arch is Arch.ARM or target.libc is not Libc.GLIBC:
         return None
-    return compile_support_programs(outcome.setup.toolchain, progress)
+    return compile_support_programs(outcome.setup.toolchain, context)
 
 
-def stage_recorder(outcome: Outcome, progress: Progress) -> Recorder:
-    support = stage_aids(outcome, progress)
+def stage_recorder(outcome: Outcome, context: Context) -> Recorder:
+    support = stage_aids(outcome, context)
     files = map(read_elf, filter(is_elf, outcome.folder.rglob("*")))
     needs = needs_of(elf for elf in files if elf.arch is outcome.plan.target.arch)
-    launcher = launcher_for_build(outcome.setup, progress, needs=needs)
+    launcher = launcher_for_build(outcome.setup, context, needs=needs)
     return Recorder(outcome.plan.target, launcher, support)

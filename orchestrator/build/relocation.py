@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from orchestrator.host import atomic, cache
+from orchestrator.host import atomic
 from orchestrator.toolchain.wrappers import Setup
 
 _LARGEST_TEXT = 1 << 18
@@ -16,7 +16,7 @@ _PATH_CHARACTER = r"[^\s\"';:,)>]"
 def without_own_folders(files: Iterable[Path], setup: Setup, tools: Path, prefix: Path) -> None:
     """On the board the sysroot is the root, dependencies are staged, and tools are on PATH."""
     sysroot = setup.toolchain.sysroot
-    is_cached = sysroot.is_relative_to(cache.folder())
+    is_cached = sysroot.is_relative_to(setup.cache.folder())
     moves = {str(each.folder): str(prefix) for each in setup.dependencies.packages}
     moves[f"{tools}/"] = ""
     for file in (each for each in files if _is_small_text(each)):

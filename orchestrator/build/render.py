@@ -6,9 +6,9 @@ from pathlib import Path
 
 from orchestrator.build import build_folder, install
 from orchestrator.build.plan import Plan
+from orchestrator.config.context import Context
 from orchestrator.host.output_folder import File, OutputFolder
 from orchestrator.host.outputs import Found, never_ours
-from orchestrator.host.progress import Progress
 from orchestrator.host.tree import files_under
 from orchestrator.toolchain import files, render
 
@@ -16,7 +16,7 @@ _RECORD = ".crossarm-rendered.json"
 _PACKAGES = "crossarm-packages"
 
 
-def export_toolchain(plan: Plan, folder: Path, progress: Progress, *, force: bool) -> list[str]:
+def export_toolchain(plan: Plan, folder: Path, context: Context, *, force: bool) -> list[str]:
     """Write every rendered file to `folder`, and name those that a user starts from."""
     render.check_path(folder)
     output = _opened(folder, force=force)
@@ -24,19 +24,19 @@ def export_toolchain(plan: Plan, folder: Path, progress: Progress, *, force: boo
     output.check(generated)
     if plan.requirements or plan.prebuilts:
         build_folder.check(plan.folder, force=force)  # their log goes there
-    setup = install.toolchain_setup(plan, progress)
-    rendered = render.conan_files(setup, install.build_machine(progress), folder)
-    output.check(rendered | install.project_files(setup, folder, progress))
+    setup = install.toolchain_setup(plan, context)
+    rendered = render.conan_files(setup, install.build_machine(context), folder)
+    output.check(rendered | install.project_files(setup, folder, context))
     # Conan empties the folder that it is given, and its files never name that folder.
     with tempfile.TemporaryDirectory() as scratch:
         packages = Path(scratch, _PACKAGES)
-        setup = install.with_dependencies(plan, setup, packages, progress)
+        setup = install.with_dependencies(plan, setup, packages, context)
         finders = {str(p.relative_to(scratch)): File(p.read_bytes()) for p in files_under(packages)}
     if setup.dependencies.config_folder:
         dependencies = replace(setup.dependencies, config_folder=folder / _PACKAGES)
         setup = replace(setup, dependencies=dependencies)
-    rendered |= install.project_files(setup, folder, progress)
-    output.write(files.as_entries(rendered) | finders, progress, remove=generated)
+    rendered |= install.project_files(setup, folder, context)
+    output.write(files.as_entries(rendered) | finders, context.progress, remove=generated)
     return render.entry_points(setup)
 
 

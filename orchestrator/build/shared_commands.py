@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from orchestrator.host import atomic, cache
+from orchestrator.host import atomic
+from orchestrator.host.cache import Cache
 from orchestrator.host.errors import InputError
 from orchestrator.host.output_folder import File, OutputFolder
 from orchestrator.host.outputs import Found
@@ -17,7 +18,7 @@ _RECORD = ".crossarm-commands.json"
 _OUR_STARTS = (b'[\n {\n  "directory"', b"[]\n")
 
 
-def publish(text: str, builds: Path) -> None:
+def publish(text: str, builds: Path, cache: Cache) -> None:
     """Nobody asked for this file, so one that may not be replaced is left alone without a word."""
     silent = Progress()
     with cache.locked(builds / NAME, NAME, silent), suppress(InputError):

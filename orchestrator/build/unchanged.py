@@ -80,17 +80,18 @@ def recall(arguments: Sequence[str], folder: Path) -> Printed | None:
 
 
 def remember(
-    results: Sequence[str], cells: Sequence[Evidence | None], warnings: Sequence[str] = ()
+    results: Sequence[str],
+    cells: Sequence[Evidence | None],
+    cache_folder: Path,
+    warnings: Sequence[str] = (),
 ) -> None:
     """Once every cell has passed, with what the next run is to print again."""
-    from orchestrator.host import cache
-
     evidence = [each for each in cells if each]
     if not _running or not cells or len(evidence) < len(cells):
         return
     invocation = _running.pop()
     record, files = invocation.record, readings.seen()
-    ours = (f"{cache.folder()}/", f"{record.parent.parent}/")  # which this run may have written
+    ours = (f"{cache_folder}/", f"{record.parent.parent}/")  # which this run may have written
     files |= readings.signatures(path for path in files if path.startswith(ours))
     for each in evidence:
         files |= each.files

@@ -12,9 +12,10 @@ from typing import Self
 
 from orchestrator.build import install
 from orchestrator.build.plan import Plan
-from orchestrator.host import cache, process
+from orchestrator.config.context import Context
+from orchestrator.host import process
+from orchestrator.host.cache import Cache
 from orchestrator.host.errors import InputError, WorkError
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain import distcc, files
 from orchestrator.toolchain.model import Toolchain
 
@@ -50,7 +51,7 @@ class Service:
         return f"{host}:{self.port}/{self.slots}"
 
 
-def find_distccd() -> Path:
+def find_distccd(cache: Cache) -> Path:
     if (program := distcc.find("distccd")) is None:
         raise WorkError("distccd, which a worker runs, is not installed", distcc.INSTALL_HINT)
     if os.geteuid() == 0:
@@ -58,11 +59,13 @@ def find_distccd() -> Path:
     return program
 
 
-def toolchains(plans: Sequence[Plan], progress: Progress) -> list[Toolchain]:
-    found = [each.toolchain.install(each.contract.abi, progress) for each in plans]
+def toolchains(plans: Sequence[Plan], context: Context) -> list[Toolchain]:
+    found = [each.toolchain.install(each.contract.abi, context) for each in plans]
     if any(each.builds_tools for each in plans):
-        found.append(install.build_machine(progress).toolchain)
-    if not (pinned := {each.prefix: each for each in found if distcc.is_pinned_gcc(each)}):
+        found.append(install.build_machine(context).toolchain)
+    if not (
+        pinned := {each.prefix: each for each in found if distcc.is_pinned_gcc(each, context.cache)}
+    ):
         raise InputError(
             "a worker serves only the pinned GCC, and none of these targets uses it",
             "choose a 64-bit target, and remove 'toolchain' from crossarm.yaml",
@@ -76,6 +79,7 @@ def serve(
     served: Sequence[Toolchain],
     on_ready: Callable[[], None],
     on_line: Callable[[str], None],
+    cache: Cache,
 ) -> None:
     """Until it is stopped."""
     last: deque[str] = deque(maxlen=_LAST_LINES)

@@ -9,9 +9,10 @@ from orchestrator.build.plan import Plan
 from orchestrator.build.systems import beside, confinement, detect, private_copy
 from orchestrator.build.systems.private_copy import PrivateCopy
 from orchestrator.build.workspace import PREFIX, Workspace
-from orchestrator.host import atomic, cache, environment
+from orchestrator.config.context import Context
+from orchestrator.host import atomic, environment
+from orchestrator.host.cache import empty_folder
 from orchestrator.host.digest import digest
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain import compile_keys, files, programs, render
 from orchestrator.toolchain.wrappers import Setup
 
@@ -31,17 +32,17 @@ def layout(plan: Plan, needs: Adjustments) -> tuple[PrivateCopy | None, Path]:
 
 
 def made(
-    plan: Plan, setup: Setup, needs: Adjustments, progress: Progress, *, afresh: bool
+    plan: Plan, setup: Setup, needs: Adjustments, context: Context, *, afresh: bool
 ) -> Workspace:
     system, source = detect.find_build_system(plan.manifest)
     copy, prefix = layout(plan, needs)
     if copy:
         setup = replace(setup, project_copy=copy.place_of(plan.manifest.folder.resolve()))
-    env = _environment(plan, setup, system, progress)
-    rendered = install.project_files(setup, plan.toolchain_folder, progress)
+    env = _environment(plan, setup, system, context)
+    rendered = install.project_files(setup, plan.toolchain_folder, context)
     has_libraries = setup.dependencies.packages or setup.toolchain.board_root
     if has_libraries and not environment.find_program("pkg-config"):
-        rendered["bin/pkg-config"] = files.Link(programs.pkg_config(progress))
+        rendered["bin/pkg-config"] = files.Link(programs.pkg_config(context))
     # Build systems do not notice that a compiler changed behind its name, so they start afresh.
     variables, copied = plan.manifest.build.variables, copy.copied if copy else ()
     inputs = digest(rendered, source, variables, environment.tool_folders(), copied, prefix)
@@ -54,8 +55,8 @@ def made(
         _clear(workspace, afresh=afresh)
     if copy:
         with atomic.unfinished(workspace.unfinished_mark):
-            if not copy.update():
-                cache.empty(workspace.folder)
+            if not copy.update(context.cache):
+                empty_folder(workspace.folder)
     files.write(rendered, plan.toolchain_folder)
     if not record.exists():
         atomic.write(record, inputs)
@@ -64,19 +65,21 @@ def made(
 
 def _clear(workspace: Workspace, *, afresh: bool) -> None:
     cell = workspace.plan.folder
-    cache.empty(workspace.folder)
+    empty_folder(workspace.folder)
     beside.clear(cell)
     for left in (cell / _COPY, cell / "install", workspace.unfinished_mark):
         atomic.remove(left)
     if afresh:  # Bazel knows the toolchain as an input, but not what a rule reads undeclared
-        atomic.discard(cache.folder("bazel", digest(cell)))
+        atomic.discard(workspace.setup.cache.folder("bazel", digest(cell)))
 
 
-def _environment(plan: Plan, setup: Setup, system: str, progress: Progress) -> dict[str, str]:
+def _environment(plan: Plan, setup: Setup, system: str, context: Context) -> dict[str, str]:
     path_first = render.path_folders(setup, plan.toolchain_folder)
     if system in ("autotools", "make"):
-        path_first.append(programs.make(progress).parent)
-    env = compile_keys.without_outer_caches(environment.for_builds(path_first))
+        path_first.append(programs.make(context).parent)
+    env = compile_keys.without_outer_caches(
+        environment.for_builds(path_first, context.settings.variables)
+    )
     env |= render.build_variables(setup, plan.toolchain_folder)
     env["CMAKE_POLICY_VERSION_MINIMUM"] = "3.5"  # or CMake 4 refuses older projects
     if system in _ON_NINJA:  # they pass -MD, which spares ccache a preprocessor's run of its own

@@ -17,7 +17,9 @@ from orchestrator.build.stage import debug_files
 from orchestrator.bundle import leaks, libraries, licences, recognition, runtime, sbom, tarball
 from orchestrator.bundle.sbom import Component
 from orchestrator.bundle.variants import Variant
-from orchestrator.host import cache, credentials, environment, outputs
+from orchestrator.config.context import Context
+from orchestrator.host import credentials, environment, outputs
+from orchestrator.host.cache import Cache, file_sha256
 from orchestrator.host.outputs import Found
 from orchestrator.host.progress import Progress
 from orchestrator.host.text import aligned
@@ -48,37 +50,39 @@ def check(plan: Plan, variant: Variant, folder: Path, *, force: bool) -> tuple[P
 
 
 def make(
-    outcome: Outcome, variant: Variant, folder: Path, progress: Progress, *, force: bool
+    outcome: Outcome, variant: Variant, folder: Path, context: Context, *, force: bool
 ) -> Bundle:
     """For a build that has passed, during the same turn."""
-    contents = _contents(outcome, variant, progress)
+    contents = _contents(outcome, variant, context)
     if needed := _left_to_board(outcome):
-        progress.note(f"besides its C and C++ runtime, the board must have {', '.join(needed)}")
+        context.progress.note(
+            f"besides its C and C++ runtime, the board must have {', '.join(needed)}"
+        )
     path, found = check(outcome.plan, variant, folder, force=force)
     if found is Found.UNSEALED:
         copy = outputs.keep_copy(folder, path.name)
-        progress.note(f"{path.name} held a bundle of another kind; a copy is {copy}")
-    with progress.step(f"Packing {path.name}") as step:
+        context.progress.note(f"{path.name} held a bundle of another kind; a copy is {copy}")
+    with context.progress.step(f"Packing {path.name}") as step:
         return Bundle(path, tarball.write(path, contents, environment.source_date_epoch(), step))
 
 
-def _contents(outcome: Outcome, variant: Variant, progress: Progress) -> tarball.Contents:
+def _contents(outcome: Outcome, variant: Variant, context: Context) -> tarball.Contents:
     plan, stage = outcome.plan, outcome.folder
     staged = {str(path.relative_to(stage)): path for path in files_under(stage)}
-    hashes = {name: cache.file_sha256(f) for name, f in staged.items() if not f.is_symlink()}
-    others = libraries.components(outcome, hashes, progress)
+    hashes = {name: file_sha256(f) for name, f in staged.items() if not f.is_symlink()}
+    others = libraries.components(outcome, hashes, context)
     # A prebuilt may bring a library that the toolchain has too.
     unclaimed = [name for name in hashes if not any(name in each.staged for each in others)]
     others += runtime.components(outcome, unclaimed)
-    project = _project(plan, others, hashes, progress)
+    project = _project(plan, others, hashes, context.progress)
     debug = debug_files.of_stage(stage).values()
     contract = json.dumps(_contract(plan, variant), indent=2)
     found: dict[str, Path | bytes] = {
         **{f"stage/{path.relative_to(stage)}": path for path in leaves_under(stage)},
         **{str(path.relative_to(plan.folder)): path for path in debug},
-        **_licences(project, others, progress),
-        recognition.CONTRACT: _without_own_folders(contract, plan),
-        "audit.json": _without_own_folders(report.as_json(outcome.report), plan),
+        **_licences(project, others, context.progress),
+        recognition.CONTRACT: _without_own_folders(contract, plan, context.cache),
+        "audit.json": _without_own_folders(report.as_json(outcome.report), plan, context.cache),
         "sbom.cdx.json": _sbom(plan, project, others, hashes).encode(),
     }
     leaks.check_files({n: what for n, what in found.items() if isinstance(what, Path)}, "bundle")
@@ -156,7 +160,7 @@ def _contract(plan: Plan, variant: Variant) -> dict[str, object]:
     }
 
 
-def _without_own_folders(document: str, plan: Plan) -> bytes:
+def _without_own_folders(document: str, plan: Plan, cache: Cache) -> bytes:
     """Messages in a JSON text may name a file of the project, or of the cache."""
     aliases = {plan.manifest.folder: "", cache.folder(): f"{stable_paths.CACHE_ALIAS}/"}
     for folder in sorted(aliases, key=lambda each: -len(each.parts)):

@@ -7,6 +7,7 @@ from orchestrator.build.pipeline import Outcome
 from orchestrator.build.plan import Plan
 from orchestrator.bundle import licences
 from orchestrator.bundle.sbom import Component, purl
+from orchestrator.config.context import Context
 from orchestrator.config.lock.entries import Entry, Kind
 from orchestrator.config.requirements import Requirement
 from orchestrator.contract.dependencies import Package
@@ -16,17 +17,17 @@ from orchestrator.packages.prebuilt.inspection import Inspected
 from orchestrator.packages.prebuilt.sources import open_source
 
 
-def components(outcome: Outcome, staged: Collection[str], progress: Progress) -> list[Component]:
+def components(outcome: Outcome, staged: Collection[str], context: Context) -> list[Component]:
     plan = outcome.plan
-    entries = inputs.libraries(plan, progress)
+    entries = inputs.libraries(plan, context)
     packages = {each.name: each for each in outcome.setup.dependencies.packages}
     return [
         *(
-            _recipe(each, packages.get(each.name), entries, staged, plan, progress)
+            _recipe(each, packages.get(each.name), entries, staged, plan, context.progress)
             for each in plan.requirements
         ),
         *(
-            _prebuilt(each, packages[each.prebuilt.package_name], entries, staged, plan, progress)
+            _prebuilt(each, packages[each.prebuilt.package_name], entries, staged, plan, context)
             for each in plan.prebuilts
         ),
         *_sysroot(plan),
@@ -74,13 +75,13 @@ def _prebuilt(
     entries: Sequence[Entry],
     staged: Collection[str],
     plan: Plan,
-    progress: Progress,
+    context: Context,
 ) -> Component:
     texts: dict[str, Path] = {}
     for number, source in enumerate((found.prebuilt.source, *found.prebuilt.companions)):
-        tree = open_source(source, plan.manifest, plan.target, progress)
+        tree = open_source(source, plan.manifest, plan.target, context)
         folder = f"part-{number}/" if number else ""
-        own = licences.among(tree.root, tree.files, progress)
+        own = licences.among(tree.root, tree.files, context.progress)
         texts |= {folder + name: file for name, file in own.items()}
     sha256, version = _sha256(entries, Kind.PREBUILT, found.name), found.version or ""
     known_as = found.recipe.name if found.recipe else found.name

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from orchestrator.host import atomic, cache
+from orchestrator.host import atomic
+from orchestrator.host.cache import file_sha256
 from orchestrator.host.locks import Lock
 from orchestrator.host.progress import Step
 
@@ -39,7 +40,7 @@ def write(path: Path, contents: Contents, epoch: int, step: Step) -> str:
             for done, place in enumerate(sorted(members, key=os.fsencode)):
                 step.advance(done, len(members))
                 _add(tar, place, members[place], epoch)
-        sha256 = cache.file_sha256(scratch)
+        sha256 = file_sha256(scratch)
     atomic.write(checksum_file(path), checksum_line(sha256, path.name))
     return sha256
 
@@ -86,7 +87,7 @@ def _checksums(contents: Contents) -> bytes:
         if isinstance(what := contents[place], bytes):
             lines.append(checksum_line(hashlib.sha256(what).hexdigest(), str(place)))
         elif not what.is_symlink() and not what.is_dir():
-            lines.append(checksum_line(cache.file_sha256(what), str(place)))
+            lines.append(checksum_line(file_sha256(what), str(place)))
     return b"".join(lines)
 
 

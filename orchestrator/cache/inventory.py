@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from orchestrator.cache.items import Item, Kind, children, disk_size, plain
-from orchestrator.host import atomic, cache, download
+from orchestrator.host import atomic, download
+from orchestrator.host.cache import Cache, damage, file_sha256, is_filled, lock_of, record_of
 from orchestrator.host.digest import digest
 from orchestrator.packages import conan_store
 
@@ -50,53 +51,60 @@ _ZIG_FOLDERS = ("h", "o", "z", "b", "tmp")
 """Its records of what it has built come first."""
 
 
-def inventory() -> list[Item]:
-    found = [*_filled_folders(), *_downloads(), *_conan(), *_ccache(), *_zig(), *_stamps()]
-    found += (plain(Kind.IMAGES, p) for p in _named("", "containers") if cache.lock_of(p).exists())
+def inventory(cache: Cache) -> list[Item]:
+    found = [
+        *_filled_folders(cache),
+        *_downloads(cache),
+        *_conan(cache),
+        *_ccache(cache),
+        *_zig(cache),
+        *_stamps(cache),
+    ]
+    found += (plain(Kind.IMAGES, p) for p in _named("", "containers", cache) if lock_of(p).exists())
     for area, kind, pattern in _BY_NAME:
-        found += (plain(kind, path) for path in _named(area, pattern))
+        found += (plain(kind, path) for path in _named(area, pattern, cache))
     for area, pattern in _LASTING:
-        found += (replace(plain(Kind.RECORDS, p), expires=False) for p in _named(area, pattern))
+        found += (
+            replace(plain(Kind.RECORDS, p), expires=False) for p in _named(area, pattern, cache)
+        )
     for area in ("", "downloads/s", "conan", *(path.name for path in children(cache.folder()))):
-        found += (plain(Kind.UNFINISHED, path) for path in _named(area, _SCRATCH))
+        found += (plain(Kind.UNFINISHED, path) for path in _named(area, _SCRATCH, cache))
     return list({item.path: item for item in found}.values())
 
 
-def links() -> list[Path]:
+def links(cache: Cache) -> list[Path]:
     """The parts of the cache that lead elsewhere, and are left alone."""
     root = cache.folder()
     return [root] if root.is_symlink() else sorted(filter(Path.is_symlink, root.glob("*")))
 
 
-def _named(area: str, pattern: str) -> list[Path]:
+def _named(area: str, pattern: str, cache: Cache) -> list[Path]:
     folder = cache.folder(area)
     if folder.resolve() != folder:
         return []
     return [path for path in children(folder) if re.fullmatch(pattern, path.name)]
 
 
-def _filled_folders() -> Iterator[Item]:
+def _filled_folders(cache: Cache) -> Iterator[Item]:
     for area, kind in _FILLED_AREAS.items():
-        for path in filter(Path.is_dir, _named(area, "[^.].*")):
-            if cache.is_filled(path):
-                check = partial(cache.damage, path, thorough=True)
-                yield replace(
-                    plain(kind, path), check=check if cache.record_of(path).exists() else None
-                )
-            elif cache.lock_of(path).exists():
+        for path in filter(Path.is_dir, _named(area, "[^.].*", cache)):
+            if is_filled(path):
+                check = partial(damage, path, thorough=True)
+                yield replace(plain(kind, path), check=check if record_of(path).exists() else None)
+            elif lock_of(path).exists():
                 yield plain(Kind.UNFINISHED, path)
 
 
-def _downloads() -> Iterator[Item]:
+def _downloads(cache: Cache) -> Iterator[Item]:
     """A checkout's archive is made again in moments, but a commit's takes the network."""
     records: dict[str, list[Path]] = {}
-    for record in filter(Path.is_file, _named("origins", f"{_DIGEST}|[0-9a-f]{{40}}")):
+    for record in filter(Path.is_file, _named("origins", f"{_DIGEST}|[0-9a-f]{{40}}", cache)):
         records.setdefault(record.read_text(errors="replace"), []).append(record)
-    for path in filter(Path.is_file, _named("downloads/s", _SHA256)):
+    for path in filter(Path.is_file, _named("downloads/s", _SHA256, cache)):
         own = records.pop(path.name, [])
         is_checkout = own and all(re.fullmatch(_DIGEST, record.name) for record in own)
         # Only a file that was fetched has a lock; a user's own archive may have the same bytes.
-        is_checkout = is_checkout and not cache.lock_of(path).exists()
+        is_checkout = is_checkout and not lock_of(path).exists()
         item = plain(Kind.CHECKOUTS if is_checkout else Kind.DOWNLOADS, path, *own)
         uses = (plain(Kind.RECORDS, record).last_use for record in own)
         yield replace(
@@ -106,12 +114,12 @@ def _downloads() -> Iterator[Item]:
 
 
 def _wrong_checksum(path: Path) -> str | None:
-    return None if cache.file_sha256(path) == path.name else "it has the wrong checksum"
+    return None if file_sha256(path) == path.name else "it has the wrong checksum"
 
 
-def _conan() -> Iterator[Item]:
+def _conan(cache: Cache) -> Iterator[Item]:
     home = cache.folder("conan")
-    if not _named("conan/p", ".*"):
+    if not _named("conan/p", ".*", cache):
         return
     listed = conan_store.listing(home)
     index = plain(Kind.RECORDS, home / conan_store.INDEX)
@@ -141,13 +149,13 @@ def _conan() -> Iterator[Item]:
                 yield plain(Kind.UNFINISHED, path)
     known = {each.folder for each in listed or ()}
     for area in ("conan/p", "conan/p/b", "conan/p/t"):
-        named = _named(area, f".{{1,5}}[0-9a-f]{{13}}|{_SCRATCH}")
+        named = _named(area, f".{{1,5}}[0-9a-f]{{13}}|{_SCRATCH}", cache)
         yield from (plain(Kind.UNFINISHED, path) for path in named if path not in known)
 
 
-def _ccache() -> Iterator[Item]:
+def _ccache(cache: Cache) -> Iterator[Item]:
     """ccache touches a file at each hit, lets any be removed, and checks its own."""
-    waiting = _named("ccache", "[0-9a-f]")
+    waiting = _named("ccache", "[0-9a-f]", cache)
     while waiting:
         for path in children(waiting.pop()):
             if len(path.name) == 1:
@@ -156,15 +164,15 @@ def _ccache() -> Iterator[Item]:
                 yield plain(Kind.CCACHE, path)
 
 
-def _zig() -> Iterator[Item]:
-    folders = [path for name in _ZIG_FOLDERS for path in _named("zig", name)]
+def _zig(cache: Cache) -> Iterator[Item]:
+    folders = [path for name in _ZIG_FOLDERS for path in _named("zig", name, cache)]
     if {"h", "o"} <= {path.name for path in folders}:
         yield replace(plain(Kind.RECORDS, *folders), name="zig's cache")
 
 
-def _stamps() -> Iterator[Item]:
+def _stamps(cache: Cache) -> Iterator[Item]:
     def changed(path: Path) -> str | None:
         return None if digest(path.read_text(errors="replace")) == path.stem else "it has changed"
 
-    for path in _named("stamps", rf"{_DIGEST}\.h"):
+    for path in _named("stamps", rf"{_DIGEST}\.h", cache):
         yield replace(plain(Kind.RECORDS, path), check=partial(changed, path), expires=False)

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from orchestrator.host import atomic, cache
+from orchestrator.host import atomic
+from orchestrator.host.cache import lock_of, record_of
 
 _BLOCK_BYTES = 512
 
@@ -48,16 +49,16 @@ class Item:
 
 def plain(kind: Kind, path: Path, *others: Path) -> Item:
     """A file or folder with the hidden files beside it, and `others` that go with it."""
-    lock = cache.lock_of(path)
+    lock = lock_of(path)
 
     def remove() -> None:
         for each in (path, *others):
             (atomic.discard if each.is_dir() else atomic.remove)(each)
         for each in (path, *others):
-            for hidden in (cache.record_of(each), cache.lock_of(each)):
+            for hidden in (record_of(each), lock_of(each)):
                 atomic.remove(hidden)
 
-    size = disk_size([path, *others, cache.record_of(path)])
+    size = disk_size([path, *others, record_of(path)])
     return Item(kind, path.name, path, size, max(_changed(path), _changed(lock)), remove)
 
 

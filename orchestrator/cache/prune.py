@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from orchestrator.cache.inventory import inventory
 from orchestrator.cache.items import Item
-from orchestrator.host import cache
+from orchestrator.config.context import Context
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
 
@@ -64,18 +64,18 @@ def chosen(items: Sequence[Item], limits: Limits, now: float) -> list[Item]:
     return doomed
 
 
-def preview(limits: Limits, progress: Progress) -> tuple[list[Item], int]:
+def preview(limits: Limits, context: Context) -> tuple[list[Item], int]:
     """What would go, and the bytes that would stay."""
-    with progress.step("Measuring the cache"):
-        items = inventory()
+    with context.progress.step("Measuring the cache"):
+        items = inventory(context.cache)
     doomed = chosen(items, limits, time.time())
     return doomed, sum(item.size for item in items) - sum(item.size for item in doomed)
 
 
-def prune(limits: Limits, progress: Progress, *, wait: bool) -> tuple[list[Item], int]:
-    with cache.alone(progress, wait=wait):
-        doomed, kept = preview(limits, progress)
-        remove(doomed, progress)
+def prune(limits: Limits, context: Context, *, wait: bool) -> tuple[list[Item], int]:
+    with context.cache.alone(context.progress, wait=wait):
+        doomed, kept = preview(limits, context)
+        remove(doomed, context.progress)
     return doomed, kept
 
 

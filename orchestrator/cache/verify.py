@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from orchestrator.cache import prune
 from orchestrator.cache.inventory import inventory
 from orchestrator.cache.items import Item, Kind
-from orchestrator.host import cache
-from orchestrator.host.progress import Progress
+from orchestrator.config.context import Context
 
 
 @dataclass(frozen=True)
@@ -18,10 +17,10 @@ class Verdict:
     """Installed before crossarm kept records of content."""
 
 
-def verify(progress: Progress) -> Verdict:
+def verify(context: Context) -> Verdict:
     sound, damaged = 0, []
-    with progress.step("Reading the cache", "bytes") as step:
-        items = inventory()
+    with context.progress.step("Reading the cache", "bytes") as step:
+        items = inventory(context.cache)
         checked = [item for item in items if item.check]
         done, total = 0, sum(item.size for item in checked)
         for item in checked:
@@ -34,12 +33,12 @@ def verify(progress: Progress) -> Verdict:
     return Verdict(sound, damaged, [i for i in items if i.kind in installed and not i.check])
 
 
-def repair(verdict: Verdict, progress: Progress, *, wait: bool) -> None:
+def repair(verdict: Verdict, context: Context, *, wait: bool) -> None:
     """Builds fetch or make again what is missing."""
     if verdict.damaged:
-        with cache.alone(progress, wait=wait):
+        with context.cache.alone(context.progress, wait=wait):
             # A build that was running may have mended or finished one.
-            prune.remove([item for item, _ in verdict.damaged if _damage(item)], progress)
+            prune.remove([item for item, _ in verdict.damaged if _damage(item)], context.progress)
 
 
 def _damage(item: Item) -> str | None:

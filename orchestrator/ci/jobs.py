@@ -11,12 +11,13 @@ from orchestrator.ci.workflow import HOSTED_RUNNERS, Job, Service, Workflow
 from orchestrator.ci.workflow_file import Settings
 from orchestrator.config import pins, targets
 from orchestrator.config.cells import as_word, cells_on
+from orchestrator.config.context import Context
 from orchestrator.config.location import find_manifest
+from orchestrator.config.lock.entries import Lock
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.toolchains import Provider, choice_for
 from orchestrator.contract.target import NATIVE, Arch, Libc
 from orchestrator.host.errors import InputError
-from orchestrator.host.progress import Progress
 from orchestrator.host.text import decode
 
 NO_RUNNER = "none"
@@ -25,10 +26,10 @@ _MOST_GITHUB_JOBS = 256
 
 
 def workflow_for(
-    manifest: Manifest, repository: Path, service: Service, settings: Settings, progress: Progress
+    manifest: Manifest, repository: Path, service: Service, settings: Settings, context: Context
 ) -> Workflow:
     system, _ = find_build_system(manifest)
-    jobs = tuple(_jobs(manifest, system, repository, _runners(service, settings), progress))
+    jobs = tuple(_jobs(manifest, system, repository, _runners(service, settings), context))
     if not jobs:
         raise InputError(
             "the matrix leaves no cell for these runners", "exclude less, or add the other runner"
@@ -67,7 +68,7 @@ def _jobs(
     system: str,
     repository: Path,
     runners: Mapping[Arch, str],
-    progress: Progress,
+    context: Context,
 ) -> Iterator[Job]:
     """Nothing here depends on the machine that writes the workflow."""
     written = manifest.matrix.written_targets
@@ -80,9 +81,11 @@ def _jobs(
         _check_in_repository(word, manifest.folder, repository)
         name = as_word(word.casefold()) if target.is_native else target.folder_name
         if (provider := choice_for(manifest.toolchain, target).provider) is Provider.SYSTEM:
-            progress.warning(f"{word} uses a compiler of yours, which its runner must have")
+            context.progress.warning(f"{word} uses a compiler of yours, which its runner must have")
         fitting = [
-            h for h in able if h is Arch.X86_64 or _builds_on_arm(manifest, system, provider)
+            h
+            for h in able
+            if h is Arch.X86_64 or _builds_on_arm(manifest, system, provider, context.lock)
         ]
         if target.is_native:
             hosts = fitting or able
@@ -93,10 +96,10 @@ def _jobs(
         yield from (Job(f"{name}-on-{host}", word, host, runners[host]) for host in hosts)
 
 
-def _builds_on_arm(manifest: Manifest, system: str, provider: Provider) -> bool:
+def _builds_on_arm(manifest: Manifest, system: str, provider: Provider, lock: Lock) -> bool:
     """Fewer tools are pinned for arm64 machines, and a vendor's compiler is mostly for x86."""
-    compilers = [each.name for each in pins.available(Arch.AARCH64, Arch.AARCH64).compilers]
-    has_tools = system != "bazel" or "bazel" in pins.pins_for_host(Arch.AARCH64)
+    compilers = [each.name for each in pins.available(lock, Arch.AARCH64, Arch.AARCH64).compilers]
+    has_tools = system != "bazel" or "bazel" in pins.pins_for_host(lock, Arch.AARCH64)
     return (
         has_tools
         and provider is not Provider.SYSTEM

@@ -1,21 +1,31 @@
 """crossarm audit"""
 
 import sys
-from collections.abc import Sequence
 from contextlib import ExitStack
 from enum import StrEnum
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from orchestrator.audit import allocator_map
+from orchestrator.audit import report as reports
+from orchestrator.audit.engine import judge
+from orchestrator.audit.model_runtimes import ModelScope
+from orchestrator.audit.smoke.runner import smoke_test_findings
+from orchestrator.audit.subject import open_subject
+from orchestrator.audit.wording import listed
+from orchestrator.binary.loader.linker import LinkOutput
+from orchestrator.build.models import pinned_around
 from orchestrator.cli import completion, output
-
-if TYPE_CHECKING:
-    from orchestrator.contract.target import Target
-    from orchestrator.models.facts import Format as ModelFormat
-    from orchestrator.models.runtimes import Runtime
+from orchestrator.cli.context import make_context
+from orchestrator.config.manifest import load_waiver_file
+from orchestrator.config.targets import find_target
+from orchestrator.config.waivers import AuditSettings
+from orchestrator.host.progress import Progress
+from orchestrator.models.runtimes import parse_runtime
 
 
 class Format(StrEnum):
@@ -85,26 +95,9 @@ def audit(
 
     Example: crossarm audit build/rpi4-debian12/stage --target rpi4
     """
-    from importlib.metadata import version
-
-    from orchestrator.audit import allocator_map
-    from orchestrator.audit import report as reports
-    from orchestrator.audit.engine import judge
-    from orchestrator.audit.model_runtimes import ModelScope
-    from orchestrator.audit.subject import open_subject
-    from orchestrator.audit.wording import listed
-    from orchestrator.binary.loader.linker import LinkOutput
-    from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.config.lock.following import follow_lock
-    from orchestrator.config.manifest import load_waiver_file
-    from orchestrator.config.targets import find_target
-    from orchestrator.config.waivers import AuditSettings
-    from orchestrator.host.progress import Progress
-    from orchestrator.models.runtimes import parse_runtime
-
     accepted = load_waiver_file(waivers) if waivers else AuditSettings()
     strict = strict or accepted.strict
-    follow_lock(Path.cwd())
+    context = make_context().following_lock_of(Path.cwd())
     board = find_target(target)
     given = [parse_runtime(each) for each in runtime or ()]
     opening = open_subject(
@@ -114,19 +107,17 @@ def audit(
         sysroot=sysroot,
         library_path=library_path or (),
         will_run=run,
-        models=ModelScope(given, partial(_pinned, board)),
+        models=ModelScope(given, partial(pinned_around, Path.cwd(), board, context=context)),
     )
     # In a log, two more lines for every audit would only be noise.
-    terminal = ConsoleProgress() if sys.stderr.isatty() else Progress()
+    terminal = context.progress if sys.stderr.isatty() else Progress()
     with ExitStack() as stack:
         with terminal.step(f"Reading {listed(path.name or str(path) for path in paths)}"):
             subject = stack.enter_context(opening)
         _ = subject.model_fits  # between the bars, as a download for it draws its own
         observed = []
         if run:
-            from orchestrator.audit.smoke.runner import smoke_test_findings
-
-            observed = smoke_test_findings(subject, library_path or (), ConsoleProgress())
+            observed = smoke_test_findings(subject, library_path or (), context)
         with terminal.step(f"Auditing for {board.name}"):
             report = judge(subject, accepted.waivers, observed, strict=strict)
         if report_format is Format.SARIF:
@@ -139,10 +130,3 @@ def audit(
             output.result("\n\n".join((*tables, reports.as_text(report))))
     if report.failed(strict):
         raise typer.Exit(1)
-
-
-def _pinned(target: "Target", model_format: "ModelFormat") -> Sequence["Runtime"]:
-    from orchestrator.build.models import pinned_around
-    from orchestrator.cli.progress import ConsoleProgress
-
-    return pinned_around(Path.cwd(), target, model_format, ConsoleProgress())

@@ -1,21 +1,27 @@
 """crossarm bench"""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from orchestrator.cli import measuring, options, output
+from orchestrator.build import build_folder, cell_lock
+from orchestrator.build.programs import find_program
+from orchestrator.cli import building, devices, measuring, options, output
+from orchestrator.cli.building import Choice
+from orchestrator.cli.context import make_context
+from orchestrator.config.emulation import runs_natively
 from orchestrator.host import outputs
 from orchestrator.host.errors import InputError, WorkError
+from orchestrator.measure import saved
+from orchestrator.measure.bench import report, runner
+from orchestrator.measure.bench.comparison import Comparison, compare, load_baseline, side_of
 from orchestrator.measure.bench.metric import Metric
-
-if TYPE_CHECKING:
-    from orchestrator.cli.building import Choice
-    from orchestrator.measure.bench.comparison import Comparison
+from orchestrator.measure.change import read_threshold
 
 
 def bench(
+    invocation: typer.Context,
     words: options.Program = None,
     target: measuring.Targets = None,
     cell: measuring.Cells = None,
@@ -44,51 +50,43 @@ def bench(
 
     Example: crossarm bench --on ssh://pi --threads 1,2,4 -- input.bin
     """
-    from orchestrator.build import build_folder, cell_lock
-    from orchestrator.build.programs import find_program
-    from orchestrator.cli import building, devices
-    from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.measure import saved
-    from orchestrator.measure.bench import report, runner
-    from orchestrator.measure.bench.comparison import compare, load_baseline, side_of
-    from orchestrator.measure.change import read_threshold
-
-    name, arguments = options.split_words(words or [])
+    name, arguments = options.split_words(invocation, words or [])
     counts = options.thread_counts(threads) or (None,)
     schedule = runner.Schedule(warmup, repeat, counts, options.checked_timeout(timeout))
     outputs.check_file(save_to, "--output", saved.TIMING.recognise, force=force)
-    progress = ConsoleProgress(verbose)
-    asked = building.choose(target, cell, build_type, locked=locked, offline=offline, jobs=jobs)
-    with devices.on_device(asked if on else _unemulated(asked), on, progress) as (fitting, board):
+    context = make_context(verbose=verbose, offline=offline, jobs=jobs)
+    asked = building.choose(context, target, cell, build_type, locked=locked)
+    with devices.on_device(asked if on else _unemulated(asked), on, context) as (fitting, board):
         choice = measuring.one_or_two(fitting, has_baseline=baseline is not None)
         limit = read_threshold(threshold, compares=bool(baseline or choice.cells[1:]))
         sides = [load_baseline(baseline, choice.cells[0].title, counts)] if baseline else []
-        plans = building.plans(choice, progress)
+        context = context.following_lock_of(choice.manifest.folder)
+        plans = building.plans(choice, context)
         for plan in plans:
             build_folder.check(plan.folder, force=force)
-        with cell_lock.taken(plans, progress):
-            outcomes = [building.built(plan, progress) for plan in plans]
+        with cell_lock.taken(plans, context):
+            outcomes = [building.built(plan, context) for plan in plans]
             contenders = [
-                runner.contender(each, find_program(each, name), board, progress)
+                runner.contender(each, find_program(each, name), board, context)
                 for each in outcomes
             ]
-            timings = runner.measure(contenders, arguments, schedule, board, progress)
+            timings = runner.measure(contenders, arguments, schedule, board, context)
     sides += map(side_of, timings)
     comparison = compare(sides[0], sides[1], metric, limit) if sides[1:] else None
     as_json = saved.TIMING.in_json(report.as_json(timings, comparison))
     is_json = form is options.Format.JSON
     output.result(as_json if is_json else report.as_text(timings, comparison))
     if save_to:
-        outputs.write_file(save_to, as_json + "\n", saved.TIMING.recognise, progress, force=force)
+        outputs.write_file(
+            save_to, as_json + "\n", saved.TIMING.recognise, context.progress, force=force
+        )
     if comparison:
         for doubt in comparison.doubts:
-            progress.warning(doubt)
+            context.progress.warning(doubt)
         _check(comparison)
 
 
 def _unemulated(choice: "Choice") -> "Choice":
-    from orchestrator.config.emulation import runs_natively
-
     emulated = [cell for cell in choice.cells if not runs_natively(cell.target)]
     if emulated and (choice.names_targets or len(emulated) == len(choice.cells)):
         raise InputError(

@@ -1,24 +1,27 @@
 """crossarm build"""
 
+import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from orchestrator.cli import options, output
+from orchestrator.build import cell_lock, matrix, unchanged
+from orchestrator.build.matrix import Attempt
+from orchestrator.build.plan import Plan
+from orchestrator.bundle import reproducible
+from orchestrator.cli import building, options, output
+from orchestrator.cli.cells import Reports, Run
+from orchestrator.cli.context import make_context
 from orchestrator.cli.tables import table
+from orchestrator.config.cells import Cell
+from orchestrator.config.recipes import Recipe
 from orchestrator.host.errors import InputError
 from orchestrator.host.text import aligned
 
-if TYPE_CHECKING:
-    from orchestrator.build.matrix import Attempt
-    from orchestrator.build.plan import Plan
-    from orchestrator.cli.cells import Run
-    from orchestrator.config.cells import Cell
-    from orchestrator.config.recipes import Recipe
-
 
 def build(
+    invocation: typer.Context,
     target: options.Targets = None,
     cell: options.Cells = None,
     list_cells: Annotated[
@@ -54,35 +57,30 @@ def build(
 
     Example: crossarm build --target rpi4
     """
-    from orchestrator.build import cell_lock, matrix, unchanged
-    from orchestrator.cli import building
-    from orchestrator.cli.cells import Reports, Run
-    from orchestrator.cli.progress import ConsoleProgress
-
     if verify and (dry_run or list_cells):
         raise InputError("--verify-reproducible has to build", "leave out --dry-run and --list")
     as_json = output_format is options.Format.JSON
+    context = make_context(verbose=verbose, offline=offline, jobs=jobs)
     choice = building.choose(
+        context,
         target,
         cell,
         build_type,
         emulated=emulated,
         update_sysroot=update_sysroot,
         locked=locked,
-        offline=offline,
-        jobs=jobs,
     )
     if list_cells:
         output.result(_listed_as_json(choice.cells) if as_json else _listed(choice.cells))
         return
-    run = Run(choice, Reports(junit, json_file, sarif, as_json), ConsoleProgress(verbose), force)
-    run.plan(in_docker=docker and not dry_run, builds=not dry_run)
+    run = Run(choice, Reports(junit, json_file, sarif, as_json), context, force, verbose)
+    run.plan(in_docker=invocation if docker and not dry_run else None, builds=not dry_run)
     if dry_run:
         for each in run.attempts:
             if each.plan and not each.error:
                 run.result(_described(each.plan))
     else:
-        with cell_lock.taken((plan for _, plan in matrix.standing(run.attempts)), run.progress):
+        with cell_lock.taken((plan for _, plan in matrix.standing(run.attempts)), run.context):
             run.build(parallel, show_notes=verbose)
             if verify:
                 _verify(run)
@@ -95,16 +93,13 @@ def build(
     run.finish()
     if not dry_run:
         evidence = [each.outcome.evidence if each.outcome else None for each in run.attempts]
-        unchanged.remember(run.printed, evidence, output.warnings)
+        unchanged.remember(run.printed, evidence, context.cache.folder(), output.warnings)
 
 
 def _verify(run: "Run") -> None:
-    from orchestrator.build import matrix
-    from orchestrator.bundle import reproducible
-
     for attempt, plan in matrix.standing(run.attempts):
         with attempt.trying(matrix.Phase.VERIFY):
-            run.result(reproducible.verify(plan, run.progress))
+            run.result(reproducible.verify(plan, run.context))
         run.show_failure(attempt)
 
 
@@ -123,8 +118,6 @@ def _listed(cells: Sequence["Cell"]) -> str:
 
 
 def _listed_as_json(cells: Sequence["Cell"]) -> str:
-    import json
-
     return json.dumps({"version": 1, "cells": [cell.described() for cell in cells]}, indent=2)
 
 

@@ -1,6 +1,5 @@
 """What the commands that work on a project share."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,13 +10,12 @@ from orchestrator.build.pipeline import Outcome
 from orchestrator.build.plan import Plan
 from orchestrator.cli import output
 from orchestrator.config.cells import Cell, cells_of, matching
+from orchestrator.config.context import Context
 from orchestrator.config.document import spelled
 from orchestrator.config.manifest import Manifest, load_manifest
 from orchestrator.config.targets import find_target
 from orchestrator.contract.flags import BUILD_TYPES
-from orchestrator.host import settings
 from orchestrator.host.errors import InputError, WorkError, suggest
-from orchestrator.host.progress import Progress
 from orchestrator.lock import check
 from orchestrator.toolchain.providers import Request
 
@@ -38,6 +36,7 @@ class Choice:
 
 
 def choose(
+    context: Context,
     targets: Sequence[str] | str | None = None,
     cells: Sequence[str] | str | None = None,
     build_type: str | None = None,
@@ -45,15 +44,9 @@ def choose(
     emulated: bool = False,
     update_sysroot: bool = False,
     locked: bool = False,
-    offline: bool = False,
-    jobs: int | None = None,
 ) -> Choice:
     """Takes the shared options as they come. Nothing is planned or downloaded yet."""
-    if offline:
-        settings.go_offline()
-    if jobs:
-        os.environ["CROSSARM_JOBS"] = str(jobs)
-    manifest = open_project(None)
+    manifest = open_project(context)
     asked = list(dict.fromkeys(map(find_target, _several(targets))))
     kind = None if build_type is None else with_build_type(manifest, build_type).build.type
     found = matching(cells_of(manifest, asked, kind), _several(cells))
@@ -65,15 +58,15 @@ def _several(words: Sequence[str] | str | None) -> Sequence[str]:
     return [words] if words and isinstance(words, str) else words or ()
 
 
-def plans(choice: Choice, progress: Progress) -> list[Plan]:
+def plans(choice: Choice, context: Context) -> list[Plan]:
     """Every cell is planned first, so that a refusal comes before any compile."""
-    found = [matrix.checked_plan(cell, choice.request, progress) for cell in choice.cells]
-    check_lock(choice, found, progress)
+    found = [matrix.checked_plan(cell, choice.request, context) for cell in choice.cells]
+    check_lock(choice, found, context)
     return found
 
 
-def one_plan(choice: Choice, progress: Progress) -> Plan:
-    return plans(replace(choice, cells=(one_cell(choice),)), progress)[0]
+def one_plan(choice: Choice, context: Context) -> Plan:
+    return plans(replace(choice, cells=(one_cell(choice),)), context)[0]
 
 
 def one_cell(choice: Choice) -> Cell:
@@ -87,14 +80,14 @@ def one_cell(choice: Choice) -> Cell:
     return choice.cells[0]
 
 
-def check_lock(choice: Choice, planned: Sequence[Plan], progress: Progress) -> None:
-    check.check(choice.manifest, planned, progress, locked=choice.locked)
+def check_lock(choice: Choice, planned: Sequence[Plan], context: Context) -> None:
+    check.check(choice.manifest, planned, context, locked=choice.locked)
 
 
-def open_project(build_type: str | None) -> Manifest:
+def open_project(context: Context) -> Manifest:
     manifest = load_manifest(Path.cwd())
-    settings.home()  # a cache path that cannot work is refused at once
-    return with_build_type(manifest, build_type)
+    _ = context.cache.home  # a cache path that cannot work is refused at once
+    return manifest
 
 
 def with_build_type(manifest: Manifest, build_type: str | None) -> Manifest:
@@ -106,10 +99,10 @@ def with_build_type(manifest: Manifest, build_type: str | None) -> Manifest:
 
 
 def built(
-    planned: Plan, progress: Progress, *, show_notes: bool = False, afresh: bool = False
+    planned: Plan, context: Context, *, show_notes: bool = False, afresh: bool = False
 ) -> Outcome:
     """During the cell's turn."""
-    outcome = pipeline.build(planned, progress, afresh=afresh)
+    outcome = pipeline.build(planned, context, afresh=afresh)
     accept(outcome, show_notes=show_notes)
     return outcome
 

@@ -1,21 +1,26 @@
 """crossarm bundle"""
 
+import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from orchestrator.cli import options, output
+from orchestrator.build import build_folder, cell_lock
+from orchestrator.build.pipeline import Outcome
+from orchestrator.bundle import assembly
+from orchestrator.bundle.variants import Variant, variant_of
+from orchestrator.cli import building, in_docker, options, output
+from orchestrator.cli.context import make_context
+from orchestrator.config.context import Context
+from orchestrator.docker import runtime_image, tags
+from orchestrator.docker.engine import connected
 from orchestrator.host import outputs
 from orchestrator.host.errors import InputError
 
-if TYPE_CHECKING:
-    from orchestrator.build.pipeline import Outcome
-    from orchestrator.bundle.variants import Variant
-    from orchestrator.host.progress import Progress
-
 
 def bundle(
+    invocation: typer.Context,
     target: options.Targets = None,
     cell: options.Cells = None,
     folder: Annotated[
@@ -41,28 +46,19 @@ def bundle(
 
     Example: crossarm bundle --target rpi4
     """
-    import json
-
-    from orchestrator.build import build_folder, cell_lock
-    from orchestrator.bundle import assembly
-    from orchestrator.bundle.variants import variant_of
-    from orchestrator.cli import building, in_docker
-    from orchestrator.cli.progress import ConsoleProgress
-
     if image and (docker or folder):
         other = "--docker" if docker else "--output"
         raise InputError(f"--image cannot be combined with {other}", "leave one of them out")
-    progress = ConsoleProgress(verbose)
-    choice = building.choose(
-        target, cell, build_type, emulated=emulated, locked=locked, offline=offline, jobs=jobs
-    )
+    context = make_context(verbose=verbose, offline=offline, jobs=jobs)
+    choice = building.choose(context, target, cell, build_type, emulated=emulated, locked=locked)
     folder = folder or choice.manifest.folder / "dist"
     if not image:
         outputs.check_folder(folder, "--output")
     folder = folder.absolute()
     if image or docker:
         in_docker.require_engine()
-    plans = building.plans(choice, progress)
+    context = context.following_lock_of(choice.manifest.folder)
+    plans = building.plans(choice, context)
     variants = [variant_of(p, choice.manifest, target or (), emulated=emulated) for p in plans]
     for plan, variant in zip(plans, variants, strict=True):
         if image:
@@ -72,15 +68,15 @@ def bundle(
         build_folder.check(plan.folder, force=force, with_docker=docker)
     if docker:
         folder.mkdir(parents=True, exist_ok=True)
-        in_docker.rerun(plans, progress, writes=[folder])
+        in_docker.rerun(invocation, plans, context, writes=[folder])
     made = []
-    with cell_lock.taken(plans, progress):
+    with cell_lock.taken(plans, context):
         for plan, variant in zip(plans, variants, strict=True):
-            outcome = building.built(plan, progress, show_notes=verbose, afresh=True)
+            outcome = building.built(plan, context, show_notes=verbose, afresh=True)
             if image:
-                line, facts = _image(outcome, variant, progress, force=force)
+                line, facts = _image(outcome, variant, context, force=force)
             else:
-                packed = assembly.make(outcome, variant, folder, progress, force=force)
+                packed = assembly.make(outcome, variant, folder, context, force=force)
                 line = f"{output.shown(packed.path)}, SHA-256 {packed.sha256}"
                 facts = {"path": str(packed.path), "sha256": packed.sha256}
             made.append({"cell": plan.cell_id, "target": plan.target.name, **facts})
@@ -91,18 +87,13 @@ def bundle(
 
 
 def _check_tag(variant: "Variant", *, force: bool) -> None:
-    from orchestrator.docker import tags
-    from orchestrator.docker.engine import connected
-
     with connected() as engine:
         tags.check(engine, tags.of(variant), variant, force=force)
 
 
 def _image(
-    outcome: "Outcome", variant: "Variant", progress: "Progress", *, force: bool
+    outcome: "Outcome", variant: "Variant", context: Context, *, force: bool
 ) -> tuple[str, dict[str, str]]:
-    from orchestrator.docker import runtime_image
-
     _check_tag(variant, force=force)
-    tag = runtime_image.build(outcome, variant, progress)
+    tag = runtime_image.build(outcome, variant, context)
     return f"image {tag}", {"image": tag}

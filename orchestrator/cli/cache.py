@@ -1,22 +1,23 @@
 """crossarm cache"""
 
 import json
-import os
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import Annotated
 
 import typer
+from rich import filesize
 
+from orchestrator.cache import inventory, prune, verify
+from orchestrator.cache.items import Item, Kind
+from orchestrator.cache.prune import Limits
 from orchestrator.cli import options, output
+from orchestrator.cli.context import make_context
 from orchestrator.cli.options import Format
+from orchestrator.config.context import Context
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.text import aligned
-
-if TYPE_CHECKING:
-    from orchestrator.cache.items import Item, Kind
-    from orchestrator.cache.prune import Limits
-    from orchestrator.host.progress import Progress
 
 
 class Action(StrEnum):
@@ -56,9 +57,6 @@ def cache(
 
     Example: crossarm cache prune --older-than 30d
     """
-    from orchestrator.cache import inventory, prune
-    from orchestrator.cli.progress import ConsoleProgress
-
     for flag, is_given, owner in (
         ("--repair", repair, Action.VERIFY),
         ("--older-than", older_than is not None, Action.PRUNE),
@@ -68,41 +66,39 @@ def cache(
     ):
         if is_given and action is not owner:
             raise InputError(f"{flag} is for {owner}", f"run `crossarm cache {owner} {flag}`")
-    progress = ConsoleProgress()
-    for link in inventory.links():
-        progress.note(f"{link} is a link, so what it leads to is left out")
+    context = make_context()
+    for link in inventory.links(context.cache):
+        context.progress.note(f"{link} is a link, so what it leads to is left out")
     if action is Action.SHOW:
-        _show(progress, output_format)
+        _show(context, output_format)
     elif action is Action.VERIFY:
-        _verify(progress, output_format, repair=repair, wait=not no_wait)
+        _verify(context, output_format, repair=repair, wait=not no_wait)
     else:
         limits = prune.Limits(
             None if older_than is None else prune.seconds_in(older_than),
             None if max_size is None else prune.bytes_in(max_size),
             everything,
         )
-        _prune(limits, progress, output_format, dry_run=dry_run, wait=not no_wait)
+        _prune(limits, context, output_format, dry_run=dry_run, wait=not no_wait)
 
 
-def _show(progress: "Progress", output_format: Format) -> None:
-    from orchestrator.cache.inventory import inventory
-
-    with progress.step("Measuring the cache"):
-        items = inventory()
-    lines = [*_table(items), f"{_size(items)} in {_home()}"]
+def _show(context: Context, output_format: Format) -> None:
+    with context.progress.step("Measuring the cache"):
+        items = inventory.inventory(context.cache)
+    lines = [*_table(items), f"{_size(items)} in {context.cache.home}"]
     if leftovers := [item for item in items if item.kind.is_leftover]:
         lines.append(f"`crossarm cache prune` would remove {_size(leftovers)} of leftovers")
-    if own := os.environ.get("CCACHE_DIR"):
-        progress.note(f"CCACHE_DIR is set: {own} is yours, and is neither counted nor pruned")
-    _report(_totals(items), lines, output_format)
+    if own := context.settings.variables.get("CCACHE_DIR"):
+        context.progress.note(
+            f"CCACHE_DIR is set: {own} is yours, and is neither counted nor pruned"
+        )
+    _report(_totals(items), lines, output_format, context.cache.home)
 
 
-def _verify(progress: "Progress", output_format: Format, *, repair: bool, wait: bool) -> None:
-    from orchestrator.cache import verify
-
-    verdict = verify.verify(progress)
+def _verify(context: Context, output_format: Format, *, repair: bool, wait: bool) -> None:
+    verdict = verify.verify(context)
     if repair:
-        verify.repair(verdict, progress, wait=wait)
+        verify.repair(verdict, context, wait=wait)
     word = "removed" if repair else "damaged"
     lines = [f"{word}: {item.name}: {wrong}\n  in {item.path}" for item, wrong in verdict.damaged]
     lines += [f"not checked: {item.path} has no record of its files" for item in verdict.unrecorded]
@@ -116,37 +112,36 @@ def _verify(progress: "Progress", output_format: Format, *, repair: bool, wait: 
         "not_checked": list(map(_described, verdict.unrecorded)),
         "repaired": repair,
     }
-    _report(facts, lines, output_format)
+    _report(facts, lines, output_format, context.cache.home)
     if verdict.damaged and not repair:
         raise WorkError("the cache is damaged", "run `crossarm cache verify --repair`")
 
 
 def _prune(
-    limits: "Limits", progress: "Progress", output_format: Format, *, dry_run: bool, wait: bool
+    limits: "Limits", context: Context, output_format: Format, *, dry_run: bool, wait: bool
 ) -> None:
-    from rich import filesize
-
-    from orchestrator.cache import prune
-
     gone, kept = (
-        prune.preview(limits, progress) if dry_run else prune.prune(limits, progress, wait=wait)
+        prune.preview(limits, context) if dry_run else prune.prune(limits, context, wait=wait)
     )
     verb = "would remove" if dry_run else "removed"
-    lines = [*_table(gone), f"{verb} {_size(gone)}, leaving {filesize.decimal(kept)} in {_home()}"]
+    lines = [
+        *_table(gone),
+        f"{verb} {_size(gone)}, leaving {filesize.decimal(kept)} in {context.cache.home}",
+    ]
     facts = {"dry_run": dry_run, "removed": _totals(gone), "kept_bytes": kept}
-    _report(facts, lines, output_format)
+    _report(facts, lines, output_format, context.cache.home)
 
 
-def _report(facts: Mapping[str, object], lines: Sequence[str], output_format: Format) -> None:
+def _report(
+    facts: Mapping[str, object], lines: Sequence[str], output_format: Format, home: Path
+) -> None:
     if output_format is Format.JSON:
-        output.result(json.dumps({"version": 1, "home": _home(), **facts}, indent=2))
+        output.result(json.dumps({"version": 1, "home": str(home), **facts}, indent=2))
     else:
         output.result("\n".join(lines))
 
 
 def _by_kind(items: Sequence["Item"]) -> "dict[Kind, list[Item]]":
-    from orchestrator.cache.items import Kind
-
     return {kind: own for kind in Kind if (own := [item for item in items if item.kind is kind])}
 
 
@@ -181,12 +176,4 @@ def _bytes(items: Sequence["Item"]) -> int:
 
 
 def _size(items: Sequence["Item"]) -> str:
-    from rich import filesize
-
     return filesize.decimal(_bytes(items))
-
-
-def _home() -> str:
-    from orchestrator.host import settings
-
-    return str(settings.home())

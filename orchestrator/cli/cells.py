@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from pathlib import Path
 
 import typer
@@ -11,8 +12,10 @@ from orchestrator.build import build_folder, matrix, matrix_reports
 from orchestrator.build.matrix import Attempt, Phase
 from orchestrator.build.report_seal import REPORT
 from orchestrator.cli import building, output
-from orchestrator.cli.progress import CellProgress, ConsoleProgress, PlanningProgress
+from orchestrator.cli import in_docker as docker
+from orchestrator.cli.progress import CellProgress, PlanningProgress
 from orchestrator.cli.tables import table
+from orchestrator.config.context import Context
 from orchestrator.host import outputs
 from orchestrator.host.errors import CrossarmError, InputError
 
@@ -47,33 +50,39 @@ class Run:
 
     choice: building.Choice
     reports: Reports
-    progress: ConsoleProgress
+    context: Context
     force: bool = False
+    verbose: bool = False
     attempts: list[Attempt] = field(default_factory=list)
     printed: list[str] = field(default_factory=list)
     _first_with: dict[tuple[str, str], str] = field(default_factory=dict)
 
-    def plan(self, *, in_docker: bool = False, builds: bool = True) -> None:
-        """Every cell, so that all refusals are shown before any compile."""
+    def plan(self, *, in_docker: typer.Context | None = None, builds: bool = True) -> None:
+        """Every cell, so that all refusals are shown before any compile. With `in_docker`, that
+        command is then done in the build image."""
         self.reports.check(force=self.force)
-        choice, progress = self.choice, PlanningProgress(self.progress.verbose)
-        if in_docker:
-            from orchestrator.cli import in_docker as docker
 
+        if in_docker:
             docker.require_engine()
-        self.attempts = matrix.plan_cells(choice.cells, choice.request, progress)
+        choice = self.choice
+        try:
+            self.context = self.context.following_lock_of(choice.manifest.folder)
+        except CrossarmError as error:
+            self.attempts = [Attempt(cell, error=error) for cell in choice.cells]
+        planning = self.context.reporting_to(PlanningProgress(self.verbose))
+        self.attempts = self.attempts or matrix.plan_cells(choice.cells, choice.request, planning)
         standing = matrix.standing(self.attempts)
         plans = [planned for _, planned in standing]
         try:
-            building.check_lock(choice, plans, progress)
+            building.check_lock(choice, plans, planning)
         except CrossarmError as error:
             for each, _ in standing:
                 each.error = error
         for each, planned in matrix.standing(self.attempts) if builds else ():
             with each.trying(Phase.PLAN):
-                build_folder.check(planned.folder, force=self.force, with_docker=in_docker)
+                build_folder.check(planned.folder, force=self.force, with_docker=bool(in_docker))
         if in_docker and matrix.standing(self.attempts):
-            docker.rerun(plans, self.progress, writes=self.reports.files)
+            docker.rerun(in_docker, plans, self.context, writes=self.reports.files)
         for each in self.attempts:
             self.show_failure(each)
 
@@ -84,12 +93,11 @@ class Run:
                     building.accept(attempt.outcome, show_notes=show_notes)
             self.show_failure(attempt)
 
-        progress = self.progress
         matrix.build_cells(
             self.attempts,
             at_once,
-            progress,
-            lambda c: CellProgress(progress.verbose, c.id),
+            self.context,
+            lambda c: CellProgress(self.verbose, c.id),
             on_done,
         )
 
@@ -138,15 +146,15 @@ class Run:
         if reports.json:
             self._write(reports.json, as_json)
         if reports.sarif:
-            from importlib.metadata import version
-
             sarif = matrix_reports.as_sarif(self.attempts, version("crossarm"))
             self._write(reports.sarif, REPORT.in_sarif(sarif))
         if reports.prints_json:
             output.result(as_json)
 
     def _write(self, path: Path, text: str) -> None:
-        outputs.write_file(path, text + "\n", REPORT.recognise, self.progress, force=self.force)
+        outputs.write_file(
+            path, text + "\n", REPORT.recognise, self.context.progress, force=self.force
+        )
 
 
 def _first_line(error: CrossarmError) -> str:

@@ -1,20 +1,27 @@
 """crossarm ci"""
 
+import difflib
 from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from orchestrator.cli import options, output
+from orchestrator.build.testing.declared import has_plain_tests
+from orchestrator.ci import source, workflow, workflow_file
+from orchestrator.ci.jobs import workflow_for
+from orchestrator.ci.source import VARIABLE
+from orchestrator.ci.workflow import Workflow
+from orchestrator.ci.workflow_file import Existing
+from orchestrator.cli import building, options, output
+from orchestrator.cli.context import make_context
+from orchestrator.config.context import Context
+from orchestrator.config.lock.file import NAME
+from orchestrator.host import outputs, tree
 from orchestrator.host.errors import InputError, WorkError
-
-if TYPE_CHECKING:
-    from orchestrator.ci.workflow import Workflow
-    from orchestrator.ci.workflow_file import Existing
-    from orchestrator.host.progress import Progress
+from orchestrator.host.text import aligned
 
 
 class ServiceName(StrEnum):
@@ -58,15 +65,8 @@ def ci(
 
     Example: crossarm ci github --install tools/crossarm-0.1.0-py3-none-any.whl
     """
-    from orchestrator.build.testing.declared import has_plain_tests
-    from orchestrator.ci import source, workflow, workflow_file
-    from orchestrator.ci.jobs import workflow_for
-    from orchestrator.cli import building
-    from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.host import outputs, tree
-
-    progress, service = ConsoleProgress(), workflow.Service(service_name)
-    manifest = building.open_project(None)
+    context, service = make_context(), workflow.Service(service_name)
+    manifest = building.open_project(context)
     repository = tree.repository_of(manifest.folder)
     project = PurePosixPath(manifest.folder.relative_to(repository))
     if not str(project).isprintable():
@@ -84,7 +84,7 @@ def ci(
     elif kept is None:
         given["install"] = source.of_this_installation(repository) or None
     settings = (kept or workflow_file.Settings(str(project))).overridden(given)
-    wanted = workflow_for(manifest, repository, service, settings, progress)
+    wanted = workflow_for(manifest, repository, service, settings, context)
     text = workflow_file.with_heading(workflow.render(wanted), settings)
     if only_prints:
         output.result(text.removesuffix("\n"))
@@ -95,23 +95,25 @@ def ci(
     if check and old and settings.tests is None and not has_plain_tests(manifest):
         untested = workflow.render(replace(wanted, runs_tests=False))
         if old.text == workflow_file.with_heading(untested, settings):
-            progress.warning("its jobs leave out the project's tests; run this without --check")
+            context.progress.warning(
+                "its jobs leave out the project's tests; run this without --check"
+            )
             output.result(f"{output.shown(path)} is otherwise up to date")
             return
     if check:
         raise _outdated(path, old, text)
     recognise = partial(workflow_file.recognise, project=str(project))
     outputs.check_file(path, "--output", recognise, force=force)
-    outputs.write_file(path, text, recognise, progress, force=force)
+    outputs.write_file(path, text, recognise, context.progress, force=force)
     output.result(f"wrote {output.shown(path)}")
-    _explain(wanted, manifest.folder, progress)
+    _explain(wanted, manifest.folder, context)
     if not (repository / ".git").exists():
-        progress.note("The project is in no git repository, so its folder was taken as the root")
+        context.progress.note(
+            "The project is in no git repository, so its folder was taken as the root"
+        )
 
 
 def _outdated(path: Path, old: "Existing | None", text: str) -> WorkError:
-    import difflib
-
     shown, fix = output.shown(path), "run this command without --check"
     if old is None:
         return WorkError(f"there is no {shown}", fix)
@@ -124,20 +126,16 @@ def _outdated(path: Path, old: "Existing | None", text: str) -> WorkError:
     return WorkError(f"{shown} is out of date", fix)
 
 
-def _explain(workflow: "Workflow", folder: Path, progress: "Progress") -> None:
-    from orchestrator.ci.source import VARIABLE
-    from orchestrator.config.lock.file import NAME
-    from orchestrator.host.text import aligned
-
+def _explain(workflow: "Workflow", folder: Path, context: Context) -> None:
     output.result("\n".join(aligned([(job.name, job.runner) for job in workflow.jobs], "  ")))
     if workflow.source:
-        progress.note(f"Jobs install crossarm from {workflow.source}")
+        context.progress.note(f"Jobs install crossarm from {workflow.source}")
     else:
-        progress.warning(
+        context.progress.warning(
             "crossarm is not on PyPI, and jobs cannot reach where this one came from: they will "
             f"fail until you set the CI variable {VARIABLE} or add --install SOURCE"
         )
     if not workflow.runs_tests:
-        progress.note("Jobs build without testing; --tests changes that")
+        context.progress.note("Jobs build without testing; --tests changes that")
     if not (folder / NAME).exists():
-        progress.warning(f"jobs need {NAME}: run `crossarm lock`, and commit it")
+        context.progress.warning(f"jobs need {NAME}: run `crossarm lock`, and commit it")

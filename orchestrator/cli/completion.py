@@ -5,12 +5,16 @@ from pathlib import Path
 
 import typer
 
+from orchestrator.config import targets as known
+from orchestrator.config.cells import cells_of
+from orchestrator.config.manifest import load_manifest
+from orchestrator.contract.flags import BUILD_TYPES
 from orchestrator.host.errors import CrossarmError
 
 _Completer = Callable[[typer.Context, str], list[str]]
 
 
-def _completer(names: Callable[[Path, str], Iterable[str]]) -> _Completer:
+def completer(names: Callable[[Path, str], Iterable[str]]) -> _Completer:
     def complete(ctx: typer.Context, incomplete: str) -> list[str]:
         try:
             folder = Path(ctx.find_root().params.get("directory") or ".").resolve()
@@ -21,10 +25,8 @@ def _completer(names: Callable[[Path, str], Iterable[str]]) -> _Completer:
     return complete
 
 
-@_completer
+@completer
 def targets(folder: Path, typed: str) -> Iterable[str]:
-    from orchestrator.config import targets as known
-
     board, slash, _ = typed.partition("/")
     return (
         (f"{board}/{each}" for each in known.systems(folder))
@@ -33,40 +35,11 @@ def targets(folder: Path, typed: str) -> Iterable[str]:
     )
 
 
-@_completer
+@completer
 def cells(folder: Path, _typed: str) -> Iterable[str]:
-    from orchestrator.config.cells import cells_of
-    from orchestrator.config.manifest import load_manifest
-
     return (cell.id for cell in cells_of(load_manifest(folder)))
 
 
-@_completer
-def recipes(folder: Path, _typed: str) -> Iterable[str]:
-    from orchestrator.config.catalogue import catalogue
-    from orchestrator.config.location import find_manifest
-    from orchestrator.config.recipes import RecipeBook
-
-    manifest = find_manifest(folder)
-    return sorted({*RecipeBook(manifest.parent if manifest else None).names(), *catalogue()})
-
-
-@_completer
-def rules(_folder: Path, _typed: str) -> Iterable[str]:
-    from orchestrator.audit.rule import all_rules
-
-    return all_rules()
-
-
-@_completer
-def templates(_folder: Path, _typed: str) -> Iterable[str]:
-    from orchestrator.init.scaffold import template_names
-
-    return template_names()
-
-
-@_completer
+@completer
 def build_types(_folder: Path, _typed: str) -> Iterable[str]:
-    from orchestrator.contract.flags import BUILD_TYPES
-
     return BUILD_TYPES

@@ -2,13 +2,17 @@
 
 import json
 from dataclasses import asdict
+from importlib.metadata import version
 from pathlib import Path
 
 import typer
 
 from orchestrator.cli import options, output
+from orchestrator.cli.context import make_context
 from orchestrator.cli.options import Format
 from orchestrator.cli.tables import table
+from orchestrator.doctor.checks import State
+from orchestrator.doctor.examination import examine
 
 
 def doctor(
@@ -20,13 +24,7 @@ def doctor(
 
     Example: crossarm doctor --target rpi4
     """
-    from importlib.metadata import version
-
-    from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.doctor.checks import State
-    from orchestrator.doctor.examination import examine
-
-    checks = list(examine(Path.cwd(), target, ConsoleProgress()))
+    checks = list(examine(Path.cwd(), target, make_context()))
     if output_format is Format.JSON:
         facts = {"version": 1, "crossarm": version("crossarm"), "checks": list(map(asdict, checks))}
         output.result(json.dumps(facts, indent=2))

@@ -1,19 +1,28 @@
 """crossarm explain"""
 
 import json
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from orchestrator.audit.rule import all_rules, find_rule
 from orchestrator.cli import completion, options, output
+from orchestrator.cli.explain_log import explain_log
 from orchestrator.cli.tables import table
+
+
+@completion.completer
+def _complete_rules(_folder: Path, _typed: str) -> Iterable[str]:
+    return all_rules()
 
 
 def explain(
     rule: Annotated[
         str | None,
         typer.Argument(
-            metavar="[RULE]", help="Without one, list the rules.", autocompletion=completion.rules
+            metavar="[RULE]", help="Without one, list the rules.", autocompletion=_complete_rules
         ),
     ] = None,
     log: Annotated[
@@ -26,11 +35,7 @@ def explain(
 
     Example: crossarm explain cxx-string-abi
     """
-    from orchestrator.audit.rule import all_rules, find_rule
-
     if log is not None:
-        from orchestrator.cli.explain_log import explain_log
-
         explain_log(log, rule, output_format)
         return
     rules = list(all_rules().values()) if rule is None else [find_rule(rule)]

@@ -3,16 +3,21 @@
 import json
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from orchestrator.cli import options, output
+from orchestrator.build import build_folder
+from orchestrator.cli import building, options, output
+from orchestrator.cli.context import make_context
 from orchestrator.cli.options import Format
+from orchestrator.config.image import parse
+from orchestrator.docker import base, build_image, context_folder, image_python, tags
+from orchestrator.docker.build_image import Contents
+from orchestrator.docker.engine import connected
+from orchestrator.host import outputs
 from orchestrator.host.errors import InputError, WorkError
-
-if TYPE_CHECKING:
-    from orchestrator.docker.build_image import Contents
+from orchestrator.lock import fetch
 
 
 def image(
@@ -44,15 +49,6 @@ def image(
 
     Example: crossarm image --with-dependencies --tag detector-build:1
     """
-    from orchestrator.build import build_folder
-    from orchestrator.cli import building
-    from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.config.image import parse
-    from orchestrator.docker import base, build_image, context_folder, image_python, tags
-    from orchestrator.docker.engine import connected
-    from orchestrator.host import outputs
-    from orchestrator.lock import fetch
-
     if (name := parse(tag, "--tag") if tag is not None else None) and name.digest:
         raise InputError("--tag cannot hold a digest", "write NAME or NAME:TAG")
     if name and folder:
@@ -60,36 +56,37 @@ def image(
     if folder:
         outputs.check_folder(folder, "--output")
         context_folder.check(folder, force=force)
-    progress = ConsoleProgress(verbose)
-    choice = building.choose(target, cell, locked=locked, offline=offline)
+    context = make_context(verbose=verbose, offline=offline)
+    choice = building.choose(context, target, cell, locked=locked)
     with ExitStack() as stack:
         engine = None
         with suppress(*[WorkError] if dry_run or folder else []):
             engine = stack.enter_context(connected())
         if engine and name and not dry_run:
             tags.check(engine, name.name, force=force)
-        plans = building.plans(choice, progress)
-        found = base.resolve(engine, choice.manifest, progress, locked=locked, pull=not dry_run)
-        contents = build_image.contents_for(found, plans, progress)
+        context = context.following_lock_of(choice.manifest.folder)
+        plans = building.plans(choice, context)
+        found = base.resolve(engine, choice.manifest, context, locked=locked, pull=not dry_run)
+        contents = build_image.contents_for(found, plans, context)
         if dry_run:
-            shown = build_image.dockerfile(contents, with_dependencies=with_dependencies)
+            shown = build_image.dockerfile(contents, context, with_dependencies=with_dependencies)
             _report(contents, output_format, shown.rstrip(), dockerfile=shown)
             return
         for plan in plans if with_dependencies else ():
             build_folder.check(plan.folder, force=force)  # their log goes there
         for plan in plans:
-            fetch.for_plan(plan, progress)
+            fetch.for_plan(plan, context)
         if with_dependencies:
-            contents = build_image.with_dependencies(contents, plans, progress)
+            contents = build_image.with_dependencies(contents, plans, context)
         if folder:
             python = image_python.interpreter_of(engine, found)
-            with build_image.context(contents, python, progress) as files:
-                context_folder.write(files, folder, progress, force=force)
+            with build_image.build_context(contents, python, context) as files:
+                context_folder.write(files, folder, context.progress, force=force)
             where = output.shown(folder.absolute())
             said = f"wrote the Dockerfile and its files, for Python {python.version}, to {where}"
             _report(contents, output_format, said, folder=str(folder.absolute()))
         elif engine:
-            build_image.build(engine, contents, progress, use_cache=not no_cache)
+            build_image.build(engine, contents, context, use_cache=not no_cache)
             if name:
                 engine.name(contents.tag, name)
             names = [name.name, contents.tag] if name else [contents.tag]

@@ -3,48 +3,51 @@
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn, TextIO
+from typing import NoReturn, TextIO
 
 import typer
 
+from orchestrator.build.plan import Plan
 from orchestrator.cli import output
-
-if TYPE_CHECKING:
-    from orchestrator.build.plan import Plan
-    from orchestrator.docker.engine_run import Writer
-    from orchestrator.host.progress import Progress
+from orchestrator.config.context import Context
+from orchestrator.docker import container
+from orchestrator.docker.engine import connected
+from orchestrator.docker.engine_run import Writer
 
 
 def require_engine() -> None:
-    from orchestrator.docker.engine import connected
-
     with connected():
         pass
 
 
 def rerun(
-    plans: Sequence["Plan"], progress: "Progress", writes: Iterable[Path | None] = ()
+    invocation: typer.Context,
+    plans: Sequence[Plan],
+    context: Context,
+    writes: Iterable[Path | None] = (),
 ) -> NoReturn:
     """`writes` holds the files and folders that the command line asks for."""
-    from orchestrator.docker import container
-    from orchestrator.docker.engine import connected
-
-    arguments = for_container(sys.argv[1:])
-    asked = list(filter(None, writes))
-    command = container.Command(arguments, output.STARTED_IN, asked, "--locked" in arguments)
+    command = container.Command(
+        arguments=for_container(invocation),
+        started_in=output.STARTED_IN,
+        targets=invocation.params["target"] or (),
+        writes=list(filter(None, writes)),
+        locked=invocation.params["locked"],
+    )
     with connected() as engine:
         streams = (_writer(sys.stdout), _writer(sys.stderr))
-        raise typer.Exit(container.run(engine, command, plans, progress, streams))
+        raise typer.Exit(container.run(engine, command, plans, context, streams))
 
 
-def for_container(arguments: Sequence[str]) -> list[str]:
-    """Without -C, --docker, and what has been done already as it needs the network."""
-    words = list(arguments)
-    while words[0].startswith("-"):
-        del words[: 2 if words[0] == "-C" else 1]
-    end = words.index("--") if "--" in words else len(words)
-    kept = [word for word in words[:end] if word not in ("--docker", "--update-sysroot")]
-    return kept + words[end:]
+def for_container(invocation: typer.Context) -> list[str]:
+    """The command and its options, less --docker and what needs the network, which is done."""
+    words = [str(invocation.info_name)]
+    for option in invocation.command.params:
+        name, value = option.opts[0], invocation.params[str(option.name)]
+        if name not in ("--docker", "--update-sysroot") and value not in (None, option.default):
+            values = value if isinstance(value, list | tuple) else [value]
+            words += [name if each is True else f"{name}={each}" for each in values]
+    return words
 
 
 def _writer(stream: TextIO) -> "Writer":

@@ -1,12 +1,19 @@
 """crossarm init"""
 
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from orchestrator.cli import completion, options, output
+from orchestrator.init.scaffold import create_project, template_names
+
+
+@completion.completer
+def _complete_templates(_folder: Path, _typed: str) -> Iterable[str]:
+    return template_names()
 
 
 def init(
@@ -19,7 +26,7 @@ def init(
             "--template",
             metavar="NAME",
             help="default (CMake), scons, acl, onnxruntime or llama.",
-            autocompletion=completion.templates,
+            autocompletion=_complete_templates,
         ),
     ] = None,
     target: Annotated[
@@ -38,8 +45,6 @@ def init(
 
     Example: crossarm init detector --target rpi5
     """
-    from orchestrator.init.scaffold import create_project
-
     created = create_project(directory, template, target or (), force=force)
     for path in created.files:
         output.result(str(path))

@@ -1,14 +1,20 @@
 """crossarm lock"""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated
 
 import typer
 
-from orchestrator.cli import options, output
+from orchestrator.cli import building, options, output
+from orchestrator.cli.context import make_context
 from orchestrator.cli.options import Format
-from orchestrator.host.errors import InputError
+from orchestrator.config.lock.file import NAME
+from orchestrator.docker import base
+from orchestrator.host.errors import InputError, WorkError
+from orchestrator.lock import changes, resolve
+from orchestrator.lock.check import FIX, described
+from orchestrator.lock.fetch import for_cells
 
 _NAMES_HELP = "With --update: tool, sysroot, prebuilt, image, or a prebuilt's name. Default: all."
 _EMULATED_HELP = "Cover builds with --emulated too. Default: as the lock does now."
@@ -43,14 +49,6 @@ def lock(
 
     Example: crossarm lock --fetch
     """
-    from orchestrator.cli import building
-    from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.config.lock.file import NAME
-    from orchestrator.host.errors import WorkError
-    from orchestrator.lock import changes, resolve
-    from orchestrator.lock import check as drift
-    from orchestrator.lock.fetch import for_cells
-
     if names and not update:
         raise InputError(f'"{names[0]}" is a name to update', "add --update, or leave it out")
     if (target or cell) and not fetch:
@@ -59,11 +57,17 @@ def lock(
         )
     if check and update and fetch:
         raise InputError("--check cannot fetch an update that it does not write", "leave one out")
-    progress = ConsoleProgress(verbose)
-    choice = building.choose(target, cell, offline=offline)
+    context = make_context(verbose=verbose, offline=offline)
+    choice = building.choose(context, target, cell)
     moving = (names or resolve.UPDATABLE) if update else ()
     outcome = resolve.relock(
-        choice.manifest, progress, update=moving, emulated=emulated, write=not check, force=force
+        choice.manifest,
+        base.lock_entries,
+        context,
+        update=moving,
+        emulated=emulated,
+        write=not check,
+        force=force,
     )
     moved = changes.between(outcome.old, outcome.new) if outcome.old else []
     state = "current" if outcome.old and not moved else "outdated" if check else "written"
@@ -79,7 +83,7 @@ def lock(
         heading = f"wrote {NAME} for {', '.join(outcome.new.targets)}"
         output.result("\n".join([heading, *changes.listed(moved)]))
     if state == "outdated":
-        raise WorkError(drift.described(moved), "run it without --check" if update else drift.FIX)
+        raise WorkError(described(moved), "run it without --check" if update else FIX)
     if fetch:
-        for_cells(choice.cells, progress, emulated=outcome.new.emulated)
-        progress.note("fetched: commands now work with --offline")
+        for_cells(choice.cells, replace(context, lock=outcome.new), emulated=outcome.new.emulated)
+        context.progress.note("fetched: commands now work with --offline")

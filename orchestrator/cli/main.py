@@ -49,7 +49,7 @@ def _start() -> None:
     from orchestrator.cli import app
 
     atexit.register(gc.freeze)  # or Python's last collection does
-    app.run(command)
+    app.run()
 
 
 def _has_nothing_to_do(arguments: list[str], folder: Path) -> bool:

@@ -2,15 +2,13 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from orchestrator.cli import completion
+from orchestrator.cli.building import Choice
 from orchestrator.host.errors import InputError
-
-if TYPE_CHECKING:
-    from orchestrator.cli.building import Choice
 
 Targets = Annotated[
     list[str] | None,

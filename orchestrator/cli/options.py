@@ -1,7 +1,6 @@
 """Options that mean the same in every command."""
 
 import re
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +8,7 @@ from typing import Annotated
 import typer
 
 from orchestrator.cli import completion
+from orchestrator.cli.app import WORDS_AFTER_DASHES
 from orchestrator.host.errors import InputError
 
 _MOST_THREADS = 4096
@@ -138,9 +138,9 @@ Force = Annotated[
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show the build tools' output.")]
 
 
-def split_words(words: list[str]) -> tuple[str | None, list[str]]:
-    """The parser drops the --, so the command line says how many words follow it."""
-    following = len(sys.argv) - sys.argv.index("--") - 1 if "--" in sys.argv else 0
+def split_words(invocation: typer.Context, words: list[str]) -> tuple[str | None, list[str]]:
+    """The program, and the arguments after --."""
+    following = invocation.meta[WORDS_AFTER_DASHES]
     before, arguments = words[: len(words) - following], words[len(words) - following :]
     if len(before) > 1:
         raise InputError(f'unexpected "{before[1]}"', "put the program's arguments after --")

@@ -6,8 +6,14 @@ from typing import Annotated
 import typer
 
 from orchestrator.cli import output
+from orchestrator.cli.context import make_context
 from orchestrator.cli.options import Force, Format, OutputFormat
+from orchestrator.host import outputs
 from orchestrator.host.errors import InputError
+from orchestrator.run.probe import readings, report
+from orchestrator.run.probe.device import identify
+from orchestrator.run.probe.seal import PROBED
+from orchestrator.run.ssh import Address, connected
 
 
 def probe(
@@ -28,19 +34,13 @@ def probe(
 
     Example: crossarm probe --ssh pi@camera --output targets/camera.yaml
     """
-    from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.host import outputs
-    from orchestrator.run.probe import readings, report
-    from orchestrator.run.probe.device import identify
-    from orchestrator.run.probe.seal import PROBED
-    from orchestrator.run.ssh import Address, connected
-
     if ssh is not None and root is not None:
         raise InputError("--ssh and --root name two devices", "give one of them")
     file = None if file == outputs.STDOUT else file
     outputs.check_file(file, "--output", PROBED.recognise, force=force)
+    context = make_context()
     if ssh is not None:
-        with connected(Address.parse(ssh)) as connection:
+        with connected(Address.parse(ssh), context.settings) as connection:
             device = identify(readings.from_board(connection))
     else:
         device = identify(readings.from_tree(root) if root else readings.from_this_machine())
@@ -53,5 +53,5 @@ def probe(
     if file is None:
         output.result(text)
         return
-    outputs.write_file(file, text + "\n", PROBED.recognise, ConsoleProgress(), force=force)
+    outputs.write_file(file, text + "\n", PROBED.recognise, context.progress, force=force)
     output.message(f"Wrote {output.shown(file.absolute())}")

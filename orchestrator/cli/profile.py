@@ -5,11 +5,13 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli import measuring, options
+from orchestrator.cli import measuring, options, profiling
+from orchestrator.cli.context import make_context
 from orchestrator.host.errors import InputError
 
 
 def profile(
+    invocation: typer.Context,
     words: Annotated[
         list[str] | None,
         typer.Argument(
@@ -65,16 +67,13 @@ def profile(
 
     Example: crossarm profile --target rpi5 -- input.bin
     """
-    from orchestrator.cli import profiling
-    from orchestrator.config.lock.following import follow_lock
-    from orchestrator.host import settings
-
-    if offline:
-        settings.go_offline()
-    follow_lock(Path.cwd())  # a program that is already built is run with pinned tools too
-    name, arguments = options.split_words(words or [])
+    # A program that is already built is run with the lock's tools too.
+    context = make_context(verbose=verbose, offline=offline, jobs=jobs).following_lock_of(
+        Path.cwd()
+    )
+    name, arguments = options.split_words(invocation, words or [])
     source = profiling.Source(
-        name, target or [], cell or [], build_type, sysroot, locked, jobs, on, measure, verbose
+        name, target or [], cell or [], build_type, sysroot, locked, on, measure
     )
     if roofs_only:
         if any((html, svg, save_to, baseline, threshold)):
@@ -82,7 +81,7 @@ def profile(
                 "--roofs-only runs no program, so it draws, saves and compares nothing",
                 "leave out those options; `> FILE` keeps the roofs",
             )
-        profiling.show_roofs(source, form)
+        profiling.show_roofs(source, form, context)
         return
     report = profiling.Report(form, top, html, svg, save_to, baseline, threshold, force)
-    profiling.run(source, arguments, function or None, debug_dir or [], report)
+    profiling.run(source, arguments, function or None, debug_dir or [], report, context)

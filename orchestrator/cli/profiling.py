@@ -11,6 +11,7 @@ from pathlib import Path
 from orchestrator.build import build_folder, cell_lock
 from orchestrator.cli import building, measuring, options, output
 from orchestrator.cli.progress import ConsoleProgress
+from orchestrator.config.context import Context
 from orchestrator.config.location import find_manifest
 from orchestrator.config.roofs import roofs_of
 from orchestrator.config.targets import find_target
@@ -38,10 +39,8 @@ class Source:
     build_type: str | None
     sysroot: Path | None
     locked: bool
-    jobs: int | None
     on: str | None
     measures_here: bool
-    verbose: bool
 
     @property
     def measures(self) -> bool:
@@ -66,14 +65,14 @@ class Report:
         outputs.write_file(path, text + "\n", seal.recognise, ConsoleProgress(), force=self.force)
 
 
-def show_roofs(source: Source, form: options.Format) -> None:
+def show_roofs(source: Source, form: options.Format, context: Context) -> None:
     targets = [find_target(name) for name in source.targets]
     if targets[1:] or source.program:
         raise InputError("--roofs-only takes one target, and no program", "leave the rest out")
     if source.measures:
-        roofs = _measured(source, targets)[1]
+        roofs = _measured(source, targets, context)[1]
     else:
-        roofs = roofs_of((targets or _usual_targets())[0].board)
+        roofs = roofs_of((targets or _usual_targets(context))[0].board)
     as_json = json.dumps({"version": saved.VERSION, "roofs": roofs_json(roofs)}, indent=2)
     output.result(as_json if form is options.Format.JSON else tables.roofs_yaml(roofs))
 
@@ -84,6 +83,7 @@ def run(
     only: str | None,
     debug_folders: Sequence[Path],
     report: Report,
+    context: Context,
 ) -> None:
     program = subjects.built_program(source.program)
     page_file = report.html or (program and Path(_PAGE_WITHOUT_BUILD))
@@ -93,38 +93,46 @@ def run(
     for option, path in drawings.items():
         report.check(path, option, saved.ROOFLINE)
     report.check(report.save_to, "--output", saved.PROFILE)
-    choice = None if program else _choice(source, has_baseline=bool(report.baseline))
-    targets = [cell.target for cell in choice.cells] if choice else _given_targets(source, report)
+    choice = None if program else _choice(source, context, has_baseline=bool(report.baseline))
+    targets = (
+        [cell.target for cell in choice.cells]
+        if choice
+        else _given_targets(source, report, context)
+    )
     for target in targets:
         subjects.check_target(target)
     limit = read_threshold(report.threshold, compares=bool(report.baseline or targets[1:]))
     sides = [load_baseline(report.baseline, only)] if report.baseline else []
-    fitting, measured = _measured(source, targets) if source.measures else ([], Roofs())
+    fitting, measured = _measured(source, targets, context) if source.measures else ([], Roofs())
     request = counting.Request(tuple(arguments), only, tuple(debug_folders), output.pass_on)
     done = []
     with ExitStack() as held:
-        for subject, usual_page in _subjects(source, program, choice, targets, report, held):
+        for subject, usual_page in _subjects(
+            source, program, choice, targets, report, held, context
+        ):
             target = subject.recorder.target
             if report.html is None:  # or a failed run would seem to have drawn it
                 outputs.remove_file(usual_page, saved.ROOFLINE.recognise, force=report.force)
             roofs = measured if target in fitting else roofs_of(target.board)
             with _results_kept_apart():
                 # A live bar would draw over what the program prints.
-                profile = counting.profile(subject, request, roofs, ConsoleProgress(verbose=True))
+                profile = counting.profile(
+                    subject, request, roofs, context.reporting_to(ConsoleProgress(verbose=True))
+                )
             done.append((profile, report.html or usual_page))
     if sides or done[1:]:
         sides += [summarise(profile) for profile, _ in done]
     _report(done, Comparison(sides[0], sides[1], limit) if sides else None, report)
 
 
-def _choice(source: Source, *, has_baseline: bool) -> building.Choice:
+def _choice(source: Source, context: Context, *, has_baseline: bool) -> building.Choice:
     if source.sysroot:
         raise InputError(
             "--sysroot is for a program that is given by its path",
             "a project names its sysroot in crossarm.yaml",
         )
     choice = building.choose(
-        source.targets, source.cells, source.build_type, locked=source.locked, jobs=source.jobs
+        context, source.targets, source.cells, source.build_type, locked=source.locked
     )
     possible = tuple(cell for cell in choice.cells if subjects.can_profile(cell.target))
     if possible and not choice.names_targets:
@@ -132,13 +140,13 @@ def _choice(source: Source, *, has_baseline: bool) -> building.Choice:
     return measuring.one_or_two(choice, has_baseline=has_baseline)
 
 
-def _given_targets(source: Source, report: Report) -> list[Target]:
+def _given_targets(source: Source, report: Report, context: Context) -> list[Target]:
     if source.cells or source.build_type:
         raise InputError(
             f"{source.program} is already built, so --cell and --build-type do not apply",
             "leave them out, or give the program's name without a folder",
         )
-    targets = list(dict.fromkeys(map(find_target, source.targets))) or _usual_targets()
+    targets = list(dict.fromkeys(map(find_target, source.targets))) or _usual_targets(context)
     if len(targets) > (1 if report.baseline else 2):
         raise InputError(
             "only two results can be compared", "name two targets, or one and --baseline"
@@ -146,23 +154,25 @@ def _given_targets(source: Source, report: Report) -> list[Target]:
     return targets
 
 
-def _usual_targets() -> list[Target]:
+def _usual_targets(context: Context) -> list[Target]:
     """The project's first that can be profiled."""
     if find_manifest(Path.cwd()) is None:
         raise InputError("there is no project here to name a board", "add one: --target rpi4")
-    targets = building.open_project(None).targets
+    targets = building.open_project(context).targets
     return [next(filter(subjects.can_profile, targets), targets[0])]
 
 
-def _measured(source: Source, targets: Sequence[Target]) -> tuple[list[Target], Roofs]:
+def _measured(
+    source: Source, targets: Sequence[Target], context: Context
+) -> tuple[list[Target], Roofs]:
     """Which of the targets the device stands for, and its roofs."""
     if source.on is not None and source.measures_here:
         raise InputError("--on and --measure name two machines", "leave one out")
-    progress = ConsoleProgress(source.verbose)
-    with nullcontext() if source.on is None else connected(Address.parse(source.on)) as connection:
+    address = None if source.on is None else Address.parse(source.on)
+    with connected(address, context.settings) if address else nullcontext() as connection:
         device = device_roofs.device_of(connection)
-        fitting = device_roofs.standing_for(device, targets, progress)
-        return fitting, device_roofs.measure(device, connection, progress)
+        fitting = device_roofs.standing_for(device, targets, context.progress)
+        return fitting, device_roofs.measure(device, connection, context)
 
 
 def _subjects(
@@ -172,21 +182,21 @@ def _subjects(
     targets: Sequence[Target],
     report: Report,
     held: ExitStack,
+    context: Context,
 ) -> list[tuple[subjects.Subject, Path]]:
     """Each with the usual place of its page. All are built before any runs, and `held` keeps
     other commands from their stages."""
-    progress = ConsoleProgress(source.verbose)
     if program:
-        found = (subjects.already_built(program, t, source.sysroot, progress) for t in targets)
+        found = (subjects.already_built(program, t, source.sysroot, context) for t in targets)
         return [(subject, Path.cwd() / _PAGE_WITHOUT_BUILD) for subject in found]
     assert choice is not None
-    plans = building.plans(choice, progress)
+    plans = building.plans(choice, context)
     for plan in plans:
         build_folder.check(plan.folder, force=report.force)
         report.check(None if report.html else plan.folder / _PAGE, "--html", saved.ROOFLINE)
-    held.enter_context(cell_lock.taken(plans, progress))
-    outcomes = [building.built(plan, progress) for plan in plans]
-    return [(subjects.staged(o, source.program, progress), o.plan.folder / _PAGE) for o in outcomes]
+    held.enter_context(cell_lock.taken(plans, context))
+    outcomes = [building.built(plan, context) for plan in plans]
+    return [(subjects.staged(o, source.program, context), o.plan.folder / _PAGE) for o in outcomes]
 
 
 @contextmanager

@@ -2,27 +2,34 @@
 
 import json
 import textwrap
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from orchestrator.cli import completion, options, output
 from orchestrator.cli.tables import table
+from orchestrator.config.catalogue import Entry, catalogue
+from orchestrator.config.document import spelled
+from orchestrator.config.location import find_manifest
+from orchestrator.config.recipes import Option, Recipe, RecipeBook
 from orchestrator.host.errors import InputError, suggest
 
-if TYPE_CHECKING:
-    from orchestrator.config.catalogue import Entry
-    from orchestrator.config.recipes import Option, Recipe
-
 _WIDTH = 100
+
+
+@completion.completer
+def _complete_recipes(folder: Path, _typed: str) -> Iterable[str]:
+    manifest = find_manifest(folder)
+    return sorted({*RecipeBook(manifest.parent if manifest else None).names(), *catalogue()})
 
 
 def recipes(
     name: Annotated[
         str | None,
         typer.Argument(
-            metavar="[NAME]", help="One library to describe.", autocompletion=completion.recipes
+            metavar="[NAME]", help="One library to describe.", autocompletion=_complete_recipes
         ),
     ] = None,
     output_format: options.OutputFormat = options.Format.TEXT,
@@ -31,11 +38,6 @@ def recipes(
 
     Example: crossarm recipes onnxruntime
     """
-    from orchestrator.config.catalogue import catalogue
-    from orchestrator.config.document import spelled
-    from orchestrator.config.location import find_manifest
-    from orchestrator.config.recipes import RecipeBook
-
     manifest = find_manifest(Path.cwd())
     book = RecipeBook(manifest.parent if manifest else None)
     names = sorted({*book.names(), *catalogue()})

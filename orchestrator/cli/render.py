@@ -5,7 +5,14 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli import options, output
+from orchestrator.build import plan
+from orchestrator.build.render import export_toolchain
+from orchestrator.cli import building, options, output
+from orchestrator.cli.context import make_context
+from orchestrator.config.location import find_manifest
+from orchestrator.config.manifest import Manifest
+from orchestrator.config.targets import find_target
+from orchestrator.host import outputs
 from orchestrator.host.errors import InputError
 
 
@@ -31,20 +38,10 @@ def render(
 
     Example: crossarm render --target rpi5 --output toolchain
     """
-    from orchestrator.build import plan
-    from orchestrator.build import render as export
-    from orchestrator.cli import building
-    from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.config.location import find_manifest
-    from orchestrator.config.manifest import Manifest
-    from orchestrator.config.targets import find_target
-    from orchestrator.host import outputs, settings
-
-    if offline:
-        settings.go_offline()
+    context = make_context(verbose=verbose, offline=offline)
     choice = None
     if locked or find_manifest(Path.cwd()):
-        choice = building.choose(target, cell, build_type, locked=locked)
+        choice = building.choose(context, target, cell, build_type, locked=locked)
         chosen = building.one_cell(choice)
         manifest, found = chosen.manifest, chosen.target
     elif target and not cell:
@@ -57,11 +54,11 @@ def render(
     if directory.exists() and not directory.is_dir():
         raise InputError(f"{directory} is a file", "give --output a folder")
     outputs.check_folder(directory, "--output")
-    progress = ConsoleProgress(verbose)
-    planned = plan.plan(manifest, found, progress)
+    context = context.following_lock_of(manifest.folder)
+    planned = plan.plan(manifest, found, context)
     if choice:
-        building.check_lock(choice, [planned], progress)
+        building.check_lock(choice, [planned], context)
     if not dependencies:
         planned = plan.without_libraries(planned)
-    for name in export.export_toolchain(planned, directory.resolve(), progress, force=force):
+    for name in export_toolchain(planned, directory.resolve(), context, force=force):
         output.result(str(directory / name))

@@ -8,11 +8,19 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli import options, output
+from orchestrator.build import build_folder, cell_lock, substitute_libraries
+from orchestrator.build.on_board import copy_to_board
+from orchestrator.build.programs import find_program, stage_recorder
+from orchestrator.build.stage.debug_files import debugger_options
+from orchestrator.cli import building, devices, options, output
+from orchestrator.cli.context import make_context
 from orchestrator.host.errors import InputError
+from orchestrator.run.debugger import run_for_debugger
+from orchestrator.run.execution import run_attached
 
 
 def run(
+    invocation: typer.Context,
     words: options.Program = None,
     target: options.OneTarget = None,
     cell: options.OneCell = None,
@@ -35,38 +43,28 @@ def run(
 
     Example: crossarm run --target rpi4 -- input.bin
     """
-    from orchestrator.build import build_folder, cell_lock, substitute_libraries
-    from orchestrator.build.on_board import copy_to_board
-    from orchestrator.build.programs import find_program, stage_recorder
-    from orchestrator.build.stage.debug_files import debugger_options
-    from orchestrator.cli import building, devices
-    from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.run.debugger import run_for_debugger
-    from orchestrator.run.execution import run_attached
-
-    name, arguments = options.split_words(words or [])
+    name, arguments = options.split_words(invocation, words or [])
     if gdb and on is not None:
         raise InputError(
             "--gdb works only on this machine", "leave out --on, or use gdbserver there"
         )
-    progress = ConsoleProgress(verbose)
+    context = make_context(verbose=verbose, offline=offline, jobs=jobs)
     copy_errors = output.pass_on if _may_read_errors() else None
-    asked = building.choose(
-        target, cell, build_type, emulated=emulated, locked=locked, offline=offline, jobs=jobs
-    )
-    with devices.on_device(asked, on, progress) as (choice, connection), ExitStack() as stack:
-        plan = building.one_plan(choice, progress)
+    asked = building.choose(context, target, cell, build_type, emulated=emulated, locked=locked)
+    with devices.on_device(asked, on, context) as (choice, connection), ExitStack() as stack:
+        context = context.following_lock_of(choice.manifest.folder)
+        plan = building.one_plan(choice, context)
         build_folder.check(plan.folder, force=force)
-        with cell_lock.taken([plan], progress):
-            outcome = building.built(plan, progress)
+        with cell_lock.taken([plan], context):
+            outcome = building.built(plan, context)
             stack.enter_context(cell_lock.running(plan))
         program = find_program(outcome, name)
         if connection:
-            site = copy_to_board(connection, outcome, progress)
+            site = copy_to_board(connection, outcome, context)
             output.message(f"Running {program.name} {site.description}")
             ending = site.run_attached(program, arguments, copy_errors)
         else:
-            recorder = stage_recorder(outcome, progress)
+            recorder = stage_recorder(outcome, context)
             output.message(f"Running {program.name} {recorder.launcher.description}")
             if gdb:
                 paths = debugger_options(outcome.workspace)

@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 
 from orchestrator.cli import output
+from orchestrator.config.schema.manifest import manifest_schema
+from orchestrator.config.schema.target import system_schema, target_schema
 
 
 class Kind(StrEnum):
@@ -24,9 +26,6 @@ def schema(kind: Annotated[Kind, typer.Argument(case_sensitive=False)] = Kind.MA
 
 
 def schema_text(kind: Kind) -> str:
-    from orchestrator.config.schema.manifest import manifest_schema
-    from orchestrator.config.schema.target import system_schema, target_schema
-
     makers = {
         Kind.MANIFEST: manifest_schema,
         Kind.TARGET: target_schema,

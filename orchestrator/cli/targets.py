@@ -3,17 +3,22 @@
 import json
 import textwrap
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from orchestrator.cli import completion, output
 from orchestrator.cli.options import Format, OutputFormat
 from orchestrator.cli.tables import table
+from orchestrator.config import cpus, emulation
+from orchestrator.config import targets as catalog
+from orchestrator.config.document import size_text
+from orchestrator.config.emulation import needs_emulator
+from orchestrator.config.targets import find_target
+from orchestrator.contract.cpu import instruction_set
+from orchestrator.contract.target import Cache, Target
 from orchestrator.host.errors import InputError
-
-if TYPE_CHECKING:
-    from orchestrator.contract.target import Cache, Target
+from orchestrator.run.probe import device, readings
 
 _VALUE_WIDTH = 84
 
@@ -31,8 +36,6 @@ def targets(
 
     Example: crossarm targets rpi5/debian13
     """
-    from orchestrator.config import targets as catalog
-
     found = [catalog.find_target(name)] if name else list(_readable(catalog.board_names()))
     if output_format is Format.JSON:
         listed = {"targets": list(map(_facts, found)), "systems": list(catalog.systems())}
@@ -52,8 +55,6 @@ def targets(
 
 def _readable(names: list[str]) -> Iterator["Target"]:
     """One faulty file of the project does not hide the other targets."""
-    from orchestrator.config.targets import find_target
-
     for name in names:
         try:
             yield find_target(name)
@@ -69,8 +70,6 @@ def _row(target: "Target") -> tuple[str, ...]:
 
 
 def _details(target: "Target") -> Iterator[tuple[str, str]]:
-    from orchestrator.config import emulation
-
     board, system = target.board, target.system
     tags = f"GLIBCXX_{system.glibcxx}, CXXABI_{system.cxxabi}" if system.glibcxx else "none"
     rows: dict[str, list[str]] = {
@@ -96,8 +95,6 @@ def _details(target: "Target") -> Iterator[tuple[str, str]]:
 
 
 def _facts(target: "Target") -> dict[str, object]:
-    from orchestrator.config import emulation
-
     board, system = target.board, target.system
     return {
         "name": target.name,
@@ -121,9 +118,6 @@ def _facts(target: "Target") -> dict[str, object]:
 
 
 def _caches(target: "Target") -> tuple["Cache", ...]:
-    from orchestrator.config import cpus
-    from orchestrator.run.probe import device, readings
-
     board = target.board
     if target.is_native:
         return device.measured_caches(readings.from_this_machine(), [])
@@ -132,18 +126,12 @@ def _caches(target: "Target") -> tuple["Cache", ...]:
 
 
 def _exact_cpu(target: "Target") -> str:
-    from orchestrator.contract.cpu import instruction_set
-
     return instruction_set(target.board, target.arch).exact
 
 
 def _runs(target: "Target") -> str:
-    from orchestrator.config.emulation import needs_emulator
-
     return f"QEMU {target.qemu_cpu}" if needs_emulator(target) else "natively"
 
 
 def _size(size: int) -> str:
-    from orchestrator.config.document import size_text
-
     return size_text(size)

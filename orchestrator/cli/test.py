@@ -1,19 +1,19 @@
 """crossarm test"""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from orchestrator.cli import options, output
+from orchestrator.build import cell_lock, matrix
+from orchestrator.build.matrix import Attempt, Phase
+from orchestrator.build.testing.runner import Schedule, prepared, run_tests
+from orchestrator.cli import building, devices, options, output
+from orchestrator.cli.cells import Reports, Run
+from orchestrator.cli.context import make_context
 from orchestrator.host.errors import InputError, WorkError
-
-if TYPE_CHECKING:
-    from orchestrator.build.matrix import Attempt
-    from orchestrator.build.testing.runner import Schedule
-    from orchestrator.cli.cells import Run
-    from orchestrator.run.results import Result, Series
-    from orchestrator.run.ssh import Connection
+from orchestrator.run.results import Result, Series, Verdict
+from orchestrator.run.ssh import Connection
 
 _SHOWN_FAILURES = 8
 _SHOWN_LINES = 40
@@ -21,6 +21,7 @@ _LINE_WIDTH = 400
 
 
 def test(
+    invocation: typer.Context,
     target: options.Targets = None,
     cell: options.Cells = None,
     on: options.On = None,
@@ -57,24 +58,16 @@ def test(
 
     Example: crossarm test --target rpi4 --repeat 20 --threads 1,2,4
     """
-    from orchestrator.build import cell_lock, matrix
-    from orchestrator.build.testing.runner import Schedule
-    from orchestrator.cli import building, devices
-    from orchestrator.cli.cells import Reports, Run
-    from orchestrator.cli.progress import ConsoleProgress
-
     schedule = Schedule(repeat, options.thread_counts(threads), options.checked_timeout(timeout))
     if docker and on is not None:
         raise InputError("a container with no network cannot reach a board", "leave out --docker")
-    progress = ConsoleProgress(verbose)
+    context = make_context(verbose=verbose, offline=offline, jobs=jobs)
     reports = Reports(junit, json_file, sarif, output_format is options.Format.JSON)
-    asked = building.choose(
-        target, cell, build_type, emulated=emulated, locked=locked, offline=offline, jobs=jobs
-    )
-    with devices.on_device(asked, on, progress) as (choice, connection):
-        run = Run(choice, reports, progress, force)
-        run.plan(in_docker=docker)
-        with cell_lock.taken((plan for _, plan in matrix.standing(run.attempts)), progress):
+    asked = building.choose(context, target, cell, build_type, emulated=emulated, locked=locked)
+    with devices.on_device(asked, on, context) as (choice, connection):
+        run = Run(choice, reports, context, force, verbose)
+        run.plan(in_docker=invocation if docker else None)
+        with cell_lock.taken((plan for _, plan in matrix.standing(run.attempts)), context):
             run.build(parallel)
             for attempt in run.attempts:  # one at a time, as tests may want every core, or a port
                 _test_cell(run, attempt, connection, patterns or (), schedule)
@@ -90,19 +83,15 @@ def _test_cell(
     patterns: Sequence[str],
     schedule: "Schedule",
 ) -> None:
-    from orchestrator.build.matrix import Phase
-    from orchestrator.build.testing.runner import prepared, run_tests
-    from orchestrator.run.results import Verdict
-
     title, outcome = attempt.cell.title, attempt.outcome
     if outcome and not attempt.error:
         with (
             attempt.trying(Phase.TEST),
-            prepared(outcome, patterns, connection, run.progress) as tests,
+            prepared(outcome, patterns, connection, run.context) as tests,
         ):
             output.message(f"Tests run {tests.sandbox.description}")
             attempt.caveats = tests.sandbox.caveats
-            attempt.tests = run_tests(tests, schedule, run.progress)
+            attempt.tests = run_tests(tests, schedule, run.context.progress)
         run.show_failure(attempt)
     if attempt.error:
         if attempt.phase is not Phase.PLAN and isinstance(attempt.error, WorkError):
@@ -116,7 +105,7 @@ def _test_cell(
         run.result(f"  The output of the first {_SHOWN_FAILURES} is shown; the log has all.")
     for series in attempt.tests:
         if series.verdict is Verdict.SKIPPED and (reason := series.runs[0][1].reason):
-            run.progress.warning(f"{series.name} counts as skipped: {reason}")
+            run.context.progress.warning(f"{series.name} counts as skipped: {reason}")
     run.result(f"{title}: {_counts(attempt.tests, schedule)}")
     for caveat in attempt.caveats:
         run.result(f"  {caveat}")
@@ -129,8 +118,6 @@ def _test_cell(
 
 
 def _counts(tests: Sequence["Series"], schedule: "Schedule") -> str:
-    from orchestrator.run.results import Verdict
-
     verdicts = [series.verdict for series in tests]
     counts = [f"{verdicts.count(verdict)} {verdict}" for verdict in Verdict if verdict in verdicts]
     runs = len(schedule.rounds)

@@ -4,7 +4,10 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli import options, output
+from orchestrator.build.worker import Service, find_distccd, serve, toolchains
+from orchestrator.cli import building, options, output
+from orchestrator.cli.context import make_context
+from orchestrator.host import sharing
 
 Listen = Annotated[
     str, typer.Option("--listen", metavar="ADDRESS", help="The one IP address to listen on.")
@@ -35,20 +38,17 @@ def worker(
 
     Example: crossarm worker --listen 192.168.1.20 --allow 192.168.1.0/24
     """
-    from orchestrator.build.worker import Service, find_distccd, serve, toolchains
-    from orchestrator.cli import building
-    from orchestrator.cli.progress import ConsoleProgress
-    from orchestrator.host import settings, sharing
-
-    slots = min(jobs or settings.jobs(), sharing.MOST_SLOTS)
+    context = make_context(offline=offline)
+    slots = min(jobs or context.settings.jobs(), sharing.MOST_SLOTS)
     service = Service.parse(listen, port or sharing.WORKER_PORT, allow, slots)
-    choice = building.choose(target, cell, locked=locked, offline=offline)
-    distccd, progress = find_distccd(), ConsoleProgress()
-    served = toolchains(building.plans(choice, progress), progress)
+    choice = building.choose(context, target, cell, locked=locked)
+    distccd = find_distccd(context.cache)
+    context = context.following_lock_of(choice.manifest.folder)
+    served = toolchains(building.plans(choice, context), context)
 
     def announce() -> None:
         names = ", ".join(each.prefix.name for each in served)
         output.message(f"Serving {names} to {', '.join(map(str, service.clients))}")
         output.result(service.setting)
 
-    serve(distccd, service, served, announce, output.message)
+    serve(distccd, service, served, announce, output.message, context.cache)

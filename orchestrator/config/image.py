@@ -1,6 +1,5 @@
 """The manifest's `image`: the bases of container images, and what builds in them may read."""
 
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from orchestrator.config.document import Node
 from orchestrator.contract.target import Arch, Target
 from orchestrator.host.data import data_dir
 from orchestrator.host.errors import InputError
+from orchestrator.host.settings import Settings
 
 if TYPE_CHECKING:
     from orchestrator.config.manifest import Manifest
@@ -66,13 +66,13 @@ def parse(text: str, what: str) -> Reference:
     return Reference(found["repository"], found["tag"] or "latest", found["digest"])
 
 
-def is_chosen(manifest: "Manifest") -> bool:
+def is_chosen(manifest: "Manifest", settings: Settings) -> bool:
     """Whether the user has said anything of a build image."""
-    return manifest.image is not None or bool(os.environ.get(BASE_VARIABLE, "").strip())
+    return manifest.image is not None or bool(settings.text(BASE_VARIABLE))
 
 
-def base(manifest: "Manifest") -> Reference:
-    if chosen := os.environ.get(BASE_VARIABLE, "").strip():
+def base(manifest: "Manifest", settings: Settings) -> Reference:
+    if chosen := settings.text(BASE_VARIABLE):
         return parse(chosen, BASE_VARIABLE)
     return _read(_images(manifest).base or _usual()["base"])
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from orchestrator.config import yaml_reader
-from orchestrator.config.lock.entries import Entry, File, Kind, of_files
-from orchestrator.config.lock.held import held
+from orchestrator.config.lock.entries import Entry, File, Kind, Lock, of_files
 from orchestrator.contract.inputs import Available
 from orchestrator.contract.model import Compiler
 from orchestrator.contract.target import Arch
@@ -42,38 +41,38 @@ class ZigPin:
     glibcs: tuple[Version, ...]
 
 
-def pins() -> dict[str, Pin]:
+def pins(lock: Lock) -> dict[str, Pin]:
     """Those for this machine."""
-    return pins_for_host(machine.architecture())
+    return pins_for_host(lock, machine.architecture())
 
 
-def pins_for_host(architecture: str) -> dict[str, Pin]:
+def pins_for_host(lock: Lock, architecture: str) -> dict[str, Pin]:
     locked = {
         name: Pin(name, tool.version, {each.name: each.sha256 for each in tool.files})
-        for name, tool in _locked(architecture).items()
+        for name, tool in _locked(lock, architecture).items()
         if name != ZIG
     }
     return _shipped(architecture) | locked
 
 
-def entry(name: str, host: str) -> Entry | None:
+def entry(lock: Lock, name: str, host: str) -> Entry | None:
     """A tool as a lock holds it, if there is a pin of it for that host."""
     if name == ZIG:
-        zig = zig_pin(host)
+        zig = zig_pin(lock, host)
         sha256 = zig.wheel_sha256
         return Entry(Kind.TOOL, ZIG, zig.version, sha256, host=str(host)) if sha256 else None
-    if (pin := pins_for_host(host).get(name)) is None:
+    if (pin := pins_for_host(lock, host).get(name)) is None:
         return None
     defaults = [
-        f"{each.name}-{arch}" for arch in Arch for each in available(arch, host).compilers[:1]
+        f"{each.name}-{arch}" for arch in Arch for each in available(lock, arch, host).compilers[:1]
     ]
     files = (File(path, sha256) for path, sha256 in pin.packages.items())
     tool = of_files(Kind.TOOL, name, pin.version, files, _DEFAULT if name in defaults else "")
     return replace(tool, host=str(host))
 
 
-def _locked(host: str) -> dict[str, Entry]:
-    return {each.name: each for each in held().of(Kind.TOOL) if each.host == host}
+def _locked(lock: Lock, host: str) -> dict[str, Entry]:
+    return {each.name: each for each in lock.of(Kind.TOOL) if each.host == host}
 
 
 @cache
@@ -101,42 +100,42 @@ def compiler_runtimes() -> dict[str, Version]:
     }
 
 
-def zig_pin(host: str | None = None) -> ZigPin:
+def zig_pin(lock: Lock, host: str | None = None) -> ZigPin:
     host = host or machine.architecture()
     root = yaml_reader.load(data_dir("toolchains") / "zig.yaml")
     fields = root.fields(("format", "version", "wheels", "glibcs"))
     glibcs = tuple(node.version() for node in fields["glibcs"].items())
-    if locked := _locked(host).get(ZIG):
+    if locked := _locked(lock, host).get(ZIG):
         return ZigPin(locked.version, locked.sha256, glibcs)
     wheel = fields["wheels"].entries().get(host)
     return ZigPin(fields["version"].text(), wheel.text() if wheel else None, glibcs)
 
 
-def compiler_pin(name: str, arch: Arch) -> Pin:
-    return pins()[f"{name}-{arch}"]
+def compiler_pin(lock: Lock, name: str, arch: Arch) -> Pin:
+    return pins(lock)[f"{name}-{arch}"]
 
 
-def sysroot_pins(arch: Arch, host: str | None = None) -> dict[Version, Pin]:
+def sysroot_pins(lock: Lock, arch: Arch, host: str | None = None) -> dict[Version, Pin]:
     """A glibc that was pinned after the lock was written cannot become a project's floor."""
     host = host or machine.architecture()
     found = [
         pin
-        for name, pin in pins_for_host(host).items()
+        for name, pin in pins_for_host(lock, host).items()
         if name == f"sysroot-{pin.version}-{arch}" and re.fullmatch(r"\d+\.\d+", pin.version)
     ]
-    locked = _locked(host)
+    locked = _locked(lock, host)
     return {Version.parse(p.version): p for p in [p for p in found if p.name in locked] or found}
 
 
-def available(arch: Arch, host: str | None = None) -> Available:
+def available(lock: Lock, arch: Arch, host: str | None = None) -> Available:
     """The compiler that was the default when the lock was written stays so."""
     host = host or machine.architecture()
-    tools = pins_for_host(host)
-    defaults = {name for name, tool in _locked(host).items() if tool.origin == _DEFAULT}
+    tools = pins_for_host(lock, host)
+    defaults = {name for name, tool in _locked(lock, host).items() if tool.origin == _DEFAULT}
     compilers = [
         Compiler(name, pin.version, pin.digest, glibcxx)
         for name, glibcxx in compiler_runtimes().items()
         if (pin := tools.get(f"{name}-{arch}"))
     ]
     compilers.sort(key=lambda each: f"{each.name}-{arch}" not in defaults)
-    return Available(tuple(compilers), tuple(sorted(sysroot_pins(arch, host))))
+    return Available(tuple(compilers), tuple(sorted(sysroot_pins(lock, arch, host))))

@@ -10,7 +10,7 @@ from orchestrator.config.archives import read_address, read_checksum, refuse_add
 from orchestrator.config.catalogue import Release, catalogue
 from orchestrator.config.document import Node, Place, spelled
 from orchestrator.config.lock import entries as locked
-from orchestrator.config.lock.held import held
+from orchestrator.config.lock.entries import Lock
 from orchestrator.config.recipes import Recipe
 from orchestrator.config.selectors import PerTarget
 from orchestrator.contract.inputs import OnMismatch
@@ -83,10 +83,10 @@ class Prebuilt:
     def package_name(self) -> str:
         return self.name.lower()
 
-    def for_target(self, target: Target) -> "Prebuilt":
-        for entry in held().of(locked.Kind.PREBUILT, self.name):
+    def for_target(self, target: Target, lock: Lock) -> "Prebuilt":
+        for entry in lock.of(locked.Kind.PREBUILT, self.name):
             if self.at_release and (kept := self.at_release(entry.version)):
-                return kept.for_target(target)
+                return kept.for_target(target, lock)
         if self.builds and target.arch not in self.builds:
             listed = ", ".join(self.builds)
             raise self.place.error(

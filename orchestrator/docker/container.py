@@ -8,13 +8,13 @@ from pathlib import Path
 
 from orchestrator.build import build_folder, shared_commands
 from orchestrator.build.plan import Plan
-from orchestrator.docker import base, build_image, engine_run
-from orchestrator.docker import mounts as sharing
+from orchestrator.config.context import Context
+from orchestrator.docker import base, build_image, engine_run, mounts
 from orchestrator.docker.build_image import HOME, PREFIX
 from orchestrator.docker.engine import Engine
 from orchestrator.docker.engine_run import Job, Mount, Writer
-from orchestrator.host import atomic, cache, download, settings
-from orchestrator.host.progress import Progress
+from orchestrator.host import atomic, download
+from orchestrator.host.cache import Cache, lock_of
 from orchestrator.lock import fetch
 
 _RESULTS = ("stage", "refused", "debug")
@@ -25,6 +25,8 @@ class Command:
     arguments: Sequence[str]
     started_in: Path
     """Messages give paths from here."""
+    targets: Sequence[str]
+    """As --target names them."""
     writes: Sequence[Path]
     locked: bool
 
@@ -33,19 +35,19 @@ def run(
     engine: Engine,
     command: Command,
     plans: Sequence[Plan],
-    progress: Progress,
+    context: Context,
     streams: tuple[Writer, Writer],
 ) -> int:
     manifest = plans[0].manifest
-    shared = sharing.shared(manifest, command.arguments, command.writes)
-    found = base.resolve(engine, manifest, progress, locked=command.locked)
+    shared = mounts.shared(manifest, command.targets, command.writes, context.settings)
+    found = base.resolve(engine, manifest, context, locked=command.locked)
     for plan in plans:
-        fetch.for_plan(plan, progress)
-    contents = build_image.contents_for(found, plans, progress)
+        fetch.for_plan(plan, context)
+    contents = build_image.contents_for(found, plans, context)
     if (image := build_image.sufficient(engine, contents)) is None:
-        build_image.build(engine, contents, progress)
+        build_image.build(engine, contents, context)
     image = image or contents.tag
-    mounts = [*shared.mounts, *_cache_mounts(), *map(_cell_mount, plans)]
+    mounted = [*shared.mounts, *_cache_mounts(context.cache), *map(_cell_mount, plans)]
     # Not as the container's own folder, which Podman wants to exist before anything is mounted.
     entering = ["/bin/sh", "-c", 'cd "$0" 2>/dev/null; exec "$@"', str(command.started_in)]
     job = Job(
@@ -53,16 +55,16 @@ def run(
         [*entering, str(PREFIX / "bin/crossarm"), "-C", str(Path.cwd()), *command.arguments],
         {"HOME": str(Path.home()), "USER": "builder", **shared.env, "CROSSARM_OFFLINE": "1"},
         PREFIX,
-        mounts,
-        _home(mounts),
+        mounted,
+        _home(mounted),
     )
-    progress.note(f"working in the image {image}, with the network off")
+    context.progress.note(f"working in the image {image}, with the network off")
     before = [_state(_own_folder(plan)) for plan in plans]
     with shared_commands.kept(manifest.folder / "build"):
         status = engine_run.run(engine, job, *streams)
     for plan, former in zip(plans, before, strict=True):
         now = _state(_own_folder(plan))
-        _bring_out(plan, progress, has_results=any(now) and (status == 0 or now != former))
+        _bring_out(plan, context, has_results=any(now) and (status == 0 or now != former))
     return status
 
 
@@ -73,22 +75,22 @@ def _home(mounts: Sequence[Mount]) -> list[Path]:
     return [] if is_taken else [home]
 
 
-def _cache_mounts() -> list[Mount]:
+def _cache_mounts(cache: Cache) -> list[Mount]:
     """Containers keep a cache of their own, as what is in one names its path. Downloads, which go
     by their content, are this machine's: nothing can be fetched in there."""
     kept = cache.folder("containers")
 
     def within(path: Path) -> Path:
-        return path.relative_to(settings.home())
+        return path.relative_to(cache.home)
 
     mounts = [Mount(kept, HOME, is_writable=True)]
-    for folder in (download.store(), cache.folder("origins")):
+    for folder in (download.store(cache), cache.folder("origins")):
         folder.mkdir(parents=True, exist_ok=True)
         (kept / within(folder)).mkdir(parents=True, exist_ok=True)  # or root would own it
         mounts.append(Mount(folder, HOME / within(folder), is_writable=True))
     for choice in cache.folder("sysroots").glob("choice-*.json"):
         atomic.write(kept / within(choice), choice.read_bytes())
-    cache.lock_of(kept).touch()
+    lock_of(kept).touch()
     return mounts
 
 
@@ -102,10 +104,10 @@ def _cell_mount(plan: Plan) -> Mount:
     return Mount(_own_folder(plan).resolve(), plan.folder.resolve(), is_writable=True)
 
 
-def _bring_out(plan: Plan, progress: Progress, *, has_results: bool) -> None:
+def _bring_out(plan: Plan, context: Context, *, has_results: bool) -> None:
     """So that the stage and the logs are where the container said that they are."""
     own = _own_folder(plan)
-    with cache.locked(plan.folder, f"the build of {plan.title}", progress):
+    with context.cache.locked(plan.folder, f"the build of {plan.title}", context.progress):
         if (own / "logs").is_dir():
             shutil.copytree(own / "logs", plan.folder / "logs", dirs_exist_ok=True)
         for name in _RESULTS if has_results else ():

@@ -2,7 +2,7 @@
 
 from pathlib import Path, PurePosixPath
 
-from orchestrator.docker.image_context import Context, Script
+from orchestrator.docker.image_context import BuildContext, Script
 from orchestrator.host import outputs, records
 from orchestrator.host.output_folder import File, Link, OutputFolder
 from orchestrator.host.outputs import Found
@@ -18,11 +18,11 @@ def check(folder: Path, *, force: bool) -> None:
     output.check(former)
 
 
-def write(context: Context, folder: Path, progress: Progress, *, force: bool = False) -> None:
+def write(files: BuildContext, folder: Path, progress: Progress, *, force: bool = False) -> None:
     """Of what the folder holds, only the files of the last context go."""
     output, former = _opened(folder, force=force)
-    output.write({name: _entry(content) for name, content in context.items()}, progress, former)
-    for up in {up for name in context for up in PurePosixPath(name).parents[:-1]}:
+    output.write({name: _entry(content) for name, content in files.items()}, progress, former)
+    for up in {up for name in files for up in PurePosixPath(name).parents[:-1]}:
         (folder / up).chmod(0o755)
 
 

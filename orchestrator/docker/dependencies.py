@@ -11,38 +11,44 @@ from typing import Any
 from orchestrator.build import install
 from orchestrator.build.plan import Plan
 from orchestrator.bundle import leaks
+from orchestrator.config.context import Context
 from orchestrator.contract.dependencies import names_prebuilt
-from orchestrator.host import cache, environment, private_files
+from orchestrator.host import environment, private_files
 from orchestrator.host.progress import Progress
 from orchestrator.packages import conan_home, conan_store, private_members
 
 
-def built(plan: Plan, progress: Progress) -> list[str]:
+def built(plan: Plan, context: Context) -> list[str]:
     """Conan's references. A prebuilt's package is only a copy, which is quick to make again."""
-    setup = install.toolchain_setup(plan, progress)
-    with tempfile.TemporaryDirectory(dir=cache.folder(), prefix=".install-") as scratch:
-        setup = install.with_dependencies(plan, setup, Path(scratch, "packages"), progress)
+    setup = install.toolchain_setup(plan, context)
+    with tempfile.TemporaryDirectory(dir=context.cache.folder(), prefix=".install-") as scratch:
+        setup = install.with_dependencies(plan, setup, Path(scratch, "packages"), context)
     revisions = setup.dependencies.revisions
     return [each for each in revisions if not names_prebuilt(f"{each.partition('#')[0]}:")]
 
 
 @contextmanager
-def archived(references: Sequence[str], progress: Progress) -> Iterator[list[Path]]:
+def archived(references: Sequence[str], context: Context) -> Iterator[list[Path]]:
     """As `conan cache restore` takes them."""
     if not references:
         yield []
         return
-    with tempfile.TemporaryDirectory(dir=cache.folder(), prefix=".install-") as scratch:
+    with tempfile.TemporaryDirectory(dir=context.cache.folder(), prefix=".install-") as scratch:
         listing, archive = Path(scratch, "list.json"), Path(scratch, "packages.tgz")
         listing.write_text(json.dumps({"Local Cache": _package_list(references)}))
         arguments = ["cache", "save", f"--list={listing}", f"--file={archive}", "--no-source"]
         arguments.append("--core-conf=core.gzip:compresslevel=0")
         with (
-            conan_home.opened(environment.for_builds(), progress) as home,
-            progress.step("Packing the dependencies") as step,
+            conan_home.opened(environment.for_builds(), context) as home,
+            context.progress.step("Packing the dependencies") as step,
         ):
-            home.run("packing the dependencies", arguments, cache.folder("logs", "image.log"), step)
-            _sift(archive, home.folder, progress)
+            home.run(
+                "packing the dependencies",
+                arguments,
+                context.cache.folder("logs", "image.log"),
+                step,
+            )
+            _sift(archive, home.folder, context.progress)
         leaks.check_archive(archive, "image")
         yield [archive]
 

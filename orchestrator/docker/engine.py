@@ -12,7 +12,7 @@ from typing import Any
 from orchestrator.config.image import Reference
 from orchestrator.contract.target import Arch
 from orchestrator.docker import image_context
-from orchestrator.docker.image_context import Context
+from orchestrator.docker.image_context import BuildContext
 from orchestrator.host import credentials
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Step
@@ -113,7 +113,7 @@ def asking(what: str, hint: str = "see the engine's own log") -> Iterator[None]:
 
 def build(
     engine: Engine,
-    context: Context,
+    files: BuildContext,
     tag: str,
     step: Step,
     *,
@@ -125,7 +125,7 @@ def build(
     said: deque[str] = deque(maxlen=_SHOWN_LINES)
     with asking(f"build {tag}", hint):
         for message in engine.api.build(
-            fileobj=image_context.as_tar(context),
+            fileobj=image_context.as_tar(files),
             custom_context=True,
             tag=tag,
             platform=platform,

@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from orchestrator.config.context import Context
 from orchestrator.config.image import Reference
 from orchestrator.contract.target import Arch
 from orchestrator.docker.engine import PLATFORMS, Engine, asking, connected
-from orchestrator.host import credentials, settings
+from orchestrator.host import credentials
 from orchestrator.host.errors import InputError, WorkError
-from orchestrator.host.progress import Progress
 
 _NO_REGISTRY = "localhost/"  # Podman's prefix for images that were made on this machine
 
@@ -44,9 +44,9 @@ def peek(engine: Engine | None, reference: Reference) -> Base:
     return held[0] if held else Base(reference.name, reference.digest)
 
 
-def obtain(engine: Engine, reference: Reference, arch: Arch, progress: Progress) -> Base:
+def obtain(engine: Engine, reference: Reference, arch: Arch, context: Context) -> Base:
     if (held := _held(engine, reference)) is None:
-        _pull(engine, reference, arch, progress)
+        _pull(engine, reference, arch, context)
         if (held := _held(engine, reference)) is None:
             raise WorkError(f"the engine did not keep {reference.name}", "see the engine's own log")
     base, facts = held
@@ -77,13 +77,13 @@ def _short(repository: str) -> str:
     return repository.removeprefix("docker.io/").removeprefix("library/")
 
 
-def _pull(engine: Engine, reference: Reference, arch: Arch, progress: Progress) -> None:
+def _pull(engine: Engine, reference: Reference, arch: Arch, context: Context) -> None:
     wanted = reference.name + (f"@{reference.digest}" if reference.digest else "")
     repin = "; to take another than the locked one, run `crossarm lock --update image`"
     repin *= bool(reference.digest)
     if reference.repository.startswith(_NO_REGISTRY):
         raise WorkError(f"the engine has no image {wanted}", f"build or load it first{repin}")
-    if settings.is_offline():
+    if context.settings.is_offline:
         raise WorkError(
             f"the engine has no image {wanted}, and crossarm is offline",
             "run this once with the network on",
@@ -91,7 +91,7 @@ def _pull(engine: Engine, reference: Reference, arch: Arch, progress: Progress) 
     hint = f"check the name, the network and `docker login`, or name another base{repin}"
     layers: dict[str, int] = {}
     with (
-        progress.step(f"Pulling {reference.name}", "bytes") as step,
+        context.progress.step(f"Pulling {reference.name}", "bytes") as step,
         asking(f"pull {wanted}", hint),
     ):
         version = reference.digest or reference.tag

@@ -18,15 +18,15 @@ class Script:
     text: str
 
 
-Context = Mapping[str, Path | str | Script]
+BuildContext = Mapping[str, Path | str | Script]
 """By name. A path that is a link stays one. In `as_tar`, a folder gives an empty one."""
 
 
-def as_tar(context: Context) -> Iterator[bytes]:
+def as_tar(files: BuildContext) -> Iterator[bytes]:
     """As a stream, so that nothing is copied first. Owners and the umask leave no trace."""
-    folders = {str(up) for name in context for up in PurePosixPath(name).parents[:-1]}
-    for name in sorted(folders | context.keys()):
-        member, content = tarfile.TarInfo(name), context.get(name)
+    folders = {str(up) for name in files for up in PurePosixPath(name).parents[:-1]}
+    for name in sorted(folders | files.keys()):
+        member, content = tarfile.TarInfo(name), files.get(name)
         if isinstance(content, Path) and not content.is_symlink() and content.is_dir():
             content = None
         member.mode = 0o755 if content is None or _is_program(content) else 0o644

@@ -12,25 +12,24 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
+from orchestrator.config.context import Context
 from orchestrator.contract.version import Version
 from orchestrator.docker import engine_run
 from orchestrator.docker.engine import Engine
 from orchestrator.docker.engine_bases import Base
 from orchestrator.docker.engine_run import Job
 from orchestrator.host import (
-    cache,
     download,
     logged,
     machine,
     private_files,
     records,
-    settings,
     tree,
 )
+from orchestrator.host.cache import file_sha256
 from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError, WorkError
-from orchestrator.host.progress import Progress
 
 _NAME = "crossarm"
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -117,14 +116,14 @@ def requirements(python: Version | None = None) -> list[str]:
     return sorted(found.values())
 
 
-def wheels(interpreter: Interpreter, progress: Progress) -> dict[str, str]:
+def wheels(interpreter: Interpreter, context: Context) -> dict[str, str]:
     """The SHA-256 of each, by its file's name. They are in the download store."""
     arguments = [*_tags(interpreter), *requirements(interpreter.version)]
-    record = cache.folder("wheels", f"{digest(arguments)}.json")
-    with cache.locked(record, "the image's Python packages", progress):
+    record = context.cache.folder("wheels", f"{digest(arguments)}.json")
+    with context.cache.locked(record, "the image's Python packages", context.progress):
         found: dict[str, str] = records.read(record).get("wheels", {})
-        if not found or not all(map(download.has, found.values())):
-            records.write(record, {"wheels": (found := _download(arguments, progress))})
+        if not found or not all(download.has(context.cache, each) for each in found.values()):
+            records.write(record, {"wheels": (found := _download(arguments, context))})
         return found
 
 
@@ -143,26 +142,29 @@ def _tags(interpreter: Interpreter) -> list[str]:
     return [f"--python-version={interpreter.version}.99", "--implementation=cp", *tags]
 
 
-def _download(arguments: Sequence[str], progress: Progress) -> dict[str, str]:
+def _download(arguments: Sequence[str], context: Context) -> dict[str, str]:
     """Through pip on this machine, so that its index and credentials stay out of the image."""
-    if settings.is_offline():
+    if context.settings.is_offline:
         raise WorkError(
             "the image's Python packages are not in the cache, and crossarm is offline",
             "run `crossarm image` once with the network on",
         )
     argv = [sys.executable, "-P", "-m", "pip", "download", "--no-input", "--progress-bar=off"]
-    download.files_by_hash().mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=download.store()) as scratch:
+    download.files_by_hash(context.cache).mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=download.store(context.cache)) as scratch:
         argv += ["--no-deps", "--only-binary=:all:", f"--dest={scratch}", *arguments]
-        what, log = "downloading the image's Python packages", cache.folder("logs", "image-pip.log")
-        with progress.step("Downloading the image's Python packages") as step:
+        what, log = (
+            "downloading the image's Python packages",
+            context.cache.folder("logs", "image-pip.log"),
+        )
+        with context.progress.step("Downloading the image's Python packages") as step:
             try:
                 logged.run(what, argv, env=os.environ, log=log, step=step)
             except WorkError as error:
                 own = f"{sys.version_info.major}.{sys.version_info.minor}"
                 hint = f"check the network and pip's index, or take a base with Python {own}"
                 raise WorkError(error.message, hint) from None
-        found = {path.name: cache.file_sha256(path) for path in sorted(Path(scratch).iterdir())}
+        found = {path.name: file_sha256(path) for path in sorted(Path(scratch).iterdir())}
         for name, sha256 in found.items():
-            Path(scratch, name).replace(download.stored(sha256))
+            Path(scratch, name).replace(download.stored(context.cache, sha256))
     return found

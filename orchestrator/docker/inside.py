@@ -10,10 +10,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+from orchestrator.config.context import Context
 from orchestrator.config.pins import Pin
-from orchestrator.host import atomic, cache, download, environment, preinstalled, settings
+from orchestrator.host import atomic, download, environment
+from orchestrator.host.cache import PREINSTALLED
 from orchestrator.host.errors import CrossarmError
-from orchestrator.host.progress import Progress, Step
+from orchestrator.host.progress import Step
+from orchestrator.host.settings import Settings
 from orchestrator.packages import conan_home, conan_store
 from orchestrator.toolchain import conda
 
@@ -23,15 +26,19 @@ _OF_THE_INSTALLATION = ("url", "extracted_package_dir", "link", "paths_data")
 _ARCHIVES, _RESTORED = Path("/tmp/dependencies"), Path("/tmp/restored")
 
 
-def _install_tools() -> None:
-    download.files_by_hash().mkdir(parents=True)
-    _share_folders()
-    os.environ["CROSSARM_HOME"] = os.environ.pop(preinstalled.VARIABLE)
-    for pin in json.loads((settings.home() / PINS).read_bytes()):
-        _forget_installation(conda.install(Pin(**pin), Progress()) / "conda-meta")
-    atomic.remove(cache.folder("logs"))
-    _remove_bookkeeping(cache.folder("tools"))
-    for path in cache.folder("tools").glob("*"):
+def _with_home(context: Context, home: str) -> Context:
+    return Context(context.settings.with_variables(CROSSARM_HOME=home, CROSSARM_PREINSTALLED=""))
+
+
+def _install_tools(context: Context) -> None:
+    download.files_by_hash(context.cache).mkdir(parents=True)
+    _share_folders(context)
+    context = _with_home(context, context.settings.variables[PREINSTALLED])
+    for pin in json.loads((context.cache.home / PINS).read_bytes()):
+        _forget_installation(conda.install(Pin(**pin), context) / "conda-meta")
+    atomic.remove(context.cache.folder("logs"))
+    _remove_bookkeeping(context.cache.folder("tools"))
+    for path in context.cache.folder("tools").glob("*"):
         _allow(path, 0o4)
 
 
@@ -44,24 +51,24 @@ def _forget_installation(records: Path) -> None:
         path.write_text(json.dumps(kept | {"files": sorted(kept["files"])}, sort_keys=True))
 
 
-def _share_folders() -> None:
+def _share_folders(context: Context) -> None:
     """The image may be run as any user."""
-    _remove_bookkeeping(cache.folder())
-    for folder, _, _ in os.walk(settings.home()):
+    _remove_bookkeeping(context.cache.folder())
+    for folder, _, _ in os.walk(context.cache.home):
         Path(folder).chmod(0o777)
 
 
-def _restore_packages() -> None:
-    os.environ["CROSSARM_HOME"] = str(_RESTORED)
+def _restore_packages(context: Context) -> None:
+    context = _with_home(context, str(_RESTORED))
     log = Path(tempfile.gettempdir(), "restore.log")
-    with conan_home.opened(environment.for_builds(), Progress()) as home:
+    with conan_home.opened(environment.for_builds(), context) as home:
         for archive in sorted(_ARCHIVES.iterdir()):
             home.run("restoring the packages", ["cache", "restore", str(archive)], log, Step())
     for each in conan_store.listing(home.folder) or ():
         if each.damage(thorough=True):  # a private file was left out of it
             each.remove()
     store = home.folder / "p"
-    for path in (*cache.folder().iterdir(), *home.folder.iterdir()):
+    for path in (*context.cache.folder().iterdir(), *home.folder.iterdir()):
         if path not in (home.folder, store):
             atomic.remove(path)
     conan_store.forget_times(home.folder)
@@ -83,10 +90,9 @@ def _allow(top: Path, rights: int) -> None:
 
 
 if __name__ == "__main__":
-    settings.go_offline()
     steps = {"tools": _install_tools, "share": _share_folders, "restore": _restore_packages}
     try:
-        steps[sys.argv[1]]()
+        steps[sys.argv[1]](Context(Settings({**os.environ, "CROSSARM_OFFLINE": "1"})))
     except CrossarmError as error:
         # The log goes with the failed step's container.
         log = re.search(r"\n  log: (.*)", error.message)

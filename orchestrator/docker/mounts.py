@@ -14,6 +14,7 @@ from orchestrator.config.manifest import Manifest
 from orchestrator.docker.engine_run import Mount
 from orchestrator.host import tree
 from orchestrator.host.errors import InputError
+from orchestrator.host.settings import Settings
 
 _NAMING_PATHS = ("requires", "prebuilt", "toolchain", "sysroot", "data", "models", "targets")
 _PASSED_ON = ("CROSSARM_JOBS", "SOURCE_DATE_EPOCH", "TZ")
@@ -42,14 +43,16 @@ class _Watched(dict[str, str]):
         return super().get(name, default)
 
 
-def shared(manifest: Manifest, arguments: Sequence[str], writes: Iterable[Path]) -> Shared:
+def shared(
+    manifest: Manifest, target_names: Sequence[str], writes: Iterable[Path], settings: Settings
+) -> Shared:
     """`writes` holds the files and folders that the command line asks for."""
     variables, project = _Watched(), manifest.folder
     sections = yaml_reader.load(find_manifest(project) or project, variables).entries()
     nodes = [node for key, node in sections.items() if document.spelled(key, _NAMING_PATHS)]
     nodes += filter(None, [manifest.build.source])
     named = [manifest.path(leaf) for node in nodes for leaf in _leaves(node)]
-    named += [Path(word).expanduser().absolute() for word in _target_files(arguments)]
+    named += [Path(word).expanduser().absolute() for word in target_names if targets.is_path(word)]
     named += [path for path in project.iterdir() if path.is_symlink()]
     named.append(tree.repository_of(project))  # compilers name its other files from its top
     read = {place for path in named for place in _places(path) if not _is_the_images(place)}
@@ -58,7 +61,7 @@ def shared(manifest: Manifest, arguments: Sequence[str], writes: Iterable[Path])
     written |= {place for path in writes for place in _places(_folder_for(path.absolute()))}
     mounts = [_mount(path, is_writable=True) for path in _outermost(written, ())]
     mounts += [_mount(path, is_writable=False) for path in _outermost(read, written)]
-    env = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+    env = {name: settings.variables[name] for name in _PASSED_ON if name in settings.variables}
     taken = {name: value for name, value in variables.taken.items() if name != "PATH"}
     return Shared(tuple(mounts), env | taken)
 
@@ -69,13 +72,6 @@ def _leaves(node: Node) -> Iterator[Node]:
     else:
         for each in node.entries().values() if node.is_mapping else node.items():
             yield from _leaves(each)
-
-
-def _target_files(arguments: Sequence[str]) -> Iterator[str]:
-    for before, word in zip(("", *arguments), arguments, strict=False):
-        value = word.removeprefix("--target=").removeprefix("-t")
-        if (before in ("--target", "-t") or value != word) and targets.is_path(value):
-            yield value
 
 
 def _folder_for(path: Path) -> Path:

@@ -12,12 +12,13 @@ from orchestrator.build.programs import find_program
 from orchestrator.bundle import leaks
 from orchestrator.bundle.variants import Variant
 from orchestrator.config import image
+from orchestrator.config.context import Context
 from orchestrator.docker import engine as engines
 from orchestrator.docker import engine_bases, engine_run, tags
 from orchestrator.docker.engine import PLATFORMS, Engine
 from orchestrator.docker.engine_bases import Base
-from orchestrator.docker.image_context import DOCKERFILE, Context
-from orchestrator.host import cache, templates
+from orchestrator.docker.image_context import DOCKERFILE, BuildContext
+from orchestrator.host import templates
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
@@ -28,7 +29,7 @@ _FOLDER = Path("/app")
 _ANOTHER_BASE = "name an image with the board's libraries as image.runtime_base in crossarm.yaml"
 
 
-def build(outcome: Outcome, variant: Variant, progress: Progress) -> str:
+def build(outcome: Outcome, variant: Variant, context: Context) -> str:
     """Returns its tag."""
     plan, target = outcome.plan, outcome.plan.target
     reference = image.runtime_base(plan.manifest, target)
@@ -36,12 +37,12 @@ def build(outcome: Outcome, variant: Variant, progress: Progress) -> str:
     files = {f"stage/{path.relative_to(plan.stage)}": path for path in leaves_under(plan.stage)}
     leaks.check_files(files, "image")
     with engines.connected() as engine:
-        base = engine_bases.obtain(engine, reference, target.arch, progress)
-        _check(outcome, base, _root(engine, base, progress), progress)
-        context: Context = {DOCKERFILE: _dockerfile(outcome, variant, base), **files}
-        with progress.step(f"Building the image {tag}") as step:
+        base = engine_bases.obtain(engine, reference, target.arch, context)
+        _check(outcome, base, _root(engine, base, context), context.progress)
+        sent: BuildContext = {DOCKERFILE: _dockerfile(outcome, variant, base), **files}
+        with context.progress.step(f"Building the image {tag}") as step:
             hint = "check the engine's disk space"
-            engines.build(engine, context, tag, step, hint=hint, platform=PLATFORMS[target.arch])
+            engines.build(engine, sent, tag, step, hint=hint, platform=PLATFORMS[target.arch])
     return tag
 
 
@@ -86,9 +87,12 @@ def _check(outcome: Outcome, base: Base, root: Path, progress: Progress) -> None
         raise WorkError(f"{message}\n{as_text(report).rstrip()}", _ANOTHER_BASE)
 
 
-def _root(engine: Engine, base: Base, progress: Progress) -> Path:
+def _root(engine: Engine, base: Base, context: Context) -> Path:
     def fill(folder: Path) -> None:
-        with progress.step(f"Reading {base.name}"), tempfile.TemporaryFile(dir=folder) as file:
+        with (
+            context.progress.step(f"Reading {base.name}"),
+            tempfile.TemporaryFile(dir=folder) as file,
+        ):
             engine_run.export(engine, base.source, file.write)
             file.seek(0)
             try:
@@ -100,4 +104,6 @@ def _root(engine: Engine, base: Base, progress: Progress) -> Path:
                 raise WorkError(f"cannot read {base.name}: {error}", _ANOTHER_BASE) from None
 
     identity = (engine.image(base.source) or {}).get("Id")  # a digest may cover many platforms
-    return cache.filled(cache.folder("image-roots", digest(identity)), base.name, progress, fill)
+    return context.cache.filled(
+        context.cache.folder("image-roots", digest(identity)), base.name, context.progress, fill
+    )

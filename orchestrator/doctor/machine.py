@@ -5,9 +5,11 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from orchestrator.config.context import Context
 from orchestrator.docker import engine
 from orchestrator.doctor.checks import version_of
-from orchestrator.host import cache, environment, process
+from orchestrator.host import environment, process
+from orchestrator.host.cache import Cache
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.toolchain import programs
@@ -17,7 +19,7 @@ LEAST_FREE_BYTES = 2 << 30
 _OWN_TOOLS = ("cmake", "ninja", "scons", "conan")
 
 
-def use_disk(folder: Path, fix: str) -> str:
+def use_disk(folder: Path, fix: str, cache: Cache) -> str:
     """Builds write, link, lock and run files there."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -41,15 +43,17 @@ def use_disk(folder: Path, fix: str) -> str:
     return said
 
 
-def use_tools(progress: Progress) -> str:
+def use_tools(context: Context) -> str:
     with tempfile.TemporaryDirectory(prefix="crossarm-doctor-") as scratch:
         env = environment.for_builds() | {"CONAN_HOME": scratch}
         versions = [
             f"{name} {version_of([environment.own_program(name)], env, 'reinstall crossarm')}"
             for name in _OWN_TOOLS
         ]
-        for path in filter(None, (programs.ccache(progress), programs.patchelf(progress))):
-            versions.append(f"{path.name} {version_of([path], env, reinstalling(path))}")
+        for path in filter(None, (programs.ccache(context), programs.patchelf(context))):
+            versions.append(
+                f"{path.name} {version_of([path], env, reinstalling(path, context.cache))}"
+            )
     return ", ".join(versions)
 
 
@@ -58,7 +62,7 @@ def use_docker() -> str:
         return found.description
 
 
-def reinstalling(path: Path) -> str:
+def reinstalling(path: Path, cache: Cache) -> str:
     """The fix for a damaged file or folder."""
     if not path.is_relative_to(cache.folder()):
         return f"reinstall or mend {path}"

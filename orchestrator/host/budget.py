@@ -4,7 +4,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from contextvars import ContextVar
 from queue import SimpleQueue
 from typing import TypeVar
 
@@ -13,12 +12,6 @@ from orchestrator.host import process
 T = TypeVar("T")
 
 _CLEAN_UP_SECONDS = 0.5
-
-_share: ContextVar[int | None] = ContextVar("share", default=None)
-
-
-def within_share(jobs: int) -> int:
-    return min(jobs, _share.get() or jobs)
 
 
 def split(jobs: int, pieces: int, at_once: int) -> list[int]:
@@ -31,17 +24,16 @@ def split(jobs: int, pieces: int, at_once: int) -> list[int]:
 
 
 def side_by_side(
-    pieces: Sequence[Callable[[], T]], jobs: int, at_once: int, on_done: Callable[[T], None]
+    pieces: Sequence[Callable[[int], T]], jobs: int, at_once: int, on_done: Callable[[T], None]
 ) -> None:
-    """Start each in turn, in a thread, once its share is free. `on_done` runs in this thread."""
+    """Start each in a thread, given its share once that is free. `on_done` runs in this thread."""
     waiting = deque(zip(pieces, split(jobs, len(pieces), at_once), strict=True))
     running: dict[threading.Thread, int] = {}
     ended: SimpleQueue[tuple[threading.Thread, T | BaseException]] = SimpleQueue()
 
-    def work(piece: Callable[[], T], share: int) -> None:
-        _share.set(share)
+    def work(piece: Callable[[int], T], share: int) -> None:
         try:
-            ended.put((threading.current_thread(), piece()))
+            ended.put((threading.current_thread(), piece(share)))
         except BaseException as error:
             ended.put((threading.current_thread(), error))
 

@@ -8,10 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from orchestrator.host import cache, interruption, logged, settings, transfer
+from orchestrator.host import interruption, logged, transfer
+from orchestrator.host.cache import Cache, file_sha256, note_use
 from orchestrator.host.credentials import without_secrets
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress, Step
+from orchestrator.host.settings import Settings
 from orchestrator.host.transfer import UnavailableError as UnavailableError
 
 PARTIAL_SUFFIX = ".part"
@@ -20,42 +22,47 @@ _LONGEST_PAUSE_SECONDS = 30
 _Result = TypeVar("_Result")
 
 
-def store() -> Path:
+def store(cache: Cache) -> Path:
     """Laid out as Conan's download cache, so that recipes find their sources in it."""
     return cache.folder("downloads")
 
 
-def files_by_hash() -> Path:
-    return store() / "s"
+def files_by_hash(cache: Cache) -> Path:
+    return store(cache) / "s"
 
 
-def stored(sha256: str) -> Path:
-    return files_by_hash() / sha256
+def stored(cache: Cache, sha256: str) -> Path:
+    return files_by_hash(cache) / sha256
 
 
-def has(sha256: str) -> bool:
+def has(cache: Cache, sha256: str) -> bool:
     """Whether the file is stored, and still has these very bytes."""
     with suppress(OSError):
-        if cache.file_sha256(stored(sha256)) == sha256:
-            cache.note_use(stored(sha256))
+        if file_sha256(stored(cache, sha256)) == sha256:
+            note_use(stored(cache, sha256))
             return True
     return False
 
 
 def fetch(
-    name: str, sha256: str, addresses: Callable[[], Iterable[str]], progress: Progress, hint: str
+    cache: Cache,
+    name: str,
+    sha256: str,
+    addresses: Callable[[], Iterable[str]],
+    progress: Progress,
+    hint: str,
 ) -> Path:
     """The file from the cache, else from the first address that has these very bytes."""
-    path = stored(sha256)
-    if has(sha256):
+    path = stored(cache, sha256)
+    if has(cache, sha256):
         return path
     with cache.locked(path, name, progress):
-        if has(sha256):
+        if has(cache, sha256):
             return path
         if path.exists():
             progress.warning(f"the cache's copy of {name} is damaged, so it is fetched again")
             path.unlink()
-        failures, usable = [], _usable(addresses(), name)
+        failures, usable = [], _usable(cache.settings, addresses(), name)
         with progress.step(f"Downloading {name}", "bytes") as step:
             for address in usable:
                 try:
@@ -72,9 +79,9 @@ def fetch(
             raise WorkError(f"cannot download {name}{''.join(failures)}", hint)
 
 
-def read(address: str, limit: int) -> bytes:
+def read(settings: Settings, address: str, limit: int) -> bytes:
     """A small file that changes, so that the caller must check it. Raises UnavailableError."""
-    _usable([address], without_secrets(address))
+    _usable(settings, [address], without_secrets(address))
 
     def whole() -> bytes:
         content = bytearray()
@@ -87,9 +94,9 @@ def read(address: str, limit: int) -> bytes:
     return _retried(whole)
 
 
-def _usable(addresses: Iterable[str], name: str) -> Iterable[str]:
+def _usable(settings: Settings, addresses: Iterable[str], name: str) -> Iterable[str]:
     """Offline, only files. Addresses that have yet to be looked up count as remote."""
-    if not settings.is_offline():
+    if not settings.is_offline:
         return addresses
     local = list(filter(transfer.is_local, addresses)) if isinstance(addresses, Sequence) else []
     if not local:
@@ -119,7 +126,7 @@ def _download(address: str, sha256: str, path: Path, step: Step) -> None:
         return part.stat().st_size if part.exists() else 0
 
     def is_whole() -> bool:
-        return part.exists() and cache.file_sha256(part) == sha256
+        return part.exists() and file_sha256(part) == sha256
 
     go_on = partial(_retried, partial(_continue, address, part, step), size)
     try:
@@ -128,7 +135,7 @@ def _download(address: str, sha256: str, path: Path, step: Step) -> None:
         if not is_whole():  # nothing was kept from earlier, or it was wrong
             part.unlink(missing_ok=True)
             go_on()
-            if (actual := cache.file_sha256(part)) != sha256:
+            if (actual := file_sha256(part)) != sha256:
                 part.unlink()
                 raise UnavailableError(f"wrong checksum: its SHA-256 is {actual}, not {sha256}")
     except UnavailableError:

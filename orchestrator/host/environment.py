@@ -4,12 +4,12 @@ import os
 import re
 import shutil
 import sysconfig
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from orchestrator.host import credentials, shared_work
+from orchestrator.host import credentials
 from orchestrator.host.errors import InputError, WorkError
 
 DEFAULT_EPOCH = 315532800  # 1980, the first year that a zip file can hold
@@ -27,14 +27,16 @@ _LEAKS = frozenset(
 _LEAKING_PREFIXES = ("CMAKE_", "CONAN_", "PKG_CONFIG_")
 
 
-def for_builds(path_first: Iterable[Path] = ()) -> dict[str, str]:
+def for_builds(
+    path_first: Iterable[Path] = (), variables: Mapping[str, str] = os.environ
+) -> dict[str, str]:
     """The user's environment less what leaks, with crossarm's own build tools."""
     kept = {
         name: value
-        for name, value in credentials.withheld(os.environ).items()
+        for name, value in credentials.withheld(variables).items()
         if name not in _LEAKS and not name.startswith(_LEAKING_PREFIXES)
     }
-    folders = [*path_first, *tool_folders(), os.environ.get("PATH", os.defpath)]
+    folders = [*path_first, *tool_folders(), variables.get("PATH", os.defpath)]
     fixed = {
         "PATH": os.pathsep.join(map(str, folders)),
         "LANG": "C.UTF-8",
@@ -43,7 +45,7 @@ def for_builds(path_first: Iterable[Path] = ()) -> dict[str, str]:
         "PYTHONHASHSEED": "0",
         "SOURCE_DATE_EPOCH": str(source_date_epoch()),
     }
-    return kept | fixed | shared_work.variables()
+    return kept | fixed
 
 
 def source_date_epoch() -> int:

@@ -1,13 +1,12 @@
 """The settings by which a team shares packages, objects and compiles. Offline, there are none."""
 
-import os
 import re
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 from urllib.parse import unquote
 
-from orchestrator.host import settings
 from orchestrator.host.errors import InputError
+from orchestrator.host.settings import Settings
 
 WORKER_PORT = 3632
 MOST_SLOTS = 128
@@ -52,13 +51,13 @@ class Worker:
     slots: int
 
 
-def check() -> None:
+def check(settings: Settings) -> None:
     """Refuse a bad setting before any work. No error repeats an address: it may hold a password."""
-    conan_remote(), ccache_remote(), workers(), worker_timeout()
+    conan_remote(settings), ccache_remote(settings), workers(settings), worker_timeout(settings)
 
 
-def conan_remote() -> ConanRemote | None:
-    if not (text := _setting("CROSSARM_CONAN_REMOTE")):
+def conan_remote(settings: Settings) -> ConanRemote | None:
+    if not (text := _setting(settings, "CROSSARM_CONAN_REMOTE")):
         return None
     if not (match := _matched(_CONAN_REMOTE, text)):
         raise InputError(
@@ -66,17 +65,19 @@ def conan_remote() -> ConanRemote | None:
             f"set it to https://[USER:PASSWORD@]HOST[:PORT][/PATH]; {_ESCAPING}",
         )
     names = ("CONAN_LOGIN_USERNAME", "CONAN_PASSWORD")
-    login = {name: os.environ[name] for name in names if name in os.environ}
+    login = {name: settings.variables[name] for name in names if name in settings.variables}
     if match["password"] is not None:
         login = dict(zip(names, map(_decoded, match.group("user", "password")), strict=True))
     url = match["scheme"] + match["place"].rstrip("/")
-    return ConanRemote(url, _uploads(), _seconds("CROSSARM_CONAN_TIMEOUT", 30), login)
+    return ConanRemote(
+        url, _uploads(settings), _seconds(settings, "CROSSARM_CONAN_TIMEOUT", 30), login
+    )
 
 
-def ccache_remote() -> str | None:
+def ccache_remote(settings: Settings) -> str | None:
     """With its credentials. What the user has set for ccache itself is ccache's to judge."""
-    if not (text := _setting("CROSSARM_CCACHE_REMOTE")):
-        return " ".join(_setting("CCACHE_REMOTE_STORAGE").split()) or None
+    if not (text := _setting(settings, "CROSSARM_CCACHE_REMOTE")):
+        return " ".join(_setting(settings, "CCACHE_REMOTE_STORAGE").split()) or None
     if not any(
         _matched(re.compile(each + _ATTRIBUTES, re.ASCII), text) for each in _CCACHE_REMOTES
     ):
@@ -88,9 +89,11 @@ def ccache_remote() -> str | None:
     return text
 
 
-def workers() -> tuple[Worker, ...]:
+def workers(settings: Settings) -> tuple[Worker, ...]:
     found = {}
-    for number, word in enumerate(_setting("CROSSARM_WORKERS").replace(",", " ").split(), 1):
+    for number, word in enumerate(
+        _setting(settings, "CROSSARM_WORKERS").replace(",", " ").split(), 1
+    ):
         match = _matched(_WORKER, word)
         if not match or not 1 <= (slots := int(match["slots"] or _DEFAULT_SLOTS)) <= MOST_SLOTS:
             raise InputError(
@@ -103,13 +106,13 @@ def workers() -> tuple[Worker, ...]:
     return tuple(found.values())
 
 
-def worker_timeout() -> int:
+def worker_timeout(settings: Settings) -> int:
     """A worker is silent while it compiles, so this must outlast the slowest file."""
-    return _seconds("CROSSARM_WORKER_TIMEOUT", 300)
+    return _seconds(settings, "CROSSARM_WORKER_TIMEOUT", 300)
 
 
-def _setting(name: str) -> str:
-    return "" if settings.is_offline() else os.environ.get(name, "").strip()
+def _setting(settings: Settings, name: str) -> str:
+    return "" if settings.is_offline else settings.text(name)
 
 
 def _matched(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
@@ -128,15 +131,15 @@ def _decoded(text: str) -> str:
     return unquote(text).replace("\0", "")  # which no environment can hold
 
 
-def _uploads() -> bool:
-    text = _setting("CROSSARM_CONAN_UPLOAD").lower()
+def _uploads(settings: Settings) -> bool:
+    text = _setting(settings, "CROSSARM_CONAN_UPLOAD").lower()
     if text not in ("", "0", "false", "no", "1", "true", "yes"):
         raise InputError("CROSSARM_CONAN_UPLOAD is neither 1 nor 0", "set it to one of them")
     return text in ("1", "true", "yes")
 
 
-def _seconds(name: str, default: int) -> int:
-    text = _setting(name) or str(default)
+def _seconds(settings: Settings, name: str, default: int) -> int:
+    text = _setting(settings, name) or str(default)
     if not re.fullmatch("[1-9][0-9]{0,3}", text):
         raise InputError(f"{name} is not a number of seconds", "set it to 1 to 9999")
     return int(text)

@@ -7,21 +7,21 @@ import shlex
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 import jinja2
 from jinja2.bccache import Bucket
 
 from orchestrator.host import atomic
-from orchestrator.host.cache import folder
+from orchestrator.host.cache import Cache
 from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest
-from orchestrator.host.errors import CrossarmError
 
 
-def render(template: str, **values: object) -> str:
-    return _environment().get_template(template).render(**values)
+def render(template: str, cache: Cache | None = None, /, **values: object) -> str:
+    """With a cache, the compiled template is kept there."""
+    return _environment(cache and cache.folder()).get_template(template).render(**values)
 
 
 def shell(value: object) -> str:
@@ -79,20 +79,23 @@ def profile_text(value: object) -> str:
 class _Compiled(jinja2.BytecodeCache):
     """Compiling the templates would take a tenth of a second of every build."""
 
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
     def load_bytecode(self, bucket: Bucket) -> None:
-        with suppress(OSError, CrossarmError):
+        with suppress(OSError):
             checksum, _, content = self._file(bucket).read_bytes().partition(b"\n")
             if checksum == self._checksum(content):
                 bucket.bytecode_from_string(content)
 
     def dump_bytecode(self, bucket: Bucket) -> None:
         content = bucket.bytecode_to_string()
-        with suppress(OSError, CrossarmError):
-            if folder().is_dir():
+        with suppress(OSError):
+            if self._root.is_dir():
                 atomic.write(self._file(bucket), self._checksum(content) + b"\n" + content)
 
     def _file(self, bucket: Bucket) -> Path:
-        return folder("templates", digest(bucket.checksum, bucket.key, sys.version))
+        return self._root / "templates" / digest(bucket.checksum, bucket.key, sys.version)
 
     def _checksum(self, content: bytes) -> bytes:
         """Also of what the code was compiled by: this file's settings, and Jinja."""
@@ -100,11 +103,11 @@ class _Compiled(jinja2.BytecodeCache):
         return hashlib.sha256(b"".join((content, *compilers))).hexdigest().encode()
 
 
-@cache
-def _environment() -> jinja2.Environment:
+@lru_cache
+def _environment(cache_root: Path | None) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(data_dir("templates")),
-        bytecode_cache=_Compiled(),
+        bytecode_cache=_Compiled(cache_root) if cache_root else None,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

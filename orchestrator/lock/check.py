@@ -5,30 +5,30 @@ from dataclasses import replace
 
 from orchestrator.build.plan import Plan
 from orchestrator.config.cells import Cell, cells_of
+from orchestrator.config.context import Context
 from orchestrator.config.lock import file as lock_file
 from orchestrator.config.lock.entries import Entry, Lock, gathered, label
 from orchestrator.config.manifest import Manifest
 from orchestrator.host import machine
 from orchestrator.host.errors import InputError, WorkError
-from orchestrator.host.progress import Progress
 from orchestrator.lock import changes, inputs
 from orchestrator.lock.changes import Change
 
 FIX = "run `crossarm lock` and commit the result, or undo the change"
 
 
-def check(manifest: Manifest, plans: Sequence[Plan], progress: Progress, *, locked: bool) -> None:
+def check(manifest: Manifest, plans: Sequence[Plan], context: Context, *, locked: bool) -> None:
     """Warn of what has moved; or refuse it, when `locked`."""
     if (lock := lock_file.read(manifest.folder)) is None:
         if locked:
             raise missing()
         return
     cells, lock = cells_of(manifest), _for_this_machine(lock)
-    if moved := changes.between(lock, _as_needed(lock, cells, plans, progress)):
+    if moved := changes.between(lock, _as_needed(lock, cells, plans, context)):
         message, fix = described(moved), _fix(lock, cells, plans)
         if locked:
             raise WorkError(message, fix)
-        progress.warning(f"{message}\n  fix: {fix}")
+        context.progress.warning(f"{message}\n  fix: {fix}")
 
 
 def missing() -> InputError:
@@ -48,12 +48,10 @@ def _for_this_machine(lock: Lock) -> Lock:
     return gathered(lock.targets, entries, emulated=lock.emulated)
 
 
-def _as_needed(
-    lock: Lock, cells: Sequence[Cell], plans: Sequence[Plan], progress: Progress
-) -> Lock:
+def _as_needed(lock: Lock, cells: Sequence[Cell], plans: Sequence[Plan], context: Context) -> Lock:
     """The lock, changed only as far as these plans call for."""
     planned = {label(each.target) for each in plans}
-    needed = [entry for each in plans for entry in inputs.of_plan(each, progress)]
+    needed = [entry for each in plans for entry in inputs.of_plan(each, context)]
     locked = {each.content for each in lock.entries}
     # A target that the manifest does not list passes if the lock happens to hold all it needs.
     guests = planned - {label(each.target) for each in cells}

@@ -6,14 +6,15 @@ from orchestrator.build import install, plan
 from orchestrator.build.plan import Plan
 from orchestrator.config import pins
 from orchestrator.config.cells import Cell
+from orchestrator.config.context import Context
 from orchestrator.config.emulation import needs_plugins
+from orchestrator.config.lock.entries import Lock
 from orchestrator.config.pins import Pin
 from orchestrator.config.targets import find_target
 from orchestrator.contract.inputs import RequestedAbi
 from orchestrator.contract.resolve import resolve
 from orchestrator.contract.target import NATIVE
 from orchestrator.host import machine
-from orchestrator.host.progress import Progress
 from orchestrator.lock import tools
 from orchestrator.packages import archives, derived, origins
 from orchestrator.run.launch import launcher_for_build
@@ -22,43 +23,45 @@ from orchestrator.toolchain import emulated as emulation
 from orchestrator.toolchain.providers import Request
 
 
-def for_cells(cells: Sequence[Cell], progress: Progress, *, emulated: bool) -> None:
+def for_cells(cells: Sequence[Cell], context: Context, *, emulated: bool) -> None:
     for cell in cells:
-        for_plan(plan.plan(cell.manifest, cell.target, progress), progress)
+        for_plan(plan.plan(cell.manifest, cell.target, context), context)
         if emulated and tools.can_be_emulated(cell.target):
             for_plan(
-                plan.plan(cell.manifest, cell.target, progress, Request(emulated=True)), progress
+                plan.plan(cell.manifest, cell.target, context, Request(emulated=True)), context
             )
-    for pin in native_pins():  # installed only where a target needs them
+    for pin in native_pins(context.lock):  # installed only where a target needs them
         for path, sha256 in pin.packages.items():
-            conda.fetch(path, sha256, progress)
+            conda.fetch(path, sha256, context)
 
 
-def native_pins() -> list[Pin]:
+def native_pins(lock: Lock) -> list[Pin]:
     """The build machine's compiler, for `profile`, `render` and QEMU's plugins."""
     native = find_target(NATIVE)
-    abi = resolve(native, RequestedAbi(), pins.available(native.arch)).contract.abi
-    glibc = pins.sysroot_pins(abi.arch)[abi.libc_floor]
-    return [pins.compiler_pin(abi.compiler.name, abi.arch), glibc]
+    abi = resolve(native, RequestedAbi(), pins.available(lock, native.arch)).contract.abi
+    glibc = pins.sysroot_pins(lock, abi.arch)[abi.libc_floor]
+    return [pins.compiler_pin(lock, abi.compiler.name, abi.arch), glibc]
 
 
-def conda_pins(planned: Plan) -> list[Pin]:
-    used = tools.used(planned, machine.architecture())
-    found = [pins.pins_for_host(each.host)[each.name] for each in used if each.name != pins.ZIG]
-    extra = native_pins() if needs_plugins(planned.target) else []
+def conda_pins(planned: Plan, lock: Lock) -> list[Pin]:
+    used = tools.used(planned, machine.architecture(), lock)
+    found = [
+        pins.pins_for_host(lock, each.host)[each.name] for each in used if each.name != pins.ZIG
+    ]
+    extra = native_pins(lock) if needs_plugins(planned.target) else []
     return [*found, *(pin for pin in extra if pin not in found)]
 
 
-def for_plan(planned: Plan, progress: Progress) -> None:
+def for_plan(planned: Plan, context: Context) -> None:
     """Planning has brought the prebuilts and the sysroot. Tools are installed, too."""
-    setup = install.toolchain_setup(planned, progress)
+    setup = install.toolchain_setup(planned, context)
     if planned.toolchain.is_emulated and planned.target.arch != machine.architecture():
-        emulation.install(setup.toolchain, progress)
-    for pin in conda_pins(planned):
-        conda.install(pin, progress)
-    launcher_for_build(setup, progress)
+        emulation.install(setup.toolchain, context)
+    for pin in conda_pins(planned, context.lock):
+        conda.install(pin, context)
+    launcher_for_build(setup, context)
     for requirement in planned.requirements:
         for source in derived.sources_of(requirement):
-            archives.fetch(source, progress)
+            archives.fetch(source, context)
         if requirement.origin:
-            origins.fetch(requirement.origin, progress)
+            origins.fetch(requirement.origin, context)

@@ -1,7 +1,7 @@
 """The lock that a manifest calls for. Every cell is planned on paper for both kinds of build
 machine, so nothing is installed, and the result is the same on either."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -9,9 +9,9 @@ from orchestrator.build import plan
 from orchestrator.build.plan import Plan
 from orchestrator.config import pins
 from orchestrator.config.cells import Cell, cells_on
+from orchestrator.config.context import Context
 from orchestrator.config.lock import file as lock_file
 from orchestrator.config.lock.entries import Entry, Kind, Lock, gathered, label
-from orchestrator.config.lock.held import hold
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.sysroots import CopiedRoot, PackageRoot
 from orchestrator.config.toolchains import Provider
@@ -21,9 +21,12 @@ from orchestrator.contract.target import NATIVE, Arch, Target
 from orchestrator.host import credentials, machine, outputs
 from orchestrator.host.errors import CrossarmError, InputError, suggest
 from orchestrator.host.progress import Progress, Step, Unit
-from orchestrator.lock import check, image, inputs, tools
+from orchestrator.lock import check, inputs, tools
 from orchestrator.packages.sysroot import install as sysroots
 from orchestrator.toolchain.providers import Request
+
+BaseImage = Callable[[Manifest, Lock, bool, Context], list[Entry]]
+"""Locks the base of the build image, given the old lock and whether to update it."""
 
 UPDATABLE = (Kind.TOOL, Kind.SYSROOT, Kind.PREBUILT, Kind.IMAGE)
 """The rest follow the manifest and the recipes, which leave nothing open."""
@@ -37,7 +40,8 @@ class Outcome:
 
 def relock(
     manifest: Manifest,
-    progress: Progress,
+    base_image: BaseImage,
+    context: Context,
     *,
     update: Sequence[str] = (),
     emulated: bool | None = None,
@@ -49,20 +53,20 @@ def relock(
         raise check.missing()
     before = old or Lock()
     emulated = before.emulated if emulated is None else emulated
-    hold(_released(before, update, manifest))
-    surveyor = _Surveyor(before, progress, updates_sysroots=Kind.SYSROOT in update)
+    context = replace(context, lock=_released(before, update, manifest))
+    resolver = _Resolver(before, context, updates_sysroots=Kind.SYSROOT in update)
     for by_host in _cells_by_host(manifest):
-        surveyor.add(by_host, emulated=emulated)
-    entries = list(surveyor.entries())
-    entries += image.entries(manifest, before, progress, update=Kind.IMAGE in update)
-    for warning in dict.fromkeys(surveyor.warnings):
-        progress.warning(warning)
-    new = gathered(surveyor.needs, entries, emulated=emulated)
+        resolver.add(by_host, emulated=emulated)
+    entries = list(resolver.entries())
+    entries += base_image(manifest, before, Kind.IMAGE in update, context)
+    for warning in dict.fromkeys(resolver.warnings):
+        context.progress.warning(warning)
+    new = gathered(resolver.needs, entries, emulated=emulated)
     if write and new != old:
         text = lock_file.as_text(new)
         lock_file.parse(text.encode())  # what could not be read back is never written
         path = manifest.folder / lock_file.NAME
-        outputs.write_file(path, text, lock_file.recognise, progress, force=force)
+        outputs.write_file(path, text, lock_file.recognise, context.progress, force=force)
     elif write:
         credentials.scrub(manifest.folder / lock_file.NAME)
     return Outcome(old, new)
@@ -90,14 +94,18 @@ def _released(old: Lock, names: Sequence[str], manifest: Manifest) -> Lock:
 
 
 @dataclass
-class _Surveyor:
+class _Resolver:
     old: Lock
-    progress: Progress
+    context: Context
     updates_sysroots: bool
     needs: dict[str, dict[str, set[Entry]]] = field(default_factory=dict)
     """By the target's label, then by the kind of build machine."""
     warnings: list[str] = field(default_factory=list)
     updated: set[PackageRoot | CopiedRoot] = field(default_factory=set)
+
+    @property
+    def _quiet(self) -> Context:
+        return self.context.reporting_to(_StepsOnly(self.context.progress))
 
     def entries(self) -> Iterator[Entry]:
         """Another compiler may call for other packages, or for rebuilding a prebuilt."""
@@ -132,19 +140,23 @@ class _Surveyor:
             manifest if _must_open_prebuilts(manifest, target) else replace(manifest, prebuilts=())
         )
         planned = replace(
-            plan.plan(opened, target, _StepsOnly(self.progress), request), manifest=manifest
+            plan.plan(opened, target, self._quiet, request),
+            manifest=manifest,
         )
         if planned.toolchain.provider is Provider.SYSTEM:
             self.warnings.append(f"{_name(target)} has a compiler of its own, which is not locked")
-        found = inputs.libraries(planned, self.progress)
-        found += [*tools.used(planned, host), *tools.glibcs(planned, host)]
+        found = inputs.libraries(planned, self.context)
+        found += [
+            *tools.used(planned, host, self.context.lock),
+            *tools.glibcs(planned, host, self.context.lock),
+        ]
         return [*found, *self._sysroot(planned)]
 
     def _sysroot(self, planned: Plan) -> list[Entry]:
         if (root := planned.toolchain.root) is None:
             return []
         user, update = label(planned.target), self.updates_sysroots and root not in self.updated
-        entry = sysroots.identify(root, user, _StepsOnly(self.progress), update=update)
+        entry = sysroots.identify(root, user, self._quiet, update=update)
         self.updated.add(root)
         # The same packages keep their date.
         dates = (e.version for e in self.old.of(Kind.SYSROOT, entry.name) if e.files == entry.files)

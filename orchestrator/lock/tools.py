@@ -5,7 +5,7 @@ from contextlib import suppress
 from orchestrator.build.plan import Plan
 from orchestrator.build.systems.detect import find_build_system
 from orchestrator.config import pins
-from orchestrator.config.lock.entries import Entry
+from orchestrator.config.lock.entries import Entry, Lock
 from orchestrator.config.toolchains import Provider
 from orchestrator.contract.resolve import USUAL_LIBC_FLOOR
 from orchestrator.contract.target import Arch, Libc, Target
@@ -14,29 +14,34 @@ from orchestrator.host.errors import InputError
 _PROGRAMS = ("ccache", "make", "patchelf", "pkg-config")
 
 
-def used(plan: Plan, host: str) -> list[Entry]:
+def used(plan: Plan, host: str, lock: Lock) -> list[Entry]:
     """What has no pin for the host comes from its PATH, and is left out."""
     abi, toolchain = plan.contract.abi, plan.toolchain
     names = [*_PROGRAMS, *["bazel"] * uses_bazel(plan), *[f"qemu-{abi.arch}"] * (abi.arch != host)]
     compiler = f"{abi.compiler.name}-{abi.arch}"
     if toolchain.provider is Provider.ZIG:  # it borrows a GCC's binutils
-        names += [pins.ZIG, *_default_gcc(Arch.AARCH64 if abi.arch is Arch.ARM else abi.arch, host)]
+        names += [
+            pins.ZIG,
+            *_default_gcc(Arch.AARCH64 if abi.arch is Arch.ARM else abi.arch, host, lock),
+        ]
     elif toolchain.provider is not Provider.SYSTEM:
         names += [compiler, *[f"sysroot-{abi.libc_floor}-{abi.arch}"] * (toolchain.root is None)]
     if plan.builds_tools:
-        names += [*_default_gcc(Arch(host), host), f"sysroot-{USUAL_LIBC_FLOOR}-{host}"]
-    found = [pins.entry(name, host) for name in names]
+        names += [*_default_gcc(Arch(host), host, lock), f"sysroot-{USUAL_LIBC_FLOOR}-{host}"]
+    found = [pins.entry(lock, name, host) for name in names]
     if toolchain.is_emulated and abi.arch != host:
-        found.append(pins.entry(compiler, abi.arch))
+        found.append(pins.entry(lock, compiler, abi.arch))
     return list(dict.fromkeys(filter(None, found)))
 
 
-def glibcs(plan: Plan, host: str) -> list[Entry]:
+def glibcs(plan: Plan, host: str, lock: Lock) -> list[Entry]:
     """Every one on offer: which is used depends on a prebuilt's bytes, or on the machine's own."""
     architectures = [plan.target.arch] * (plan.target.libc is Libc.GLIBC)
     architectures += [Arch(host)] * plan.builds_tools
-    offered = (pin for arch in architectures for pin in pins.sysroot_pins(arch, host).values())
-    return list(filter(None, (pins.entry(pin.name, host) for pin in offered)))
+    offered = (
+        pin for arch in architectures for pin in pins.sysroot_pins(lock, arch, host).values()
+    )
+    return list(filter(None, (pins.entry(lock, pin.name, host) for pin in offered)))
 
 
 def can_be_emulated(target: Target) -> bool:
@@ -49,5 +54,5 @@ def uses_bazel(plan: Plan) -> bool:
     return plan.manifest.build.system == "bazel"
 
 
-def _default_gcc(arch: Arch, host: str) -> list[str]:
-    return [f"{each.name}-{arch}" for each in pins.available(arch, host).compilers[:1]]
+def _default_gcc(arch: Arch, host: str, lock: Lock) -> list[str]:
+    return [f"{each.name}-{arch}" for each in pins.available(lock, arch, host).compilers[:1]]

@@ -7,22 +7,26 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from orchestrator.config.archives import Archive, DebianSource, SdistSource
+from orchestrator.config.context import Context
 from orchestrator.host import download, process
-from orchestrator.host.progress import Progress
 from orchestrator.packages import debian
 
 _TIMEOUT_SECONDS = 60
 
 
-def fetch(source: Archive, progress: Progress) -> Path:
+def fetch(source: Archive, context: Context) -> Path:
     if isinstance(source, DebianSource):
-        return debian.fetch(source, progress)
+        return debian.fetch(source, context)
     name, sha256 = source.file_name, source.sha256
     if isinstance(source, SdistSource):
         hint = f"check the network, and that pip's package index (PIP_INDEX_URL) has {name}"
-        return download.fetch(name, sha256, lambda: _index_addresses(source), progress, hint)
+        return download.fetch(
+            context.cache, name, sha256, lambda: _index_addresses(source), context.progress, hint
+        )
     addresses = (source.url, *source.other_urls)
-    return download.fetch(name, sha256, lambda: addresses, progress, "check its url and sha256")
+    return download.fetch(
+        context.cache, name, sha256, lambda: addresses, context.progress, "check its url and sha256"
+    )
 
 
 def _index_addresses(source: SdistSource) -> Iterator[str]:

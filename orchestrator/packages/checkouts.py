@@ -8,8 +8,9 @@ from pathlib import Path
 from orchestrator.config.archives import GitCommit
 from orchestrator.config.lock import file as lock_file
 from orchestrator.contract.guards import is_host_path
-from orchestrator.host import environment, process, settings, tree
+from orchestrator.host import environment, process, tree
 from orchestrator.host.errors import WorkError
+from orchestrator.host.settings import Settings
 
 _SET_BY_GIT_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 # git runs in the background, where a question of ssh's on the terminal would stop it for good.
@@ -17,10 +18,10 @@ _NO_QUESTIONS = {"GIT_TERMINAL_PROMPT": "0", "SSH_ASKPASS_REQUIRE": "force"}
 _LOCAL_ONLY = ("-c", "protocol.allow=never", "-c", "protocol.file.allow=user")
 
 
-def contents(root: Path) -> dict[str, Path]:
+def contents(root: Path, settings: Settings) -> dict[str, Path]:
     """A link that leaves the checkout gives way to what it leads to, so that edits there count."""
     found = {}
-    for name in _checkout_files(root):
+    for name in _checkout_files(root, settings):
         path = root / name
         if path.name == lock_file.NAME:  # it holds this archive's hash
             continue
@@ -44,18 +45,20 @@ def _leaves(root: Path, link: str) -> bool:
     return place.partition("/")[0] in ("", "..")
 
 
-def _checkout_files(root: Path) -> list[str]:
+def _checkout_files(root: Path, settings: Settings) -> list[str]:
     """In a git checkout, what git ignores is left out: the user's own builds lie there. So are
     crossarm's, ignored or not."""
     if not (root / ".git").exists() or environment.find_program("git") is None:
         return sorted(all_files(root))
-    listing = _git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    listing = _git(root, settings, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     listed, mark = set(filter(None, listing.stdout.split("\0"))), tree.BUILD_FOLDER_MARK
     builds = tuple(name.removesuffix(mark) for name in listed if name.endswith(f"/{mark}"))
     found = []
     for name in sorted(name for name in listed if not name.startswith(builds)):
         if (root / name).is_dir() and not (root / name).is_symlink():  # a submodule
-            found += [f"{name.rstrip('/')}/{inner}" for inner in _checkout_files(root / name)]
+            found += [
+                f"{name.rstrip('/')}/{inner}" for inner in _checkout_files(root / name, settings)
+            ]
         elif os.path.lexists(root / name):
             found.append(name)
     return found if listing.status == 0 else sorted(all_files(root))
@@ -73,13 +76,13 @@ def all_files(root: Path) -> Iterator[str]:
         yield from (str(here.relative_to(root) / name) for name in files + links if name != ".git")
 
 
-def check_out(source: GitCommit, what: str, folder: Path) -> None:
+def check_out(source: GitCommit, what: str, folder: Path, settings: Settings) -> None:
     """`what` is how messages name the commit."""
     if environment.find_program("git") is None:
         raise WorkError(f"fetching {what} needs git", "install git, or give a url and its sha256")
 
     def must(*arguments: str) -> None:
-        if (finished := _git(folder, *arguments)).status != 0:
+        if (finished := _git(folder, settings, *arguments)).status != 0:
             settings.require_network(what)
             said = re.sub(r"(?<=://)[^/\s]*@|\?[^\s'=]*=[^\s']*", "", finished.stderr.strip())
             raise WorkError(
@@ -91,13 +94,13 @@ def check_out(source: GitCommit, what: str, folder: Path) -> None:
     folder.mkdir()
     must("init", "--quiet")
     must("remote", "add", "--", "origin", source.repository)
-    if _git(folder, "fetch", "--quiet", "--depth=1", "origin", source.commit).status != 0:
+    if _git(folder, settings, "fetch", "--quiet", "--depth=1", "origin", source.commit).status != 0:
         must("fetch", "--quiet", "--tags", "origin")  # not every server gives out one commit
     must("checkout", "--quiet", source.commit)
     must("submodule", "update", "--quiet", "--init", "--recursive")
 
 
-def _git(folder: Path, *arguments: str) -> process.Finished:
+def _git(folder: Path, settings: Settings, *arguments: str) -> process.Finished:
     env = {name: value for name, value in os.environ.items() if name not in _SET_BY_GIT_HOOKS}
-    argv = ["git", "-c", "core.autocrlf=false", *(_LOCAL_ONLY * settings.is_offline()), *arguments]
+    argv = ["git", "-c", "core.autocrlf=false", *(_LOCAL_ONLY * settings.is_offline), *arguments]
     return process.capture(argv, env={"SSH_ASKPASS": "false"} | env | _NO_QUESTIONS, cwd=folder)

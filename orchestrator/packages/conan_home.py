@@ -14,10 +14,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from orchestrator.config.context import Context
 from orchestrator.contract.flags import BUILD_TYPES
-from orchestrator.host import atomic, cache, download, logged, templates
+from orchestrator.host import atomic, download, logged, templates
+from orchestrator.host.cache import file_sha256
 from orchestrator.host.digest import digest
-from orchestrator.host.progress import Progress, Step
+from orchestrator.host.progress import Step
 from orchestrator.host.tree import walk
 from orchestrator.packages import conan_store
 from orchestrator.packages.remote import quarantine
@@ -41,21 +43,21 @@ class Export:
     def content_digest(self) -> str:
         names = (name for name in walk(self.folder) if "__pycache__" not in name.parts)
         files = {str(name): self.folder / name for name in names}
-        return digest({name: cache.file_sha256(f) for name, f in files.items() if f.is_file()})
+        return digest({name: file_sha256(f) for name, f in files.items() if f.is_file()})
 
 
 @dataclass(frozen=True)
 class ConanHome:
     folder: Path
     env: Mapping[str, str]
-    progress: Progress
+    context: Context
 
     def run(self, what: str, arguments: list[str], log: Path, step: Step) -> Any:
         """Run a command and return its JSON."""
         # Relative to the home, one compile looks the same from every package's build folder.
         env = {"CCACHE_BASEDIR": str(self.folder.parent), **self.env}
         env |= {"CONAN_HOME": str(self.folder), "NO_COLOR": "1", "PYTHONUNBUFFERED": "1"}
-        env["CROSSARM_DOWNLOADS"] = str(download.files_by_hash())
+        env["CROSSARM_DOWNLOADS"] = str(download.files_by_hash(self.context.cache))
         with tempfile.TemporaryFile() as output:
             argv = [*_CONAN, *arguments, "--format=json"]
             logged.run(what, argv, env=env, cwd=self.folder, log=log, step=step, stdout=output)
@@ -64,7 +66,7 @@ class ConanHome:
 
     def export(self, recipe: Export, log: Path, step: Step) -> None:
         """Make this the recipe's latest revision, unless it already is."""
-        conan_store.discard_damaged(self.folder, [recipe.reference], self.progress)
+        conan_store.discard_damaged(self.folder, [recipe.reference], self.context.progress)
         record = self._record(recipe)
         if not record.exists() or record.read_bytes() != recipe.content_digest().encode():
             self.export_anew(recipe, log, step)
@@ -85,14 +87,16 @@ class ConanHome:
 
 
 @contextmanager
-def opened(env: Mapping[str, str], progress: Progress) -> Iterator[ConanHome]:
-    folder = cache.folder("conan")
-    with cache.locked(folder, "the package cache", progress):
+def opened(env: Mapping[str, str], context: Context) -> Iterator[ConanHome]:
+    folder = context.cache.folder("conan")
+    with context.cache.locked(folder, "the package cache", context.progress):
         conan_store.mend_home(folder)
         quarantine.clear(folder)
         files = {
             "remotes.json": '{"remotes": []}\n',
-            "global.conf": templates.render("conan/global.conf.j2", downloads=download.store()),
+            "global.conf": templates.render(
+                "conan/global.conf.j2", downloads=download.store(context.cache)
+            ),
             "extensions/generators/crossarm.py": templates.render(
                 "conan/generator.py.j2", build_types=BUILD_TYPES
             ),
@@ -102,4 +106,4 @@ def opened(env: Mapping[str, str], progress: Progress) -> Iterator[ConanHome]:
         }
         for name, text in files.items():
             atomic.write(folder / name, text)
-        yield ConanHome(folder, env, progress)
+        yield ConanHome(folder, env, context)

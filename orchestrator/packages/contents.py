@@ -6,26 +6,27 @@ from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
-from orchestrator.host import atomic, cache
+from orchestrator.config.context import Context
+from orchestrator.host import atomic
+from orchestrator.host.cache import file_sha256
 from orchestrator.host.digest import digest, long_digest
-from orchestrator.host.progress import Progress
 
 _LITTER = (".git", "__pycache__", ".DS_Store", "*~", ".*.swp")
 _WORTH_REMEMBERING = 4 << 20
 
 
-def of_file(file: Path, progress: Progress) -> str:
-    return _remembered([file], None, file.name, progress, lambda: cache.file_sha256(file))
+def of_file(file: Path, context: Context) -> str:
+    return _remembered([file], None, file.name, context, lambda: file_sha256(file))
 
 
-def of_files(files: Mapping[str, Path], title: str, progress: Progress) -> str:
+def of_files(files: Mapping[str, Path], title: str, context: Context) -> str:
     """By names and contents alone, without what tools leave, so that all checkouts agree."""
     kept = {name: file for name, file in files.items() if file.is_file() and not _is_litter(name)}
 
     def read() -> str:
-        return long_digest({name: cache.file_sha256(file) for name, file in kept.items()})
+        return long_digest({name: file_sha256(file) for name, file in kept.items()})
 
-    return _remembered(kept.values(), list(kept), title, progress, read)
+    return _remembered(kept.values(), list(kept), title, context, read)
 
 
 def recorded(record: Path) -> str | None:
@@ -41,15 +42,15 @@ def _is_litter(name: str) -> bool:
 
 
 def _remembered(
-    files: Iterable[Path], key: object, title: str, progress: Progress, read: Callable[[], str]
+    files: Iterable[Path], key: object, title: str, context: Context, read: Callable[[], str]
 ) -> str:
     stats = {file: file.stat() for file in files}
     if sum(each.st_size for each in stats.values()) < _WORTH_REMEMBERING:
         return read()
     state = [(file, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for file, s in stats.items()]
-    record = cache.folder("digests", digest(key, state))
-    with cache.locked(record, title, progress):
+    record = context.cache.folder("digests", digest(key, state))
+    with context.cache.locked(record, title, context.progress):
         if (sha256 := recorded(record)) is None:
-            with progress.step(f"Reading {title}"):
+            with context.progress.step(f"Reading {title}"):
                 atomic.write(record, sha256 := read())
         return sha256

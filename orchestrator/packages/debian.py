@@ -7,25 +7,33 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 from orchestrator.config.archives import DebianSource
-from orchestrator.host import download, environment, process, settings
-from orchestrator.host.progress import Progress
+from orchestrator.config.context import Context
+from orchestrator.host import download, environment, process
+from orchestrator.host.settings import Settings
 
 _HINT = "check the network, or set CROSSARM_DEBIAN_MIRROR to a Debian mirror that has the file"
 
 
-def fetch(source: DebianSource, progress: Progress) -> Path:
+def fetch(source: DebianSource, context: Context) -> Path:
     name = source.file_name
-    return download.fetch(name, source.sha256, lambda: [*_addresses(source)], progress, _HINT)
+    return download.fetch(
+        context.cache,
+        name,
+        source.sha256,
+        lambda: [*_addresses(source, context.settings)],
+        context.progress,
+        _HINT,
+    )
 
 
-def _addresses(source: DebianSource) -> Iterator[str]:
+def _addresses(source: DebianSource, settings: Settings) -> Iterator[str]:
     path = quote(source.pool_path, safe="/+~")
-    if chosen := settings.debian_mirror():
+    if chosen := settings.debian_mirror:
         yield f"{chosen}/{path}"
     for mirror in machine_mirrors():
         yield f"{mirror}/{path}"
     if source.sha1:  # mirrors drop a file once a point release replaces it
-        yield f"{settings.debian_snapshot()}/file/{source.sha1}"
+        yield f"{settings.debian_snapshot}/file/{source.sha1}"
 
 
 def machine_mirrors() -> list[str]:

@@ -8,11 +8,12 @@ import yaml
 
 from orchestrator.config import yaml_reader
 from orchestrator.config.archives import Archive, UrlSource, read_address, read_checksum
+from orchestrator.config.context import Context
 from orchestrator.config.requirements import Requirement
-from orchestrator.host import cache, settings, tree
+from orchestrator.host import tree
+from orchestrator.host.cache import file_sha256
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError
-from orchestrator.host.progress import Progress
 from orchestrator.host.text import from_utf16
 from orchestrator.packages import archives, origins
 from orchestrator.packages.conan_home import Export
@@ -27,13 +28,13 @@ def sources_of(requirement: Requirement) -> list[Archive]:
     return list(filter(None, (own, *recipe.parts)))
 
 
-def fetch_sources(requirement: Requirement, progress: Progress) -> None:
+def fetch_sources(requirement: Requirement, context: Context) -> None:
     """An ordinary Conan recipe downloads for itself, where it may."""
-    if settings.is_offline() or not requirement.recipe.is_plain:
+    if context.settings.is_offline or not requirement.recipe.is_plain:
         for source in sources_of(requirement):
-            archives.fetch(source, progress)
+            archives.fetch(source, context)
     if requirement.origin:
-        origins.fetch(requirement.origin, progress)
+        origins.fetch(requirement.origin, context)
 
 
 def _plain_sources(file: Path, version: str) -> list[Archive]:
@@ -46,13 +47,13 @@ def _plain_sources(file: Path, version: str) -> list[Archive]:
     return found
 
 
-def export_of(requirement: Requirement, progress: Progress) -> Export:
+def export_of(requirement: Requirement, context: Context) -> Export:
     """The changes go into a copy of the recipe, so its revision follows them."""
     name, version, origin = requirement.name, requirement.version, requirement.origin
     export = Export(requirement.recipe.folder, name, version)
     if not origin and not requirement.patches:
         return export
-    source = {"sha256": origins.stored(origin, progress), "folder": origin.folder} if origin else {}
+    source = {"sha256": origins.stored(origin, context), "folder": origin.folder} if origin else {}
     patches = {
         f"patches/project/{number}/{patch.name}": patch
         for number, patch in enumerate(requirement.patches, 1)
@@ -72,10 +73,14 @@ def export_of(requirement: Requirement, progress: Progress) -> Export:
             listed.append({"patch_file": place})
         (recipe / "conandata.yml").write_text(yaml.safe_dump(data, sort_keys=False))
 
-    contents = {place: cache.file_sha256(patch) for place, patch in patches.items()}
-    folder = cache.folder("recipes", digest(export.content_digest(), version, source, contents))
+    contents = {place: file_sha256(patch) for place, patch in patches.items()}
+    folder = context.cache.folder(
+        "recipes", digest(export.content_digest(), version, source, contents)
+    )
     return Export(
-        cache.filled(folder, f"the recipe of {name}", progress, fill) / name, name, version
+        context.cache.filled(folder, f"the recipe of {name}", context.progress, fill) / name,
+        name,
+        version,
     )
 
 

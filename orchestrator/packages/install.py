@@ -5,13 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from orchestrator.config.context import Context
 from orchestrator.config.requirements import Requirement
 from orchestrator.contract.dependencies import PREBUILT_USER, Dependencies, Package
-from orchestrator.host import cache, credentials, settings, templates
+from orchestrator.host import credentials, templates
+from orchestrator.host.cache import empty_folder
 from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import WorkError
-from orchestrator.host.progress import Progress, Step
+from orchestrator.host.progress import Step
+from orchestrator.host.settings import Settings
 from orchestrator.packages import conan_home, derived, further_inputs, past_installs
 from orchestrator.packages.conan_home import Export
 from orchestrator.packages.remote import exchange
@@ -38,14 +41,14 @@ class Request:
 
 
 def install(
-    request: Request, folder: Path, env: Mapping[str, str], log: Path, progress: Progress
+    request: Request, folder: Path, env: Mapping[str, str], log: Path, context: Context
 ) -> Dependencies:
     """Conan is not started when nothing that it would read has changed since it last ran, for
     whichever project."""
     if not request.requirements and not request.prebuilts:
         return Dependencies()
-    exports = _exports(request, progress)
-    contents = _contents(request, exports, env, log, progress)
+    exports = _exports(request, context)
+    contents = _contents(request, exports, env, log, context)
     graph_arguments = _graph_arguments(request, exports, contents)
     arguments = [
         "install",
@@ -54,24 +57,24 @@ def install(
         "--envs-generation=false",
     ]
     fingerprint = digest(arguments, request.aliases, contents)
-    if (nodes := past_installs.restore(fingerprint, folder)) is None:
-        at_hand = exchange.download(exports, graph_arguments, request.inspect, env, log, progress)
+    if (nodes := past_installs.restore(fingerprint, folder, context.cache)) is None:
+        at_hand = exchange.download(exports, graph_arguments, request.inspect, env, log, context)
         for requirement in request.requirements:
             if requirement.name not in at_hand:
-                derived.fetch_sources(requirement, progress)
+                derived.fetch_sources(requirement, context)
         names = ", ".join(export.name for export in exports[1:])
         title = f"{'Building' if request.requirements else 'Packaging'} {names}"
-        arguments += [f"--output-folder={folder}", *_job_limits(request)]
+        arguments += [f"--output-folder={folder}", *_job_limits(request, context.settings)]
         seen = _seen_by_recipes(request, env)
-        with conan_home.opened(seen, progress) as home, progress.step(title) as step:
+        with conan_home.opened(seen, context) as home, context.progress.step(title) as step:
             for export in exports:
                 home.export(export, log, step)
-            cache.empty(folder)
+            empty_folder(folder)
             graph = home.run(f"building {names}", arguments, log, step)["graph"]
         _write_aliases(request.aliases, folder)
         nodes = [node for node in graph["nodes"].values() if node["package_folder"]]
-        past_installs.keep(fingerprint, nodes, folder)
-    exchange.upload(nodes, request.inspect, env, log, progress)
+        past_installs.keep(fingerprint, nodes, folder, context.cache)
+    exchange.upload(nodes, request.inspect, env, log, context)
     return _dependencies(nodes, request, folder)
 
 
@@ -89,11 +92,11 @@ def _write_aliases(aliases: Mapping[str, str], folder: Path) -> None:
         (folder / f"{alias.lower()}-config.cmake").write_text(text)
 
 
-def _exports(request: Request, progress: Progress) -> list[Export]:
+def _exports(request: Request, context: Context) -> list[Export]:
     shared = data_dir("recipes")
     return [
         Export(shared / "crossarm-base", "crossarm-base", "1.0"),
-        *(derived.export_of(each, progress) for each in request.requirements),
+        *(derived.export_of(each, context) for each in request.requirements),
         *(Export(shared / "prebuilt", name, "0.0", PREBUILT_USER) for name in request.prebuilts),
     ]
 
@@ -103,12 +106,12 @@ def _contents(
     exports: Sequence[Export],
     env: Mapping[str, str],
     log: Path,
-    progress: Progress,
+    context: Context,
 ) -> dict[str, str]:
     """What stands for each recipe's files."""
     found = {each.name: each.content_digest() for each in exports}
     if names := [r.name for r in request.requirements if further_inputs.reaches_outside(r.recipe)]:
-        with conan_home.opened(_seen_by_recipes(request, env), progress) as home:
+        with conan_home.opened(_seen_by_recipes(request, env), context) as home:
             home.export(exports[0], log, Step())
             found |= {e.name: home.export_anew(e, log, Step()) for e in exports if e.name in names}
     return found
@@ -149,7 +152,7 @@ def _graph_arguments(
     return arguments
 
 
-def _job_limits(request: Request) -> list[str]:
+def _job_limits(request: Request, settings: Settings) -> list[str]:
     return [f"--conf:all=tools.build:jobs={settings.jobs()}"] + [
         f"--conf:all={each.name}/*:tools.build:jobs={settings.jobs(each.recipe.gibibytes_per_job)}"
         for each in request.requirements

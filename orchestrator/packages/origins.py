@@ -7,48 +7,54 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from orchestrator.config.archives import GitCommit, Origin, UrlSource
+from orchestrator.config.context import Context
 from orchestrator.config.lock.entries import Kind
-from orchestrator.config.lock.held import held
-from orchestrator.host import atomic, cache, credentials, download
+from orchestrator.host import atomic, credentials, download
+from orchestrator.host.cache import file_sha256, note_use
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError
-from orchestrator.host.progress import Progress
+from orchestrator.host.settings import Settings
 from orchestrator.packages import archives, checkouts, contents
 
 _TOP_FOLDER = "crossarm-source"
 """Unlike any `folder` that a user would name."""
 
 
-def fetch(origin: Origin, progress: Progress) -> None:
+def fetch(origin: Origin, context: Context) -> None:
     """Before the archive is unpacked: one that is damaged is made again."""
     if isinstance(origin.location, UrlSource):
-        archives.fetch(origin.location, progress)
-    elif not download.has(sha256 := stored(origin, progress)):
-        download.stored(sha256).unlink(missing_ok=True)
-        stored(origin, progress)
+        archives.fetch(origin.location, context)
+    elif not download.has(context.cache, sha256 := stored(origin, context)):
+        download.stored(context.cache, sha256).unlink(missing_ok=True)
+        stored(origin, context)
 
 
-def stored(origin: Origin, progress: Progress) -> str:
+def stored(origin: Origin, context: Context) -> str:
     """The archive's SHA-256. Where that is not given, the archive is made."""
     location = origin.location
     if isinstance(location, UrlSource):
         return location.sha256
     if isinstance(location, GitCommit):
-        if locked := _as_locked(location):
+        if locked := _as_locked(location, context):
             return locked
         key, title = location.commit, f"Fetching {shown(origin)}"
     else:
-        key, title = _state(location), f"Reading {location}"
-    record = cache.folder("origins", key)
-    with cache.locked(record, shown(origin), progress):
-        if not ((known := contents.recorded(record)) and download.stored(known).is_file()):
-            download.files_by_hash().mkdir(parents=True, exist_ok=True)
-            with progress.step(title), tempfile.TemporaryDirectory(dir=download.store()) as scratch:
-                archive = _archived(location, Path(scratch))
-                sha256 = cache.file_sha256(archive)
-                archive.replace(download.stored(sha256))
+        key, title = _state(location, context.settings), f"Reading {location}"
+    record = context.cache.folder("origins", key)
+    with context.cache.locked(record, shown(origin), context.progress):
+        if not (
+            (known := contents.recorded(record)) and download.stored(context.cache, known).is_file()
+        ):
+            download.files_by_hash(context.cache).mkdir(parents=True, exist_ok=True)
+            with (
+                context.progress.step(title),
+                tempfile.TemporaryDirectory(dir=download.store(context.cache)) as scratch,
+            ):
+                archive = _archived(location, Path(scratch), context.settings)
+                sha256 = file_sha256(archive)
+                archive.replace(download.stored(context.cache, sha256))
             atomic.write(record, sha256)
-        cache.note_use(record)
+        note_use(record)
         return record.read_text()
 
 
@@ -60,11 +66,11 @@ def locked_name(origin: Origin) -> str:
     return location.file_name if isinstance(location, UrlSource) else ""
 
 
-def _as_locked(commit: GitCommit) -> str | None:
+def _as_locked(commit: GitCommit, context: Context) -> str | None:
     """With a lock, a copy of the download store is enough to find a commit."""
     name = locked_name(Origin(commit))
-    hashes = (each.sha256 for each in held().of(Kind.SOURCE) if each.origin == name)
-    return next((each for each in hashes if download.stored(each).is_file()), None)
+    hashes = (each.sha256 for each in context.lock.of(Kind.SOURCE) if each.origin == name)
+    return next((each for each in hashes if download.stored(context.cache, each).is_file()), None)
 
 
 def shown(origin: Origin) -> str:
@@ -75,9 +81,9 @@ def shown(origin: Origin) -> str:
     return location.file_name if isinstance(location, UrlSource) else str(location)
 
 
-def _state(path: Path) -> str:
+def _state(path: Path, settings: Settings) -> str:
     """Changes with any file, and is cheap to take."""
-    files = checkouts.contents(path) if path.is_dir() else {"": path}
+    files = checkouts.contents(path, settings) if path.is_dir() else {"": path}
     if not files:
         raise InputError(
             f"the source {path} holds no files",
@@ -87,13 +93,15 @@ def _state(path: Path) -> str:
     return digest([(*names, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for *names, s in stats])
 
 
-def _archived(location: GitCommit | Path, scratch: Path) -> Path:
+def _archived(location: GitCommit | Path, scratch: Path, settings: Settings) -> Path:
     archive = scratch / "source"
     if isinstance(location, GitCommit):
-        checkouts.check_out(location, shown(Origin(location)), checkout := scratch / "checkout")
+        checkouts.check_out(
+            location, shown(Origin(location)), checkout := scratch / "checkout", settings
+        )
         _pack({name: checkout / name for name in checkouts.all_files(checkout)}, archive)
     elif location.is_dir():
-        _pack(checkouts.contents(location), archive)
+        _pack(checkouts.contents(location, settings), archive)
     else:
         shutil.copyfile(location, archive)
     return archive

@@ -7,24 +7,25 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.contract.flags import BUILD_TYPES
-from orchestrator.host import atomic, cache, credentials, records
+from orchestrator.host import atomic, credentials, records
+from orchestrator.host.cache import Cache, file_sha256
 from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest
 from orchestrator.packages import conan_store
 
 
-def keep(fingerprint: str, nodes: Sequence[Any], folder: Path) -> None:
+def keep(fingerprint: str, nodes: Sequence[Any], folder: Path, cache: Cache) -> None:
     """`folder` holds the generated files, which name packages' folders but never their own."""
     paths = (path for path in folder.rglob("*") if path.is_file())
     files = {str(path.relative_to(folder)): _text(path) for path in paths}
     record = {"nodes": nodes, "files": files}
     if credentials.with_names_throughout(record) == record:  # a node holds its options
-        records.write(_record(fingerprint), record)
+        records.write(_record(fingerprint, cache), record)
 
 
-def restore(fingerprint: str, folder: Path) -> list[Any] | None:
+def restore(fingerprint: str, folder: Path, cache: Cache) -> list[Any] | None:
     """The graph's nodes, if all their packages are sound. Files that are right keep their times."""
-    if not (record := records.read(_record(fingerprint))):
+    if not (record := records.read(_record(fingerprint, cache))):
         return None
     nodes: list[Any] = record["nodes"]
     files: dict[str, str] = record["files"]
@@ -39,7 +40,7 @@ def restore(fingerprint: str, folder: Path) -> list[Any] | None:
     return nodes
 
 
-def _record(fingerprint: str) -> Path:
+def _record(fingerprint: str, cache: Cache) -> Path:
     return cache.folder("installs", f"{digest(fingerprint, _generators())}.json")
 
 
@@ -49,7 +50,7 @@ def _generators() -> str:
     conan = find_spec("conan")
     paths = sorted((data_dir("templates") / "conan").glob("*.j2"))
     paths += [Path(conan.origin)] if conan and conan.origin else []
-    return digest(list(BUILD_TYPES), list(map(cache.file_sha256, paths)))
+    return digest(list(BUILD_TYPES), list(map(file_sha256, paths)))
 
 
 def _text(path: Path) -> str:

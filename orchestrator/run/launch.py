@@ -10,12 +10,13 @@ from orchestrator.binary.elf.reader import ElfFile
 from orchestrator.binary.loader.board_libraries import INTERPRETERS, BoardLibraries
 from orchestrator.binary.loader.rooted_paths import resolve_within
 from orchestrator.config import emulation, pins
+from orchestrator.config.context import Context
+from orchestrator.config.lock.entries import Lock
 from orchestrator.config.sysroots import PackageRoot
 from orchestrator.contract.model import Sanitizer
 from orchestrator.contract.target import Arch, Libc, Target
 from orchestrator.contract.version import Version
-from orchestrator.host import cache, machine
-from orchestrator.host.progress import Progress
+from orchestrator.host import machine
 from orchestrator.packages.sysroot import install as sysroots
 from orchestrator.run.launcher import Launcher
 from orchestrator.run.qemu import emulator_for, why_no_qemu
@@ -68,21 +69,21 @@ def launcher_for(
     target: Target,
     libc_needed: Version,
     library_folders: Sequence[Path],
-    progress: Progress,
+    context: Context,
     needs: Needs = _USUAL,
 ) -> Launcher:
     """For the programs of a pinned toolchain, or of none."""
     if not _runs_on_own_libraries(target, libc_needed, needs):
-        libraries = _substitutes(target, libc_needed, progress)
-    elif _emulates(target, needs, progress):
+        libraries = _substitutes(target, libc_needed, context)
+    elif _emulates(target, needs, context):
         libraries = _Libraries(Path("/"), "the libraries are this machine's own")
     else:
-        return _native(target, library_folders, needs, progress)
-    return _on(libraries, target, library_folders, progress, needs)
+        return _native(target, library_folders, needs, context)
+    return _on(libraries, target, library_folders, context, needs)
 
 
 def launcher_for_build(
-    setup: Setup, progress: Progress, *, staged: bool = True, needs: Needs = _USUAL
+    setup: Setup, context: Context, *, staged: bool = True, needs: Needs = _USUAL
 ) -> Launcher:
     """A stage gets no library that the board lacks, so what it misses is missed here too."""
     contract, toolchain = setup.contract, setup.toolchain
@@ -92,31 +93,31 @@ def launcher_for_build(
     if toolchain.board_root:
         libraries = _Libraries(toolchain.board_root, "the sysroot has the board's own libraries")
         folders = [*([] if staged else setup.run_folders()), *toolchain.board_folders]
-        return _on(libraries, target, folders, progress, needs)
+        return _on(libraries, target, folders, context, needs)
     folders = [toolchain.runtime] if staged else setup.run_folders()
     is_enough = needed <= contract.abi.libc_floor
     if toolchain.libc_root and is_enough and not _runs_on_own_libraries(target, needed, needs):
         description = _standing_in(f"the toolchain's {contract.abi.libc_title} and runtime", target)
-        return _on(_Libraries(toolchain.libc_root, description), target, folders, progress, needs)
-    return launcher_for(target, needed, folders, progress, needs)
+        return _on(_Libraries(toolchain.libc_root, description), target, folders, context, needs)
+    return launcher_for(target, needed, folders, context, needs)
 
 
-def launcher_on_root(target: Target, root: Path, progress: Progress, needs: Needs) -> Launcher:
+def launcher_on_root(target: Target, root: Path, context: Context, needs: Needs) -> Launcher:
     """On a copy of the board's files."""
     libraries = _Libraries(root, f"the libraries are those in {root}")
-    return _on(libraries, target, (), progress, replace(needs, cpu=Cpu.EMULATED))
+    return _on(libraries, target, (), context, replace(needs, cpu=Cpu.EMULATED))
 
 
-def substitute_glibcs(arch: Arch) -> list[Version]:
+def substitute_glibcs(arch: Arch, lock: Lock) -> list[Version]:
     """The pinned ones, else Debian's. The oldest comes first."""
-    return sorted(pins.sysroot_pins(arch) or _DEBIAN_GLIBCS)
+    return sorted(pins.sysroot_pins(lock, arch) or _DEBIAN_GLIBCS)
 
 
-def _emulates(target: Target, needs: Needs, progress: Progress) -> bool:
+def _emulates(target: Target, needs: Needs, context: Context) -> bool:
     if needs.cpu is Cpu.EMULATED or not emulation.runs_natively(target):
         return True
     return needs.cpu is Cpu.BOARDS and (
-        emulation.needs_emulator(target) and not why_no_qemu(target, progress)
+        emulation.needs_emulator(target) and not why_no_qemu(target, context)
     )
 
 
@@ -128,13 +129,13 @@ def _runs_on_own_libraries(target: Target, libc_needed: Version, needs: Needs) -
 
 
 def _native(
-    target: Target, library_folders: Sequence[Path], needs: Needs, progress: Progress
+    target: Target, library_folders: Sequence[Path], needs: Needs, context: Context
 ) -> Launcher:
     """Only the programs of `native` know their way to the libraries that are not staged."""
     folders = () if target.is_native else tuple(library_folders)
     caveats = emulation.native_caveats(target)
-    if emulation.needs_emulator(target) and not _emulates(target, needs, progress):
-        why = why_no_qemu(target, progress) if needs.cpu is Cpu.BOARDS else "a sanitizer is in use"
+    if emulation.needs_emulator(target) and not _emulates(target, needs, context):
+        why = why_no_qemu(target, context) if needs.cpu is Cpu.BOARDS else "a sanitizer is in use"
         caveats.append(f"QEMU is not used, as {why}.")
     how = "natively, on this machine's own libraries"
     return Launcher(None, folders, how, caveats=tuple(caveats))
@@ -144,20 +145,20 @@ def _on(
     libraries: _Libraries,
     target: Target,
     folders: Sequence[Path],
-    progress: Progress,
+    context: Context,
     needs: Needs,
 ) -> Launcher:
     root = libraries.root
-    if _emulates(target, needs, progress) and target.qemu_cpu:
+    if _emulates(target, needs, context) and target.qemu_cpu:
         emulator, caveats = emulator_for(
-            target, root, progress, starts_programs=needs.starts_programs
+            target, root, context, starts_programs=needs.starts_programs
         )
         how = f"under QEMU as a {target.qemu_cpu.partition(',')[0]}"
         if emulator.cpu_plugin:
             how += " with the board's instructions"
         how += f"; {libraries.description}"
         return Launcher(emulator, tuple(folders), how, caveats=tuple(caveats))
-    native = _native(target, folders, needs, progress)
+    native = _native(target, folders, needs, context)
     if (loader := resolve_within(root, INTERPRETERS[target.arch])) is None:
         return native
     usual = filter(None, (resolve_within(root, name) for name in BoardLibraries(target).folders))
@@ -165,17 +166,19 @@ def _on(
     return Launcher(None, searched, f"natively; {libraries.description}", loader, native.caveats)
 
 
-def _substitutes(target: Target, libc_needed: Version, progress: Progress) -> _Libraries:
+def _substitutes(target: Target, libc_needed: Version, context: Context) -> _Libraries:
     """The oldest glibc that is new enough."""
     if target.libc is Libc.MUSL:
-        empty = cache.filled(cache.folder("empty"), "a folder", progress, lambda _: None)
+        empty = context.cache.filled(
+            context.cache.folder("empty"), "a folder", context.progress, lambda _: None
+        )
         return _Libraries(empty, "a static program needs none of the board's libraries")
-    offered = substitute_glibcs(target.arch)
+    offered = substitute_glibcs(target.arch, context.lock)
     glibc = next((version for version in offered if version >= libc_needed), offered[-1])
-    if pins.sysroot_pins(target.arch):
+    if pins.sysroot_pins(context.lock, target.arch):
         what = f"conda-forge's glibc {glibc} and the toolchain's runtime"
-        return _Libraries(gcc.sysroot(target.arch, glibc, progress), _standing_in(what, target))
-    root = sysroots.install(PackageRoot(target.arch, _DEBIAN_GLIBCS[glibc], ()), progress)
+        return _Libraries(gcc.sysroot(target.arch, glibc, context), _standing_in(what, target))
+    root = sysroots.install(PackageRoot(target.arch, _DEBIAN_GLIBCS[glibc], ()), context)
     return _Libraries(root.folder, _standing_in(f"Debian's glibc {glibc} and runtime", target))
 
 

@@ -8,16 +8,17 @@ from functools import cache as memoized
 from pathlib import Path
 
 from orchestrator.config import emulation, pins
+from orchestrator.config.context import Context
 from orchestrator.config.emulation import Imitation
 from orchestrator.config.sysroots import PackageRoot
 from orchestrator.config.targets import find_target
 from orchestrator.contract.target import NATIVE, Arch, Target
 from orchestrator.contract.version import Version
-from orchestrator.host import cache, machine, process, templates
+from orchestrator.host import machine, process, templates
+from orchestrator.host.cache import Cache
 from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import CrossarmError, WorkError
-from orchestrator.host.progress import Progress
 from orchestrator.packages.sysroot import install as sysroots
 from orchestrator.run import board_cpu
 from orchestrator.run.launcher import Emulator
@@ -38,31 +39,29 @@ class _Qemu:
     takes_plugins: bool
 
 
-def qemu_for(arch: Arch, progress: Progress) -> Path:
+def qemu_for(arch: Arch, context: Context) -> Path:
     """The pinned one, else the one on PATH, else Debian's static one, unpacked in the cache."""
-    if found := programs.qemu(arch, progress):
+    if found := programs.qemu(arch, context):
         return found
     if machine.architecture() not in set(Arch):
         raise WorkError(f"qemu-{arch} is needed, and is not on PATH", "install qemu-user")
     release, package = _STATIC_QEMU
-    root = sysroots.install(
-        PackageRoot(Arch(machine.architecture()), release, (package,)), progress
-    )
+    root = sysroots.install(PackageRoot(Arch(machine.architecture()), release, (package,)), context)
     return root.folder / "usr" / "bin" / f"qemu-{arch}"
 
 
 def emulator_for(
-    target: Target, root: Path, progress: Progress, *, starts_programs: bool = False
+    target: Target, root: Path, context: Context, *, starts_programs: bool = False
 ) -> tuple[Emulator, list[str]]:
     """With its caveats. A CPU that is the board's as it is gets no plugin, unless the programs
     may start others."""
-    qemu, is_same_arch = _qemu(target, progress), target.arch == machine.architecture()
-    root = _with_loader_cache(root, progress) if is_same_arch else root
+    qemu, is_same_arch = _qemu(target, context), target.arch == machine.architecture()
+    root = _with_loader_cache(root, context) if is_same_arch else root
     has_registers, found = qemu.version >= _WRITES_REGISTERS, []
     imitated = emulation.imitation(target, may_be_larger=has_registers)
     if imitated.extra or is_same_arch or starts_programs:
         try:
-            emulator = _with_plugins(qemu, root, target, imitated, progress)
+            emulator = _with_plugins(qemu, root, target, imitated, context)
         except CrossarmError as error:
             found.append(
                 "Without crossarm's plugins, child processes and /proc/cpuinfo may not have "
@@ -78,18 +77,18 @@ def emulator_for(
     return emulator, [*emulation.caveats(target, "QEMU", imitated.extra, imitated.missing), *found]
 
 
-def why_no_qemu(target: Target, progress: Progress) -> str | None:
+def why_no_qemu(target: Target, context: Context) -> str | None:
     """Asked once, as it may try a download."""
     if (key := (target.arch, target.qemu_cpu)) not in _obstacles:
         try:
-            _qemu(target, progress)
+            _qemu(target, context)
             _obstacles[key] = None
         except CrossarmError as error:
             _obstacles[key] = f"none that fits can be had ({_gist(error)}); install qemu-user"
     return _obstacles[key]
 
 
-def _with_loader_cache(root: Path, progress: Progress) -> Path:
+def _with_loader_cache(root: Path, context: Context) -> Path:
     """Where the root has none, QEMU would give the loader this machine's, and so its libraries."""
     if root == Path("/") or (root / "etc" / "ld.so.cache").exists():
         return root
@@ -102,16 +101,18 @@ def _with_loader_cache(root: Path, progress: Progress) -> Path:
             (folder / entry.relative_to(root)).symlink_to(entry)
         (folder / "etc" / "ld.so.cache").touch()
 
-    return cache.filled(cache.folder("aids", f"root-{digest(entries)}"), "a root", progress, fill)
+    return context.cache.filled(
+        context.cache.folder("aids", f"root-{digest(entries)}"), "a root", context.progress, fill
+    )
 
 
 def _gist(error: CrossarmError) -> str:
     return error.message.partition("\n")[0].rstrip(".:")
 
 
-def _qemu(target: Target, progress: Progress) -> _Qemu:
-    program = qemu_for(target.arch, progress)
-    if pin := pins.pins().get(f"qemu-{target.arch}"):
+def _qemu(target: Target, context: Context) -> _Qemu:
+    program = qemu_for(target.arch, context)
+    if pin := pins.pins(context.lock).get(f"qemu-{target.arch}"):
         return _Qemu(program, Version.parse(pin.version), takes_plugins=True)
     model = str(target.qemu_cpu).partition(",")[0]
     version = re.search(r"version (\d+\.\d+)", _answer(program, "-version"))
@@ -126,7 +127,7 @@ def _answer(program: Path, *question: str) -> str:
 
 
 def _with_plugins(
-    qemu: _Qemu, root: Path, target: Target, imitated: Imitation, progress: Progress
+    qemu: _Qemu, root: Path, target: Target, imitated: Imitation, context: Context
 ) -> Emulator:
     if not qemu.takes_plugins or qemu.version >= _UNKNOWN_PLUGIN_API:
         raise WorkError(
@@ -135,9 +136,9 @@ def _with_plugins(
     emulator = Emulator(qemu.program, imitated.model, root, switches=imitated.switches)
     if board_cpu.removable(target, imitated) or target.arch is Arch.X86_64:
         files = {"board.h": board_cpu.header(target, imitated)}
-        folder = _compiled(_folder("cpu", files), files, ["qemu/cpu.c"], progress)
+        folder = _compiled(_folder("cpu", files, context.cache), files, ["qemu/cpu.c"], context)
         emulator = replace(emulator, cpu_plugin=folder / "cpu.so")
-    folder = _folder("children", emulator.command)
+    folder = _folder("children", emulator.command, context.cache)
     emulator = replace(emulator, children_plugin=folder / "children.so")
     files = {
         "children.h": templates.render(
@@ -148,11 +149,11 @@ def _with_plugins(
         ),
         "run": templates.render("runner/qemu/run.sh.j2", command=emulator.command),
     }
-    _compiled(folder, files, ["qemu/children.c", "qemu/redirect.c"], progress)
+    _compiled(folder, files, ["qemu/children.c", "qemu/redirect.c"], context)
     return emulator
 
 
-def _folder(name: str, settings: object) -> Path:
+def _folder(name: str, settings: object, cache: Cache) -> Path:
     top = data_dir("templates") / "runner"
     sources = sorted((*top.glob("qemu/*"), top / "host" / "programs.h"))
     texts = [source.read_text() for source in sources]
@@ -160,18 +161,18 @@ def _folder(name: str, settings: object) -> Path:
 
 
 def _compiled(
-    folder: Path, files: Mapping[str, str], sources: Sequence[str], progress: Progress
+    folder: Path, files: Mapping[str, str], sources: Sequence[str], context: Context
 ) -> Path:
     def fill(_folder: Path) -> None:
-        native = providers.default_setup(find_target(NATIVE), progress).toolchain
+        native = providers.default_setup(find_target(NATIVE), context).toolchain
         for name, text in files.items():
             (folder / name).write_bytes(os.fsencode(text))
             (folder / name).chmod(0o755 if text.startswith("#!") else 0o644)
-        with progress.step("Compiling a plugin for QEMU"):
+        with context.progress.step("Compiling a plugin for QEMU"):
             for source in (data_dir("templates") / "runner" / name for name in sources):
                 compile_aid(native, source, folder / f"{source.stem}.so", f"-I{folder}", *_FLAGS)
 
-    return cache.filled(folder, "a plugin for QEMU", progress, fill)
+    return context.cache.filled(folder, "a plugin for QEMU", context.progress, fill)
 
 
 def _c_string(text: str | Path) -> str:

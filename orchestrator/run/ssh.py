@@ -14,6 +14,7 @@ from urllib.parse import unquote
 
 from orchestrator.host import process
 from orchestrator.host.errors import InputError, WorkError
+from orchestrator.host.settings import Settings
 
 COMMAND_VARIABLE = "CROSSARM_SSH"
 SSH_FAILED = 255
@@ -130,8 +131,8 @@ class Connection:
 
 
 @contextmanager
-def connected(address: Address) -> Iterator[Connection]:
-    ssh = ssh_command()
+def connected(address: Address, settings: Settings) -> Iterator[Connection]:
+    ssh = ssh_command(settings)
     is_short = len(tempfile.gettempdir()) <= _LONGEST_SOCKET_FOLDER
     with tempfile.TemporaryDirectory(prefix="crossarm-", dir=None if is_short else "/tmp") as path:
         connection = Connection(address, ssh, Path(path))
@@ -142,9 +143,9 @@ def connected(address: Address) -> Iterator[Connection]:
             connection.close()
 
 
-def ssh_command() -> tuple[str, ...]:
+def ssh_command(settings: Settings) -> tuple[str, ...]:
     try:
-        words = shlex.split(os.environ.get(COMMAND_VARIABLE, "")) or ["ssh"]
+        words = shlex.split(settings.text(COMMAND_VARIABLE)) or ["ssh"]
     except ValueError as error:
         raise InputError(f"{COMMAND_VARIABLE}: {error}", "close the quote") from None
     if (program := shutil.which(words[0])) is None:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from orchestrator.host import cache, environment, process
+from orchestrator.config.context import Context
+from orchestrator.host import environment, process
 from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest
-from orchestrator.host.progress import Progress
 from orchestrator.run.recorder import SupportPrograms
 from orchestrator.toolchain.model import Toolchain
 
@@ -15,25 +15,25 @@ from orchestrator.toolchain.model import Toolchain
 _HANDLER_FLAGS = ("-shared", "-fPIC", "-fvisibility=hidden", "-ffreestanding", "-Wl,-z,now")
 
 
-def compile_support_programs(toolchain: Toolchain, progress: Progress) -> SupportPrograms:
+def compile_support_programs(toolchain: Toolchain, context: Context) -> SupportPrograms:
     sources = data_dir("templates") / "runner"
     texts = [path.read_text() for path in sorted(sources.glob("*.[ch]"))]
     name = digest(texts, _HANDLER_FLAGS, toolchain.prefix, toolchain.sysroot)
-    support = SupportPrograms(cache.folder("aids", f"{toolchain.arch}-{name}"))
+    support = SupportPrograms(context.cache.folder("aids", f"{toolchain.arch}-{name}"))
 
     def fill(_folder: Path) -> None:
-        with progress.step(f"Compiling the crash recorder for {toolchain.arch}"):
+        with context.progress.step(f"Compiling the crash recorder for {toolchain.arch}"):
             compile_aid(toolchain, sources / "crash_handler.c", support.handler, *_HANDLER_FLAGS)
             compile_aid(toolchain, sources / "crash_tracer.c", support.tracer)
             compile_aid(toolchain, sources / "await_debugger.c", support.debugger_gate)
             compile_aid(toolchain, sources / "load_library.c", support.library_loader, "-ldl")
 
-    cache.filled(support.folder, "the crash recorder", progress, fill)
+    context.cache.filled(support.folder, "the crash recorder", context.progress, fill)
     return support
 
 
 def compiled_once(
-    what: str, toolchain: Toolchain, names: Sequence[str], flags: Sequence[str], progress: Progress
+    what: str, toolchain: Toolchain, names: Sequence[str], flags: Sequence[str], context: Context
 ) -> Path:
     """From files under templates/, of which the first includes the others."""
     sources = [data_dir("templates") / name for name in names]
@@ -42,10 +42,13 @@ def compiled_once(
     product = f"{stem}.so" if "-shared" in flags else stem
 
     def fill(folder: Path) -> None:
-        with progress.step(f"Compiling {what}"):
+        with context.progress.step(f"Compiling {what}"):
             compile_aid(toolchain, sources[0], folder / product, "-O2", "-pthread", *flags)
 
-    return cache.filled(cache.folder("aids", name), what, progress, fill) / product
+    return (
+        context.cache.filled(context.cache.folder("aids", name), what, context.progress, fill)
+        / product
+    )
 
 
 def compile_aid(toolchain: Toolchain, source: Path, output: Path, *flags: str) -> None:

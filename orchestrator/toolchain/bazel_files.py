@@ -41,10 +41,10 @@ def bazel_files(setup: Setup, values: Mapping[str, object], tools: Files) -> Fil
     }
     package = f"bazel/packages/{PACKAGE}"
     files: Files = {
-        SETTINGS: _render(SETTINGS, values),
-        f"{package}/BUILD.bazel": _render("BUILD.bazel", values),
-        f"{package}/config.bzl": _render("config.bzl", values),
-        f"{package}/bin/gcc": Script(_render("gcc.sh", values)),
+        SETTINGS: _render(SETTINGS, setup, values),
+        f"{package}/BUILD.bazel": _render("BUILD.bazel", setup, values),
+        f"{package}/config.bzl": _render("config.bzl", setup, values),
+        f"{package}/bin/gcc": Script(_render("gcc.sh", setup, values)),
     }
     for name in _BINUTILS:
         if (tool := f"bin/{setup.triplet}-{name}") in tools:
@@ -52,10 +52,10 @@ def bazel_files(setup: Setup, values: Mapping[str, object], tools: Files) -> Fil
     for repository, sources in _STUBS.items():
         packages = {str(Path(source).with_name("BUILD")): () for source in sources}
         for name, rules in {"WORKSPACE": (), **packages, **sources}.items():
-            text = _render("stand-in.bzl", {"rules": rules, "placeholders": _PLACEHOLDERS})
+            text = _render("stand-in.bzl", setup, {"rules": rules, "placeholders": _PLACEHOLDERS})
             files[f"bazel/offline/{repository}/{name}"] = text
     return files
 
 
-def _render(name: str, values: Mapping[str, object]) -> str:
-    return templates.render(f"toolchain/bazel/{name}.j2", **values)
+def _render(name: str, setup: Setup, values: Mapping[str, object]) -> str:
+    return templates.render(f"toolchain/bazel/{name}.j2", setup.cache, **values)

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from orchestrator.config import pins
+from orchestrator.config.context import Context
 from orchestrator.contract.target import Arch, Libc
 from orchestrator.host.errors import WorkError
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain import conda, gcc
 from orchestrator.toolchain.model import triplet
 
@@ -26,11 +26,11 @@ def named(patterns: Sequence[str], folders: Sequence[Path]) -> dict[str, Path]:
     return found
 
 
-def completed(found: Mapping[str, Path], arch: Arch, progress: Progress) -> dict[str, Path]:
+def completed(found: Mapping[str, Path], arch: Arch, context: Context) -> dict[str, Path]:
     """With what builds cannot do without. Plain tools stand in for GCC's wrappers of them."""
     tools = dict(found)
     if any(name not in tools for name in _NEEDED):
-        spare = _spare(arch, progress)
+        spare = _spare(arch, context)
         tools = {name: spare[name] for name in _NEEDED if name in spare} | tools
     if missing := [name for name in _NEEDED if name not in tools]:
         raise WorkError(
@@ -40,9 +40,9 @@ def completed(found: Mapping[str, Path], arch: Arch, progress: Progress) -> dict
     return {f"gcc-{name}": tools[name] for name in ("ar", "nm", "ranlib")} | tools
 
 
-def _spare(arch: Arch, progress: Progress) -> dict[str, Path]:
+def _spare(arch: Arch, context: Context) -> dict[str, Path]:
     serving = Arch.AARCH64 if arch is Arch.ARM else arch  # its binutils read 32-bit Arm too
-    if compilers := pins.available(serving).compilers:
-        prefix = conda.install(pins.compiler_pin(compilers[0].name, serving), progress)
+    if compilers := pins.available(context.lock, serving).compilers:
+        prefix = conda.install(pins.compiler_pin(context.lock, compilers[0].name, serving), context)
         return gcc.programs_in(prefix, serving)
     return named([f"{triplet(arch, Libc.GLIBC)}-{{}}", "llvm-{}"], [])

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from orchestrator.host import cache
+from orchestrator.host.cache import Cache
 from orchestrator.toolchain.stable_paths import StablePaths
 
 OPAQUE_FLAGS = (
@@ -25,7 +25,7 @@ def without_outer_caches(env: Mapping[str, str]) -> dict[str, str]:
     return {"CCACHE_DISABLE": ONLY_OUTSIDE, **env, "SCCACHE_RECACHE": "1"}
 
 
-def name_edits(paths: StablePaths | None) -> str:
+def name_edits(paths: StablePaths | None, cache: Cache) -> str:
     """A sed script for sha256sum's lines. The cache may be anywhere. The name that another whole
     path gets in the output depends on where the project is."""
     edits = [(f"{cache.folder()}/", "")]

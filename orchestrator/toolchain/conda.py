@@ -9,48 +9,58 @@ from functools import cache as memoized
 from pathlib import Path, PurePosixPath
 
 from orchestrator.config import yaml_reader
+from orchestrator.config.context import Context
 from orchestrator.config.pins import Pin
-from orchestrator.host import cache, download, logged, preinstalled, process, settings
+from orchestrator.host import download, logged, process
 from orchestrator.host.errors import InputError, WorkError
-from orchestrator.host.progress import Progress
+from orchestrator.host.settings import Settings
 
 # -P keeps the project's folder, which may have a package of any name, off the import path.
 _WORKER = (sys.executable, "-P", "-m", "orchestrator.toolchain.conda_worker")
 _HINT = "check the network, or set CROSSARM_CONDA_MIRROR to a copy of the conda-forge channel"
 
 
-def install(pin: Pin, progress: Progress) -> Path:
+def install(pin: Pin, context: Context) -> Path:
     """The prefix that holds the pin's packages."""
-    prefix = cache.folder("tools", f"{pin.name}-{pin.digest}")
-    if in_image := preinstalled.copy_of(prefix):
+    prefix = context.cache.folder("tools", f"{pin.name}-{pin.digest}")
+    if in_image := context.cache.preinstalled_copy(prefix):
         return in_image
-    return cache.filled(prefix, pin.name, progress, lambda _: _install(pin, prefix, progress))
+    return context.cache.filled(
+        prefix, pin.name, context.progress, lambda _: _install(pin, prefix, context)
+    )
 
 
-def _install(pin: Pin, prefix: Path, progress: Progress) -> None:
+def _install(pin: Pin, prefix: Path, context: Context) -> None:
     with tempfile.TemporaryDirectory(dir=prefix.parent, prefix=".unpack-") as scratch:
         packages = []
         for path, sha256 in pin.packages.items():
             package = Path(scratch, PurePosixPath(path).name)
-            shutil.copyfile(fetch(path, sha256, progress), package)  # rattler goes by its name
+            shutil.copyfile(fetch(path, sha256, context), package)  # rattler goes by its name
             packages.append(package)
-        with progress.step(f"Installing {pin.name}") as step:
+        with context.progress.step(f"Installing {pin.name}") as step:
             logged.run(
                 f"installing {pin.name}",
                 [*_WORKER, "install", prefix, Path(scratch, "cache"), *packages],
                 env=os.environ,
-                log=cache.folder("logs", f"install-{pin.name}.log"),
+                log=context.cache.folder("logs", f"install-{pin.name}.log"),
                 step=step,
             )
 
 
-def fetch(path: str, sha256: str, progress: Progress) -> Path:
+def fetch(path: str, sha256: str, context: Context) -> Path:
     name = PurePosixPath(path).name
-    return download.fetch(name, sha256, lambda: [f"{_channel()}/{path}"], progress, _HINT)
+    return download.fetch(
+        context.cache,
+        name,
+        sha256,
+        lambda: [f"{_channel(context.settings)}/{path}"],
+        context.progress,
+        _HINT,
+    )
 
 
-def _channel() -> str:
-    return settings.conda_mirror() or _condarc_channel() or _default_channel()
+def _channel(settings: Settings) -> str:
+    return settings.conda_mirror or _condarc_channel() or _default_channel()
 
 
 def _condarc_channel() -> str | None:

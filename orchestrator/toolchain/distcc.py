@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from orchestrator.host import cache, environment, sharing, templates
+from orchestrator.config.context import Context
+from orchestrator.host import environment, sharing, templates
+from orchestrator.host.cache import Cache
 from orchestrator.host.sharing import Worker
 from orchestrator.toolchain.files import Files, Link, Script
 from orchestrator.toolchain.model import Toolchain
@@ -40,16 +42,18 @@ def find(name: str) -> Path | None:
     return environment.find_program(name, f"/usr/sbin/{name}")
 
 
-def is_pinned_gcc(toolchain: Toolchain) -> bool:
+def is_pinned_gcc(toolchain: Toolchain, cache: Cache) -> bool:
     """The only kind whose path says what it is."""
-    return any(map(toolchain.program("gcc").match, _pinned_compilers()))
+    return any(map(toolchain.program("gcc").match, _pinned_compilers(cache)))
 
 
-def client_files(folder: Path, distcc: Path, workers: Sequence[Worker], jobs: int) -> Files:
+def client_files(
+    folder: Path, distcc: Path, workers: Sequence[Worker], jobs: int, cache: Cache
+) -> Files:
     values = {
         "folder": folder,
         "hosts": _hosts(workers, jobs),
-        "pinned_compilers": _pinned_compilers(),
+        "pinned_compilers": _pinned_compilers(cache),
         "local_flags": _LOCAL_FLAGS,
         "options_with_values": _OPTIONS_WITH_VALUES,
     }
@@ -60,14 +64,14 @@ def client_files(folder: Path, distcc: Path, workers: Sequence[Worker], jobs: in
     return {**scripts, "distcc": Link(distcc)}
 
 
-def client_variables(log: Path, jobs: int) -> dict[str, object]:
+def client_variables(log: Path, jobs: int, context: Context) -> dict[str, object]:
     """The slots are locks in one folder, so every cell and every crossarm shares them."""
-    _state().mkdir(parents=True, exist_ok=True)
+    _state(context.cache).mkdir(parents=True, exist_ok=True)
     return {
-        "DISTCC_DIR": _state(),
+        "DISTCC_DIR": _state(context.cache),
         "DISTCC_HOSTS": _hosts((), jobs),
         "DISTCC_LOG": log,
-        "DISTCC_IO_TIMEOUT": sharing.worker_timeout(),
+        "DISTCC_IO_TIMEOUT": sharing.worker_timeout(context.settings),
         "DISTCC_PAUSE_TIME_MSEC": 100,
     }
 
@@ -77,13 +81,13 @@ def compiles_on_workers(log: Path) -> int:
         return sum(1 for line in lines if _COMPILED.search(line))
 
 
-def shunned(workers: Iterable[Worker], since: float) -> list[Worker]:
+def shunned(workers: Iterable[Worker], since: float, cache: Cache) -> list[Worker]:
     """Those whose last compile could not be done there. distcc avoids them for a minute."""
     found = []
     for worker in workers:
         host, _, port = worker.address.rpartition(":")
         with suppress(OSError):
-            mark = _state() / "lock" / f"backoff_tcp_{host.strip('[]')}_{port}_0"
+            mark = _state(cache) / "lock" / f"backoff_tcp_{host.strip('[]')}_{port}_0"
             if mark.stat().st_mtime > since - _BACKOFF_SECONDS:
                 found.append(worker)
     return found
@@ -102,7 +106,7 @@ def worker_files(toolchains: Iterable[Toolchain]) -> Files:
     }
 
 
-def _pinned_compilers() -> list[str]:
+def _pinned_compilers(cache: Cache) -> list[str]:
     return [f"{cache.folder('tools')}/{each}gcc-*/bin/*" for each in ("", "drivers-*/")]
 
 
@@ -113,5 +117,5 @@ def _hosts(workers: Sequence[Worker], jobs: int) -> str:
     return " ".join([*limits, *slots, f"localhost/{jobs}"])
 
 
-def _state() -> Path:
+def _state(cache: Cache) -> Path:
     return cache.folder("sharing", "distcc")

@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from orchestrator.config.context import Context
 from orchestrator.contract.sysroot import Sysroot
 from orchestrator.host import process, templates
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain import programs
 
 RUNTIME_LIBRARIES = ("libstdc++", "libgcc_s", "libgomp", "libatomic", "libasan", "libubsan")
@@ -47,11 +47,11 @@ def search_flags(folders: Iterable[Path]) -> tuple[str, ...]:
     return tuple(f"-Wl,-rpath-link,{folder}" for folder in folders)
 
 
-def copy_runtime(libraries: Mapping[str, Path], to: Path, strip: Path, progress: Progress) -> None:
+def copy_runtime(libraries: Mapping[str, Path], to: Path, strip: Path, context: Context) -> None:
     to.mkdir()
     hint = "the pinned tools need glibc 2.28 or later"
     for soname, library in libraries.items():
         copy = shutil.copyfile(library, to / soname)
         process.check([strip, "--strip-unneeded", copy], env=os.environ, hint=hint)
-        patchelf = programs.patchelf(progress)
+        patchelf = programs.patchelf(context)
         process.check([patchelf, "--remove-rpath", copy], env=os.environ, hint=hint)

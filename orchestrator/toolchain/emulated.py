@@ -5,12 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.config import pins
+from orchestrator.config.context import Context
+from orchestrator.config.lock.entries import Lock
 from orchestrator.contract.inputs import Available
 from orchestrator.contract.target import Arch
 from orchestrator.contract.version import Version
-from orchestrator.host import cache, environment, process
+from orchestrator.host import environment, process
 from orchestrator.host.digest import digest
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain import conda, drivers, gcc, programs
 from orchestrator.toolchain.model import Toolchain
 
@@ -24,9 +25,9 @@ _ELF_HEADER = b"\x7fELF\x02\x01\x01" + bytes(9) + b"\x02\x00\xb7\x00"
 _ELF_MASK = b"\xff" * 7 + bytes(9) + b"\xfe\xff\xff\xff"
 
 
-def available(host: str | None = None) -> Available:
+def available(lock: Lock, host: str | None = None) -> Available:
     """The cross compilers that have an Arm twin: recipes keep their speed, and one contract."""
-    cross, twins = pins.available(ARCH, host), pins.pins_for_host(ARCH)
+    cross, twins = pins.available(lock, ARCH, host), pins.pins_for_host(lock, ARCH)
     compilers = tuple(
         each
         for each in cross.compilers
@@ -36,14 +37,16 @@ def available(host: str | None = None) -> Available:
     return replace(cross, compilers=compilers, origin=origin)
 
 
-def install(cross: Toolchain, progress: Progress) -> Toolchain:
+def install(cross: Toolchain, context: Context) -> Toolchain:
     """`cross`, with its compilers swapped for their twins."""
-    pin = pins.pins_for_host(ARCH)[f"{cross.compiler.name}-{ARCH}"]
-    prefix = conda.install(pin, progress)
-    qemu = str(programs.execve_qemu(ARCH, progress))
-    glibc = gcc.sysroot(ARCH, _PINNED_TOOLS_GLIBC, progress)
+    pin = pins.pins_for_host(context.lock, ARCH)[f"{cross.compiler.name}-{ARCH}"]
+    prefix = conda.install(pin, context)
+    qemu = str(programs.execve_qemu(ARCH, context))
+    glibc = gcc.sysroot(ARCH, _PINNED_TOOLS_GLIBC, context)
     variables = {"QEMU_EXECVE": qemu, "QEMU_LD_PREFIX": str(glibc), "QEMU_CPU": _CPU}
-    folder = cache.folder("tools", f"emulated-{digest(prefix, variables, cross.driver_flags)}")
+    folder = context.cache.folder(
+        "tools", f"emulated-{digest(prefix, variables, cross.driver_flags)}"
+    )
     compilers = drivers.compilers_in(folder, gcc.triplet(ARCH), is_clang=False)
     own = gcc.gcc_folder(prefix, ARCH, pin.version)
 
@@ -53,7 +56,7 @@ def install(cross: Toolchain, progress: Progress) -> Toolchain:
             argv = [qemu, str(gcc.programs_in(prefix, ARCH)[name]), *cross.driver_flags]
             drivers.write_script(script, argv, variables)
 
-    cache.filled(folder, "the emulated compiler", progress, fill)
+    context.cache.filled(folder, "the emulated compiler", context.progress, fill)
     others = (flag for flag in cross.link_flags if not flag.startswith("-specs="))
     return replace(
         cross,

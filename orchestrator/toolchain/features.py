@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from orchestrator.contract import flags
 from orchestrator.contract.model import InstructionSet
 from orchestrator.contract.target import Arch
-from orchestrator.host import cache
+from orchestrator.host.cache import Cache
 from orchestrator.host.errors import WorkError
 from orchestrator.toolchain.model import Toolchain
 from orchestrator.toolchain.probe import Probe
@@ -52,7 +52,7 @@ FEATURES = {
 }
 
 
-def check(toolchain: Toolchain, recipe: str, names: Iterable[str]) -> None:
+def check(toolchain: Toolchain, recipe: str, names: Iterable[str], cache: Cache) -> None:
     """Names of other architectures' features are passed over. Only successes are remembered."""
     known = FEATURES[toolchain.arch]
     for name in (name for name in names if name in known):

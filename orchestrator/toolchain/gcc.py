@@ -5,13 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.config import pins
+from orchestrator.config.context import Context
 from orchestrator.contract.model import CompileAbi
 from orchestrator.contract.sysroot import Sysroot
 from orchestrator.contract.target import Arch
 from orchestrator.contract.version import Version
-from orchestrator.host import cache
 from orchestrator.host.digest import digest
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain import conda, drivers, programs
 from orchestrator.toolchain.model import Toolchain as Toolchain
 
@@ -21,11 +20,11 @@ BINUTILS = (
 )
 
 
-def install(abi: CompileAbi, progress: Progress, root: Sysroot | None = None) -> Toolchain:
+def install(abi: CompileAbi, context: Context, root: Sysroot | None = None) -> Toolchain:
     """Over the board's own `root`, or else a pinned sysroot."""
-    pin = pins.compiler_pin(abi.compiler.name, abi.arch)
-    prefix = conda.install(pin, progress)
-    support = cache.folder("tools", f"{pin.name}-{pin.digest}-support")
+    pin = pins.compiler_pin(context.lock, abi.compiler.name, abi.arch)
+    prefix = conda.install(pin, context)
+    support = context.cache.folder("tools", f"{pin.name}-{pin.digest}-support")
     own = gcc_folder(prefix, abi.arch, pin.version)
     headers = own / "include" / "c++"
     toolchain = Toolchain(
@@ -33,9 +32,9 @@ def install(abi: CompileAbi, progress: Progress, root: Sysroot | None = None) ->
         compiler=abi.compiler,
         prefix=prefix,
         programs=programs_in(prefix, abi.arch),
-        sysroot=root.folder if root else sysroot(abi.arch, abi.libc_floor, progress),
+        sysroot=root.folder if root else sysroot(abi.arch, abi.libc_floor, context),
         runtime=support / "runtime",
-        ccache=programs.ccache(progress),
+        ccache=programs.ccache(context),
         header_folders=(headers, headers / triplet(abi.arch), headers / "backward"),
         link_flags=(specs_flag(support), *drivers.search_flags([support / "runtime"])),
     )
@@ -43,14 +42,18 @@ def install(abi: CompileAbi, progress: Progress, root: Sysroot | None = None) ->
     def derive(_folder: Path) -> None:
         write_specs(own, support)
         libraries = _runtime_libraries(own, prefix / "lib")
-        drivers.copy_runtime(libraries, toolchain.runtime, toolchain.program("strip"), progress)
+        drivers.copy_runtime(libraries, toolchain.runtime, toolchain.program("strip"), context)
 
-    cache.filled(support, pin.name, progress, derive)
-    return _over(toolchain, root, progress) if root else toolchain
+    context.cache.filled(support, pin.name, context.progress, derive)
+    return _over(toolchain, root, context) if root else toolchain
 
 
-def sysroot(arch: Arch, glibc: Version, progress: Progress) -> Path:
-    return conda.install(pins.sysroot_pins(arch)[glibc], progress) / triplet(arch) / "sysroot"
+def sysroot(arch: Arch, glibc: Version, context: Context) -> Path:
+    return (
+        conda.install(pins.sysroot_pins(context.lock, arch)[glibc], context)
+        / triplet(arch)
+        / "sysroot"
+    )
 
 
 def programs_in(prefix: Path, arch: Arch) -> dict[str, Path]:
@@ -85,9 +88,11 @@ def _runtime_libraries(*folders: Path) -> dict[str, Path]:
     return {path.name: path for path in found if path}
 
 
-def _over(plain: Toolchain, root: Sysroot, progress: Progress) -> Toolchain:
+def _over(plain: Toolchain, root: Sysroot, context: Context) -> Toolchain:
     flags = drivers.multiarch_flags(root)
-    folder = cache.folder("tools", f"drivers-{digest(plain.prefix, flags, plain.prefix.name)}")
+    folder = context.cache.folder(
+        "tools", f"drivers-{digest(plain.prefix, flags, plain.prefix.name)}"
+    )
     # A worker knows a compiler by the end of its path.
     compilers = drivers.compilers_in(
         folder / plain.prefix.name, triplet(plain.arch), is_clang=False
@@ -97,7 +102,7 @@ def _over(plain: Toolchain, root: Sysroot, progress: Progress) -> Toolchain:
         for name, script in compilers.items():
             drivers.write_script(script, [plain.program(name), *flags])
 
-    cache.filled(folder, "a toolchain", progress, fill)
+    context.cache.filled(folder, "a toolchain", context.progress, fill)
     return replace(
         plain,
         programs={**plain.programs, **compilers},

@@ -2,49 +2,47 @@
 
 from pathlib import Path
 
+from orchestrator.config.context import Context
 from orchestrator.config.pins import pins
 from orchestrator.contract.target import Arch
 from orchestrator.host import environment
 from orchestrator.host.errors import WorkError
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain import conda
 
 
-def ccache(progress: Progress) -> Path | None:
-    return _find("ccache", "ccache", progress)
+def ccache(context: Context) -> Path | None:
+    return _find("ccache", "ccache", context)
 
 
-def patchelf(progress: Progress) -> Path:
-    return _needed(
-        _find("patchelf", "patchelf", progress), "patchelf", "make the stage relocatable"
-    )
+def patchelf(context: Context) -> Path:
+    return _needed(_find("patchelf", "patchelf", context), "patchelf", "make the stage relocatable")
 
 
-def make(progress: Progress) -> Path:
-    return _needed(_find("make", "make", progress), "make", "build recipes that use autotools")
+def make(context: Context) -> Path:
+    return _needed(_find("make", "make", context), "make", "build recipes that use autotools")
 
 
-def bazel(progress: Progress) -> Path:
-    return _needed(_find("bazel", "bazel", progress), "bazel", "build a Bazel project")
+def bazel(context: Context) -> Path:
+    return _needed(_find("bazel", "bazel", context), "bazel", "build a Bazel project")
 
 
-def pkg_config(progress: Progress) -> Path:
-    found = _find("pkg-config", "pkg-config.bin", progress)
+def pkg_config(context: Context) -> Path:
+    found = _find("pkg-config", "pkg-config.bin", context)
     return _needed(found, "pkg-config", "find libraries by their .pc files")
 
 
-def qemu(arch: Arch, progress: Progress) -> Path | None:
-    return _find(f"qemu-{arch}", f"qemu-execve-{arch}", progress)
+def qemu(arch: Arch, context: Context) -> Path | None:
+    return _find(f"qemu-{arch}", f"qemu-execve-{arch}", context)
 
 
-def execve_qemu(arch: Arch, progress: Progress) -> Path:
+def execve_qemu(arch: Arch, context: Context) -> Path:
     """The pinned one follows execve, so it starts cc1plus and ld with no help from the kernel."""
-    return _needed(qemu(arch, progress), f"qemu-execve-{arch}", "run an emulated compiler")
+    return _needed(qemu(arch, context), f"qemu-execve-{arch}", "run an emulated compiler")
 
 
-def _find(name: str, pinned_file: str, progress: Progress) -> Path | None:
-    if pin := pins().get(name):
-        return conda.install(pin, progress) / "bin" / pinned_file
+def _find(name: str, pinned_file: str, context: Context) -> Path | None:
+    if pin := pins(context.lock).get(name):
+        return conda.install(pin, context) / "bin" / pinned_file
     return environment.find_program(name, f"{name}-static")
 
 

@@ -6,9 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from orchestrator.config import pins
-from orchestrator.config.lock import file as lock_file
-from orchestrator.config.lock.entries import label
-from orchestrator.config.lock.held import hold
+from orchestrator.config.context import Context
+from orchestrator.config.lock.entries import Lock, label
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.sysroots import CopiedRoot, PackageRoot, sysroot_for
 from orchestrator.config.toolchains import Choice, Provider, choice_for
@@ -39,7 +38,7 @@ _DEBIAN_CXX_PACKAGES = {
 @dataclass(frozen=True)
 class SelectedToolchain:
     available: Available
-    install: Callable[[CompileAbi, Progress], Toolchain]
+    install: Callable[[CompileAbi, Context], Toolchain]
     sysroot: Sysroot | None = None
     is_emulated: bool = False
     unpinned: Probe | None = None
@@ -56,46 +55,42 @@ class Request:
     emulated: bool = False
     update_sysroot: bool = False
     on_paper_for: str | None = None
-    """Only say what a build machine of this architecture would use, under the lock that is held."""
+    """Only say what a build machine of this architecture would use."""
 
 
 def select(
-    manifest: Manifest, target: Target, request: Request, progress: Progress
+    manifest: Manifest, target: Target, request: Request, context: Context
 ) -> SelectedToolchain:
-    """From a real offer on, the process follows the project's lock."""
     if request.on_paper_for:
-        return _on_paper(manifest, target, request, request.on_paper_for, progress)
-    hold(lock_file.read(manifest.folder))
-    return _select(manifest, target, request, machine.architecture(), progress)
+        return _on_paper(manifest, target, request, request.on_paper_for, context)
+    return _select(manifest, target, request, machine.architecture(), context)
 
 
-def default_setup(target: Target, progress: Progress) -> Setup:
+def default_setup(target: Target, context: Context) -> Setup:
     """What a project gets that asks for nothing, installed."""
-    selected = _select(
-        Manifest(Path(), "", ()), target, Request(), machine.architecture(), progress
-    )
+    selected = _select(Manifest(Path(), "", ()), target, Request(), machine.architecture(), context)
     contract = resolve(target, RequestedAbi(), selected.available).contract
-    return Setup(contract, selected.install(contract.abi, progress))
+    return Setup(contract, selected.install(contract.abi, context), context.cache)
 
 
 def _select(
-    manifest: Manifest, target: Target, request: Request, host: str, progress: Progress
+    manifest: Manifest, target: Target, request: Request, host: str, context: Context
 ) -> SelectedToolchain:
     choice = choice_for(manifest.toolchain, target)
     wanted = sysroot_for(manifest, target)
-    provider = _provider(choice, target, request, host)
+    provider = _provider(choice, target, request, host, context.lock)
 
     def installed(root: PackageRoot | CopiedRoot | None) -> Sysroot | None:
         update, user = request.update_sysroot, label(target)
-        return sysroots.install(root, progress, update=update, user=user) if root else None
+        return sysroots.install(root, context, update=update, user=user) if root else None
 
     if provider is Provider.ZIG and wanted is None:
-        return SelectedToolchain(zig.available(host), zig.install, provider=provider)
+        return SelectedToolchain(zig.available(context.lock, host), zig.install, provider=provider)
     if provider in (Provider.CONDA, Provider.EMULATED):
-        return replace(_pinned(target, installed(wanted), provider, host), root=wanted)
-    found = _aimed(provider, choice, manifest, target, progress)
+        return replace(_pinned(target, installed(wanted), provider, host, context), root=wanted)
+    found = _aimed(provider, choice, manifest, target, context)
     whole = _with_cxx_library(wanted) if found.is_clang else wanted
-    probed = system.probed(found, target, installed(whole), progress)
+    probed = system.probed(found, target, installed(whole), context)
     install = partial(system.install, probed)
     return SelectedToolchain(
         probed.available, install, probed.root, False, probed.cxx, provider, whole
@@ -103,25 +98,24 @@ def _select(
 
 
 def _on_paper(
-    manifest: Manifest, target: Target, request: Request, host: str, progress: Progress
+    manifest: Manifest, target: Target, request: Request, host: str, context: Context
 ) -> SelectedToolchain:
     """Enough to tell the plan's inputs. What was not looked at accepts whatever is wished."""
     choice = choice_for(manifest.toolchain, target)
     root = sysroot_for(manifest, target)
-    provider = _provider(choice, target, request, host)
+    provider = _provider(choice, target, request, host, context.lock)
     is_probed = provider is Provider.SYSTEM or (provider is Provider.ZIG and root is not None)
     # Which prebuilts are rebuilt depends on a probed compiler's libraries.
     if manifest.prebuilts if is_probed else root is None:
-        return _select(manifest, target, request, host, progress)
+        return _select(manifest, target, request, host, context)
     if is_probed:
         available = Available((Compiler("unseen", "", "", Version((3,))),), ())
         if root and (
-            provider is Provider.ZIG
-            or _aimed(provider, choice, manifest, target, progress).is_clang
+            provider is Provider.ZIG or _aimed(provider, choice, manifest, target, context).is_clang
         ):
             root = _with_cxx_library(root)
     else:
-        available = _pinned(target, None, provider, host).available
+        available = _pinned(target, None, provider, host, context).available
     libc = FixedLibc(manifest.requested_abi.libc_floor or target.system.glibc, "the sysroot")
     is_emulated = provider is Provider.EMULATED
     available = replace(available, fixed_libc=libc)
@@ -148,8 +142,8 @@ def fitted(contract: Contract, selected: SelectedToolchain, progress: Progress) 
     return replace(contract, isa=isa, reasons={**contract.reasons, "exact_cpu": reason})
 
 
-def _provider(choice: Choice, target: Target, request: Request, host: str) -> Provider:
-    has_gcc = target.libc is Libc.GLIBC and bool(pins.available(target.arch, host).compilers)
+def _provider(choice: Choice, target: Target, request: Request, host: str, lock: Lock) -> Provider:
+    has_gcc = target.libc is Libc.GLIBC and bool(pins.available(lock, target.arch, host).compilers)
     provider = choice.provider
     is_foreign = target.arch != host
     if request.emulated and (is_foreign or (provider is Provider.AUTO and has_gcc)):
@@ -171,11 +165,15 @@ def _provider(choice: Choice, target: Target, request: Request, host: str) -> Pr
 
 
 def _pinned(
-    target: Target, root: Sysroot | None, provider: Provider, host: str
+    target: Target, root: Sysroot | None, provider: Provider, host: str, context: Context
 ) -> SelectedToolchain:
     is_emulated = provider is Provider.EMULATED
     is_foreign = is_emulated and target.arch != host
-    available = emulated.available(host) if is_foreign else pins.available(target.arch, host)
+    available = (
+        emulated.available(context.lock, host)
+        if is_foreign
+        else pins.available(context.lock, target.arch, host)
+    )
     if root:
         available = replace(
             available, fixed_libc=FixedLibc(root.glibc, root.description, root.digest)
@@ -186,19 +184,19 @@ def _pinned(
 
 
 def _aimed(
-    provider: Provider, choice: Choice, manifest: Manifest, target: Target, progress: Progress
+    provider: Provider, choice: Choice, manifest: Manifest, target: Target, context: Context
 ) -> Installation:
     try:
-        return system.aimed(_found(provider, choice, manifest, target, progress), target)
+        return system.aimed(_found(provider, choice, manifest, target, context), target)
     except InputError as error:
         raise choice.error(error.message, error.hint) from None
 
 
 def _found(
-    provider: Provider, choice: Choice, manifest: Manifest, target: Target, progress: Progress
+    provider: Provider, choice: Choice, manifest: Manifest, target: Target, context: Context
 ) -> Installation:
     if provider is Provider.ZIG:
-        return zig.installation(target.arch, target.libc, progress)
+        return zig.installation(target.arch, target.libc, context)
     if choice.path is None:
         found = installations.on_path(target)
     else:

@@ -78,12 +78,14 @@ def project_files(setup: Setup, folder: Path, launcher: Sequence[str]) -> Files:
         "make_overrides": make_overrides(setup, folder),
         "into_root": _into_root(setup.toolchain.sysroot),
     }
-    files: Files = {name: _render(Path(name).name, values) for name in _PROJECT_FILES}
-    files[RUN_SCRIPT] = Script(_render("run.sh", values))
-    files[f"bin/{setup.triplet}-pkg-config"] = Script(_render("pkg-config.sh", values))
+    files: Files = {name: _render(Path(name).name, setup, values) for name in _PROJECT_FILES}
+    files[RUN_SCRIPT] = Script(_render("run.sh", setup, values))
+    files[f"bin/{setup.triplet}-pkg-config"] = Script(_render("pkg-config.sh", setup, values))
     if setup.for_stage:
         setup = replace(setup, build_folder=folder.parent)
-        files[DEBUGGER_SETTINGS] = stable_paths.debugger_settings(setup.dependencies, folder.parent)
+        files[DEBUGGER_SETTINGS] = stable_paths.debugger_settings(
+            setup.dependencies, folder.parent, setup.cache
+        )
     tools = wrappers.tool_files(setup, "bin", exact=True)
     return files | tools | bazel_files.bazel_files(setup, values, tools)
 
@@ -94,7 +96,7 @@ def conan_files(host: Setup, build: Setup | None, folder: Path) -> Files:
     if build:
         return files | _context_files(build, folder, "build")
     values = {"conan_arch": _CONAN_ARCHS[Arch(machine.architecture())]}
-    return files | {BUILD_PROFILE: _render("machine.profile", values)}
+    return files | {BUILD_PROFILE: _render("machine.profile", host, values)}
 
 
 def entry_points(setup: Setup) -> list[str]:
@@ -182,7 +184,7 @@ def _context_files(setup: Setup, folder: Path, context: str) -> Files:
         values = _values(setup, folder, f"{place}/bin", exact=cpu == "exact")
         files |= wrappers.tool_files(setup, f"{place}/bin", exact=cpu == "exact")
         files[f"{place}/{CMAKE_TOOLCHAIN}"] = _render(
-            CMAKE_TOOLCHAIN, values | {"run_script": None}
+            CMAKE_TOOLCHAIN, setup, values | {"run_script": None}
         )
     exact = folder / "conan" / f"{context}-exact"
     values = _values(setup, exact, "bin", exact=True) | {
@@ -191,7 +193,7 @@ def _context_files(setup: Setup, folder: Path, context: str) -> Files:
         "default_epoch": environment.DEFAULT_EPOCH,
         "baseline_folder": folder / "conan" / f"{context}-baseline",
     }
-    return files | {f"conan/{context}.profile": _render("conan.profile", values)}
+    return files | {f"conan/{context}.profile": _render("conan.profile", setup, values)}
 
 
 def _values(setup: Setup, folder: Path, tools: str, *, exact: bool) -> dict[str, object]:
@@ -226,5 +228,5 @@ def _values(setup: Setup, folder: Path, tools: str, *, exact: bool) -> dict[str,
     }
 
 
-def _render(name: str, values: Mapping[str, object]) -> str:
-    return templates.render(f"toolchain/{name}.j2", **values)
+def _render(name: str, setup: Setup, values: Mapping[str, object]) -> str:
+    return templates.render(f"toolchain/{name}.j2", setup.cache, **values)

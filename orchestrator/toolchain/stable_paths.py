@@ -8,7 +8,8 @@ from pathlib import Path, PurePosixPath
 
 from orchestrator.contract import flags
 from orchestrator.contract.dependencies import Dependencies
-from orchestrator.host import cache, environment, preinstalled
+from orchestrator.host import environment
+from orchestrator.host.cache import Cache
 from orchestrator.toolchain.model import Toolchain
 
 CACHE_ALIAS = PurePosixPath("/crossarm")
@@ -39,20 +40,20 @@ class StablePaths:
         return self.cache / "conan" / "p"
 
 
-def for_recipes(toolchain: Toolchain) -> StablePaths:
+def for_recipes(toolchain: Toolchain, cache: Cache) -> StablePaths:
     """Projects share packages, so no project's date may reach one."""
     options = _map_options(toolchain)
-    maps = _flags(toolchain, options, _cache_aliases(toolchain))
+    maps = _flags(toolchain, options, _cache_aliases(toolchain, cache))
     return StablePaths(options, maps, environment.DEFAULT_EPOCH, cache.folder())
 
 
 def for_project(
-    toolchain: Toolchain, dependencies: Dependencies, folder: Path, copy: Path | None
+    toolchain: Toolchain, dependencies: Dependencies, folder: Path, copy: Path | None, cache: Cache
 ) -> StablePaths:
     """`folder` is the project's build/CELL, and `copy` the project's place in it, if it has one."""
     project, folder = folder.parents[1].resolve(), folder.resolve()
     above = _and_above(project)
-    tools = (cache.folder(), preinstalled.home(), toolchain.sysroot, *toolchain.own_folders)
+    tools = (cache.folder(), cache.preinstalled, toolchain.sysroot, *toolchain.own_folders)
     unmoved = [each for each in tools if each and each.is_relative_to(above[0])]
     aliases = [
         *_from_project(project, above),
@@ -62,7 +63,7 @@ def for_project(
             if copy
             else ()
         ),
-        *_cache_aliases(toolchain),
+        *_cache_aliases(toolchain, cache),
         *((str(each.folder), str(PACKAGES_ALIAS / each.name)) for each in dependencies.packages),
     ]
     options = _map_options(toolchain)
@@ -89,7 +90,7 @@ def _from_project(project: Path, folders: list[Path]) -> list[tuple[str, str]]:
     return [(f"{each}/", "../" * len(project.relative_to(each).parts)) for each in folders]
 
 
-def debugger_settings(dependencies: Dependencies, folder: Path) -> str:
+def debugger_settings(dependencies: Dependencies, folder: Path, cache: Cache) -> str:
     """gdb's commands that lead from the fixed names back to the files."""
     moves = {}
     for package in dependencies.packages:
@@ -105,11 +106,11 @@ def debugger_settings(dependencies: Dependencies, folder: Path) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _cache_aliases(toolchain: Toolchain) -> list[tuple[str, str]]:
+def _cache_aliases(toolchain: Toolchain, cache: Cache) -> list[tuple[str, str]]:
     """A build image has its tools in a second cache. And a compiler finds its headers by its real
     path, though a cache may hold only a link to it."""
     own, compiler = cache.folder(), toolchain.prefix
-    tops = [own, *([other / own.name] if (other := preinstalled.home()) else [])]
+    tops = [own, *([other / own.name] if (other := cache.preinstalled) else [])]
     aliases = [(str(top), str(CACHE_ALIAS)) for top in tops]
     for top in filter(compiler.is_relative_to, tops):
         aliases.append((str(compiler.resolve()), str(CACHE_ALIAS / compiler.relative_to(top))))

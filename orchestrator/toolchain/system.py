@@ -8,16 +8,17 @@ from pathlib import Path
 from orchestrator.binary.elf.reader import is_elf, read_elf
 from orchestrator.binary.loader.board_libraries import LIBSTDCXX, BoardLibraries
 from orchestrator.binary.loader.rooted_paths import resolve_within
+from orchestrator.config.context import Context
 from orchestrator.contract import stamp
 from orchestrator.contract.inputs import Available, FixedLibc
 from orchestrator.contract.model import GNU_OPENMP, LLVM_OPENMP, CompileAbi, Compiler, CxxLibrary
 from orchestrator.contract.sysroot import Sysroot
 from orchestrator.contract.target import Libc, Target
 from orchestrator.contract.version import Version
-from orchestrator.host import cache, machine
+from orchestrator.host import machine
+from orchestrator.host.cache import file_sha256
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain import binutils, drivers, programs
 from orchestrator.toolchain.installations import Installation
 from orchestrator.toolchain.model import Toolchain, triplet
@@ -72,12 +73,12 @@ def aimed(found: Installation, target: Target) -> Installation:
     return found
 
 
-def probed(found: Installation, target: Target, root: Sysroot | None, progress: Progress) -> Probed:
+def probed(found: Installation, target: Target, root: Sysroot | None, context: Context) -> Probed:
     """`found` is what `aimed` returned."""
     if root:
         found, sysroot = found.with_flags(drivers.multiarch_flags(root)), root.folder
     else:
-        found, sysroot = _with_own_sysroot(found, target, progress)
+        found, sysroot = _with_own_sysroot(found, target, context)
     cxx = _probe(found, sysroot)
     facts = cxx.preprocessed("c++", _HEADERS)
     if facts.complaint:
@@ -95,9 +96,11 @@ def probed(found: Installation, target: Target, root: Sysroot | None, progress: 
     glibc = _glibc(found, facts, target, root)
     is_libcxx = "_LIBCPP_VERSION" in facts.macros
     libstdcxx = None if is_libcxx else _shared_library(cxx, "libstdc++")
-    content = [cache.file_sha256(path) for path in _telling_files(found, cxx, libstdcxx)]
+    content = [file_sha256(path) for path in _telling_files(found, cxx, libstdcxx)]
     # It reaches the binaries through package ids, so where the cache lies must not count.
-    places = repr((found.cxx, found.flags, sysroot, found.tools)).replace(str(cache.folder()), "")
+    places = repr((found.cxx, found.flags, sysroot, found.tools)).replace(
+        str(context.cache.folder()), ""
+    )
     identity = digest(content, facts.macros, places)
     origin = root.description if root else found.title
     available = Available(
@@ -111,13 +114,13 @@ def probed(found: Installation, target: Target, root: Sysroot | None, progress: 
     return Probed(target, found, sysroot, root, facts, available)
 
 
-def install(probed: Probed, abi: CompileAbi, progress: Progress) -> Toolchain:
+def install(probed: Probed, abi: CompileAbi, context: Context) -> Toolchain:
     found, facts, sysroot = probed.installation, probed.facts, probed.sysroot
-    folder = cache.folder("tools", f"system-{abi.compiler.digest}")
+    folder = context.cache.folder("tools", f"system-{abi.compiler.digest}")
     compilers = drivers.compilers_in(folder, triplet(abi.arch, abi.libc), is_clang=facts.is_clang)
-    tools = binutils.completed(found.tools, abi.arch, progress)
+    tools = binutils.completed(found.tools, abi.arch, context)
     is_boards = probed.root is not None or found.has_board_libraries
-    board_folders = _board_folders(probed) if is_boards else ()
+    board_folders = _board_folders(probed, context) if is_boards else ()
     search = drivers.search_flags([folder / "runtime", *board_folders])
 
     def fill(_folder: Path) -> None:
@@ -135,11 +138,11 @@ def install(probed: Probed, abi: CompileAbi, progress: Progress) -> Toolchain:
             (folder / "takes-link-stamp").touch()
         paths = filter(None, (_shared_library(cxx, name) for name in drivers.RUNTIME_LIBRARIES))
         libraries = {read_elf(path).soname or path.name: path for path in paths}
-        drivers.copy_runtime(libraries, folder / "runtime", tools["strip"], progress)
+        drivers.copy_runtime(libraries, folder / "runtime", tools["strip"], context)
         starts = filter(None, map(cxx.file, ("crt1.o", "libgcc.a")))
         (folder / "own-folders").write_text("\n".join(str(path.parent) for path in starts))
 
-    cache.filled(folder, "a toolchain", progress, fill)
+    context.cache.filled(folder, "a toolchain", context.progress, fill)
     own = map(Path, (folder / "own-folders").read_text().splitlines())
     cxx_headers = tuple(path for path in facts.header_folders if "c++" in path.parts)
     return Toolchain(
@@ -149,7 +152,7 @@ def install(probed: Probed, abi: CompileAbi, progress: Progress) -> Toolchain:
         programs=tools | compilers,
         sysroot=sysroot,
         runtime=folder / "runtime",
-        ccache=programs.ccache(progress),
+        ccache=programs.ccache(context),
         header_folders=cxx_headers,
         system_header_folders=tuple(p for p in facts.header_folders if p not in cxx_headers),
         driver_flags=found.flags,
@@ -171,7 +174,7 @@ def _probe(found: Installation, sysroot: Path | None = None) -> Probe:
 
 
 def _with_own_sysroot(
-    found: Installation, target: Target, progress: Progress
+    found: Installation, target: Target, context: Context
 ) -> tuple[Installation, Path]:
     cxx = _probe(found)
     sysroot = found.sysroot or Path(cxx.answer("-print-sysroot") or _ROOT)
@@ -194,10 +197,10 @@ def _with_own_sysroot(
     if found.is_clang and (libgcc := cxx.file("libgcc.a")):
         # Clang would look for GCC's libraries in the sysroot alone.
         found = found.with_flags([f"--gcc-toolchain={libgcc.parents[4]}"])
-    return found, _sysroot_around(tree, progress)
+    return found, _sysroot_around(tree, context)
 
 
-def _sysroot_around(tree: Path, progress: Progress) -> Path:
+def _sysroot_around(tree: Path, context: Context) -> Path:
     """Debian's cross compilers have no sysroot, and so would search the build machine's folders."""
 
     def fill(folder: Path) -> None:
@@ -207,8 +210,8 @@ def _sysroot_around(tree: Path, progress: Progress) -> Path:
         if (tree / "lib64").exists():
             (folder / "lib64").symlink_to(tree / "lib64")
 
-    folder = cache.folder("tools", f"sysroot-{tree.name}-{digest(tree)}")
-    return cache.filled(folder, "a sysroot", progress, fill)
+    folder = context.cache.folder("tools", f"sysroot-{tree.name}-{digest(tree)}")
+    return context.cache.filled(folder, "a sysroot", context.progress, fill)
 
 
 def _glibc(
@@ -253,7 +256,7 @@ def _telling_files(found: Installation, cxx: Probe, libstdcxx: Path | None) -> I
             yield path
 
 
-def _board_folders(probed: Probed) -> tuple[Path, ...]:
+def _board_folders(probed: Probed, context: Context) -> tuple[Path, ...]:
     if probed.root:
         return probed.root.library_folders
     names = BoardLibraries(probed.target).folders

@@ -8,7 +8,8 @@ from pathlib import Path
 from orchestrator.contract import flags, guards, stamp
 from orchestrator.contract.dependencies import Dependencies
 from orchestrator.contract.model import GNU_OPENMP, Allocator, CompileAbi, Contract, CxxRuntime
-from orchestrator.host import atomic, cache, machine, settings, templates
+from orchestrator.host import atomic, machine, templates
+from orchestrator.host.cache import Cache
 from orchestrator.host.digest import digest
 from orchestrator.toolchain import compile_keys, emulated, stable_paths
 from orchestrator.toolchain.files import Files, Link, Script
@@ -23,6 +24,8 @@ class Setup:
 
     contract: Contract
     toolchain: Toolchain
+    cache: Cache
+    """Holds the headers and linker scripts that the rendered files name."""
     dependencies: Dependencies = Dependencies()  # noqa: RUF009 - it is frozen
     link_stamp: stamp.LinkStamp | None = None
     openmp_library: Path | None = None
@@ -71,9 +74,9 @@ class Setup:
         found = [*self.toolchain.link_flags, *flags.common_link_flags(has_prebuilts=has_prebuilts)]
         is_static = self.contract.process.cxx_runtime is CxxRuntime.STATIC
         if is_static and self.contract.abi.compiler.glibcxx:
-            found.insert(0, f"-L{_static_runtime_folder()}")
+            found.insert(0, f"-L{_static_runtime_folder(self.cache)}")
         if self.openmp_library:
-            found.append(f"-L{_openmp_folder(self.openmp_library)}")
+            found.append(f"-L{_openmp_folder(self.openmp_library, self.cache)}")
         return *found, *(f"-Wl,-rpath-link,{folder}" for folder in self._library_folders())
 
     def prebuilt_files(self, pattern: str) -> list[Path]:
@@ -123,17 +126,18 @@ def _wrapper(setup: Setup, name: str, *, exact: bool) -> str:
     checks = guards.for_every_call(contract, str(toolchain.sysroot))
     # On the build machine, programs also run before they are staged: probes, generators, tests.
     rpaths = [] if setup.is_cross else setup.run_folders()
-    spelled = (settings.home(), *toolchain.own_folders)
+    spelled = (setup.cache.home, *toolchain.own_folders)
     own_folders = {str(each).rstrip("/") for path in spelled for each in (path, path.resolve())}
     paths = _stable_paths(setup)
     is_static = flags.links_programs_statically(contract.abi)
     return templates.render(
         "toolchain/wrapper.sh.j2",
+        setup.cache,
         name=f"{setup.triplet}-{name}",
         target=contract.target.name,
         compiler=toolchain.program(name),
         ccache=toolchain.ccache,
-        ccache_folder=cache.folder("ccache"),
+        ccache_folder=setup.cache.folder("ccache"),
         compiler_digest=toolchain.compiler.digest,
         abi_flags=flags.abi_flags(contract.abi, toolchain.sysroot),
         cpu_flags=flags.cpu_flags(contract, exact=exact),
@@ -145,10 +149,12 @@ def _wrapper(setup: Setup, name: str, *, exact: bool) -> str:
         paths=paths,
         opaque_flags=compile_keys.OPAQUE_FLAGS,
         assembler_reads=compile_keys.ASSEMBLER_READS,
-        key_names=compile_keys.name_edits(paths),
+        key_names=compile_keys.name_edits(paths, setup.cache),
         only_outside=compile_keys.ONLY_OUTSIDE,
         padding_mark=flags.RPATH_PADDING_MARK,
-        stamp_header=_stamp_header(contract.abi, is_retained=toolchain.retains_sections),
+        stamp_header=_stamp_header(
+            contract.abi, setup.cache, is_retained=toolchain.retains_sections
+        ),
         takes_link_stamp=toolchain.takes_link_stamp,
         link_flags=setup.link_flags(),
         rpaths=rpaths,
@@ -173,8 +179,8 @@ def _wrapper(setup: Setup, name: str, *, exact: bool) -> str:
 def _stable_paths(setup: Setup) -> stable_paths.StablePaths | None:
     if setup.build_folder:
         places = setup.build_folder, setup.project_copy
-        return stable_paths.for_project(setup.toolchain, setup.dependencies, *places)
-    return stable_paths.for_recipes(setup.toolchain) if setup.for_stage else None
+        return stable_paths.for_project(setup.toolchain, setup.dependencies, *places, setup.cache)
+    return stable_paths.for_recipes(setup.toolchain, setup.cache) if setup.for_stage else None
 
 
 def stamp_header_text(abi: CompileAbi, *, is_retained: bool = True) -> str:
@@ -188,7 +194,7 @@ def stamp_header_text(abi: CompileAbi, *, is_retained: bool = True) -> str:
     )
 
 
-def _stamp_header(abi: CompileAbi, *, is_retained: bool) -> Path:
+def _stamp_header(abi: CompileAbi, cache: Cache, *, is_retained: bool) -> Path:
     """Its path depends on its text alone, so that ccache sees one file from every project."""
     text = stamp_header_text(abi, is_retained=is_retained)
     header = cache.folder("stamps", f"{digest(text)}.h")
@@ -199,7 +205,7 @@ def _stamp_header(abi: CompileAbi, *, is_retained: bool) -> Path:
     return header
 
 
-def _static_runtime_folder() -> Path:
+def _static_runtime_folder(cache: Cache) -> Path:
     """Where -lstdc++ finds the archive instead."""
     name, text = flags.STATIC_RUNTIME_SCRIPT
     script = cache.folder("linker-scripts", digest(text), name)
@@ -208,7 +214,7 @@ def _static_runtime_folder() -> Path:
     return script.parent
 
 
-def _openmp_folder(library: Path) -> Path:
+def _openmp_folder(library: Path, cache: Cache) -> Path:
     """Where -fopenmp's -lgomp finds the prebuilt's runtime instead."""
     folder = cache.folder("openmp", digest(library))
     folder.mkdir(parents=True, exist_ok=True)

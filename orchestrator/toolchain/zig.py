@@ -15,14 +15,16 @@ from pathlib import Path
 
 from orchestrator.binary.elf.reader import read_elf
 from orchestrator.config import pins
+from orchestrator.config.context import Context
+from orchestrator.config.lock.entries import Lock
 from orchestrator.contract.inputs import Available
 from orchestrator.contract.model import CompileAbi, Compiler, CxxLibrary
 from orchestrator.contract.target import Arch, Libc
 from orchestrator.contract.version import Version
-from orchestrator.host import cache, environment, process
+from orchestrator.host import environment, process
+from orchestrator.host.cache import Cache
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import WorkError
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain import binutils, drivers, programs, zig_wheel
 from orchestrator.toolchain.installations import Installation
 from orchestrator.toolchain.model import Toolchain, triplet
@@ -46,11 +48,12 @@ class _ZigCc:
 
     argv: tuple[str | Path, ...]
     scratch: Path
+    cache: Cache
 
     def report(self, *flags: str) -> str:
         (self.scratch / "empty.cpp").write_text("int main() {}\n")
         kept = {k: v for k, v in environment.for_builds().items() if not k.startswith("ZIG_")}
-        folder = str(cache.folder("zig"))
+        folder = str(self.cache.folder("zig"))
         env = kept | {"ZIG_GLOBAL_CACHE_DIR": folder, "ZIG_LOCAL_CACHE_DIR": folder}
         argv = [*self.argv, *flags, "empty.cpp", "-o", "empty"]
         done = process.capture(argv, env=env | {"ZIG_VERBOSE_LINK": "1"}, cwd=self.scratch)
@@ -67,11 +70,11 @@ class _ZigCc:
         paths = (
             self.scratch / word for word in line.split() if re.search(r"/(lib|S?crt)[^/]*$", word)
         )
-        return [path for path in paths if path.resolve().is_relative_to(cache.folder("zig"))]
+        return [path for path in paths if path.resolve().is_relative_to(self.cache.folder("zig"))]
 
 
-def available(host: str | None = None) -> Available:
-    pin = pins.zig_pin(host)
+def available(lock: Lock, host: str | None = None) -> Available:
+    pin = pins.zig_pin(lock, host)
     compiler = Compiler("zig", pin.version, digest(pin.wheel_sha256, _LAYOUT), Version(()))
     return Available(
         compilers=(compiler,),
@@ -83,20 +86,20 @@ def available(host: str | None = None) -> Available:
     )
 
 
-def install(abi: CompileAbi, progress: Progress) -> Toolchain:
-    clang = installation(abi.arch, abi.libc, progress)
+def install(abi: CompileAbi, context: Context) -> Toolchain:
+    clang = installation(abi.arch, abi.libc, context)
     name = ".".join(filter(None, [triplet(abi.arch, abi.libc), str(abi.libc_floor)]))
-    folder = cache.folder("tools", f"zig-{name}-{abi.compiler.digest}")
+    folder = context.cache.folder("tools", f"zig-{name}-{abi.compiler.digest}")
     sysroot = folder / "sysroot"
-    tools = binutils.completed(clang.tools, abi.arch, progress)
+    tools = binutils.completed(clang.tools, abi.arch, context)
     compilers = drivers.compilers_in(folder, triplet(abi.arch, abi.libc), is_clang=True)
 
     def fill(_folder: Path) -> None:
         cpu = _BASELINE_CPUS.get(abi.arch, "baseline")
         argv = (clang.cc[0], "c++", "-target", name, f"-mcpu={cpu}", "-O2", "-g0", "-s", "-fPIC")
         title = f"Building the C and C++ libraries for {name}, which takes a minute or two"
-        with progress.step(title), tempfile.TemporaryDirectory(dir=folder) as scratch:
-            zig_cc = _ZigCc(argv, Path(scratch))
+        with context.progress.step(title), tempfile.TemporaryDirectory(dir=folder) as scratch:
+            zig_cc = _ZigCc(argv, Path(scratch), context.cache)
             words = zig_cc.compile_words()
             _copy_headers([Path(scratch, each) for each in _values(words, "-isystem")], sysroot)
             defines = [f"-D{each}" for each in _values(words, "-D") if each != "NDEBUG"]
@@ -108,7 +111,7 @@ def install(abi: CompileAbi, progress: Progress) -> Toolchain:
         (folder / "clang-version").write_text(_output(compilers["gcc"], "-dumpversion").strip())
         (folder / "runtime").mkdir()
 
-    cache.filled(folder, "zig's libraries", progress, fill)
+    context.cache.filled(folder, "zig's libraries", context.progress, fill)
     return Toolchain(
         arch=abi.arch,
         compiler=abi.compiler,
@@ -116,7 +119,7 @@ def install(abi: CompileAbi, progress: Progress) -> Toolchain:
         programs=tools | compilers,
         sysroot=sysroot,
         runtime=folder / "runtime",
-        ccache=programs.ccache(progress),
+        ccache=programs.ccache(context),
         header_folders=(sysroot / "usr/include/c++/v1",),
         system_header_folders=(Path(clang.cc[0]).parent / "lib/include",),
         driver_flags=tuple((folder / "flags").read_text().splitlines()),
@@ -124,11 +127,11 @@ def install(abi: CompileAbi, progress: Progress) -> Toolchain:
     )
 
 
-def installation(arch: Arch, libc: Libc, progress: Progress) -> Installation:
+def installation(arch: Arch, libc: Libc, context: Context) -> Installation:
     """zig as a plain Clang, which has no C or C++ library until it is given a sysroot."""
-    zig = zig_wheel.install(progress)
+    zig = zig_wheel.install(context)
     name = triplet(arch, libc)
-    folder = cache.folder("tools", f"{zig.parent.parent.name}-{name}-tools")
+    folder = context.cache.folder("tools", f"{zig.parent.parent.name}-{name}-tools")
     # Clang takes a bare "arm" for Armv6.
     target = f"--target={name.replace('arm-', 'armv7a-')}"
     commands = {
@@ -143,7 +146,7 @@ def installation(arch: Arch, libc: Libc, progress: Progress) -> Installation:
         for tool, words in commands.items():
             drivers.write_script(tools[tool], [zig, *words])
 
-    cache.filled(folder, "zig", progress, fill)
+    context.cache.filled(folder, "zig", context.progress, fill)
     flags = (target, f"-resource-dir={zig.parent / 'lib'}", f"--ld-path={tools['ld']}")
     return Installation(
         title="zig's Clang",

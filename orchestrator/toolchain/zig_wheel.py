@@ -4,16 +4,16 @@ import zipfile
 from pathlib import Path
 
 from orchestrator.config import pins
-from orchestrator.host import cache, machine, wheels
+from orchestrator.config.context import Context
+from orchestrator.host import machine, wheels
 from orchestrator.host.errors import WorkError
-from orchestrator.host.progress import Progress
 
 _PACKAGE = "ziglang"
 
 
-def install(progress: Progress) -> Path:
+def install(context: Context) -> Path:
     """The program `zig`, with its folder lib/ beside it."""
-    pin = pins.zig_pin()
+    pin = pins.zig_pin(context.lock)
     if (sha256 := pin.wheel_sha256) is None:
         raise WorkError(
             f"crossarm has no pinned zig for this machine, which is {machine.architecture()}",
@@ -23,10 +23,17 @@ def install(progress: Progress) -> Path:
     def fill(folder: Path) -> None:
         hint = f"set PIP_INDEX_URL to an index that has the original {_PACKAGE}"
         wanted = [f"{_PACKAGE}=={pin.version}"]
-        wheel = wheels.fetch(f"zig {pin.version}", sha256, wanted, progress, hint)
-        with progress.step(f"Installing zig {pin.version}"), zipfile.ZipFile(wheel) as archive:
+        wheel = wheels.fetch(
+            context.cache, f"zig {pin.version}", sha256, wanted, context.progress, hint
+        )
+        with (
+            context.progress.step(f"Installing zig {pin.version}"),
+            zipfile.ZipFile(wheel) as archive,
+        ):
             archive.extractall(folder)
         (folder / _PACKAGE / "zig").chmod(0o755)
 
-    prefix = cache.filled(cache.folder("tools", f"zig-{sha256[:16]}"), "zig", progress, fill)
+    prefix = context.cache.filled(
+        context.cache.folder("tools", f"zig-{sha256[:16]}"), "zig", context.progress, fill
+    )
     return prefix / _PACKAGE / "zig"

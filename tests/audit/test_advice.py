@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import orchestrator
-from orchestrator.cli.commands import COMMANDS
+from orchestrator.cli.app import COMMANDS
 from orchestrator.config.schema.manifest import manifest_schema
 
 ROOT = Path(orchestrator.__file__).parent

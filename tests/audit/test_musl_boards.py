@@ -10,9 +10,9 @@ from orchestrator.audit.report import as_text
 from orchestrator.config import yaml_reader
 from orchestrator.config.manifest import read_manifest
 from orchestrator.config.targets import find_target
-from orchestrator.host.progress import Progress
 from orchestrator.packages.prebuilt.inspection import inspect
 from tests.support import fixtures
+from tests.support.context import context
 
 SOURCES = {
     "libc.c": "int puts(const char *text) { return 0; }",
@@ -52,5 +52,5 @@ def test_a_prebuilts_flavour_follows_the_boards_c_library(musl_board, arm_tools,
     text = b"name: app\nprebuilt: {vendor: out}"
     manifest = read_manifest(yaml_reader.parse(text, "crossarm.yaml"), tmp_path)
     for target, folder in ((musl_board, "musl"), (find_target("rpi4"), "gnu")):
-        found = inspect(manifest.prebuilts[0], manifest, target, Progress())
+        found = inspect(manifest.prebuilts[0], manifest, target, context())
         assert [each.shown for each in found.linked] == [f"{folder}/libuse.so"]

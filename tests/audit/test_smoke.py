@@ -10,7 +10,7 @@ from orchestrator.audit.smoke import setup
 from orchestrator.audit.smoke.runner import smoke_test_findings
 from orchestrator.audit.subject import open_subject
 from orchestrator.config.targets import find_target
-from orchestrator.host.progress import Progress
+from tests.support.context import context
 from tests.support.projects import crossarm, shell, write_files
 from tests.support.tools import require_tool
 
@@ -45,7 +45,7 @@ def build(arm_tools, tmp_path, out):
 
 def tried(path, target="rpi4", sysroot=None):
     with open_subject([path], find_target(target), sysroot=sysroot) as subject:
-        return smoke_test_findings(subject, [], Progress())
+        return smoke_test_findings(subject, [], context())
 
 
 def test_an_aligned_block_that_reaches_free(build, out):

@@ -14,10 +14,10 @@ from orchestrator.config.manifest import read_manifest
 from orchestrator.config.targets import find_target
 from orchestrator.contract.target import Arch
 from orchestrator.contract.version import Version
-from orchestrator.host.progress import Progress
 from orchestrator.packages.prebuilt.inspection import inspect
 from orchestrator.toolchain import gcc
 from tests.backends.makers import network
+from tests.support.context import context
 from tests.support.projects import copy_project, crossarm, shell, stage_of
 from tests.support.tools import plain_tools
 
@@ -48,9 +48,7 @@ class Project:
 
     def runtime(self):
         manifest = read_manifest(yaml_reader.load(self.folder / "crossarm.yaml"), self.folder)
-        return inspect(
-            manifest.prebuilts[0], manifest, find_target(self.target), Progress()
-        ).runtime
+        return inspect(manifest.prebuilts[0], manifest, find_target(self.target), context()).runtime
 
 
 def write_project(folder, name, target, settings):
@@ -173,7 +171,7 @@ def test_litert_runs_20_times_at_4_threads(built, release):
 def test_litert_on_x86(built, release):
     """It needs a newer glibc than this machine may have, so a pinned one's loader starts it."""
     project = built("litert", NEW_X86, release)
-    libc = gcc.sysroot(Arch.X86_64, Version((2, 39)), Progress()) / "lib64"
+    libc = gcc.sysroot(Arch.X86_64, Version((2, 39)), context()) / "lib64"
     runtime = plain_tools("native", project.folder).runtime_dir
     loader = (libc / "ld-linux-x86-64.so.2", "--library-path", f"{libc}:{runtime}")
     (project.folder / "numbers").write_text(NUMBERS)

@@ -11,8 +11,8 @@ from orchestrator.binary.elf.stamps import abi_stamps, link_stamp
 from orchestrator.build.systems.detect import find_build_system
 from orchestrator.config.manifest import load_manifest
 from orchestrator.config.recipes import recipes
-from orchestrator.host.progress import Progress
 from orchestrator.packages import debian
+from tests.support.context import context
 from tests.support.projects import Staged, copy_project, crossarm, shell, stage_of, write_files
 from tests.support.tools import require_tool
 from tests.support.vendor import snapshot, vendor_built
@@ -151,7 +151,7 @@ def test_dependencies_variables_and_shared_libraries(tmp_path, arm_tools, system
 
 @SLOW
 def test_jemalloc_cross_builds_as_the_users_own_project(tmp_path, arm_tools):
-    with tarfile.open(debian.fetch(recipes()["jemalloc"].sources["5.3.0"], Progress())) as archive:
+    with tarfile.open(debian.fetch(recipes()["jemalloc"].sources["5.3.0"], context())) as archive:
         archive.extractall(tmp_path, filter="data")
     manifest = """
         name: jemalloc

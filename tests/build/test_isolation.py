@@ -10,9 +10,9 @@ from orchestrator.build import matrix, pipeline
 from orchestrator.build.systems import confinement
 from orchestrator.config.cells import cells_of
 from orchestrator.config.manifest import load_manifest
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain.providers import Request
 from tests.support.bundles import contents
+from tests.support.context import context
 from tests.support.projects import committed, crossarm, stage_of, write_files
 
 HEAD = "cmake_minimum_required(VERSION 3.20)\nproject(app C)\n"
@@ -87,7 +87,7 @@ def test_where_writes_cannot_be_watched_every_cell_has_a_copy(tmp_path, monkeypa
     before = files_of(project := write_files(tmp_path / "app", files))
     monkeypatch.setattr(confinement, "is_possible", lambda: False)
     (cell,) = cells_of(load_manifest(project), [], None)
-    assert pipeline.build(matrix.checked_plan(cell, Request(), Progress()), Progress()).passed
+    assert pipeline.build(matrix.checked_plan(cell, Request(), context()), context()).passed
     assert files_of(project) == before
 
 

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from orchestrator.build.systems.mirror import is_brought, mirror
+from tests.support.context import context
 from tests.support.projects import crossarm, shell, stage_of, write_files
 
 PROJECT = {
@@ -48,7 +49,7 @@ def test_the_copy_makes_up_for_what_make_does_not_notice(tmp_path):
 
     def object_survives():
         write_files(copy, {"a.o": ""})
-        mirror(source, copy, by_times=True)
+        mirror(source, copy, context().cache, by_times=True)
         return (copy / "a.o").exists()
 
     object_survives()

@@ -9,8 +9,8 @@ from orchestrator.binary.elf.reader import read_elf
 from orchestrator.config.targets import find_target
 from orchestrator.contract.version import Version
 from orchestrator.host.data import data_dir
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain import gcc, programs
+from tests.support.context import context
 from tests.support.projects import crossarm, shell, stage_of, write_files
 from tests.support.rendered import Rendered
 from tests.support.tools import require_file
@@ -235,7 +235,7 @@ def test_a_prebuilts_own_openmp_runtime_is_the_only_one(arm_tools, tmp_path):
     (tmp_path / "sdk/lib").mkdir(parents=True)
     runtime = Path(shutil.copy(arm_tools.runtime_dir / "libgomp.so.1", tmp_path / "sdk/lib"))
     runtime = runtime.rename(runtime.with_name("libgomp-0a1b2c3d.so.1"))
-    shell(programs.patchelf(Progress()), "--set-soname", runtime.name, runtime)
+    shell(programs.patchelf(context()), "--set-soname", runtime.name, runtime)
     source = {
         "t.c": "int omp_get_max_threads(void);\nint threads() { return omp_get_max_threads(); }"
     }
@@ -251,7 +251,7 @@ def test_a_prebuilts_own_openmp_runtime_is_the_only_one(arm_tools, tmp_path):
 
 
 def test_the_floor_rises_for_a_prebuilt_as_far_as_the_board_allows(arm_tools, tmp_path):
-    sysroot = gcc.sysroot(find_target("rpi4").arch, Version((2, 39)), Progress())
+    sysroot = gcc.sysroot(find_target("rpi4").arch, Version((2, 39)), context())
     source = {"r.c": "#include <stdlib.h>\nint below(int n) { return arc4random_uniform(n); }"}
     vendor_built(arm_tools, tmp_path / "sdk", source, "librandom.so", f"--sysroot={sysroot}")
     main = "int below(int);\nint main(void) { return below(1); }"

@@ -8,8 +8,8 @@ import pytest
 
 from orchestrator.build.relocation import relocate
 from orchestrator.host import environment
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain import programs
+from tests.support.context import context
 from tests.support.projects import crossarm, shell, stage_of, write_files
 
 _LIBRARY = {
@@ -97,7 +97,7 @@ def test_no_prefix_changes_nothing(tmp_path, prefix):
 
 def test_pkg_config_finds_the_moved_files(moved):
     env = os.environ | {"PKG_CONFIG_LIBDIR": str(moved / "lib/pkgconfig")}
-    said = shell(programs.pkg_config(Progress()), "--cflags", "--libs-only-L", "low", env=env)
+    said = shell(programs.pkg_config(context()), "--cflags", "--libs-only-L", "low", env=env)
     folders = [Path(flag[2:]).resolve() for flag in said.stdout.split()]
     assert folders == [moved / "include", moved / "lib"]
 

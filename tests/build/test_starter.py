@@ -8,6 +8,7 @@ import pytest
 from orchestrator.binary.elf.reader import read_elf
 from orchestrator.binary.elf.stamps import identity, link_stamp
 from orchestrator.host import download
+from tests.support.context import context
 from tests.support.projects import Staged, crossarm, shell, stage_of, write_files
 from tests.support.tools import require_tool
 
@@ -95,7 +96,7 @@ def test_clangd_understands_the_project(built):
 def test_a_new_cache_with_accents_in_its_path_works(arm_tools, tmp_path):
     home = tmp_path / "çaché"
     (home / "v1").mkdir(parents=True)
-    (home / "v1/downloads").symlink_to(download.store())
+    (home / "v1/downloads").symlink_to(download.store(context().cache))
     crossarm("init", tmp_path / "app")
     done = crossarm("-C", tmp_path / "app", "run", env={"CROSSARM_HOME": str(home)})
     assert "Installing gcc" in done.stderr

@@ -15,6 +15,7 @@ import pytest
 from orchestrator.build import readings
 from orchestrator.build.systems.mirror import mirror
 from tests.support import models
+from tests.support.context import context
 from tests.support.projects import CHECKOUT, crossarm, shell, stage_of, write_files
 from tests.support.vendor import vendor_built
 
@@ -422,13 +423,13 @@ def test_other_build_systems_miss_no_edit_and_no_altered_output(tmp_path, instal
 def test_a_copy_of_the_sources_follows_an_edit_that_keeps_size_and_time(tmp_path, by_times):
     source, copy = write_files(tmp_path / "source", {"main.c": "source-A"}), tmp_path / "copy"
     copy.mkdir()
-    mirror(source, copy, by_times=by_times)
+    mirror(source, copy, context().cache, by_times=by_times)
     (copy / "main.o").touch()
     (source / "main.c").chmod(0o600)
-    mirror(source, copy, by_times=by_times)
+    mirror(source, copy, context().cache, by_times=by_times)
     assert (copy / "main.o").exists()
     replace_unseen(source / "main.c", "source-A", "source-B")
-    mirror(source, copy, by_times=by_times)
+    mirror(source, copy, context().cache, by_times=by_times)
     assert (copy / "main.c").read_text() == "source-B"
     assert not (copy / "main.o").exists()
 
@@ -441,7 +442,7 @@ def test_a_copy_of_the_sources_leaves_out_what_crossarm_writes_among_them(tmp_pa
         tmp_path / "copy",
     )
     copy.mkdir()
-    mirror(source, copy)
+    mirror(source, copy, context().cache)
     assert {str(path.relative_to(copy)) for path in copy.glob("*/*")} == theirs
 
 

@@ -10,6 +10,7 @@ import pytest
 from orchestrator.binary.elf.reader import read_elf
 from orchestrator.bundle.reproducible.copies import fresh_cache
 from tests.support.bundles import assert_same, bundled, contents, home_with_downloads
+from tests.support.context import context
 from tests.support.projects import (
     CHECKOUT,
     Staged,
@@ -44,7 +45,7 @@ def first(tmp_path_factory):
 
 def test_another_folder_cache_and_umask_and_no_ccache(first, tmp_path):
     project = copy_project(PROJECT, tmp_path / ODD_FOLDER)
-    home = fresh_cache(tmp_path / "h")
+    home = fresh_cache(tmp_path / "h", context().cache)
     second = bundled(project, home=home, env=ELSEWHERE | NO_CCACHE, umask=0o077)
     assert_same(first / "dist" / second.name, second)
 
@@ -126,7 +127,7 @@ def test_the_default_project(tmp_path):
     crossarm("init", one)
     shutil.copytree(one, other)
     first = bundled(one, "-t", "rpi4")
-    home = fresh_cache(tmp_path / "h")
+    home = fresh_cache(tmp_path / "h", context().cache)
     assert_same(first, bundled(other, "-t", "rpi4", home=home, env=ELSEWHERE | NO_CCACHE))
 
 

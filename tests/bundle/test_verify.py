@@ -6,6 +6,7 @@ import pytest
 
 from orchestrator.binary.elf import archive, difference
 from orchestrator.bundle.reproducible import comparison, copies
+from tests.support.context import context
 from tests.support.projects import CHECKOUT, copy_project, crossarm, shell, write_files
 from tests.support.tools import require_tool
 
@@ -96,7 +97,7 @@ def test_a_copy_has_the_sources_and_the_neighbours_but_nothing_built(tmp_path):
     files = ("p/a.c", "p/build/own.mk", "p/build/x/.crossarm-build", "p/dist/old", "vendor/v.h")
     write_files(tmp_path / "in", dict.fromkeys(files, "text"))
     project = tmp_path / "in/p"
-    copy = copies.fresh_project(project, project, (), tmp_path / "out")
+    copy = copies.fresh_project(project, project, (), tmp_path / "out", context().cache)
     assert copy.name != project.name
     assert {str(p.relative_to(copy)) for p in copy.rglob("*")} == {"a.c", "build", "build/own.mk"}
     assert (copy / "../vendor/v.h").read_text() == "text"

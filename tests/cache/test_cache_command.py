@@ -20,6 +20,7 @@ from orchestrator.host import cache, download
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
 from orchestrator.packages import origins
+from tests.support.context import context
 from tests.support.projects import CHECKOUT, crossarm, write_files
 from tests.support.seeded import seeded
 
@@ -30,12 +31,14 @@ HEX = "0123456789abcdef"
 @pytest.fixture
 def root(tmp_path, monkeypatch):
     monkeypatch.setenv("CROSSARM_HOME", str(tmp_path / "home"))
-    return cache.folder()
+    return context().cache.folder()
 
 
 def tool(name, days_ago=0):
-    path = cache.folder("tools", name)
-    cache.filled(path, name, Progress(), lambda it: (it / "f").write_bytes(os.urandom(100_000)))
+    path = context().cache.folder("tools", name)
+    context().cache.filled(
+        path, name, Progress(), lambda it: (it / "f").write_bytes(os.urandom(100_000))
+    )
     for each in (path, cache.lock_of(path)):
         os.utime(each, (time.time() - days_ago * DAY,) * 2)
     return path
@@ -44,11 +47,11 @@ def tool(name, days_ago=0):
 def downloaded(tmp_path):
     (file := tmp_path / "file").write_bytes(b"content")
     sha256 = hashlib.sha256(b"content").hexdigest()
-    return download.fetch("file", sha256, lambda: [file.as_uri()], Progress(), "")
+    return download.fetch(context().cache, "file", sha256, lambda: [file.as_uri()], Progress(), "")
 
 
 def prune(**limits):
-    return pruning.prune(Limits(**limits), Progress(), wait=False)
+    return pruning.prune(Limits(**limits), context(), wait=False)
 
 
 def everything_in(folder):
@@ -69,11 +72,11 @@ def test_without_limits_only_leftovers_go(root, tmp_path):
     kept = [tool("old", 400), downloaded(tmp_path), root / f"ccache/a/b/{HEX * 2}"]
     write_files(root, dict.fromkeys([*leftovers, "tools/.half.lock", kept[2]], "x"))
     checkout = Origin(write_files(tmp_path / "checkout", {"a.c": ""}))
-    archive = download.stored(origins.stored(checkout, Progress()))
+    archive = download.stored(context().cache, origins.stored(checkout, context()))
     prune()
     assert [name for name in (*leftovers, archive) if (root / name).exists()] == []
     assert all(path.exists() for path in kept)
-    assert download.stored(origins.stored(checkout, Progress())).exists()
+    assert download.stored(context().cache, origins.stored(checkout, context())).exists()
 
 
 @pytest.mark.parametrize(
@@ -90,7 +93,7 @@ def test_the_least_recently_used_go_first(root, limits, left):
     for name, days_ago in {"new": 1, "old": 30, "older": 50, "used": 60}.items():
         tool(name, days_ago)
     cache._found_sound.clear()
-    cache.filled(root / "tools/used", "", Progress(), pytest.fail)
+    context().cache.filled(root / "tools/used", "", Progress(), pytest.fail)
     prune(**limits)
     assert sorted(path.name for path in root.glob("tools/[!.]*")) == left
     assert len(list(root.glob("tools/.*"))) == 2 * len(left)
@@ -114,7 +117,7 @@ def test_other_things_in_the_same_folder_stay(root, tmp_path):
     areas = "tools downloads downloads/s logs conan conan/p conan/p/b ccache bazel zig containers"
     theirs = [f"{area}/{name}" for area in areas.split() for name in ("notes.txt", "mine/f")]
     write_files(root, dict.fromkeys([*theirs, "../thesis.tex", "ccache/ccache.conf"], "theirs"))
-    cache.folder()
+    context().cache.folder()
     before = everything_in(tmp_path)
     tool("ours")
     assert [item.name for item in prune(everything=True)[0] if item.size] == ["ours"]
@@ -168,8 +171,8 @@ def test_verifying_reads_what_a_build_trusts_and_passes_nothing_unread(root, tmp
     report = json.loads(crossarm("cache", "verify", "--format", "json", status=1).stdout)
     assert {each["path"] for each in report["damaged"]} == {str(rotten), str(file)}
     assert [each["name"] for each in report["not_checked"]] == ["early"]
-    verify.repair(verify.verify(Progress()), Progress(), wait=False)
-    assert {item.path for item in inventory()} == {sound, early}
+    verify.repair(verify.verify(context()), context(), wait=False)
+    assert {item.path for item in inventory(context().cache)} == {sound, early}
 
 
 def test_sizes_are_shown_and_a_dry_run_removes_nothing(root):

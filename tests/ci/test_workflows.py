@@ -20,8 +20,8 @@ from orchestrator.config.manifest import load_manifest
 from orchestrator.config.pins import Pin
 from orchestrator.host import machine
 from orchestrator.host.errors import InputError
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain import conda
+from tests.support.context import context
 from tests.support.projects import CHECKOUT, crossarm, shell, write_files
 from tests.support.tools import require_tool
 
@@ -53,7 +53,7 @@ APP = {
 def actionlint():
     if machine.architecture() != "x86_64":
         return require_tool("actionlint")
-    return conda.install(ACTIONLINT, Progress()) / "bin/actionlint"
+    return conda.install(ACTIONLINT, context()) / "bin/actionlint"
 
 
 @pytest.fixture(scope="module")
@@ -212,7 +212,7 @@ def test_settings_are_remembered_and_edits_are_kept(tmp_path):
 def test_a_target_runs_natively_where_it_can(tmp_path, lines, runners, hosts):
     write_files(tmp_path, {"crossarm.yaml": f"name: app\n{lines}", "Makefile": ""})
     settings = Settings(".", **runners)
-    found = workflow_for(load_manifest(tmp_path), tmp_path, Service.GITHUB, settings, Progress())
+    found = workflow_for(load_manifest(tmp_path), tmp_path, Service.GITHUB, settings, context())
     assert [job.host for job in found.jobs] == hosts.split()
 
 

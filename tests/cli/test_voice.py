@@ -15,14 +15,13 @@ import termios
 from contextlib import suppress
 
 import pytest
-import typer
 
-from orchestrator.cli.app import application
+from orchestrator.cli import app
 from orchestrator.cli.tables import fitted
 from scripts import commands_page
 from tests.support.projects import CHECKOUT, crossarm, write_files
 
-COMMANDS = typer.main.get_command(application()).commands
+COMMANDS = {name: app.load_command(name) for name in app.COMMANDS}
 PAGES = [CHECKOUT / "README.md", *CHECKOUT.glob("docs/**/*.md"), *CHECKOUT.glob("examples/*/*.md")]
 WITHOUT_REPORT = {"init", "run", "ci", "render", "worker", "schema"}
 

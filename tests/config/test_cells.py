@@ -4,6 +4,8 @@ import itertools
 import json
 import re
 import threading
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -14,8 +16,9 @@ from orchestrator.config import matrix, yaml_reader
 from orchestrator.config.cells import as_word, cells_of, matching
 from orchestrator.config.manifest import read_manifest
 from orchestrator.config.targets import find_target
-from orchestrator.host import budget, settings
+from orchestrator.host import budget
 from orchestrator.host.errors import InputError
+from tests.support.context import context
 from tests.support.projects import CHECKOUT, write_files
 from tests.support.seeded import seeded
 
@@ -212,9 +215,9 @@ def test_a_huge_matrix_is_refused_before_it_is_expanded(tmp_path):
 def test_pieces_never_exceed_the_budget_and_a_round_uses_all_of_it(jobs, count, at_once):
     running, totals, done, guard = {}, [], [], threading.Lock()
 
-    def piece(number):
+    def piece(number, share):
         with guard:
-            running[number] = budget.within_share(99)
+            running[number] = share
             totals.append((sum(running.values()), len(running)))
         return number
 
@@ -222,13 +225,14 @@ def test_pieces_never_exceed_the_budget_and_a_round_uses_all_of_it(jobs, count, 
         with guard:
             done.append(running.pop(number))
 
-    budget.side_by_side([lambda n=n: piece(n) for n in range(count)], jobs, at_once, on_done)
+    budget.side_by_side([partial(piece, n) for n in range(count)], jobs, at_once, on_done)
     assert all(used <= jobs and pieces <= at_once for used, pieces in totals)
     assert (len(done), sum(done)) == (count, jobs * -(-count // min(jobs, at_once)))
 
 
-def test_a_share_limits_its_own_thread_only(monkeypatch):
+def test_a_share_limits_its_own_piece_only(monkeypatch):
     monkeypatch.setenv("CROSSARM_JOBS", "6")
-    shares = []
-    budget.side_by_side([settings.jobs] * 3, settings.jobs(), 2, shares.append)
+    shares, settings = [], context().settings
+    pieces = [lambda share: replace(settings, job_share=share).jobs()] * 3
+    budget.side_by_side(pieces, settings.jobs(), 2, shares.append)
     assert (sorted(shares), settings.jobs()) == ([3, 3, 6], 6)

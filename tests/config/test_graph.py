@@ -13,8 +13,9 @@ from orchestrator.config.pairs import Need, VersionRange
 from orchestrator.config.recipes import Recipe, RecipeBook, recipes
 from orchestrator.config.requirements import Requirement
 from orchestrator.contract.conflicts import RefusalError
-from orchestrator.host import machine, settings
+from orchestrator.host import machine
 from orchestrator.host.errors import InputError
+from tests.support.context import context
 from tests.support.projects import crossarm, write_files
 from tests.support.seeded import seeded
 from tests.support.vendor import vendor_built
@@ -164,7 +165,7 @@ def test_jobs_follow_free_memory(monkeypatch, gibibytes, jobs):
     monkeypatch.delenv("CROSSARM_JOBS", raising=False)
     monkeypatch.setattr(machine, "usable_cpus", lambda: 16)
     monkeypatch.setattr(machine, "available_memory", lambda: gibibytes << 30)
-    assert settings.jobs(recipes()["onnxruntime"].gibibytes_per_job) == jobs
+    assert context().settings.jobs(recipes()["onnxruntime"].gibibytes_per_job) == jobs
 
 
 def test_the_recipes_command_lists_versions_and_options(project):

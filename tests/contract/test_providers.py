@@ -13,6 +13,7 @@ from orchestrator.contract.resolve import resolve
 from orchestrator.contract.version import Version
 from orchestrator.host.errors import InputError
 from orchestrator.toolchain import zig
+from tests.support.context import context
 
 v = Version.parse
 GCC = Available((Compiler("gcc-14", "14.3.0", "a", v("3.4.33")),), (v("2.17"), v("2.28")))
@@ -41,7 +42,10 @@ def test_a_sysroot_sets_the_floor_and_its_content_enters_the_id():
 
 
 def test_zig_links_its_runtime_statically_and_all_of_a_musl_program():
-    glibc, musl = (contract(name, zig.available()) for name in ("beaglebone-black", "azure-sphere"))
+    glibc, musl = (
+        contract(name, zig.available(context().lock))
+        for name in ("beaglebone-black", "azure-sphere")
+    )
     assert glibc.process.cxx_runtime is musl.process.cxx_runtime is CxxRuntime.STATIC
     assert "-static" in flags.program_link(musl, None).before
     assert "-static" not in flags.program_link(glibc, None).before
@@ -62,7 +66,7 @@ def test_zig_links_its_runtime_statically_and_all_of_a_musl_program():
 )
 def test_what_zig_cannot_give_is_refused_by_its_key(wish):
     with pytest.raises(InputError, match=rf"abi\.{next(iter(wish))} .*zig"):
-        contract("beaglebone-black", zig.available(), **wish)
+        contract("beaglebone-black", zig.available(context().lock), **wish)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +84,7 @@ def test_what_zig_cannot_give_is_refused_by_its_key(wish):
 def test_a_prebuilt_must_have_the_toolchains_libraries(target, fact, value, rule):
     prebuilt = Demands("vendor", **{fact: Seen(value, "libvendor.a", "shows it")})
     if rule is None:
-        assert contract(target, zig.available(), prebuilt)
+        assert contract(target, zig.available(context().lock), prebuilt)
     else:
         with pytest.raises(RefusalError, match=rf"error\[{rule}\]"):
-            contract(target, zig.available(), prebuilt)
+            contract(target, zig.available(context().lock), prebuilt)

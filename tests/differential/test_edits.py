@@ -10,6 +10,7 @@ from orchestrator.host import atomic, cache
 from orchestrator.host.digest import digest
 from orchestrator.host.tree import files_under
 from tests.differential.sources import CONFIGURE_AC, SYSTEMS, File, Project
+from tests.support.context import context
 from tests.support.forked import crossarm
 from tests.support.projects import shell, stage_of, write_files
 from tests.support.tools import require_tool
@@ -93,5 +94,5 @@ def staged(folder, project):
 
 def forget(folder):
     for cell in (folder / "build").glob("rpi*"):
-        atomic.remove(cache.folder("bazel", digest(cell)))
+        atomic.remove(context().cache.folder("bazel", digest(cell)))
     shutil.rmtree(folder / "build")

@@ -19,10 +19,10 @@ from orchestrator.docker import engine_run
 from orchestrator.docker.engine import connected
 from orchestrator.doctor import machine as doctor
 from orchestrator.host import machine
-from orchestrator.host.progress import Progress
 from orchestrator.run.qemu import qemu_for
 from tests.support import containers, team_servers
 from tests.support.containers import BASE
+from tests.support.context import context
 from tests.support.projects import copy_project, crossarm, shell, stage_of, write_files
 from tests.support.team_servers import SECRET
 
@@ -301,7 +301,7 @@ def _emulator():
     """Lent to the container, as no binfmt handler may be registered."""
     if machine.architecture() == Arch.AARCH64:
         return {}
-    qemu = qemu_for(Arch.AARCH64, Progress())
+    qemu = qemu_for(Arch.AARCH64, context())
     prefix, libraries = qemu.parent.parent, machine.system_library("libc.so.6").parent
     loader = ["/host/ld-linux-x86-64.so.2", "--library-path", "/qemu/lib:/host"]
     return {

@@ -9,8 +9,8 @@ from orchestrator.build import plan
 from orchestrator.config.manifest import load_manifest
 from orchestrator.docker import dependencies, inside
 from orchestrator.host.errors import WorkError
-from orchestrator.host.progress import Progress
 from orchestrator.packages import conan_store
+from tests.support.context import context
 from tests.support.projects import write_files
 
 RECIPE = """
@@ -37,11 +37,11 @@ def built(folder, options):
         "recipes/vendor/deploy.key": "made-up-secret",
     }
     manifest = load_manifest(write_files(folder, files))
-    return dependencies.built(plan.plan(manifest, manifest.targets[0], Progress()), Progress())
+    return dependencies.built(plan.plan(manifest, manifest.targets[0], context()), context())
 
 
 def test_they_stay_behind_and_the_package_is_kept(tmp_path, monkeypatch):
-    with dependencies.archived(built(tmp_path / "project", {}), Progress()) as (archive,):
+    with dependencies.archived(built(tmp_path / "project", {}), context()) as (archive,):
         with tarfile.open(archive) as members:
             assert any(name.endswith("/es/kept.txt") for name in members.getnames())
         assert b"made-up-secret" not in archive.read_bytes()
@@ -50,7 +50,7 @@ def test_they_stay_behind_and_the_package_is_kept(tmp_path, monkeypatch):
     monkeypatch.setenv("CROSSARM_HOME", os.environ["CROSSARM_HOME"])  # the step changes it
     monkeypatch.setattr(inside, "_ARCHIVES", tmp_path / "archives")
     monkeypatch.setattr(inside, "_RESTORED", tmp_path / "restored")
-    inside._restore_packages()
+    inside._restore_packages(context())
     stored = conan_store.listing(next((tmp_path / "restored").glob("*/conan")))
     assert [each.is_package for each in stored if each.reference == "vendor/1.0"] == [True]
 
@@ -61,6 +61,6 @@ def test_a_package_that_records_a_secret_option_is_refused(tmp_path, monkeypatch
     references = built(tmp_path, "{login: '${SDK_TOKEN}'}")
     with (
         pytest.raises(WorkError, match=r"conaninfo.txt holds the value of \$\{SDK_TOKEN\}"),
-        dependencies.archived(references, Progress()),
+        dependencies.archived(references, context()),
     ):
         pass

@@ -11,16 +11,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orchestrator.cli.app import load_command
 from orchestrator.cli.in_docker import for_container
 from orchestrator.config import image
 from orchestrator.config.manifest import load_manifest
 from orchestrator.config.targets import find_target, shipped_board_names
 from orchestrator.contract.version import Version
-from orchestrator.docker import context_folder, engine, image_context, image_python
-from orchestrator.docker import mounts as sharing
+from orchestrator.docker import context_folder, engine, image_context, image_python, mounts
 from orchestrator.docker.image_context import Script
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
+from tests.support.context import context
 from tests.support.projects import CHECKOUT, crossarm, write_files
 from tests.support.seeded import seeded
 
@@ -126,16 +127,16 @@ def test_a_context_is_the_same_as_a_stream_and_as_a_folder(tmp_path):
     (tmp_path / "private").write_bytes(b"x" * 513)
     (tmp_path / "private").chmod(0o600)
     (tmp_path / "link").symlink_to("private")
-    context = {
+    files = {
         "Dockerfile": "# Rendered by crossarm\n",
         f"a/{'é' * 120}": tmp_path / "private",
         "a/b/link": tmp_path / "link",
         "a/run": Script(""),
     }
-    with tarfile.open(fileobj=io.BytesIO(b"".join(image_context.as_tar(context)))) as tar:
+    with tarfile.open(fileobj=io.BytesIO(b"".join(image_context.as_tar(files)))) as tar:
         tar.extractall(tmp_path / "streamed", filter="fully_trusted")
-    context_folder.write(context | {"a/stale": ""}, tmp_path / "written", Progress())
-    context_folder.write(context, tmp_path / "written", Progress())
+    context_folder.write(files | {"a/stale": ""}, tmp_path / "written", Progress())
+    context_folder.write(files, tmp_path / "written", Progress())
 
     def listing(root):
         return {
@@ -165,12 +166,15 @@ def test_a_folder_of_the_users_is_not_written_over(tmp_path, text):
 @pytest.mark.parametrize(
     ("given_line", "inside"),
     [
-        ("-C --docker build --docker -t rpi4", "build -t rpi4"),
-        ("-Cdir test --update-sysroot --docker -- --docker", "test -- --docker"),
+        ("build --docker -t rpi4 -trpi5 --update-sysroot", "build --target=rpi4 --target=rpi5"),
+        ("test --filter --docker --docker -vj1", "test --filter=--docker --jobs=1 --verbose"),
+        ("bundle --docker --format JSON -o ../out", "bundle --output=../out --format=json"),
+        ("test --timeout 0.5 --repeat 2 --locked", "test --repeat=2 --timeout=0.5 --locked"),
     ],
 )
 def test_the_command_line_is_passed_on(given_line, inside):
-    assert for_container(given_line.split()) == inside.split()
+    name, *words = given_line.split()
+    assert for_container(load_command(name).make_context(name, words)) == inside.split()
 
 
 def test_a_container_gets_what_the_manifest_names_and_nothing_else(tmp_path, monkeypatch):
@@ -182,8 +186,10 @@ def test_a_container_gets_what_the_manifest_names_and_nothing_else(tmp_path, mon
     monkeypatch.setenv("KIND", "models")
     monkeypatch.setenv("TOKEN", "secret")
     monkeypatch.chdir(folder)
-    arguments = ["build", "--target=../boards/b.yaml"]
-    shared = sharing.shared(load_manifest(folder), arguments, [Path("../out/new/junit.xml")])
+    targets = ["rpi4", "../boards/b.yaml"]
+    shared = mounts.shared(
+        load_manifest(folder), targets, [Path("../out/new/junit.xml")], context().settings
+    )
     found = {str(each.target.relative_to(tmp_path)): each.is_writable for each in shared.mounts}
     read = dict.fromkeys(("models", "common", "boards/b.yaml", "linked"), False)
     assert found == {"project": True, "out": True, **read}
@@ -193,8 +199,10 @@ def test_a_container_gets_what_the_manifest_names_and_nothing_else(tmp_path, mon
 
 def test_a_container_sees_the_whole_checkout_but_writes_only_in_the_project(tmp_path):
     (tmp_path / ".git").mkdir()
-    mounts = sharing.shared(load_manifest(project(tmp_path / "app")), [], []).mounts
-    found = {each.target: each.is_writable for each in mounts}
+    given = mounts.shared(
+        load_manifest(project(tmp_path / "app")), [], [], context().settings
+    ).mounts
+    found = {each.target: each.is_writable for each in given}
     assert found == {tmp_path: False, tmp_path / "app": True}
 
 
@@ -202,7 +210,7 @@ def test_a_container_sees_the_whole_checkout_but_writes_only_in_the_project(tmp_
 def test_a_mount_that_cannot_work_is_refused(tmp_path, path, said):
     manifest = load_manifest(project(tmp_path, f"image: {{mounts: [{path}]}}"))
     with pytest.raises(InputError, match=said):
-        sharing.shared(manifest, [], [])
+        mounts.shared(manifest, [], [], context().settings)
 
 
 def test_every_setting_is_documented():

@@ -22,9 +22,9 @@ from orchestrator.config.targets import find_target
 from orchestrator.doctor import examination, machine
 from orchestrator.doctor.checks import Check, State, attempt
 from orchestrator.doctor.target import check_target
-from orchestrator.host.progress import Progress
 from orchestrator.run import qemu
 from orchestrator.toolchain import gcc
+from tests.support.context import context
 from tests.support.projects import crossarm, write_files
 
 
@@ -37,7 +37,7 @@ def docker_socket(monkeypatch):
 
 
 def checked(tmp_path):
-    return list(check_target(Manifest(tmp_path, "", ()), find_target("graviton4"), Progress()))
+    return list(check_target(Manifest(tmp_path, "", ()), find_target("graviton4"), context()))
 
 
 def test_a_sound_machine_passes_without_docker(tmp_path):
@@ -74,7 +74,7 @@ def test_the_report_fits_a_narrow_terminal(monkeypatch, capsys, width):
 
 def test_a_full_disk_is_a_fault(tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1 << 29))
-    check = attempt("disk", lambda: machine.use_disk(tmp_path, "move it"))
+    check = attempt("disk", lambda: machine.use_disk(tmp_path, "move it", context().cache))
     assert (check.state, check.fix) == (State.FAULT, "make room, or move it")
     assert "0.5 GiB free" in check.detail
 

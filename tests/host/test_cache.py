@@ -3,9 +3,10 @@ import threading
 
 import pytest
 
-from orchestrator.host import cache, settings
+from orchestrator.host import cache
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
+from tests.support.context import context
 
 
 def test_an_interrupted_fill_leaves_nothing_to_be_reused(tmp_path):
@@ -14,8 +15,10 @@ def test_an_interrupted_fill_leaves_nothing_to_be_reused(tmp_path):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        cache.filled(tmp_path / "x", "x", Progress(), interrupted)
-    folder = cache.filled(tmp_path / "x", "x", Progress(), lambda it: (it / "whole").touch())
+        context().cache.filled(tmp_path / "x", "x", Progress(), interrupted)
+    folder = context().cache.filled(
+        tmp_path / "x", "x", Progress(), lambda it: (it / "whole").touch()
+    )
     assert [path.name for path in folder.glob("[!.]*")] == ["whole"]
 
 
@@ -24,7 +27,7 @@ def test_rivals_fill_a_folder_once(tmp_path):
 
     def rival():
         start.wait()
-        cache.filled(tmp_path / "x", "x", Progress(), fills.append)
+        context().cache.filled(tmp_path / "x", "x", Progress(), fills.append)
 
     threads = [threading.Thread(target=rival) for _ in range(4)]
     for thread in threads:
@@ -44,7 +47,7 @@ def filled_by_a_later_run(path):
     """Whether it had to be filled."""
     cache._found_sound.clear()
     fills = []
-    cache.filled(path, "x", Progress(), lambda folder: fills.append(fill(folder)))
+    context().cache.filled(path, "x", Progress(), lambda folder: fills.append(fill(folder)))
     return bool(fills)
 
 
@@ -85,7 +88,7 @@ def test_a_sound_folder_is_kept(tmp_path, change):
 def test_a_cache_path_that_tools_would_split_is_refused(monkeypatch, tmp_path, name):
     monkeypatch.setenv("CROSSARM_HOME", str(tmp_path / name))
     with pytest.raises(InputError, match="split or expand") as error:
-        settings.home()
+        _ = context().settings.home
     assert "CROSSARM_HOME" in error.value.hint
 
 
@@ -93,4 +96,4 @@ def test_a_cache_path_that_tools_would_split_is_refused(monkeypatch, tmp_path, n
 def test_a_bad_job_count_is_refused(monkeypatch, jobs):
     monkeypatch.setenv("CROSSARM_JOBS", jobs)
     with pytest.raises(InputError, match="CROSSARM_JOBS"):
-        settings.jobs()
+        context().settings.jobs()

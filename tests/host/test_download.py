@@ -6,6 +6,7 @@ import pytest
 from orchestrator.host import download
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
+from tests.support.context import context
 from tests.support.resuming_server import PIECE, serving_file
 
 BODY = random.Random(1).randbytes(8 * PIECE + 5)
@@ -20,12 +21,14 @@ def pauses(tmp_path, monkeypatch):
 
 
 def fetched(*addresses):
-    return download.fetch("x.tar", SHA256, lambda: addresses, Progress(), "hint").read_bytes()
+    return download.fetch(
+        context().cache, "x.tar", SHA256, lambda: addresses, Progress(), "hint"
+    ).read_bytes()
 
 
 def leave(content, suffix=".part"):
-    download.files_by_hash().mkdir(parents=True)
-    download.stored(SHA256).with_suffix(suffix).write_bytes(content)
+    download.files_by_hash(context().cache).mkdir(parents=True)
+    download.stored(context().cache, SHA256).with_suffix(suffix).write_bytes(content)
 
 
 @pytest.mark.parametrize(
@@ -48,7 +51,7 @@ def test_what_an_earlier_run_left_is_used_if_it_is_right(left, ranges, starts):
     with serving_file(BODY, ranges=ranges) as served:
         assert fetched(served.url) == BODY
     assert served.starts == starts
-    assert not list(download.files_by_hash().glob("*.part"))
+    assert not list(download.files_by_hash(context().cache).glob("*.part"))
 
 
 def test_a_connection_that_keeps_dropping_gets_there():
@@ -99,8 +102,8 @@ def test_offline_no_server_is_asked_or_looked_up(monkeypatch, tmp_path):
     with serving_file(BODY) as served:
         for attempt in (
             lambda: fetched(served.url),
-            lambda: download.read(served.url, 1 << 20),
-            lambda: download.fetch("x.tar", SHA256, looked_up, Progress(), ""),
+            lambda: download.read(context().settings, served.url, 1 << 20),
+            lambda: download.fetch(context().cache, "x.tar", SHA256, looked_up, Progress(), ""),
         ):
             with pytest.raises(WorkError, match=r"\.tar is not in the cache") as error:
                 attempt()

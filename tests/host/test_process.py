@@ -8,9 +8,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from orchestrator.host import cache, environment, process
+from orchestrator.host import environment, process
 from orchestrator.host.progress import Progress
 from tests.support import sessions
+from tests.support.context import context
 from tests.support.projects import write_files
 
 # Ninja gives each a group of its own. Bazel's get a session and an empty environment too.
@@ -32,8 +33,12 @@ FILES = {
     "holder.py": """
         import os, sys, threading
         from pathlib import Path
-        from orchestrator.host import cache, process
+        from orchestrator.host import process
+        from orchestrator.host.cache import Cache
         from orchestrator.host.progress import Progress
+        from orchestrator.host.settings import Settings
+
+        cache = Cache(Settings(os.environ))
 
         def run():
             process.stream([sys.argv[1], "-j4"], print, env=os.environ)
@@ -95,7 +100,7 @@ def test_ctrl_c_leaves_no_descendant(tmp_path, where):
 def test_a_killed_holders_lock_is_free_only_when_its_orphans_are_dead(tmp_path, kill):
     with at_work(tmp_path, "main") as (holder, pids):
         kill(holder.pid, signal.SIGKILL)
-        with cache.locked(tmp_path / "work", "it", Progress()):
+        with context().cache.locked(tmp_path / "work", "it", Progress()):
             assert not any(map(sessions.is_running, pids))
 
 
@@ -108,8 +113,8 @@ def test_a_timeout_also_ends_what_left_the_group():
 
 def test_a_server_that_a_finished_command_started_lives_on_and_holds_no_lock(tmp_path):
     lines = []
-    with cache.locked(tmp_path / "work", "it", Progress()):
+    with context().cache.locked(tmp_path / "work", "it", Progress()):
         process.stream(["sh", "-c", "sleep 600 >&- 2>&- & echo $!"], lines.append, env=os.environ)
-    with cache.locked(tmp_path / "work", "it", Progress()):
+    with context().cache.locked(tmp_path / "work", "it", Progress()):
         assert sessions.is_running(int(lines[0]))
     os.kill(int(lines[0]), signal.SIGKILL)

@@ -18,6 +18,7 @@ from orchestrator.host.output_folder import File, Link, OutputFolder
 from orchestrator.host.outputs import Found
 from orchestrator.host.progress import Progress
 from orchestrator.host.seals import Seal
+from tests.support.context import context
 from tests.support.projects import write_files
 
 OURS = REPORT.in_json('{"a": 1}') + "\n"
@@ -227,14 +228,14 @@ def test_the_folder_for_docker_is_checked_too():
 
 def test_compile_commands_follow_the_builds_until_somebody_edits_them():
     path = Path("build", shared_commands.NAME)
-    shared_commands.publish("[1]", path.parent)
+    shared_commands.publish("[1]", path.parent, context().cache)
     with shared_commands.kept(path.parent):
-        shared_commands.publish("[2]", path.parent)
+        shared_commands.publish("[2]", path.parent, context().cache)
     assert path.read_text() == "[1]"
-    shared_commands.publish("[3]", path.parent)
+    shared_commands.publish("[3]", path.parent, context().cache)
     assert path.read_text() == "[3]"
     path.write_text("[3, 4]")
-    shared_commands.publish("[5]", path.parent)
+    shared_commands.publish("[5]", path.parent, context().cache)
     assert path.read_text() == "[3, 4]"
 
 
@@ -242,5 +243,5 @@ def test_a_link_to_other_compile_commands_stays_a_link():
     write_files(Path(), {"build/own/commands.json": "[]\n"})
     (path := Path("build", shared_commands.NAME)).symlink_to("own/commands.json")
     with shared_commands.kept(path.parent):
-        shared_commands.publish("[1]", path.parent)
+        shared_commands.publish("[1]", path.parent, context().cache)
     assert (path.is_symlink(), path.read_text()) == (True, "[]\n")

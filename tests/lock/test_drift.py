@@ -21,6 +21,7 @@ from orchestrator.packages.sysroot import archives as signed
 from orchestrator.packages.sysroot.signatures import Keyring
 from tests.support import apt
 from tests.support.apt import Package
+from tests.support.context import context
 from tests.support.locks import Warnings, pinned, plans, refusal, relock, write_manifest
 from tests.support.projects import crossarm, shell, write_files
 from tests.support.server import serving
@@ -130,7 +131,9 @@ def test_each_kind_of_move_is_refused_with_both_sides_until_locked_again(tmp_pat
         before = (folder / lock_file.NAME).read_bytes()
         change()
         assert told in refusal(folder)
-        check.check(load_manifest(folder), plans(folder), progress := Warnings(), locked=False)
+        check.check(
+            load_manifest(folder), plans(folder), context(progress := Warnings()), locked=False
+        )
         assert told in " ".join(progress.seen[0].split())
         assert (folder / lock_file.NAME).read_bytes() == before
         relock(folder)
@@ -147,7 +150,7 @@ def test_what_does_not_change_the_bytes_is_no_drift(tmp_path):
     (moved / "b.c").unlink()
     (moved / "b.c").hardlink_to(moved / "a.c")
     assert refusal(moved) == refusal(moved, "rpi5") == refusal(moved, "graviton3") == ""
-    check.check(load_manifest(moved), plans(moved)[:1], Warnings(), locked=True)
+    check.check(load_manifest(moved), plans(moved)[:1], context(Warnings()), locked=True)
     assert "add x86-64-v2/" in refusal(moved, "x86-64-v2")
     relock(write_manifest(folder, requires=["answer"]))
     write_files(recipe, {"__pycache__/x.pyc": "", "conanfile.py~": "", "test_package/build/x": ""})

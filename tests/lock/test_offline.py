@@ -18,6 +18,7 @@ from orchestrator.lock import fetch
 from orchestrator.packages import derived, origins
 from orchestrator.toolchain import conda
 from tests.support import answer
+from tests.support.context import context
 from tests.support.locks import pinned, plans, refusal, relock, write_manifest
 from tests.support.projects import crossarm, shell, write_files
 from tests.support.server import serving
@@ -101,9 +102,12 @@ def test_no_command_needs_the_network_after_a_fetch(tmp_path, arm_tools, monkeyp
     vendor = {"include/vendor.h": b"int vendor(void);"}
     vendor["lib/libvendor.so"] = (folder / "libvendor.so").read_bytes()
     replies = {"/answer.tar": tarball(LIBRARY), "/vendor.tar": tarball(vendor)}
-    for pin in (*fetch.conda_pins(plans(write_manifest(folder))[0]), *fetch.native_pins()):
+    for pin in (
+        *fetch.conda_pins(plans(write_manifest(folder))[0], context().lock),
+        *fetch.native_pins(context().lock),
+    ):
         for path, sha256 in pin.packages.items():
-            replies[f"/{path}"] = conda.fetch(path, sha256, Progress()).read_bytes()
+            replies[f"/{path}"] = conda.fetch(path, sha256, context()).read_bytes()
     monkeypatch.setenv("CROSSARM_HOME", str(tmp_path / "home"))
     with serving(replies) as (address, _):
         monkeypatch.setenv("CROSSARM_CONDA_MIRROR", address)
@@ -119,7 +123,11 @@ def test_no_command_needs_the_network_after_a_fetch(tmp_path, arm_tools, monkeyp
     assert "staged" in shell(*command, "build", "--offline", "--locked").stdout
     assert shell(*command, "run", "--offline", "--locked").stdout == "42"
     assert "passed" in shell(*command, "test", "--offline", "--locked").stdout
-    assert all(download.has(each) for pin in fetch.native_pins() for each in pin.packages.values())
+    assert all(
+        download.has(context().cache, each)
+        for pin in fetch.native_pins(context().lock)
+        for each in pin.packages.values()
+    )
     if profiles:  # installing the build machine's compiler takes a while
         assert "instructions" in shell(*command, "profile", "--offline", "--locked").stdout
         monkeypatch.setenv("CROSSARM_OFFLINE", "1")
@@ -135,7 +143,7 @@ def test_an_ordinary_conan_recipe_builds_from_the_fetched_source(tmp_path):
         source = pinned([f"{address}/gone/a.tar", f"{address}/a.tar"], header)
         write_recipe(folder, RECIPE, source)
         assert relock(folder).of(Kind.SOURCE)[0].sha256 == source["sha256"]
-        fetch.for_plan(plans(folder)[0], Progress())
+        fetch.for_plan(plans(folder)[0], context())
     env = {"CROSSARM_OFFLINE": "1"}
     crossarm("-C", folder, "render", "--output", tmp_path / "out", env=env)
     assert list((tmp_path / "out").rglob("answer-config.cmake"))
@@ -156,10 +164,13 @@ def test_no_route_reaches_a_server_offline_and_each_names_what_is_missing(tmp_pa
         plain = plans(write_manifest(tmp_path, requires=["answer"]))[0]
         commit = Origin(GitCommit(f"{address}/a.git", "1" * 40))
         for route, missing in (
-            (lambda: wheels.fetch("a.whl", "0" * 64, ["a==1"], Progress(), ""), "a.whl"),
-            (lambda: origins.stored(commit, Progress()), "commit 1111"),
-            (lambda: derived.fetch_sources(plain.requirements[0], Progress()), "a.tar"),
-            (lambda: fetch.for_plan(plain, Progress()), r"\.conda"),
+            (
+                lambda: wheels.fetch(context().cache, "a.whl", "0" * 64, ["a==1"], Progress(), ""),
+                "a.whl",
+            ),
+            (lambda: origins.stored(commit, context()), "commit 1111"),
+            (lambda: derived.fetch_sources(plain.requirements[0], context()), "a.tar"),
+            (lambda: fetch.for_plan(plain, context()), r"\.conda"),
             (lambda: relock(write_manifest(tmp_path, sysroot={"packages": "zlib1g"})), "bookworm"),
         ):
             with pytest.raises(WorkError, match=f"{missing}.* is not in the cache") as raised:
@@ -180,19 +191,19 @@ def test_a_locked_commit_needs_only_the_download_store(tmp_path, monkeypatch):
     )
     assert relock(folder).of(Kind.SOURCE, "acl")[0].origin == f"commit {source['commit']}"
     shutil.rmtree(repository)
-    store = download.store()
+    store = download.store(context().cache)
     monkeypatch.setenv("CROSSARM_HOME", str(tmp_path / "second"))
-    shutil.copytree(store, download.store())
+    shutil.copytree(store, download.store(context().cache))
     assert refusal(folder) == ""
 
 
 def test_a_tool_installs_on_a_system_without_certificates(tmp_path, monkeypatch):
-    pin = pins.pins()["make"]
-    files = [conda.fetch(path, sha256, Progress()) for path, sha256 in pin.packages.items()]
+    pin = pins.pins(context().lock)["make"]
+    files = [conda.fetch(path, sha256, context()) for path, sha256 in pin.packages.items()]
     monkeypatch.setenv("CROSSARM_HOME", str(tmp_path / "home"))
-    download.files_by_hash().mkdir(parents=True)
+    download.files_by_hash(context().cache).mkdir(parents=True)
     for file in files:
-        shutil.copy(file, download.files_by_hash())
+        shutil.copy(file, download.files_by_hash(context().cache))
     for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
         monkeypatch.setenv(name, str(tmp_path / "none"))
-    assert "GNU Make" in shell(conda.install(pin, Progress()) / "bin/make", "--version").stdout
+    assert "GNU Make" in shell(conda.install(pin, context()) / "bin/make", "--version").stdout

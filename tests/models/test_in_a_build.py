@@ -12,6 +12,7 @@ from orchestrator.config.targets import find_target
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
 from tests.support import fixtures, models
+from tests.support.context import context
 from tests.support.projects import crossarm, stage_of, write_files
 
 WAIVER = "audit:\n  waivers: [{rule: model-version, file: '*.onnx', reason: Patched.}]\n"
@@ -44,7 +45,7 @@ def project(folder, manifest, files):
 
 def warnings_of(folder):
     progress = Warnings()
-    project_models.check(plan(load_manifest(folder), find_target("rpi4"), Progress()), progress)
+    project_models.check(plan(load_manifest(folder), find_target("rpi4"), context()), progress)
     return progress.texts
 
 

@@ -9,11 +9,11 @@ from contextlib import closing
 import pytest
 
 from orchestrator.cache import prune, verify
-from orchestrator.host import cache
 from orchestrator.host.errors import WorkError
-from orchestrator.host.progress import Progress, Step
+from orchestrator.host.progress import Step
 from orchestrator.packages import conan_home, conan_store
 from orchestrator.packages.remote import quarantine
+from tests.support.context import context
 from tests.support.projects import CHECKOUT, write_files
 
 RECIPE = """
@@ -35,7 +35,7 @@ def made_by_conan(tmp_path_factory):
     folder = write_files(tmp_path_factory.mktemp("conan"), {"answer/conanfile.py": RECIPE})
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CROSSARM_HOME", str(folder / "home"))
-        with conan_home.opened(os.environ, Progress()) as home:
+        with conan_home.opened(os.environ, context()) as home:
             (folder / "profile").write_text("[settings]\nos=Linux\n")
             arguments = ["create", str(folder / "answer"), f"--profile:all={folder}/profile"]
             home.run("building", [*arguments, "--no-remote"], folder / "log", Step())
@@ -45,7 +45,7 @@ def made_by_conan(tmp_path_factory):
 @pytest.fixture
 def home(made_by_conan, tmp_path, monkeypatch):
     monkeypatch.setenv("CROSSARM_HOME", str(tmp_path))
-    return shutil.copytree(made_by_conan, cache.folder("conan"))
+    return shutil.copytree(made_by_conan, context().cache.folder("conan"))
 
 
 def change_index(home, change):
@@ -89,8 +89,8 @@ def test_a_later_conans_index_is_not_taken_for_damaged_or_empty(home, change):
     for use in (
         lambda: conan_store.mend_home(home),
         lambda: quarantine.begin(home),  # or a remote's package would arrive unseen
-        lambda: prune.prune(prune.Limits(), Progress(), wait=False),
-        lambda: verify.verify(Progress()),
+        lambda: prune.prune(prune.Limits(), context(), wait=False),
+        lambda: verify.verify(context()),
     ):
         with pytest.raises(WorkError, match=r"Conan 2\.999") as raised:
             use()

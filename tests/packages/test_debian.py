@@ -5,8 +5,8 @@ import pytest
 from orchestrator.config.archives import DebianSource
 from orchestrator.host import download
 from orchestrator.host.errors import WorkError
-from orchestrator.host.progress import Progress
 from orchestrator.packages import debian
+from tests.support.context import context
 from tests.support.server import serving
 from tests.support.tools import require_tool
 
@@ -49,7 +49,7 @@ def test_mirrors_are_tried_in_order_and_only_once_the_file_is_kept(configure, re
     with serving(replies) as (address, asked):
         configure(address)
         for _ in range(2):
-            assert debian.fetch(SOURCE, Progress()).read_bytes() == BODY
+            assert debian.fetch(SOURCE, context()).read_bytes() == BODY
     assert asked == order
 
 
@@ -57,7 +57,7 @@ def test_a_machine_without_a_debian_mirror_uses_the_snapshot_archive(configure, 
     with serving({SNAPSHOT: BODY}) as (address, asked):
         configure(address, "deb {address}/ubuntu noble main")
         monkeypatch.delenv("CROSSARM_DEBIAN_MIRROR")
-        assert debian.fetch(SOURCE, Progress()).read_bytes() == BODY
+        assert debian.fetch(SOURCE, context()).read_bytes() == BODY
     assert asked == [SNAPSHOT]
 
 
@@ -66,7 +66,7 @@ def test_a_mirror_list_is_followed(configure, tmp_path):
     with serving({MACHINE: BODY}) as (address, asked):
         (tmp_path / "mirrors.list").write_text(f"{address}/debian\n")
         configure(address, f"deb mirror+file:{tmp_path}/mirrors.list bookworm main")
-        debian.fetch(SOURCE, Progress())
+        debian.fetch(SOURCE, context())
     assert asked == [USER, MACHINE]
 
 
@@ -74,9 +74,13 @@ def test_wrong_bytes_are_never_kept_and_passwords_never_shown(configure):
     with serving({USER: b"other bytes"}) as (address, _):
         configure(address.replace("//", "//me:secret@"))
         with pytest.raises(WorkError) as error:
-            debian.fetch(SOURCE, Progress())
+            debian.fetch(SOURCE, context())
     assert "wrong checksum" in error.value.message
     assert "HTTP 404" in error.value.message
     assert "secret" not in error.value.message
     assert "CROSSARM_DEBIAN_MIRROR" in error.value.hint
-    assert not [path for path in download.stored("x").parent.iterdir() if path.suffix != ".lock"]
+    assert not [
+        path
+        for path in download.stored(context().cache, "x").parent.iterdir()
+        if path.suffix != ".lock"
+    ]

@@ -16,9 +16,9 @@ from orchestrator.config.archives import GitCommit, Origin
 from orchestrator.config.manifest import load_manifest
 from orchestrator.host import download
 from orchestrator.host.errors import InputError, WorkError
-from orchestrator.host.progress import Progress
 from orchestrator.packages import derived, install, origins
 from tests.support.answer import LIBRARY, RECIPE
+from tests.support.context import context
 from tests.support.projects import crossarm, shell, write_files
 from tests.support.server import Dropped, serving
 
@@ -184,7 +184,9 @@ def home(tmp_path, monkeypatch):
 
 
 def packed(checkout):
-    with tarfile.open(download.stored(origins.stored(Origin(checkout), Progress()))) as tar:
+    with tarfile.open(
+        download.stored(context().cache, origins.stored(Origin(checkout), context()))
+    ) as tar:
         return {m.name: m.linkname or tar.extractfile(m).read().decode() for m in tar}
 
 
@@ -220,14 +222,14 @@ def test_git_asks_nothing_and_repeats_no_secret(tmp_path, home, monkeypatch):
     monkeypatch.setenv("GIT_SSH_COMMAND", shlex.quote(str(ssh)))
     monkeypatch.delenv("SSH_ASKPASS", raising=False)
     with pytest.raises(WorkError, match="asks false by force at 'https://h/r'"):
-        origins.stored(Origin(GitCommit("git@example.invalid:r", "1" * 40)), Progress())
+        origins.stored(Origin(GitCommit("git@example.invalid:r", "1" * 40)), context())
 
 
 def test_a_patched_recipe_keeps_its_scripts_and_takes_powershells_patch(project, home):
     folder = project(patches=["a.patch"])
     (folder / "a.patch").write_text(PATCH, encoding="utf-16")
     (folder / "recipes/answer/generate.sh").touch(0o555)
-    copy = derived.export_of(load_manifest(folder).requirements[0], Progress()).folder
+    copy = derived.export_of(load_manifest(folder).requirements[0], context()).folder
     assert (copy / "generate.sh").stat().st_mode & 0o100
     assert [each.read_text() for each in copy.rglob("a.patch")] == [PATCH]
 

@@ -12,9 +12,9 @@ from orchestrator.contract.model import Allocator, Sanitizer
 from orchestrator.contract.version import Version
 from orchestrator.host import environment
 from orchestrator.host.data import data_dir
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain import files, gcc, render
 from orchestrator.toolchain.wrappers import Setup
+from tests.support.context import context
 from tests.support.projects import shell
 from tests.support.tools import contract_for
 
@@ -41,7 +41,7 @@ def package_ids(tmp_path_factory):
         exact,
     ):
         conan("export", folder)
-    toolchain = gcc.install(contract_for("rpi4").abi, Progress())
+    toolchain = gcc.install(contract_for("rpi4").abi, context())
 
     @cache
     def ids(target, **requested_abi):
@@ -49,7 +49,7 @@ def package_ids(tmp_path_factory):
             contract_for(target, **requested_abi),
             tmp_path_factory.mktemp("profiles"),
         )
-        setup = Setup(contract, replace(toolchain, compiler=contract.abi.compiler))
+        setup = Setup(contract, replace(toolchain, compiler=contract.abi.compiler), context().cache)
         files.write(render.conan_files(setup, None, folder), folder)
         graph = conan(
             *("graph", "info", "--format=json"),

@@ -13,9 +13,9 @@ from orchestrator.config.targets import find_target
 from orchestrator.contract.model import Allocator
 from orchestrator.contract.version import Version
 from orchestrator.host.errors import InputError, WorkError
-from orchestrator.host.progress import Progress
 from orchestrator.packages.prebuilt.inspection import inspect
 from orchestrator.toolchain import gcc
+from tests.support.context import context
 from tests.support.projects import crossarm, shell, stage_of, write_files
 from tests.support.server import serving
 from tests.support.vendor import OLD_ABI, STATUS, snapshot, user_project, vendor_built
@@ -28,7 +28,7 @@ def read(tmp_path, monkeypatch, arm_tools):
     def read(entry, target="rpi4"):
         text = f"name: app\nprebuilt:\n  vendor: {entry}\n"
         manifest = read_manifest(yaml_reader.parse(text.encode(), "crossarm.yaml"), tmp_path)
-        return inspect(manifest.prebuilts[0], manifest, find_target(target), Progress())
+        return inspect(manifest.prebuilts[0], manifest, find_target(target), context())
 
     return read
 
@@ -146,7 +146,7 @@ def test_a_selected_library_brings_the_ones_it_needs(read, arm_tools, tmp_path):
 def test_the_glibc_that_it_needs_is_read_even_from_an_archive(
     arm_tools, tmp_path, monkeypatch, name, request
 ):
-    sysroot = gcc.sysroot(find_target("rpi4").arch, Version((2, 39)), Progress())
+    sysroot = gcc.sysroot(find_target("rpi4").arch, Version((2, 39)), context())
     source = "#define _GNU_SOURCE\n#include <stdlib.h>\nlong f(char *s) { return strtol(s, 0, 0); }"
     vendor_built(arm_tools, tmp_path / "sdk", {"f.c": source}, name, f"--sysroot={sysroot}")
     assert request.getfixturevalue("read")("sdk").demands.glibc.value == Version((2, 38))

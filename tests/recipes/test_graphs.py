@@ -8,9 +8,9 @@ import pytest
 from orchestrator.config.recipes import recipes
 from orchestrator.host import environment
 from orchestrator.host.data import data_dir
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain import files, gcc, render
 from orchestrator.toolchain.wrappers import Setup
+from tests.support.context import context
 from tests.support.projects import shell
 from tests.support.tools import contract_for
 
@@ -29,7 +29,7 @@ def conan(tmp_path_factory):
 
 def setup_for(target):
     contract = contract_for(target)
-    return Setup(contract, gcc.install(contract.abi, Progress()))
+    return Setup(contract, gcc.install(contract.abi, context()), context().cache)
 
 
 @pytest.mark.parametrize("target", ["rpi4", "native"])

@@ -8,6 +8,7 @@ from orchestrator.run.launch import launcher_for
 from orchestrator.run.recorder import Recorder
 from orchestrator.run.support_programs import compile_support_programs
 from orchestrator.toolchain import gcc
+from tests.support.context import context
 from tests.support.projects import copy_project, crossarm
 from tests.support.tools import contract_for
 
@@ -31,10 +32,12 @@ def recorder():
     @functools.cache
     def of(target):
         contract, progress = contract_for(target), Progress()
-        toolchain = gcc.install(contract.abi, progress)
+        toolchain = gcc.install(contract.abi, context(progress))
         launcher = launcher_for(
-            contract.target, contract.abi.libc_floor, [toolchain.runtime], progress
+            contract.target, contract.abi.libc_floor, [toolchain.runtime], context(progress)
         )
-        return Recorder(contract.target, launcher, compile_support_programs(toolchain, progress))
+        return Recorder(
+            contract.target, launcher, compile_support_programs(toolchain, context(progress))
+        )
 
     return of

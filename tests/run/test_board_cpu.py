@@ -21,6 +21,7 @@ from orchestrator.run.launch import Cpu, Needs, launcher_for, launcher_on_root
 from orchestrator.run.recorder import Recorder
 from orchestrator.run.support_programs import compile_aid, compile_support_programs
 from orchestrator.toolchain import gcc, providers
+from tests.support.context import context
 from tests.support.tools import contract_for, require_file
 
 SOURCE = Path(__file__).with_name("board_cpu.c")
@@ -56,7 +57,10 @@ def start(tmp_path_factory):
     @functools.cache
     def built(arch, flags):
         abi = contract_for("rpi4" if arch is Arch.AARCH64 else "x86-64-v2").abi
-        toolchain, program = gcc.install(abi, progress), folder / f"app-{arch}{''.join(flags)}"
+        toolchain, program = (
+            gcc.install(abi, context(progress)),
+            folder / f"app-{arch}{''.join(flags)}",
+        )
         compile_aid(toolchain, SOURCE, program, "-pthread", *flags)
         return abi, toolchain, program
 
@@ -64,8 +68,12 @@ def start(tmp_path_factory):
         target = find_target(name)
         abi, toolchain, program = built(target.arch, flags)
         needs = Needs(starts_programs=arguments[:1] in (("exec",), ("spawn",), ("system",)))
-        launcher = launcher_for(target, abi.libc_floor, [toolchain.runtime], progress, needs)
-        recorder = Recorder(target, launcher, compile_support_programs(toolchain, progress))
+        launcher = launcher_for(
+            target, abi.libc_floor, [toolchain.runtime], context(progress), needs
+        )
+        recorder = Recorder(
+            target, launcher, compile_support_programs(toolchain, context(progress))
+        )
         return ended(recorder, program, arguments)
 
     return started
@@ -124,13 +132,13 @@ def test_aes_is_named_however_it_is_reached(start, way, flags):
 
 def test_a_profile_counts_no_instruction_that_was_refused(tmp_path):
     target, progress = find_target("rpi4"), Progress()
-    toolchain = gcc.install(contract_for("rpi4").abi, progress)
+    toolchain = gcc.install(contract_for("rpi4").abi, context(progress))
     compile_aid(toolchain, SOURCE, tmp_path / "app", "-pthread")
-    subject = subjects.already_built(tmp_path / "app", target, None, progress)
+    subject = subjects.already_built(tmp_path / "app", target, None, context(progress))
 
     def profiled(way):
         request = counting.Request((way, a64("aes")), None, (), lambda _: None)
-        return counting.profile(subject, request, target.board.roofs, progress)
+        return counting.profile(subject, request, target.board.roofs, context(progress))
 
     assert profiled("probe").totals.features.keys() == {"fp", "asimd"}
     with pytest.raises(WorkError, match="needs the CPU feature aes"):
@@ -138,7 +146,7 @@ def test_a_profile_counts_no_instruction_that_was_refused(tmp_path):
 
 
 def test_a_board_that_qemu_has_as_it_is_gets_no_plugin_but_a_word_on_its_pages(tmp_path):
-    launcher = launcher_on_root(find_target("rpi5"), tmp_path, Progress(), Needs())
+    launcher = launcher_on_root(find_target("rpi5"), tmp_path, context(), Needs())
     assert "-plugin" not in launcher.prefix
     assert "Pages are 4K here and 16K on the board" in launcher.description
 
@@ -151,7 +159,7 @@ def test_without_a_compiler_for_the_plugin_the_launcher_says_what_it_lets_pass(
 
     monkeypatch.setattr(providers, "default_setup", refuse)
     monkeypatch.setattr(qemu, "_FLAGS", (str(tmp_path),))
-    launcher = launcher_on_root(find_target("rpi4"), tmp_path, Progress(), Needs())
+    launcher = launcher_on_root(find_target("rpi4"), tmp_path, context(), Needs())
     assert "QEMU runs aes pmull sha1 sha2, which the board lacks" in launcher.description
     assert "gcc is not in the cache" in launcher.description
 
@@ -183,19 +191,19 @@ def test_avx2_is_named_however_it_is_reached(start, large_x86, way, flags):
 
 
 def test_the_libraries_of_a_root_are_not_mixed_with_this_machines(large_x86, tmp_path):
-    toolchain = gcc.install(contract_for("x86-64-v2").abi, Progress())
+    toolchain = gcc.install(contract_for("x86-64-v2").abi, context())
     compile_aid(toolchain, SOURCE, tmp_path / "app", "-pthread")
     target = find_target("x86-64-v2")
-    launcher = launcher_on_root(target, toolchain.sysroot, Progress(), Needs())
+    launcher = launcher_on_root(target, toolchain.sysroot, context(), Needs())
     assert ended(Recorder(target, launcher, None), tmp_path / "app", ["spawn", "c3"]).status == 0
 
 
 def test_timing_takes_the_real_cpu_and_so_does_a_machine_without_qemu(large_x86, monkeypatch):
     target, floor = find_target("x86-64-v2"), contract_for("x86-64-v2").abi.libc_floor
-    assert launcher_for(target, floor, [], Progress(), Needs(Cpu.REAL)).emulator is None
+    assert launcher_for(target, floor, [], context(), Needs(Cpu.REAL)).emulator is None
     monkeypatch.setattr(qemu, "_obstacles", {})
     monkeypatch.setattr(qemu, "qemu_for", lambda *_: Path(shutil.which("true")))
-    launcher = launcher_for(target, floor, [], Progress())
+    launcher = launcher_for(target, floor, [], context())
     assert launcher.emulator is None
     assert "avx2" in launcher.description
     assert "install qemu-user" in launcher.description
@@ -235,7 +243,7 @@ def test_a_32_bit_system_lacks_what_its_board_lacks(tmp_path):
 
     def on(board, *arguments):
         target = find_target(f"{board}/debian12-armhf")
-        launcher = launcher_on_root(target, tmp_path, Progress(), Needs())
+        launcher = launcher_on_root(target, tmp_path, context(), Needs())
         return ended(Recorder(target, launcher, None), program, arguments)
 
     assert on("rpi4", "probe", *codes).output.split() == 2 * (len(lines) * ["0"] + 4 * ["-1"])

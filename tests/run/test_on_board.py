@@ -21,6 +21,7 @@ from orchestrator.host.progress import Progress
 from orchestrator.run.remote.copying import copy_changes
 from orchestrator.run.remote.jobs import Site
 from orchestrator.run.ssh import Address, Connection, connected
+from tests.support.context import context
 from tests.support.projects import copy_project, crossarm, write_files
 from tests.support.sshd import free_port, serving_ssh
 
@@ -72,7 +73,7 @@ def on_board(sshd, project):
 @pytest.fixture
 def connection(sshd, monkeypatch):
     monkeypatch.setenv("CROSSARM_SSH", sshd.env["CROSSARM_SSH"])
-    with connected(Address.parse("board")) as opened:
+    with connected(Address.parse("board"), context().settings) as opened:
         yield opened
 
 

@@ -7,7 +7,7 @@ import sys
 import tarfile
 from pathlib import Path
 
-from orchestrator.host import cache
+from tests.support.context import context
 from tests.support.projects import shell
 
 
@@ -35,8 +35,10 @@ def assert_same(one, other):
 
 def home_with_downloads(home):
     """Even the compilers will be installed again."""
-    cache.folder("downloads").mkdir(parents=True, exist_ok=True)  # the cache may be cold
-    shutil.copytree(cache.folder("downloads"), home / "v1/downloads", copy_function=_link_or_copy)
+    context().cache.folder("downloads").mkdir(parents=True, exist_ok=True)  # the cache may be cold
+    shutil.copytree(
+        context().cache.folder("downloads"), home / "v1/downloads", copy_function=_link_or_copy
+    )
     return home
 
 

@@ -16,10 +16,10 @@ from pathlib import Path
 import docker
 import pytest
 
-from orchestrator.host import cache, settings
 from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress
 from orchestrator.packages.debian import machine_mirrors
+from tests.support.context import context
 from tests.support.server import Typed, serving
 from tests.support.tools import require_file, require_tool
 
@@ -139,14 +139,14 @@ def _base_tarball():
     """Debian's packages, unpacked and no more, which is enough and takes seconds."""
 
     def fill(folder):
-        mirror = settings.debian_mirror() or machine_mirrors()[0]
+        mirror = context().settings.debian_mirror or machine_mirrors()[0]
         argv = [require_tool("mmdebstrap"), "--quiet", "--variant=extract"]
         argv += [f"--include={_BASE_PACKAGES}", '--aptopt=Acquire::Languages "none"']
         argv += ["bookworm", folder / "base.tar", f"deb {mirror} bookworm main"]
         subprocess.run(argv, check=True)
 
-    folder = cache.folder("unpacked", f"test-base-{digest(_BASE_PACKAGES)}")
-    return cache.filled(folder, "the base image", Progress(), fill) / "base.tar"
+    folder = context().cache.folder("unpacked", f"test-base-{digest(_BASE_PACKAGES)}")
+    return context().cache.filled(folder, "the base image", Progress(), fill) / "base.tar"
 
 
 def _sha256(content):

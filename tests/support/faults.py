@@ -17,9 +17,9 @@ from pathlib import Path
 
 from orchestrator.config.pins import pins
 from orchestrator.host import cache
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain import conda, programs
 from tests.support import sessions
+from tests.support.context import context
 from tests.support.projects import stage_of, write_files
 from tests.support.resuming_server import Served, serving_file
 
@@ -206,15 +206,15 @@ class Lab:
 
 def _lend_tools(lab):
     """Those of the tests' own cache, but for patchelf, whose packages make a mirror."""
-    programs.make(Progress())
-    programs.pkg_config(Progress())
+    programs.make(context())
+    programs.pkg_config(context())
     (lab.cache / "tools").mkdir(parents=True)
-    for tool in filter(cache.is_filled, cache.folder("tools").iterdir()):
+    for tool in filter(cache.is_filled, context().cache.folder("tools").iterdir()):
         if not tool.name.startswith("patchelf"):
             (lab.cache / "tools" / tool.name).symlink_to(tool)
-    for path, sha256 in pins()["patchelf"].packages.items():
+    for path, sha256 in pins(context().lock)["patchelf"].packages.items():
         (link := lab.logs / "mirror" / path).parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(conda.fetch(path, sha256, Progress()))
+        link.symlink_to(conda.fetch(path, sha256, context()))
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from orchestrator.audit.subject import open_subject
 from orchestrator.binary.loader.linker import LinkOutput
 from orchestrator.config.targets import find_target
 from orchestrator.config.waivers import Waiver
-from orchestrator.host.progress import Progress
+from tests.support.context import context
 from tests.support.tools import require_tool
 
 # The newest system, whose libstdc++ is as new as the pinned compiler's.
@@ -94,7 +94,7 @@ def audit(*paths, target=TARGET, **options):
 
 def audit_and_run(path, target):
     with open_subject([path], find_target(target)) as subject:
-        return judge(subject, observed=smoke_test_findings(subject, (), Progress()))
+        return judge(subject, observed=smoke_test_findings(subject, (), context()))
 
 
 def findings_of(report, rule):

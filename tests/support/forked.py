@@ -9,7 +9,7 @@ from pathlib import Path
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
-        *("pytest", __name__, "orchestrator.cli.app", "orchestrator.cli.cells"),
+        *("pytest", __name__, "orchestrator.cli.build", "orchestrator.cli.bundle"),
         *("orchestrator.build.stage.restage", "orchestrator.bundle.assembly"),
         "orchestrator.audit.rules.instruction_set",
     ]

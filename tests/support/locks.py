@@ -7,10 +7,12 @@ from orchestrator.build import plan
 from orchestrator.config.cells import cells_of
 from orchestrator.config.manifest import load_manifest
 from orchestrator.config.targets import find_target
+from orchestrator.docker import base
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.lock import check, resolve
 from orchestrator.toolchain.providers import Request
+from tests.support.context import context
 from tests.support.projects import write_files
 
 
@@ -32,19 +34,24 @@ def write_manifest(folder, **keys):
 
 
 def relock(folder, progress=None, **options):
-    return resolve.relock(load_manifest(folder), progress or Progress(), **options).new
+    return resolve.relock(
+        load_manifest(folder), base.lock_entries, context(progress), **options
+    ).new
 
 
 def plans(folder, *targets, **request):
     cells = cells_of(load_manifest(folder), [find_target(each) for each in targets])
-    return [plan.plan(c.manifest, c.target, Progress(), Request(**request)) for c in cells]
+    locked = context().following_lock_of(folder)
+    return [plan.plan(c.manifest, c.target, locked, Request(**request)) for c in cells]
 
 
 def refusal(folder, *targets, **request):
     """What `build --locked` would say, on one line; empty if it would go ahead."""
     planned = plans(folder, *targets, **request)
     try:
-        check.check(load_manifest(folder), planned, Progress(), locked=True)
+        check.check(
+            load_manifest(folder), planned, context().following_lock_of(folder), locked=True
+        )
     except WorkError as error:
         return " ".join(f"{error.message} {error.hint}".split())
     return ""

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.config.targets import find_target
-from orchestrator.host.progress import Progress
 from orchestrator.run.launch import launcher_for
 from orchestrator.toolchain import gcc
+from tests.support.context import context
 from tests.support.tools import contract_for
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -71,8 +71,8 @@ class Staged:
 
     def run(self, *arguments, program=None, env=None, stdin=b""):
         contract = contract_for(self.target)
-        runtime = gcc.install(contract.abi, Progress()).runtime
-        launcher = launcher_for(contract.target, contract.abi.libc_floor, [runtime], Progress())
+        runtime = gcc.install(contract.abi, context()).runtime
+        launcher = launcher_for(contract.target, contract.abi.libc_floor, [runtime], context())
         programs = self.folder / "bin"
         path = programs / program if program else next(programs.iterdir())
         return subprocess.run(

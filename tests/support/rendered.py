@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.build import install
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain import files, gcc, render
 from orchestrator.toolchain.wrappers import Setup
+from tests.support.context import context
 from tests.support.projects import shell
 from tests.support.tools import contract_for
 
@@ -19,8 +19,8 @@ class Rendered:
     @classmethod
     def of(cls, target, folder, **requested_abi):
         contract = contract_for(target, **requested_abi)
-        setup = Setup(contract, gcc.install(contract.abi, Progress()))
-        files.write(install.project_files(setup, folder, Progress()), folder)
+        setup = Setup(contract, gcc.install(contract.abi, context()), context().cache)
+        files.write(install.project_files(setup, folder, context()), folder)
         files.write(render.conan_files(setup, None, folder), folder)
         return cls(folder, setup.triplet)
 

@@ -2,13 +2,13 @@
 
 import shlex
 
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain import gcc
+from tests.support.context import context
 from tests.support.tools import contract_for
 
 
 def pinned(target="rpi4"):
-    return gcc.install(contract_for(target).abi, Progress())
+    return gcc.install(contract_for(target).abi, context())
 
 
 def script(path, text):

@@ -6,9 +6,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.host import cache
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain import gcc, programs
+from tests.support.context import context
 from tests.support.projects import crossarm, shell, stage_of, write_files
 from tests.support.team_servers import SECRET
 from tests.support.tools import contract_for
@@ -128,14 +127,14 @@ class Machine:
 
 def new_machine(folder, files):
     """With the tools of the tests' own cache, so that nothing is downloaded or unpacked."""
-    toolchain = gcc.install(contract_for(TARGET).abi, Progress())
-    others = (programs.patchelf(Progress()), programs.qemu(toolchain.arch, Progress()))
+    toolchain = gcc.install(contract_for(TARGET).abi, context())
+    others = (programs.patchelf(context()), programs.qemu(toolchain.arch, context()))
     paths = (toolchain.prefix, toolchain.sysroot, toolchain.ccache, *others)
-    machine, tools = Machine(folder), cache.folder("tools")
+    machine, tools = Machine(folder), context().cache.folder("tools")
     (machine.home / "v1/tools").mkdir(parents=True)
     how = "-al" if tools.stat().st_dev == folder.stat().st_dev else "-a"
     names = [path.relative_to(tools).parts[0] for path in paths]
     shell("cp", how, *(tools / name for name in names), machine.home / "v1/tools")
-    os.symlink(cache.folder("downloads"), machine.home / "v1/downloads")  # noqa: PTH211
+    os.symlink(context().cache.folder("downloads"), machine.home / "v1/downloads")  # noqa: PTH211
     write_files(machine.project, files)
     return machine

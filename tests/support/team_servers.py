@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from orchestrator.host import cache
 from orchestrator.host.progress import Progress
+from tests.support.context import context
 from tests.support.projects import shell
 from tests.support.tools import require_tool
 
@@ -124,8 +124,10 @@ def _running(argv, port, folder, setting, env=None):
 def conan_server(folder):
     """It brings a Conan of its own, so it is installed apart."""
     pip = [sys.executable, "-m", "pip", "install", "--quiet", _CONAN_SERVER, "--target"]
-    place = cache.folder("tools", f"{_CONAN_SERVER.replace('==', '-')}-{sys.version_info.minor}")
-    cache.filled(place, "conan_server", Progress(), lambda target: shell(*pip, target))
+    place = context().cache.folder(
+        "tools", f"{_CONAN_SERVER.replace('==', '-')}-{sys.version_info.minor}"
+    )
+    context().cache.filled(place, "conan_server", Progress(), lambda target: shell(*pip, target))
     port = free_port()
     folder.mkdir(parents=True)
     (folder / "server.conf").write_text(_CONAN_SETTINGS.format(port=port))

@@ -11,9 +11,9 @@ from orchestrator.config import pins
 from orchestrator.config.targets import find_target
 from orchestrator.contract.inputs import RequestedAbi
 from orchestrator.contract.resolve import resolve
-from orchestrator.host.progress import Progress
 from orchestrator.run.launch import launcher_for
 from orchestrator.toolchain import gcc
+from tests.support.context import context
 
 
 @dataclass(frozen=True)
@@ -33,12 +33,14 @@ class Tools:
 
 def contract_for(target, **requested_abi):
     found = find_target(target)
-    return resolve(found, RequestedAbi(**requested_abi), pins.available(found.arch)).contract
+    return resolve(
+        found, RequestedAbi(**requested_abi), pins.available(context().lock, found.arch)
+    ).contract
 
 
 def plain_tools(target, folder):
     contract = contract_for(target)
-    toolchain = gcc.install(contract.abi, Progress())
+    toolchain = gcc.install(contract.abi, context())
     for name in ("gcc", "g++"):
         script = folder / name
         script.write_text(
@@ -46,7 +48,7 @@ def plain_tools(target, folder):
         )
         script.chmod(0o755)
     launcher = launcher_for(
-        contract.target, contract.abi.libc_floor, [toolchain.runtime], Progress()
+        contract.target, contract.abi.libc_floor, [toolchain.runtime], context()
     )
     return Tools(
         cc=folder / "gcc",

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain import compile_keys, programs
+from tests.support.context import context
 from tests.support.projects import shell, write_files
 from tests.support.rendered import Rendered
 
@@ -67,7 +67,7 @@ def test_odd_names_are_cached(rpi4, tmp_path):
 def test_a_projects_own_ccache_does_not_answer_for_the_wrapper(rpi4, tmp_path):
     source, text, before, after = EDITS["shadow"]
     env = written(tmp_path, {source: text, "near/x": "", **before})
-    compiler = [programs.ccache(Progress()), rpi4.cc]
+    compiler = [programs.ccache(context()), rpi4.cc]
     old = compiled(compiler, tmp_path, source, **compile_keys.without_outer_caches(env))
     write_files(tmp_path, after)
     assert compiled(compiler, tmp_path, source, **compile_keys.without_outer_caches(env)) != old

@@ -9,8 +9,8 @@ from orchestrator.config import cpus, pins
 from orchestrator.config.targets import board_names, find_target, systems
 from orchestrator.contract import cpu
 from orchestrator.contract.target import Arch
-from orchestrator.host.progress import Progress
 from orchestrator.run.qemu import qemu_for
+from tests.support.context import context
 from tests.support.fixtures import audit
 from tests.support.projects import shell
 from tests.support.tools import require_tool
@@ -42,9 +42,9 @@ def test_gcc_can_tune_for_every_core(target, tools, request):
 def test_qemu_has_the_instructions_that_the_table_lists(arm_tools, tmp_path):
     (tmp_path / "a.c").write_text(PRINT_HWCAPS)
     shell(arm_tools.cc, "-static", "a.c", cwd=tmp_path)
-    family, qemu = cpus.family(Arch.AARCH64), qemu_for(Arch.AARCH64, Progress())
+    family, qemu = cpus.family(Arch.AARCH64), qemu_for(Arch.AARCH64, context())
     # Another release than the pinned one has fewer CPUs.
-    for name in family.qemu if "qemu-aarch64" in pins.pins() else ["cortex-a53"]:
+    for name in family.qemu if "qemu-aarch64" in pins.pins(context().lock) else ["cortex-a53"]:
         words = shell(qemu, "-cpu", name, tmp_path / "a.out").stdout.split()
         seen = {
             feature

@@ -13,11 +13,11 @@ from orchestrator.config.targets import find_target
 from orchestrator.contract.version import Version
 from orchestrator.host import machine
 from orchestrator.host.errors import InputError, WorkError
-from orchestrator.host.progress import Progress
 from orchestrator.run import launch, qemu
 from orchestrator.toolchain import features
 from orchestrator.toolchain.providers import Request
 from tests.support import sdks
+from tests.support.context import context
 from tests.support.projects import crossarm, shell, stage_of, write_files
 
 GREETER = {
@@ -39,7 +39,7 @@ def planned(tmp_path):
     def planned(toolchain, target="rpi4", more="", **request):
         write_files(tmp_path, {"crossarm.yaml": f"name: app\ntoolchain: {toolchain}\n{more}"})
         return plan.plan(
-            load_manifest(tmp_path), find_target(target), Progress(), Request(**request)
+            load_manifest(tmp_path), find_target(target), context(), Request(**request)
         )
 
     return planned
@@ -64,7 +64,7 @@ def test_an_arm_host_uses_its_own_pins_and_runs_what_its_cpu_can(planned, monkey
     assert planned("auto", "x86-64-v2").contract.abi.compiler.name == "zig"
     assert planned("auto", emulated=True).contract.abi == abi
     same, smaller, larger = (
-        launch.launcher_for(find_target(name), abi.libc_floor, [], Progress())
+        launch.launcher_for(find_target(name), abi.libc_floor, [], context())
         for name in ("rpi5", "rpi4", "graviton3")
     )
     assert (same.prefix, smaller.prefix[0], larger.prefix[0]) == ([], *2 * ["qemu-aarch64"])
@@ -151,7 +151,7 @@ def test_an_sdk_gives_its_sysroot_and_flags_but_not_its_cpu(planned, tmp_path, m
     compiler = found.contract.abi.compiler
     assert (compiler.version, compiler.glibcxx) == (real.compiler.version, real.compiler.glibcxx)
     assert str(found.contract.abi.libc_floor) == "2.28"
-    toolchain = install.toolchain_setup(found, Progress()).toolchain
+    toolchain = install.toolchain_setup(found, context()).toolchain
     assert toolchain.board_root == real.sysroot
     assert toolchain.driver_flags == ("-fstack-protector-strong",)
     assert toolchain.program("strip").name == "aarch64-poky-linux-strip"
@@ -173,19 +173,19 @@ def test_old_binutils_still_build_a_stamped_program(tmp_path):
 def test_the_assembler_is_asked_apart_from_the_compiler(planned, tmp_path):
     sdks.vendor_folder(tmp_path / "vendor", *sdks.old_binutils(tmp_path / "old"))
     with pytest.raises(WorkError, match=r"kernels needs asimddp, .* but its assembler does not"):
-        install.toolchain_setup(planned("./vendor", more="requires: {kernels: {}}"), Progress())
+        install.toolchain_setup(planned("./vendor", more="requires: {kernels: {}}"), context())
 
 
 def test_a_compiler_without_a_features_intrinsics_is_named(planned, tmp_path):
     sdks.vendor_folder(tmp_path / "vendor", "-U__ARM_FEATURE_DOTPROD")
     with pytest.raises(WorkError, match=r"kernels needs asimddp, which the compiler, gcc"):
-        install.toolchain_setup(planned("./vendor", more="requires: {kernels: {}}"), Progress())
+        install.toolchain_setup(planned("./vendor", more="requires: {kernels: {}}"), context())
 
 
 @pytest.mark.parametrize("target", ["rpi4", "native"])
 def test_the_pinned_gcc_passes_every_question(target):
     toolchain = sdks.pinned(target)
-    features.check(toolchain, "all", features.FEATURES[toolchain.arch])
+    features.check(toolchain, "all", features.FEATURES[toolchain.arch], context().cache)
 
 
 def test_every_feature_that_a_recipe_names_can_be_asked_about():

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from orchestrator.host import environment
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain import programs
+from tests.support.context import context
 from tests.support.projects import crossarm, shell, write_files
 from tests.support.tools import require_tool
 
@@ -135,7 +135,7 @@ def test_the_bazel_settings(tmp_path):
     files = {"crossarm.yaml": json.dumps(MANIFEST), "WORKSPACE": "", "BUILD": rule}
     write_files(tmp_path, PROJECT | files)
     crossarm("-C", tmp_path, "render", "--target", "rpi5", "--output", "toolchain")
-    bazel = programs.bazel(Progress())
+    bazel = programs.bazel(context())
     env = environment.for_builds() | {"JAVA_HOME": str(bazel.parents[1] / "lib/jvm")}
     start = [bazel, "--batch", "--bazelrc=toolchain/bazelrc", f"--output_base={tmp_path}-output"]
     done = shell(*start, "run", "--config=crossarm-offline", "//:app", cwd=tmp_path, env=env)

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 from orchestrator.contract.dependencies import Dependencies
 from orchestrator.host import environment
-from orchestrator.host.progress import Progress
 from orchestrator.toolchain import files, gcc, programs, render
 from orchestrator.toolchain.wrappers import Setup
+from tests.support.context import context
 from tests.support.projects import shell, write_files
 from tests.support.tools import contract_for
 
 
 def rendered(folder, dependencies, **changes):
     contract = contract_for("rpi4")
-    toolchain = replace(gcc.install(contract.abi, Progress()), **changes)
+    toolchain = replace(gcc.install(contract.abi, context()), **changes)
     files.write(render.project_files(Setup(contract, toolchain, dependencies), folder, []), folder)
     return folder
 
@@ -24,7 +24,7 @@ def test_pkg_config_moves_an_sdks_folders_and_no_others(tmp_path):
     root = write_files(tmp_path / "sdk", {"usr/lib/pkgconfig/cam.pc": board})
     own = write_files(tmp_path / "own", {"acl.pc": head + "Cflags: -I/library/acl\n"})
     folder = rendered(tmp_path / "t", Dependencies((), own), sysroot=root, board_root=root)
-    (folder / "bin/pkg-config").symlink_to(programs.pkg_config(Progress()))
+    (folder / "bin/pkg-config").symlink_to(programs.pkg_config(context()))
 
     def ask(words, status=0):
         command = f'. "$0/env.sh"; $PKG_CONFIG {words}'

@@ -12,11 +12,11 @@ from orchestrator.config.sysroots import PackageRoot
 from orchestrator.config.targets import board_names, find_target
 from orchestrator.contract.target import Arch
 from orchestrator.host import environment
-from orchestrator.host.progress import Progress
 from orchestrator.packages.sysroot.install import install
 from orchestrator.run import qemu as emulator
 from orchestrator.toolchain import emulated
 from tests.support import sdks
+from tests.support.context import context
 from tests.support.projects import crossarm, shell, stage_of, write_files
 from tests.support.tools import require_tool
 
@@ -181,7 +181,7 @@ def test_32_bit_arm_runs_with_no_qemu_installed(tmp_path, monkeypatch):
     monkeypatch.setattr(
         environment, "find_program", lambda *names: find(*(n for n in names if "qemu" not in n))
     )
-    qemu = emulator.qemu_for(Arch.ARM, Progress())
+    qemu = emulator.qemu_for(Arch.ARM, context())
     assert qemu.is_relative_to(Path(os.environ["CROSSARM_HOME"]).resolve())
     program = stage_of(tmp_path, "azure-sphere") / "bin/app"
     assert shell(qemu, "-cpu", "cortex-a7", program).stdout == "caught\n"
@@ -203,7 +203,7 @@ def test_a_sysroots_library_is_linked_and_run_but_not_staged(tmp_path, toolchain
 
 @pytest.mark.toolchains
 def test_an_sdks_libraries_are_the_boards(tmp_path):
-    root = install(PackageRoot(Arch.AARCH64, "bookworm", ("zlib1g-dev",)), Progress()).folder
+    root = install(PackageRoot(Arch.AARCH64, "bookworm", ("zlib1g-dev",)), context()).folder
     flat = shutil.copytree(root, tmp_path / "root", symlinks=True)  # Yocto has no multiarch
     for folder in (flat / "usr/include", flat / "usr/lib"):
         for path in (folder / "aarch64-linux-gnu").iterdir():

@@ -21,6 +21,7 @@ from orchestrator.measure.bench import comparison as timing_comparison
 from orchestrator.measure.profile import comparison
 from orchestrator.run.probe.seal import PROBED
 from tests.support.bundles import contents
+from tests.support.context import context
 from tests.support.projects import crossarm, write_files
 
 OLD = Path(__file__).parent / "a6fd428"
@@ -179,10 +180,15 @@ def test_an_images_context_is_replaced(tmp_path):
 
 def test_the_caches_tools_and_downloads_are_used_as_they_are(tmp_path, monkeypatch):
     monkeypatch.setenv("CROSSARM_HOME", str(shutil.copytree(OLD / "cache", tmp_path / "cache")))
-    tool = cache.folder("tools", "sample-0123456789abcdef")
-    cache.filled(tool, "a tool", Progress(), lambda _: pytest.fail("it was installed again"))
+    tool = context().cache.folder("tools", "sample-0123456789abcdef")
+    context().cache.filled(
+        tool, "a tool", Progress(), lambda _: pytest.fail("it was installed again")
+    )
     assert cache.damage(tool, thorough=True) is None
     (stored,) = (OLD / "cache/v1/downloads/s").glob("[!.]*")
-    assert download.fetch("notes", stored.name, list, Progress(), "").read_text() == "a download\n"
+    assert (
+        download.fetch(context().cache, "notes", stored.name, list, Progress(), "").read_text()
+        == "a download\n"
+    )
     (tool / "sample.txt").write_text("A TOOL\n")
     assert cache.damage(tool, thorough=True) == "sample.txt has changed"

@@ -13,8 +13,8 @@ from orchestrator.audit.rules.run_failure import RULE
 from orchestrator.audit.smoke.plan import SmokeTest, plan_smoke_tests
 from orchestrator.audit.smoke.setup import TIMEOUT_SECONDS, SmokeSetup, set_up
 from orchestrator.audit.subject import Subject
+from orchestrator.config.context import Context
 from orchestrator.host.errors import WorkError
-from orchestrator.host.progress import Progress
 from orchestrator.run import symptoms, triage
 from orchestrator.run.crash import CRASH_SIGNALS
 from orchestrator.run.diagnosis import Diagnosis, Failure
@@ -27,7 +27,7 @@ _QUOTED_WIDTH = 300
 
 
 def smoke_test_findings(
-    subject: Subject, library_path: Sequence[Path], progress: Progress
+    subject: Subject, library_path: Sequence[Path], context: Context
 ) -> list[Finding]:
     if not (tests := plan_smoke_tests(subject)):
         message = (
@@ -35,12 +35,12 @@ def smoke_test_findings(
         )
         return [_not_run([], message, "link the objects and archives, and audit the result")]
     try:
-        setup = set_up(subject, library_path, progress)
+        setup = set_up(subject, library_path, context)
     except WorkError as error:
         message = f"nothing was run: {error.message}"
         return [RULE.finding([], message, fix=error.hint, severity=Severity.WARNING)]
     launcher = setup.recorder.launcher
-    progress.note(f"running {launcher.place}")
+    context.progress.note(f"running {launcher.place}")
     findings: list[Finding] = []
     if launcher.caveats:
         message = f"the files ran on a machine that differs from {subject.target.board.name}"
@@ -55,7 +55,7 @@ def smoke_test_findings(
         )
         tests = [test for test in tests if test.is_program]
     causes: set[object] = set()
-    with progress.step(f"Running {wording.counted(len(tests), 'file')}") as step:
+    with context.progress.step(f"Running {wording.counted(len(tests), 'file')}") as step:
         for done, test in enumerate(tests, 1):
             finding = _try(setup, test, causes)
             findings += [finding] if finding else []

@@ -13,13 +13,14 @@ from orchestrator.binary.elf.c_library import glibc_needed
 from orchestrator.binary.loader.board_libraries import INTERPRETERS
 from orchestrator.binary.loader.modules import Module
 from orchestrator.config import pins
+from orchestrator.config.context import Context
+from orchestrator.config.lock.entries import Lock
 from orchestrator.contract.inputs import RequestedAbi
 from orchestrator.contract.resolve import resolve
 from orchestrator.contract.target import Libc
 from orchestrator.contract.version import Version
 from orchestrator.host import machine
 from orchestrator.host.errors import WorkError
-from orchestrator.host.progress import Progress
 from orchestrator.run.execution import Ending, run_captured
 from orchestrator.run.launch import launcher_for, launcher_on_root, needs_of, substitute_glibcs
 from orchestrator.run.launcher import Launcher
@@ -111,20 +112,23 @@ class SmokeSetup:
         return {"LD_PRELOAD": _HEAP_CHECKER} if any(map(Path.exists, places)) else {}
 
 
-def set_up(subject: Subject, library_path: Iterable[Path], progress: Progress) -> SmokeSetup:
+def set_up(subject: Subject, library_path: Iterable[Path], context: Context) -> SmokeSetup:
     """Raises WorkError where this machine cannot run the target's code."""
     target, toolchain, support = subject.target, None, None
-    launcher = _launcher(subject, progress)
-    if target.libc is Libc.GLIBC and (available := pins.available(target.arch)).compilers:
-        toolchain = gcc.install(resolve(target, RequestedAbi(), available).contract.abi, progress)
-        support = compile_support_programs(toolchain, progress)
+    launcher = _launcher(subject, context)
+    if (
+        target.libc is Libc.GLIBC
+        and (available := pins.available(context.lock, target.arch)).compilers
+    ):
+        toolchain = gcc.install(resolve(target, RequestedAbi(), available).contract.abi, context)
+        support = compile_support_programs(toolchain, context)
         if subject.board.root is None:
             launcher = replace(launcher, library_folders=(toolchain.runtime,))
     folders = tuple(folder.resolve() for folder in library_path)
     return SmokeSetup(subject, Recorder(target, launcher, support), toolchain, folders)
 
 
-def _launcher(subject: Subject, progress: Progress) -> Launcher:
+def _launcher(subject: Subject, context: Context) -> Launcher:
     target, root = subject.target, subject.board.root
     needs = needs_of(module.elf for module in subject.linked_modules)
     if target.qemu_cpu is None:
@@ -133,21 +137,21 @@ def _launcher(subject: Subject, progress: Progress) -> Launcher:
                 f"{target.name} names no CPU for QEMU, so it runs only on this machine's libraries",
                 "choose a board, or leave out --sysroot",
             )
-        return launcher_for(target, target.system.glibc, [], progress)
+        return launcher_for(target, target.system.glibc, [], context)
     if root is None:
-        return launcher_for(target, _substitute_glibc(subject), [], progress, needs)
+        return launcher_for(target, _substitute_glibc(subject, context.lock), [], context, needs)
     loader = root / INTERPRETERS[target.arch][1:]
     if not (loader.exists() and loader.resolve().is_relative_to(root)):
         raise WorkError(
             f"{loader} is missing, or is a link that leaves {root}",
             "make the folder's links relative, and link lib to usr/lib if /usr is merged",
         )
-    return launcher_on_root(target, root, progress, needs)
+    return launcher_on_root(target, root, context, needs)
 
 
-def _substitute_glibc(subject: Subject) -> Version:
+def _substitute_glibc(subject: Subject, lock: Lock) -> Version:
     """The nearest to the board's from below, unless the files need a newer one."""
-    offered = substitute_glibcs(subject.target.arch)
+    offered = substitute_glibcs(subject.target.arch, lock)
     tags = {need.version for module in subject.linked_modules for need in module.elf.version_needs}
     wanted = [glibc_needed(module.elf) for module in subject.linked_modules]
     wanted += [_GLIBC_WITH_RELR] if "GLIBC_ABI_DT_RELR" in tags else []

@@ -18,7 +18,8 @@ from orchestrator.build.workspace import Built
 from orchestrator.contract.guards import HOST_FOLDERS
 from orchestrator.contract.model import Contract, CxxRuntime
 from orchestrator.contract.version import Version
-from orchestrator.host import cache, process
+from orchestrator.host import process
+from orchestrator.host.cache import empty_folder
 from orchestrator.host.errors import WorkError
 from orchestrator.toolchain.wrappers import Setup
 
@@ -36,7 +37,7 @@ class Stager:
     """What each place was taken by."""
 
     def assemble(self, built: Built) -> None:
-        cache.empty(self.folder)
+        empty_folder(self.folder)
         shipped = [(Path("bin", path.name), path) for path in self.setup.dependencies.programs]
         for place, source in (*own_files(built).items(), *shipped):
             if self.claim(place, source):

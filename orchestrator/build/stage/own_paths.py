@@ -11,7 +11,7 @@ from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rules.build_path import RULE
 from orchestrator.binary.contents import file_contents
 from orchestrator.build.workspace import PREFIX, Workspace
-from orchestrator.host import cache, tree
+from orchestrator.host import tree
 from orchestrator.host.data import data_dir
 
 _NAME = rb"[\w.+-]"
@@ -58,7 +58,13 @@ def _finding(place: Path, paths: list[str], workspace: Workspace) -> Finding:
 def _folders(workspace: Workspace) -> list[Path]:
     """A name as short as /app or /src is in many files by chance, and may be the board's too."""
     project, cell = workspace.plan.manifest.folder, workspace.plan.folder
-    own = (project, tree.repository_of(project), workspace.original, cell, cache.folder())
+    own = (
+        project,
+        tree.repository_of(project),
+        workspace.original,
+        cell,
+        workspace.setup.cache.folder(),
+    )
     found = {each for folder in own for each in (folder, folder.resolve())}
     return [each for each in found if len(each.parts) > 2 and each != Path.home()]
 

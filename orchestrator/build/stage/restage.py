@@ -16,25 +16,26 @@ from orchestrator.build.stage import debug_files, installed, own_paths
 from orchestrator.build.stage.assemble import Stager
 from orchestrator.build.stage.data import data_files
 from orchestrator.build.workspace import Built, Workspace
+from orchestrator.config.context import Context
 from orchestrator.contract.flags import keeps_debug_information
-from orchestrator.host import atomic, cache, records
+from orchestrator.host import atomic, records
+from orchestrator.host.cache import file_sha256
 from orchestrator.host.digest import digest
-from orchestrator.host.progress import Progress
 from orchestrator.host.tree import leaves_under
 from orchestrator.toolchain import programs
 
 _RECORD = "staged.json"
 
 
-def staged(workspace: Workspace, built: Built, progress: Progress) -> tuple[Report, Path]:
+def staged(workspace: Workspace, built: Built, context: Context) -> tuple[Report, Path]:
     """The audit's report, and the stage; or, when it refuses, a folder that nothing ships from."""
     plan, candidate = workspace.plan, workspace.plan.folder / "refused"
     last = records.read(plan.folder / _RECORD)
     if last.get("setting") != (setting := _setting(workspace)):
         last = {}
-    stager = Stager(candidate, workspace.setup, programs.patchelf(progress))
+    stager = Stager(candidate, workspace.setup, programs.patchelf(context))
     data = data_files(plan.manifest)
-    stager.assemble(installed.sifted(built, workspace.original, data, progress))
+    stager.assemble(installed.sifted(built, workspace.original, data, context.progress))
     contents = {
         str(path.relative_to(candidate)): _content(path) for path in leaves_under(candidate)
     }
@@ -57,7 +58,7 @@ def staged(workspace: Workspace, built: Built, progress: Progress) -> tuple[Repo
         subject.clearances = clearances
         paths = own_paths.findings(candidate, made, workspace)
         report = judge(subject, plan.manifest.waivers, paths, strict=plan.manifest.strict_audit)
-    with cell_lock.restaging(plan, progress):
+    with cell_lock.restaging(plan, context):
         if report.failed(plan.manifest.strict_audit):
             atomic.discard(plan.stage)
             return report, candidate
@@ -110,7 +111,7 @@ def _content(path: Path) -> str:
         return f"-> {path.readlink()}"
     if path.is_dir():
         return "/"
-    return f"{path.stat().st_mode:o} {cache.file_sha256(path)}"
+    return f"{path.stat().st_mode:o} {file_sha256(path)}"
 
 
 def _still_right(contents: Mapping[str, str], last: Mapping[str, Any], plan: Plan) -> set[Path]:

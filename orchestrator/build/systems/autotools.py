@@ -8,7 +8,8 @@ from orchestrator.build.systems import leftovers
 from orchestrator.build.systems import make as make_build
 from orchestrator.build.systems.steps import arguments, copy_sources, install, run_step
 from orchestrator.build.workspace import Built, Workspace
-from orchestrator.host import environment, machine, settings
+from orchestrator.config.context import Context
+from orchestrator.host import environment, machine
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.toolchain import programs, render
@@ -18,7 +19,7 @@ _BY_AUTOTOOLS = re.compile(r"Makefile.*|config.*|stamp-.*|libtool|.*\.(in|m4)")
 _CONFIGURED = ".crossarm-configured"
 
 
-def build(workspace: Workspace, progress: Progress) -> Built:
+def build(workspace: Workspace, context: Context) -> Built:
     copy_sources(workspace, by_times=True)
     # Relative, as autoconf splits it at spaces. A nested configure gets --host and CC instead.
     site = Path("..", workspace.toolchain.name, render.AUTOCONF_SITE)
@@ -27,23 +28,23 @@ def build(workspace: Workspace, progress: Progress) -> Built:
     if workspace.setup.is_cross:
         build_machine = f"{machine.architecture()}-unknown-linux-gnu"
         variables = {"--host": workspace.setup.triplet, "--build": build_machine} | variables
-    make = programs.make(progress)
+    make = programs.make(context)
     if not (workspace.folder / _CONFIGURED).exists():
         left = leftovers.ignored(workspace)
         is_left = "configure" in left and environment.find_program("autoreconf")
         if is_left or not (workspace.folder / "configure").exists():
-            _generate(workspace, progress)
+            _generate(workspace, context.progress)
         configure = [*_script(workspace, "configure"), *arguments(variables)]
-        run_step(workspace, "configuring", configure, progress)
+        run_step(workspace, "configuring", configure, context.progress)
         made = {name for name in left if not _BY_AUTOTOOLS.fullmatch(Path(name).name)}
         leftovers.outdate(made, workspace, [make])
         (workspace.folder / _CONFIGURED).touch()
-    run_step(workspace, "compiling", [make, f"-j{settings.jobs()}"], progress)
+    run_step(workspace, "compiling", [make, f"-j{context.settings.jobs()}"], context.progress)
     installed = install(
         workspace,
         lambda folder: [make, "install", f"DESTDIR={folder}"],
         variables["--prefix"],
-        progress,
+        context.progress,
     )
     # libtool's notes name the prefix, and nothing on the board reads them.
     kept = {place: path for place, path in installed.items() if place.suffix != ".la"}

@@ -13,10 +13,11 @@ from orchestrator.binary.elf.reader import is_binary
 from orchestrator.build.systems.detect import BAZEL_FILES
 from orchestrator.build.systems.steps import carried_library_folders, run_step
 from orchestrator.build.workspace import Built, Workspace
-from orchestrator.host import cache, credentials, environment, process, settings
+from orchestrator.config.context import Context
+from orchestrator.host import credentials, environment, process
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError
-from orchestrator.host.progress import Progress
+from orchestrator.host.settings import Settings
 from orchestrator.host.tree import BUILD_FOLDER_MARK
 from orchestrator.toolchain import bazel_files, programs, render
 
@@ -29,11 +30,11 @@ _OWN_STATEMENTS = re.compile(
 )
 
 
-def build(workspace: Workspace, progress: Progress) -> Built:
+def build(workspace: Workspace, context: Context) -> Built:
     state = state_folder(workspace)
-    with started(workspace, progress) as (argv, env):
+    with started(workspace, context) as (argv, env):
         within = replace(workspace, env=env)
-        run_step(within, "compiling", [*argv, "build"], progress, cwd=workspace.source)
+        run_step(within, "compiling", [*argv, "build"], context.progress, cwd=workspace.source)
     outputs = dict.fromkeys(_outputs(state / EVENTS))
     made = [path for path in outputs if path.is_relative_to(state) and is_binary(path)]
     # Here Bazel links each shared library that a target needs, such as a cc_import's.
@@ -43,15 +44,15 @@ def build(workspace: Workspace, progress: Progress) -> Built:
 
 def state_folder(workspace: Workspace) -> Path:
     """In the cache, as conda-forge's launcher splits its arguments at spaces."""
-    return cache.folder("bazel", digest(workspace.plan.folder))
+    return workspace.setup.cache.folder("bazel", digest(workspace.plan.folder))
 
 
 @contextmanager
 def started(
-    workspace: Workspace, progress: Progress
+    workspace: Workspace, context: Context
 ) -> Iterator[tuple[list[str | Path], dict[str, str]]]:
     """What goes before one of Bazel's commands, and its environment."""
-    bazel = environment.find_program("bazel", "bazelisk") or programs.bazel(progress)
+    bazel = environment.find_program("bazel", "bazelisk") or programs.bazel(context)
     workspace = replace(workspace, env=_environment(workspace, bazel))
     release = _release(bazel, workspace)
     if release < _FIRST_WITH_ACCENTS and not f"{workspace.source}{workspace.folder}".isascii():
@@ -61,7 +62,9 @@ def started(
         )
     (state := state_folder(workspace)).mkdir(parents=True, exist_ok=True)
     is_offline = release == _OFFLINE_RELEASE and _needs_no_download(workspace.source)
-    (state / "bazelrc").write_text(_settings(workspace, state, is_offline=is_offline))
+    (state / "bazelrc").write_text(
+        _settings(workspace, state, context.settings, is_offline=is_offline)
+    )
     # --batch leaves no server behind; for so short a life, Java's quick compiler is the better one.
     argv: list[str | Path] = [bazel, "--batch", "--host_jvm_args=-XX:TieredStopAtLevel=1"]
     argv += [f"--bazelrc={state / 'bazelrc'}", f"--output_base={state / 'output'}"]
@@ -99,7 +102,7 @@ def _needs_no_download(source: Path) -> bool:
     return not any(_OWN_STATEMENTS.sub("", text).strip() for text in texts)
 
 
-def _settings(workspace: Workspace, state: Path, *, is_offline: bool) -> str:
+def _settings(workspace: Workspace, state: Path, settings: Settings, *, is_offline: bool) -> str:
     patterns = ["//..."]
     if (builds := workspace.plan.folder.parent).is_relative_to(workspace.source):
         # The project may have a package of its own in build/.
@@ -108,7 +111,7 @@ def _settings(workspace: Workspace, state: Path, *, is_offline: bool) -> str:
     (state / "targets").write_text("\n".join(patterns))
     options = [
         *([f"--config={bazel_files.OFFLINE}"] if is_offline else []),
-        *(["--repository_disable_download"] if settings.is_offline() else []),
+        *(["--repository_disable_download"] if settings.is_offline else []),
         f"--jobs={settings.jobs()}",
         f"--target_pattern_file={state / 'targets'}",
         f"--build_event_json_file={state / EVENTS}",

@@ -11,15 +11,15 @@ from orchestrator.build.systems.confinement import StrayWriteError
 from orchestrator.build.systems.steps import install, run_step
 from orchestrator.build.unchanged import Evidence, Question
 from orchestrator.build.workspace import Built, Workspace
-from orchestrator.host import environment, settings
-from orchestrator.host.progress import Progress
+from orchestrator.config.context import Context
+from orchestrator.host import environment
 from orchestrator.toolchain import render
 
 _REPLIES = ".cmake/api/v1/reply"
 _INSTALLS_SOURCES, _INSTALLS_PRODUCTS = ("file", "directory", "fileSet"), ("target", "export")
 
 
-def build(workspace: Workspace, progress: Progress) -> Built:
+def build(workspace: Workspace, context: Context) -> Built:
     cmake, folder = environment.own_program("cmake"), workspace.folder
     wanted = workspace.plan.manifest.build
     chosen = {name.partition(":")[0]: value for name, value in wanted.variables.items()}
@@ -43,13 +43,18 @@ def build(workspace: Workspace, progress: Progress) -> Built:
                 "--no-warn-unused-cli",
                 *(f"-D{name}={value}" for name, value in variables.items()),
             ]
-            run_step(workspace, "configuring", argv, progress)
+            run_step(workspace, "configuring", argv, context.progress)
         _check_products(workspace)
-        run_step(workspace, "compiling", [cmake, "--build", ".", f"-j{settings.jobs()}"], progress)
+        run_step(
+            workspace,
+            "compiling",
+            [cmake, "--build", ".", f"-j{context.settings.jobs()}"],
+            context.progress,
+        )
     _check_products(workspace)  # it may have configured again
     evidence = None if workspace.copy else _evidence(workspace, cmake)
     installing = (cmake, "--install", ".", "--prefix", "/")
-    installed = install(workspace, lambda _: installing, prefix, progress)
+    installed = install(workspace, lambda _: installing, prefix, context.progress)
     return Built(installed, tuple(filter(is_binary, _products(folder))), evidence=evidence)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from orchestrator.audit import wording
 from orchestrator.build.workspace import PREFIX, Workspace
-from orchestrator.host import cache, process, settings, tree, write_guard
+from orchestrator.host import process, tree, write_guard
 from orchestrator.host.atomic import CutShortError
 from orchestrator.host.errors import WorkError
 from orchestrator.host.write_guard import ALLOW, ALLOW_NEW, DENY, DENY_QUIETLY, Rules
@@ -51,19 +51,19 @@ def for_building(workspace: Workspace) -> Rules:
     locks = (workspace.original / name for name in _LOCK_FILES)
     allowed = [*locks, *_absent_submodules(repository), Path(tempfile.gettempdir())]
     rules = _rules(denied, DENY) | _rules(allowed, ALLOW) | {f"{home}/.": ALLOW}
-    return rules | _own(workspace, settings.home()) | {_GITS_OWN: ALLOW}
+    return rules | _own(workspace, workspace.setup.cache.home) | {_GITS_OWN: ALLOW}
 
 
 def for_installing(workspace: Workspace, *scratch: Path) -> Rules:
     """Nowhere but in `scratch`, the cell's folder, and where a compile needs to."""
-    compiling = cache.folder("ccache"), cache.folder("sharing")
+    compiling = workspace.setup.cache.folder("ccache"), workspace.setup.cache.folder("sharing")
     return {"/": DENY, _GITS_OWN: DENY_QUIETLY} | _own(workspace, *scratch, *compiling)
 
 
 def for_checking(workspace: Workspace) -> Rules:
     """For a rule that runs tests, which may well install first."""
     temporary = filter(os.path.isdir, ("/tmp", tempfile.gettempdir()))
-    return _rules(temporary, ALLOW_NEW) | for_installing(workspace, settings.home())
+    return _rules(temporary, ALLOW_NEW) | for_installing(workspace, workspace.setup.cache.home)
 
 
 def _absent_submodules(repository: Path) -> list[Path]:

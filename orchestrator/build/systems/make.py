@@ -17,8 +17,7 @@ from orchestrator.build.systems.steps import (
     run_step,
 )
 from orchestrator.build.workspace import Built, Workspace
-from orchestrator.host import settings
-from orchestrator.host.progress import Progress
+from orchestrator.config.context import Context
 from orchestrator.host.tree import files_under
 from orchestrator.toolchain import programs, render
 
@@ -27,14 +26,14 @@ _RELINKED = ".libs/*.so*T"  # libtool's scratch copy of a library that it has in
 _INSTALL_RULE = re.compile(rb"(?m)^(?:[\w.-]+ +)*install(?: +[\w.-]+)* *:(?!=)")
 
 
-def build(workspace: Workspace, progress: Progress) -> Built:
+def build(workspace: Workspace, context: Context) -> Built:
     is_new = copy_sources(workspace, by_times=True)
     overrides = render.make_overrides(workspace.setup, workspace.toolchain)
     variables = {**overrides, **workspace.plan.manifest.build.variables}
-    make: list[str | Path] = [programs.make(progress), *arguments(variables)]
+    make: list[str | Path] = [programs.make(context), *arguments(variables)]
     if is_new:
         leftovers.outdate(leftovers.ignored(workspace), workspace, make)
-    run_step(workspace, "compiling", [*make, f"-j{settings.jobs()}"], progress)
+    run_step(workspace, "compiling", [*make, f"-j{context.settings.jobs()}"], context.progress)
     command = [*make, f"PREFIX={_PREFIX}", f"prefix={_PREFIX}", "install"]
     if not _INSTALL_RULE.search(rules := _rules(workspace)):
         return products(workspace, {})
@@ -45,12 +44,12 @@ def build(workspace: Workspace, progress: Progress) -> Built:
     elif b"DESTDIR" in rules:
         try:
             installed = install(
-                workspace, lambda to: [*command, f"DESTDIR={to}"], _PREFIX, progress
+                workspace, lambda to: [*command, f"DESTDIR={to}"], _PREFIX, context.progress
             )
             return products(workspace, installed)
         except StrayWriteError as error:
             why += f", and would write {error.paths[0]}"
-    progress.warning(f"make install is not used, as {why}; what was built is staged")
+    context.progress.warning(f"make install is not used, as {why}; what was built is staged")
     return products(workspace, {})
 
 

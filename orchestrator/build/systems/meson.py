@@ -7,12 +7,13 @@ from orchestrator.binary.elf.reader import is_binary, read_elf
 from orchestrator.build.systems import ninja
 from orchestrator.build.systems.steps import install, run_step
 from orchestrator.build.workspace import Built, Workspace
-from orchestrator.host import cache, environment, settings
-from orchestrator.host.progress import Progress
+from orchestrator.config.context import Context
+from orchestrator.host import environment
+from orchestrator.host.cache import empty_folder
 from orchestrator.toolchain import render
 
 
-def build(workspace: Workspace, progress: Progress) -> Built:
+def build(workspace: Workspace, context: Context) -> Built:
     meson, folder = environment.own_program("meson"), workspace.folder
     options = {
         "prefix": "/usr/local",
@@ -22,16 +23,16 @@ def build(workspace: Workspace, progress: Progress) -> Built:
     }
     with ninja.watched(workspace):
         if not (folder / ninja.RULES).exists():
-            cache.empty(folder)
+            empty_folder(folder)
             kind = "cross" if workspace.setup.is_cross else "native"
             argv: list[str | Path] = [meson, "setup", ".", workspace.source]
             argv += [f"--{kind}-file={workspace.toolchain / render.MESON_FILE}"]
             argv += [f"-D{name}={value}" for name, value in options.items()]
-            run_step(workspace, "configuring", argv, progress)
-        argv = [environment.own_program("ninja"), f"-j{settings.jobs()}"]
-        run_step(workspace, "compiling", argv, progress)
+            run_step(workspace, "configuring", argv, context.progress)
+        argv = [environment.own_program("ninja"), f"-j{context.settings.jobs()}"]
+        run_step(workspace, "compiling", argv, context.progress)
     installing = (meson, "install", "--no-rebuild")
-    installed = install(workspace, lambda _: installing, options["prefix"], progress)
+    installed = install(workspace, lambda _: installing, options["prefix"], context.progress)
     targets = json.loads((folder / "meson-info/intro-targets.json").read_bytes())
     outputs = (Path(name) for target in targets for name in target["filename"])
     binaries = tuple(filter(is_binary, outputs))

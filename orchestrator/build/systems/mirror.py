@@ -9,7 +9,8 @@ from pathlib import Path
 
 from orchestrator.build import readings
 from orchestrator.contract.guards import is_host_path
-from orchestrator.host import atomic, cache, records, settings
+from orchestrator.host import atomic, records
+from orchestrator.host.cache import Cache, empty_folder
 from orchestrator.host.tree import walk
 
 _RECORD = ".crossarm-mirror.json"
@@ -27,13 +28,15 @@ _LONG_AGO = 86400
 Signature = list[int]
 
 
-def mirror(source: Path, copy: Path, *, by_times: bool = False) -> bool:
+def mirror(source: Path, copy: Path, cache: Cache, *, by_times: bool = False) -> bool:
     """What a build wrote in `copy` stays, unless a source has taken its place or it may be stale.
     Returns whether it stayed.
 
     A tool that goes `by_times` would take what a build for another machine left among the sources
     as up to date. So binaries are dated long ago: it remakes those that it has a rule for."""
-    now = {str(name): found for name in _sources(source) if (found := _signature(source / name))}
+    now = {
+        str(name): found for name in _sources(source, cache) if (found := _signature(source / name))
+    }
     last = records.read(copy / _RECORD)
     before: dict[str, Signature] = last.get("copies", {})
     changed = [name for name in now | before if now.get(name) != before.get(name)]
@@ -47,7 +50,7 @@ def mirror(source: Path, copy: Path, *, by_times: bool = False) -> bool:
     is_stale = is_stale or any(_differ(source / name, copy / name) for name in same)
     is_stale = is_stale or not last or any(_is_in_the_way(copy, Path(name)) for name in changed)
     if is_stale:
-        cache.empty(copy)
+        empty_folder(copy)
         changed = list(now)
     for name in {*changed, *(name for name in now if not os.path.lexists(copy / name))}:
         atomic.remove(copy / name)
@@ -69,11 +72,11 @@ def is_brought(binary: Path) -> bool:
     return binary.stat().st_mtime == _LONG_AGO
 
 
-def _sources(source: Path) -> list[Path]:
+def _sources(source: Path, cache: Cache) -> list[Path]:
     """Some CI services keep caches only inside the checkout."""
     if not source.is_dir():
         return []
-    caches = (settings.home(), Path(os.environ.get("CCACHE_DIR") or settings.home()))
+    caches = (cache.home, Path(os.environ.get("CCACHE_DIR") or cache.home))
     return [
         name
         for name in walk(source, passed_over=[each.resolve() for each in caches])

@@ -14,7 +14,7 @@ from pathlib import Path
 from orchestrator.build import readings
 from orchestrator.build.unchanged import Question
 from orchestrator.build.workspace import Workspace
-from orchestrator.host import cache, environment, process, records
+from orchestrator.host import environment, process, records
 from orchestrator.host.errors import WorkError
 
 RULES = "build.ninja"
@@ -67,7 +67,7 @@ def _record_inputs(workspace: Workspace, started: int) -> None:
         return
     names = {line.strip() for line in set(_tool(folder, "deps")) if line.startswith(" ")}
     names |= _named_in_rules(folder)
-    found, cell, cached = {}, f"{workspace.plan.folder}/", f"{cache.folder()}/"
+    found, cell, cached = {}, f"{workspace.plan.folder}/", f"{workspace.setup.cache.folder()}/"
     for path in (str(folder / name) for name in names):
         if not (place := os.path.normpath(path) + "/").startswith(cell):
             # Of a file edited during the build, nobody knows which version the compiler read.

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from orchestrator.build.systems.mirror import mirror
 from orchestrator.host import tree
+from orchestrator.host.cache import Cache
 
 _LEVELS_ABOVE = 3
 
@@ -29,10 +30,10 @@ class PrivateCopy:
         """For what the user reads, who must not be led to edit the copy."""
         return text.replace(f"{self.folder}/", os.path.join(self.top, ""))  # noqa: PTH118
 
-    def update(self) -> bool:
+    def update(self, cache: Cache) -> bool:
         """Whether what the last build wrote in the copy is still there."""
         folders = list(self.surround(with_git=False))
-        return all([mirror(each, self.place_of(each), by_times=True) for each in folders])  # noqa: C419
+        return all([mirror(each, self.place_of(each), cache, by_times=True) for each in folders])  # noqa: C419
 
     def surround(self, *, with_git: bool) -> Iterator[Path]:
         """Makes the links, and yields the folders that are left to copy."""

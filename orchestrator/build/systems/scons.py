@@ -8,8 +8,8 @@ from orchestrator.binary.elf.reader import is_binary, read_elf
 from orchestrator.binary.elf.records import Kind
 from orchestrator.build.systems.steps import add_installed, arguments, copy_sources, run_step
 from orchestrator.build.workspace import Built, Workspace
-from orchestrator.host import environment, settings
-from orchestrator.host.progress import Progress
+from orchestrator.config.context import Context
+from orchestrator.host import environment
 from orchestrator.host.tree import leaves_under
 from orchestrator.toolchain import render
 
@@ -17,17 +17,17 @@ _INSTALL_FOLDERS = ("bin", "lib", "libexec", "share", "etc", "include")
 _CONFIGURE_FOLDER = ".sconf_temp"
 
 
-def build(workspace: Workspace, progress: Progress) -> Built:
+def build(workspace: Workspace, context: Context) -> Built:
     """SCons builds beside the sources, so each target gets a copy of them."""
     folder, plan = workspace.folder, workspace.plan
     copy_sources(workspace)
     record = plan.folder / "scons-record.json"
     env = {**workspace.env, "CROSSARM_SCONS_RECORD": str(record)}
-    argv: list[str | Path] = [environment.own_program("scons"), f"-j{settings.jobs()}"]
+    argv: list[str | Path] = [environment.own_program("scons"), f"-j{context.settings.jobs()}"]
     argv += [f"--site-dir={workspace.toolchain / render.SCONS_SITE}"]
     argv += ["--cache-disable"]  # a CacheDir knows only the inputs that are declared
     argv += arguments(plan.manifest.build.variables)
-    run_step(replace(workspace, env=env), "compiling", argv, progress)
+    run_step(replace(workspace, env=env), "compiling", argv, context.progress)
     report = json.loads(record.read_text(encoding="utf-8"))
     installed: dict[Path, Path] = {}
     for source, target in (map(Path, pair) for pair in report["installed"]):

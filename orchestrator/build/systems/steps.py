@@ -14,7 +14,7 @@ from orchestrator.build.systems import beside, confinement
 from orchestrator.build.systems.confinement import StrayWriteError
 from orchestrator.build.systems.mirror import mirror
 from orchestrator.build.workspace import PREFIX, Workspace
-from orchestrator.host import atomic, cache, logged, process
+from orchestrator.host import atomic, logged, process
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress, Step
 from orchestrator.host.tree import files_under, leaves_under
@@ -30,7 +30,9 @@ def arguments(variables: Mapping[str, str]) -> list[str]:
 
 def copy_sources(workspace: Workspace, *, by_times: bool = False) -> bool:
     """Into the build tree. Returns whether that is new."""
-    if is_new := not mirror(workspace.source, workspace.folder, by_times=by_times):
+    if is_new := not mirror(
+        workspace.source, workspace.folder, workspace.setup.cache, by_times=by_times
+    ):
         beside.clear(workspace.plan.folder)
     return is_new
 
@@ -65,7 +67,9 @@ def install(
     plan, kept = workspace.plan, workspace.plan.folder / "install"
     atomic.remove(kept)
     # Not in the build folder, whose path may hold spaces: few makefiles quote DESTDIR.
-    with tempfile.TemporaryDirectory(dir=cache.folder(), prefix=".install-") as scratch:
+    with tempfile.TemporaryDirectory(
+        dir=workspace.setup.cache.folder(), prefix=".install-"
+    ) as scratch:
         (folder := Path(scratch, "root")).mkdir()
         (temporary := Path(scratch, "tmp")).mkdir()
         env = {**workspace.env, "DESTDIR": str(folder), "TMPDIR": str(temporary)}
@@ -98,7 +102,7 @@ def _make_portable(link: Path, root: Path, prefix: str | Path, workspace: Worksp
     """A whole path leads to an installed file, to one of the build's, or else to the board's."""
     if not (target := link.readlink()).is_absolute():
         return
-    builds = (workspace.plan.manifest.folder, workspace.plan.folder, cache.folder())
+    builds = (workspace.plan.manifest.folder, workspace.plan.folder, workspace.setup.cache.folder())
     place = _under_prefix(target.relative_to("/"), prefix, workspace)
     if os.path.lexists(root / target.relative_to("/")) or os.path.lexists(root / place):
         link.unlink()

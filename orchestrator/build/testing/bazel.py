@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from orchestrator.build.systems import bazel as bazel_build
 from orchestrator.build.testing.suite import Round, Start, with_missing
 from orchestrator.build.workspace import Workspace
+from orchestrator.config.context import Context
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.run.results import Result, Verdict
@@ -23,6 +24,7 @@ _KEPT_BYTES = 1 << 18
 class Bazel:
     names: Sequence[str]
     starts: Sequence[Start]
+    context: Context
 
     def run(self, chosen: Collection[str], this: Round) -> list[Result]:
         """Bazel's own 300 s cannot be told from a test's, so --timeout can only shorten them."""
@@ -34,7 +36,10 @@ class Bazel:
         argv += ["--strategy=TestRunner=local", "--local_test_jobs=1", "--cache_test_results=no"]
         argv += ["--test_output=all", "--runs_per_test=1", "--flaky_test_attempts=1"]
         argv += [f"--test_timeout=-1,{min(math.ceil(this.timeout), _USUAL_TIMEOUT)},-1,-1"]
-        with bazel_build.started(this.workspace, Progress()) as (bazel, env):
+        with bazel_build.started(this.workspace, self.context.reporting_to(Progress())) as (
+            bazel,
+            env,
+        ):
             status = this.run_tool([*bazel, *argv], env, this.workspace.source)
         shards: dict[str, list[Result]] = {}
         for label, event in _events(events, "testResult"):
@@ -52,7 +57,7 @@ class Bazel:
         return with_missing(results, chosen)
 
 
-def find(workspace: Workspace, _scratch: Path, _progress: Progress) -> Bazel:
+def find(workspace: Workspace, _scratch: Path, context: Context) -> Bazel:
     """Those that the build made: not the ones that are manual, or for another platform."""
     events = bazel_build.state_folder(workspace) / bazel_build.EVENTS
     made = {label for label, event in _events(events, "targetCompleted") if "completed" in event}
@@ -61,7 +66,8 @@ def find(workspace: Workspace, _scratch: Path, _progress: Progress) -> Bazel:
         for label, event in _events(events, "targetConfigured")
         if label in made and "testSize" in event.get("configured", ())
     }
-    return Bazel(sorted(kinds), [Start()] if set(kinds.values()) - {"cc_test rule"} else [])
+    starts = [Start()] if set(kinds.values()) - {"cc_test rule"} else []
+    return Bazel(sorted(kinds), starts, context)
 
 
 def _events(file: Path, kind: str) -> Iterator[tuple[str, dict[str, Any]]]:

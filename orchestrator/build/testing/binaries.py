@@ -12,11 +12,12 @@ from orchestrator.build import readings
 from orchestrator.build.on_board import stage_files
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.testing.folders import Folders
+from orchestrator.config.context import Context
 from orchestrator.contract.guards import HOST_FOLDERS
-from orchestrator.host import cache, machine, process
+from orchestrator.host import machine, process
+from orchestrator.host.cache import empty_folder
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError
-from orchestrator.host.progress import Progress
 from orchestrator.run.remote.jobs import STAGE
 from orchestrator.toolchain import programs
 
@@ -24,11 +25,11 @@ _LIBRARIES = STAGE / "lib"
 
 
 class Binaries:
-    def __init__(self, outcome: Outcome, folders: Folders, progress: Progress) -> None:
+    def __init__(self, outcome: Outcome, folders: Folders, context: Context) -> None:
         self._outcome, self._folders = outcome, folders
-        self._patchelf = programs.patchelf(progress)
+        self._patchelf = programs.patchelf(context)
         # Under lasting names, so that a board is not sent the same copy twice.
-        self._copies = cache.empty(outcome.plan.folder / "test-programs")
+        self._copies = empty_folder(outcome.plan.folder / "test-programs")
         self._made: dict[Path, str] = {}
         self._staged: dict[str | None, list[PurePosixPath]] = {}
         for place, path in stage_files(outcome).items():
@@ -42,7 +43,8 @@ class Binaries:
         real = path.resolve()
         if elf.arch != machine.architecture() or real.is_relative_to(self._folders.stage):
             return True
-        is_tool = real.is_relative_to(cache.folder().resolve()) and not self._folders.is_ours(real)
+        in_cache = real.is_relative_to(self._folders.cache.folder().resolve())
+        is_tool = in_cache and not self._folders.is_ours(real)
         return bool(abi_stamps(elf) or link_stamp(elf)) and not is_tool
 
     def staged_place(self, path: Path) -> PurePosixPath | None:
@@ -97,7 +99,7 @@ class Binaries:
             return path
         copy, state = self._copies / digest(path, rpath) / place.name, readings.signature(path)
         if self._made.get(copy) != state:
-            shutil.copy(path, cache.empty(copy.parent) / copy.name)
+            shutil.copy(path, empty_folder(copy.parent) / copy.name)
             copy.chmod(0o755)
             argv = (self._patchelf, "--force-rpath", "--set-rpath", rpath, copy)
             process.check(argv, env=os.environ, hint=f"check that {path} is a sound ELF file")

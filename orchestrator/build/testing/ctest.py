@@ -13,7 +13,8 @@ from typing import Any
 
 from orchestrator.build.testing.suite import Round, Start, tools_environment
 from orchestrator.build.workspace import Workspace
-from orchestrator.host import cache, environment, process
+from orchestrator.host import environment, process
+from orchestrator.host.cache import empty_folder
 from orchestrator.host.data import data_dir
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
@@ -90,7 +91,7 @@ def _command(
     workspace: Workspace, scratch: Path, before: Sequence[str], after: Sequence[str]
 ) -> list[str]:
     """CTest, in a test folder around the project's."""
-    folder = cache.empty(scratch / "ctest")
+    folder = empty_folder(scratch / "ctest")
     inner = (f"subdirs({_quoted(each)})" for each in _test_folders(workspace.folder))
     (folder / _TESTS_FILE).write_text("\n".join([*before, *inner, *after, ""]), encoding="utf-8")
     for name in _SETTINGS_FILES:

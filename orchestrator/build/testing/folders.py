@@ -8,7 +8,8 @@ from pathlib import Path, PurePosixPath
 
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.systems import bazel
-from orchestrator.host import settings, tree
+from orchestrator.host import tree
+from orchestrator.host.cache import Cache
 from orchestrator.run.remote.jobs import STAGE, TESTS
 
 _BUILT_AMONG_SOURCES = ("make", "autotools", "scons")
@@ -25,6 +26,7 @@ class Folders:
     builds: tuple[Path, ...]
     shadow: Path
     """Takes what tests write to the user's folders, under the same whole paths."""
+    cache: Cache
 
     @property
     def roots(self) -> tuple[Path, ...]:
@@ -71,14 +73,14 @@ class Folders:
         """For a script that works among the sources. What tests have written there stays."""
         for name in tree.walk(self.project):
             source, copy = self.project / name, self.shadowed(self.project / name)
-            is_tools = name.parts[0] == ".venv" or source.is_relative_to(settings.home())
+            is_tools = name.parts[0] == ".venv" or source.is_relative_to(self.cache.home)
             if source.is_file() and not is_tools and not copy.exists():
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(source, copy)
 
     def hidden(self, needed: list[Path]) -> dict[Path, bool]:
         """The folders that a board would lack, and those within them that a run needs."""
-        needed = [_real(each) for each in (*needed, settings.home(), Path(tempfile.gettempdir()))]
+        needed = [_real(each) for each in (*needed, self.cache.home, Path(tempfile.gettempdir()))]
         lacking = {each for each in self.roots if each.is_dir()} - {*needed, Path("/")}
         kept = (each for each in needed if each.is_dir() and any(map(each.is_relative_to, lacking)))
         marks: dict[Path, bool] = {}
@@ -111,7 +113,15 @@ def folders_of(outcome: Outcome, shadow: Path) -> Folders:
     repository = tree.repository_of(project)
     if not _real(os.path.expanduser("~")).is_relative_to(repository):  # noqa: PTH111 - never raises
         sources.setdefault(repository, apart(repository))
-    return Folders(_real(outcome.folder), project, sources, tuple(tops), tuple(builds), shadow)
+    return Folders(
+        _real(outcome.folder),
+        project,
+        sources,
+        tuple(tops),
+        tuple(builds),
+        shadow,
+        outcome.setup.cache,
+    )
 
 
 def _real(path: str | Path) -> Path:

@@ -11,9 +11,9 @@ from typing import Any
 from orchestrator.build.systems.steps import run_step
 from orchestrator.build.testing.suite import Round, Start, tools_environment, with_missing
 from orchestrator.build.workspace import Workspace
-from orchestrator.host import environment, process, settings
+from orchestrator.config.context import Context
+from orchestrator.host import environment, process
 from orchestrator.host.errors import WorkError
-from orchestrator.host.progress import Progress
 from orchestrator.run.execution import Ending
 from orchestrator.run.results import Result, Verdict
 
@@ -59,12 +59,12 @@ class Meson:
         return with_missing(results, [test.name for test in wanted])
 
 
-def find(workspace: Workspace, _scratch: Path, progress: Progress) -> Meson:
+def find(workspace: Workspace, _scratch: Path, context: Context) -> Meson:
     info = workspace.folder / "meson-info"
     if not (listed := json.loads((info / "intro-tests.json").read_bytes())):
         return Meson((), ())
-    ninja = (environment.own_program("ninja"), f"-j{settings.jobs()}", "meson-test-prereq")
-    run_step(workspace, "compiling the tests of", ninja, progress)
+    ninja = (environment.own_program("ninja"), f"-j{context.settings.jobs()}", "meson-test-prereq")
+    run_step(workspace, "compiling the tests of", ninja, context.progress)
     # The project's default setup may leave out some suites.
     argv = [*_command(workspace), "--list"]
     titles = set(process.capture(argv, env=tools_environment(workspace)).stdout.splitlines())

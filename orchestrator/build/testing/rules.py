@@ -13,10 +13,10 @@ from orchestrator.build.systems.steps import arguments
 from orchestrator.build.testing import ctest
 from orchestrator.build.testing.suite import Round, Start, Suite, tools_environment
 from orchestrator.build.workspace import Workspace
+from orchestrator.config.context import Context
 from orchestrator.host import environment, process
 from orchestrator.host.data import data_dir
 from orchestrator.host.errors import WorkError
-from orchestrator.host.progress import Progress
 from orchestrator.run.results import Result, Verdict
 from orchestrator.toolchain import programs, render
 
@@ -60,8 +60,8 @@ class Rules:
         return result
 
 
-def find_in_make(workspace: Workspace, _scratch: Path, progress: Progress) -> Rules:
-    make: list[str | Path] = [programs.make(progress)]
+def find_in_make(workspace: Workspace, _scratch: Path, context: Context) -> Rules:
+    make: list[str | Path] = [programs.make(context)]
     if workspace.system == "make":
         overrides = render.make_overrides(workspace.setup, workspace.toolchain)
         make += arguments({**overrides, **workspace.plan.manifest.build.variables})
@@ -94,16 +94,16 @@ def find_in_make(workspace: Workspace, _scratch: Path, progress: Progress) -> Ru
     return Rules(commands)
 
 
-def find_in_cmake(workspace: Workspace, scratch: Path, progress: Progress) -> Suite:
+def find_in_cmake(workspace: Workspace, scratch: Path, context: Context) -> Suite:
     """CTest's; or else a custom target, where it has none."""
-    if (tests := ctest.find(workspace, scratch, progress)).names:
+    if (tests := ctest.find(workspace, scratch, context.progress)).names:
         return tests
     build = (environment.own_program("cmake"), "--build", ".", "--target")
     goals = (name for name in custom_targets(workspace) if name in GOALS)
     return Rules({f"cmake --target {goal}": [*build, goal] for goal in goals})
 
 
-def find_in_scons(workspace: Workspace, scratch: Path, _progress: Progress) -> Rules:
+def find_in_scons(workspace: Workspace, scratch: Path, _context: Context) -> Rules:
     own = next(name for name in _SCONS_FILES if (workspace.folder / name).is_file())
     scons: list[str | Path] = [environment.own_program("scons"), "--keep-going", "-f", own]
     scons.append("--cache-disable")

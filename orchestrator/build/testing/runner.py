@@ -21,7 +21,8 @@ from orchestrator.build.testing.leftovers import Leftovers
 from orchestrator.build.testing.suite import Round, Suite
 from orchestrator.build.testing.world import World
 from orchestrator.build.workspace import Workspace
-from orchestrator.host import cache, credentials, private_files
+from orchestrator.config.context import Context
+from orchestrator.host import credentials, private_files
 from orchestrator.host.errors import CrossarmError, InputError, suggest
 from orchestrator.host.progress import Progress
 from orchestrator.run.launch import launcher_for_build, needs_of
@@ -39,7 +40,7 @@ THREAD_VARIABLES = (
     *("TF_NUM_INTRAOP_THREADS", "LLAMA_ARG_THREADS"),
 )
 
-_SYSTEMS: Mapping[str, tuple[Callable[[Workspace, Path, Progress], Suite], str]] = {
+_SYSTEMS: Mapping[str, tuple[Callable[[Workspace, Path, Context], Suite], str]] = {
     "cmake": (rules.find_in_cmake, "call enable_testing() and add_test() in CMakeLists.txt"),
     "meson": (meson.find, "call test() in meson.build"),
     "bazel": (bazel.find, "add a cc_test"),
@@ -78,18 +79,18 @@ class Tests:
 
 @contextmanager
 def prepared(
-    outcome: Outcome, patterns: Sequence[str], connection: Connection | None, progress: Progress
+    outcome: Outcome, patterns: Sequence[str], connection: Connection | None, context: Context
 ) -> Iterator[Tests]:
     """The chosen tests, with their world laid out on this machine or on a board."""
     workspace, plan = outcome.workspace, outcome.plan
     with ExitStack() as stack:
         # Not in the project, which a program could then reach by a relative path.
-        made = tempfile.TemporaryDirectory(dir=cache.folder(), prefix=".install-")
+        made = tempfile.TemporaryDirectory(dir=context.cache.folder(), prefix=".install-")
         scratch = Path(stack.enter_context(made)).resolve()
         leftovers = stack.enter_context(closing(Leftovers(workspace)))
         own = commands.find(outcome)
         find, way = _SYSTEMS[workspace.system]
-        suites: list[Suite] = [find(workspace, scratch, progress), own]
+        suites: list[Suite] = [find(workspace, scratch, context), own]
         leftovers.expect()
         if not any(suite.names for suite in suites):
             raise InputError(
@@ -98,17 +99,17 @@ def prepared(
             )
         chosen = _chosen(suites, patterns)
         folders = folders_of(outcome, scratch / "sources")
-        binaries = Binaries(outcome, folders, progress)
+        binaries = Binaries(outcome, folders, context)
         starts = [start for suite, _ in chosen for start in suite.starts]
         direct = [at for at in starts if at.argv and binaries.is_for_board(Path(at.argv[0]))]
-        redirector = _redirector(progress) if direct != starts else None
+        redirector = _redirector(context) if direct != starts else None
         if connection:
             sandbox: Sandbox = stack.enter_context(
-                closing(BoardSandbox(copy_to_board(connection, outcome, progress)))
+                closing(BoardSandbox(copy_to_board(connection, outcome, context)))
             )
         else:
             programs = [Path(start.argv[0]) for start in direct]
-            recorder = _recorder(outcome, programs, progress, has_scripts=bool(redirector))
+            recorder = _recorder(outcome, programs, context, has_scripts=bool(redirector))
             sandbox = LocalSandbox(scratch / "world", recorder, _hidden(outcome, folders, recorder))
         stage = {
             place: None if path.is_dir() and not path.is_symlink() else path
@@ -118,22 +119,22 @@ def prepared(
         stack.callback(world.keep_written, leftovers.output)
         names = {name for _, names in chosen for name in names}
         ahead = ((at.argv, at.cwd, at.variables) for at in direct if at.name in names)
-        world.expect(ahead, progress)
+        world.expect(ahead, context.progress)
         run_script = workspace.toolchain / render.RUN_SCRIPT
         gate = Gate(scratch, world, plan.target, run_script, redirector)
         yield Tests(outcome, chosen, sandbox, gate, scratch, leftovers)
         remedy = "to give one to a test, name it by itself"
-        private_files.report(world.left_out, "the tests' folders", progress, remedy)
+        private_files.report(world.left_out, "the tests' folders", context.progress, remedy)
 
 
 def _recorder(
-    outcome: Outcome, programs: Sequence[Path], progress: Progress, *, has_scripts: bool
+    outcome: Outcome, programs: Sequence[Path], context: Context, *, has_scripts: bool
 ) -> Recorder:
     """Nothing is known yet of the programs that a script will start."""
     needs = needs_of(map(read_elf, {*programs, *filter(is_elf, stage_files(outcome).values())}))
     needs = replace(needs, starts_programs=needs.starts_programs or has_scripts)
-    launcher = launcher_for_build(outcome.setup, progress, needs=needs)
-    return Recorder(outcome.plan.target, launcher, stage_aids(outcome, progress))
+    launcher = launcher_for_build(outcome.setup, context, needs=needs)
+    return Recorder(outcome.plan.target, launcher, stage_aids(outcome, context))
 
 
 def _hidden(outcome: Outcome, folders: Folders, recorder: Recorder) -> dict[Path, bool]:
@@ -143,18 +144,18 @@ def _hidden(outcome: Outcome, folders: Folders, recorder: Recorder) -> dict[Path
     return folders.hidden(needed)
 
 
-def _redirector(progress: Progress) -> Path | None:
+def _redirector(context: Context) -> Path | None:
     """Scripts that name the emulator themselves do without it."""
     what, flags = (
         "the library that leads scripts to the board's programs",
         ("-shared", "-fPIC", "-ldl"),
     )
     try:
-        native = install.build_machine(progress).toolchain
+        native = install.build_machine(context).toolchain
         sources = ["runner/host/to_gate.c", "runner/host/programs.h"]
-        return compiled_once(what, native, sources, flags, progress)
+        return compiled_once(what, native, sources, flags, context)
     except CrossarmError as error:
-        progress.warning(
+        context.progress.warning(
             f'scripts must put "$CROSSARM_RUN" before the programs that they test: {error.message}'
         )
         return None

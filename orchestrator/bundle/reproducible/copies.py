@@ -7,16 +7,17 @@ from pathlib import Path
 
 from orchestrator.build.systems import private_copy
 from orchestrator.build.systems.private_copy import PrivateCopy
-from orchestrator.host import cache, settings, tree
+from orchestrator.host import tree
+from orchestrator.host.cache import Cache, is_filled
 
 _DOWNLOADED = ("downloads", "features", "origins", "sysroots", "unpacked", "wheels", "zig")
 _AGE_NS = 400 * 86400 * 10**9
 
 
-def fresh_cache(home: Path) -> Path:
+def fresh_cache(home: Path, cache: Cache) -> Path:
     """It has the real one's downloads and installed tools."""
     real = cache.folder()
-    tools = [f"tools/{path.name}" for path in real.glob("tools/*") if cache.is_filled(path)]
+    tools = [f"tools/{path.name}" for path in real.glob("tools/*") if is_filled(path)]
     for name in (*_DOWNLOADED, *tools):
         if (real / name).is_dir():
             (link := home / real.name / name).parent.mkdir(parents=True, exist_ok=True)
@@ -24,14 +25,16 @@ def fresh_cache(home: Path) -> Path:
     return home
 
 
-def fresh_project(project: Path, source: Path, written: Sequence[Path], into: Path) -> Path:
+def fresh_project(
+    project: Path, source: Path, written: Sequence[Path], into: Path, cache: Cache
+) -> Path:
     """`written` are further folders that the build writes in. Files are made in the opposite order,
     and are older."""
     project = project.resolve()
     layout = PrivateCopy(private_copy.top_of(project, source), into, (project, source, *written))
     for folder in layout.surround(with_git=True):
         if folder.is_dir():
-            _copy_folder(folder, layout.place_of(folder), (project / "dist", settings.home()))
+            _copy_folder(folder, layout.place_of(folder), (project / "dist", cache.home))
     copy = layout.place_of(project)
     renamed = copy.with_name(f"{copy.name[:100]}-renamed")
     stands_alone = tree.repository_of(project) == project and source.is_relative_to(project)

@@ -3,6 +3,7 @@
 python -m orchestrator.bundle.reproducible.rebuild ORDER
 """
 
+import os
 import pickle
 import sys
 from collections.abc import Iterator
@@ -12,9 +13,11 @@ from pathlib import Path
 from orchestrator.audit.report import as_text
 from orchestrator.build import matrix, pipeline
 from orchestrator.config.cells import cells_of
+from orchestrator.config.context import Context
 from orchestrator.config.manifest import load_manifest
 from orchestrator.host.errors import CrossarmError, WorkError, from_system
 from orchestrator.host.progress import Progress, Step, Unit
+from orchestrator.host.settings import Settings
 from orchestrator.toolchain.providers import Request
 
 _HINT = "leave the project as it is while it is being verified"
@@ -33,13 +36,16 @@ class _Telling(Progress):
         yield _Counting() if unit == "steps" else Step()
 
 
-def _rebuild(order: Path) -> None:
+def _rebuild(order: Path, context: Context) -> None:
     target, build_type, cell_id, is_emulated = pickle.loads(order.read_bytes())
-    cells = cells_of(load_manifest(Path.cwd()), [target], build_type)
+    manifest = load_manifest(Path.cwd())
+    context = context.following_lock_of(manifest.folder)
+    cells = cells_of(manifest, [target], build_type)
     if (cell := next((each for each in cells if each.id == cell_id), None)) is None:
         raise WorkError(f"the copy of the project has no cell {cell_id}", _HINT)
     outcome = pipeline.build(
-        matrix.checked_plan(cell, Request(is_emulated), _Telling()), _Telling()
+        matrix.checked_plan(cell, Request(is_emulated), context),
+        context,
     )
     if not outcome.passed:
         raise WorkError(f"the audit refused it\n{as_text(outcome.report)}", _HINT)
@@ -47,7 +53,7 @@ def _rebuild(order: Path) -> None:
 
 if __name__ == "__main__":
     try:
-        _rebuild(Path(sys.argv[1]))
+        _rebuild(Path(sys.argv[1]), Context(Settings(os.environ), _Telling()))
     except CrossarmError as error:
         sys.exit(f"error: {error.message}\n  fix: {error.hint}")
     except OSError as error:

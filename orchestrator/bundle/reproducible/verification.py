@@ -14,9 +14,10 @@ from orchestrator.build.plan import Plan
 from orchestrator.build.stage import debug_files
 from orchestrator.build.systems.detect import find_build_system
 from orchestrator.bundle.reproducible import comparison, copies
-from orchestrator.host import atomic, cache, credentials, logged, process, settings
+from orchestrator.config.context import Context
+from orchestrator.host import atomic, credentials, logged, process
 from orchestrator.host.errors import WorkError
-from orchestrator.host.progress import Progress
+from orchestrator.host.settings import Settings
 from orchestrator.host.tree import files_under
 
 _REBUILD = (sys.executable, "-P", "-u", "-m", "orchestrator.bundle.reproducible.rebuild")
@@ -32,13 +33,13 @@ _RESULTS = ("stage", debug_files.FOLDER, "logs")
 _NOBODY = 65534
 
 
-def verify(plan: Plan, progress: Progress) -> str:
+def verify(plan: Plan, context: Context) -> str:
     """For a cell that has been built, so that all is downloaded. Returns what was found."""
     kept, other_user = plan.folder / _KEPT, _as_another_user()
     atomic.remove(kept)
-    scratch = Path(tempfile.mkdtemp(dir=cache.folder(), prefix=atomic.SCRATCH_PREFIX))
+    scratch = Path(tempfile.mkdtemp(dir=context.cache.folder(), prefix=atomic.SCRATCH_PREFIX))
     try:
-        second = _build(plan, scratch / "another-place", kept / "second", other_user, progress)
+        second = _build(plan, scratch / "another-place", kept / "second", other_user, context)
     finally:
         atomic.remove(scratch)
     if found := comparison.first_difference(plan.folder, second):
@@ -57,18 +58,21 @@ def verify(plan: Plan, progress: Progress) -> str:
     )
 
 
-def _build(plan: Plan, place: Path, kept: Path, prefix: list[str], progress: Progress) -> Path:
+def _build(plan: Plan, place: Path, kept: Path, prefix: list[str], context: Context) -> Path:
     """Its stage, debug files and logs end up in `kept`."""
     title = f"{plan.title} afresh"
-    with progress.step(f"Building {title}") as step:
+    with context.progress.step(f"Building {title}") as step:
         copy, _ = workspaces.layout(plan, adjustments.read(plan))
         source = find_build_system(plan.manifest)[1]
         written = copy.copied if copy else ()
-        project = copies.fresh_project(plan.manifest.folder, source, written, place / "tree")
+        project = copies.fresh_project(
+            plan.manifest.folder, source, written, place / "tree", context.cache
+        )
         order = place / "order"
         choice = (plan.target, plan.manifest.build.type, plan.cell_id, plan.toolchain.is_emulated)
         order.write_bytes(pickle.dumps(choice))
-        env = _environment(copies.fresh_cache(place / "cache")) | _other_surroundings(plan)
+        home = copies.fresh_cache(place / "cache", context.cache)
+        env = _environment(home, context.settings) | _other_surroundings(plan, context.settings)
         argv, log = [*prefix, *_WITH_OTHER_UMASK, *_REBUILD, str(order)], kept / "build.log"
         try:
             logged.run(f"building {title}", argv, env=env, cwd=project, log=log, step=step)
@@ -88,13 +92,14 @@ def _keep(cell: Path, kept: Path, transfer: Callable[[Path, Path], object]) -> N
         transfer(cell / name, kept / name)
 
 
-def _environment(home: Path) -> dict[str, str]:
+def _environment(home: Path, settings: Settings) -> dict[str, str]:
     """Nothing that was built before can be reached from it."""
-    kept = {k: v for k, v in credentials.withheld(os.environ).items() if k not in _SHARED_WORK}
+    inherited = credentials.withheld(settings.variables)
+    kept = {k: v for k, v in inherited.items() if k not in _SHARED_WORK}
     return kept | {"CROSSARM_HOME": str(home), "CCACHE_DISABLE": "1", "GIT_OPTIONAL_LOCKS": "0"}
 
 
-def _other_surroundings(plan: Plan) -> dict[str, str]:
+def _other_surroundings(plan: Plan, settings: Settings) -> dict[str, str]:
     heaviest = max((each.recipe.gibibytes_per_job for each in plan.requirements), default=1)
     return {
         "CROSSARM_JOBS": str(settings.jobs(heaviest) - 1 or 2),

@@ -9,8 +9,9 @@ from orchestrator.build.on_board import copy_to_board
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.testing.commands import with_threads
 from orchestrator.build.testing.runner import thread_variables
+from orchestrator.config.context import Context
 from orchestrator.contract.flags import links_programs_statically
-from orchestrator.host import cache, process
+from orchestrator.host import process
 from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import WorkError
@@ -46,14 +47,12 @@ class Contender:
 
 
 def contender(
-    outcome: Outcome, program: Path, connection: Connection | None, progress: Progress
+    outcome: Outcome, program: Path, connection: Connection | None, context: Context
 ) -> Contender:
-    stopwatch = _stopwatch(outcome, progress)
+    stopwatch = _stopwatch(outcome, context.progress)
     if connection:
-        return Contender(
-            outcome, program, _there(connection, outcome, stopwatch, program, progress)
-        )
-    return Contender(outcome, program, _here(outcome, stopwatch, program, progress))
+        return Contender(outcome, program, _there(connection, outcome, stopwatch, program, context))
+    return Contender(outcome, program, _here(outcome, stopwatch, program, context))
 
 
 def measure(
@@ -61,16 +60,16 @@ def measure(
     arguments: Sequence[str],
     schedule: Schedule,
     connection: Connection | None,
-    progress: Progress,
+    context: Context,
 ) -> list[Timing]:
     """Builds and thread counts take turns, so that a board that warms up slows all alike."""
     turns = [(each, threads) for each in contenders for threads in schedule.threads]
     samples: list[list[Sample]] = [[] for _ in turns]
     order = [*enumerate(turns)] * (schedule.warmup + schedule.repeat)
     machine = _machine(connection, contenders[0].outcome)
-    with progress.step(f"Timing {contenders[0].program.name} on {machine}") as step:
+    with context.progress.step(f"Timing {contenders[0].program.name} on {machine}") as step:
         for done, (place, (each, threads)) in enumerate(order, 1):
-            samples[place].append(_sample(each, arguments, threads, schedule.timeout))
+            samples[place].append(_sample(each, arguments, threads, schedule.timeout, context))
             step.advance(done, len(order))
     kept = iter(tuple(each[schedule.warmup :]) for each in samples)
     return [
@@ -86,7 +85,11 @@ def measure(
 
 
 def _sample(
-    contender: Contender, arguments: Sequence[str], threads: int | None, timeout: float
+    contender: Contender,
+    arguments: Sequence[str],
+    threads: int | None,
+    timeout: float,
+    context: Context,
 ) -> Sample:
     name = contender.program.name
     ending = contender.start(with_threads(arguments, threads), thread_variables(threads), timeout)
@@ -114,8 +117,8 @@ def _sample(
     )
 
 
-def _here(outcome: Outcome, stopwatch: Path, program: Path, progress: Progress) -> _Start:
-    launcher = launcher_for_build(outcome.setup, progress, needs=Needs(Cpu.REAL))
+def _here(outcome: Outcome, stopwatch: Path, program: Path, context: Context) -> _Start:
+    launcher = launcher_for_build(outcome.setup, context, needs=Needs(Cpu.REAL))
 
     def start(arguments: Sequence[str], variables: Mapping[str, str], timeout: float) -> Ending:
         argv: process.Argv = [stopwatch, *launcher.loader_prefix, program, *arguments]
@@ -127,9 +130,9 @@ def _here(outcome: Outcome, stopwatch: Path, program: Path, progress: Progress) 
 
 
 def _there(
-    connection: Connection, outcome: Outcome, stopwatch: Path, program: Path, progress: Progress
+    connection: Connection, outcome: Outcome, stopwatch: Path, program: Path, context: Context
 ) -> _Start:
-    site = copy_to_board(connection, outcome, progress, {PurePosixPath(stopwatch.name): stopwatch})
+    site = copy_to_board(connection, outcome, context, {PurePosixPath(stopwatch.name): stopwatch})
     # The crash recorder would be timed with the program.
     site = replace(site, files={at: file for at, file in site.files.items() if at != jobs.HANDLER})
 
@@ -158,5 +161,5 @@ def _stopwatch(outcome: Outcome, progress: Progress) -> Path:
         with progress.step(f"Compiling the stopwatch for {toolchain.arch}"):
             compile_aid(toolchain, source, folder / source.stem, *flags)
 
-    folder = cache.folder("aids", f"stopwatch-{toolchain.arch}-{name}")
-    return cache.filled(folder, "the stopwatch", progress, fill) / source.stem
+    folder = outcome.setup.cache.folder("aids", f"stopwatch-{toolchain.arch}-{name}")
+    return outcome.setup.cache.filled(folder, "the stopwatch", progress, fill) / source.stem

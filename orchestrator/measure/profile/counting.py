@@ -13,10 +13,10 @@ from orchestrator.binary.arm.opcodes import find_features
 from orchestrator.binary.elf.reader import read_elf
 from orchestrator.build.install import build_machine
 from orchestrator.config import emulation
+from orchestrator.config.context import Context
 from orchestrator.config.roofs import widths_of
 from orchestrator.contract.target import Roofs
 from orchestrator.host.errors import InputError, WorkError
-from orchestrator.host.progress import Progress
 from orchestrator.measure.profile import counts, tools, trace
 from orchestrator.measure.profile.comparison import is_wanted
 from orchestrator.measure.profile.result import Profile
@@ -41,10 +41,10 @@ class Request:
     copy_errors: Callable[[bytes], None]
 
 
-def profile(subject: Subject, request: Request, roofs: Roofs, progress: Progress) -> Profile:
+def profile(subject: Subject, request: Request, roofs: Roofs, context: Context) -> Profile:
     recorder, name = subject.recorder, subject.program.name
-    native = build_machine(progress).toolchain
-    counter, emulator = tools.counter(native, progress), recorder.launcher.emulator
+    native = build_machine(context).toolchain
+    counter, emulator = tools.counter(native, context), recorder.launcher.emulator
     assert emulator is not None
     widths = widths_of(emulator.cpu)
     with tempfile.TemporaryDirectory(prefix="crossarm-profile-") as scratch:
@@ -53,7 +53,7 @@ def profile(subject: Subject, request: Request, roofs: Roofs, progress: Progress
             recorder.launcher, emulator=_counting(subject.program, emulator, counter, file)
         )
         trace.create(file, replace(launcher, library_folders=()).prefix)
-        with progress.step(f"Profiling {name} {launcher.description}"):
+        with context.progress.step(f"Profiling {name} {launcher.description}"):
             counted = replace(recorder, launcher=launcher)
             ending = run_attached(counted, subject.program, request.arguments, request.copy_errors)
         status = _whole(file, ending, name, emulator)

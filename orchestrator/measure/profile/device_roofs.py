@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from orchestrator.build.on_board import base_folder_word
+from orchestrator.config.context import Context
 from orchestrator.contract.target import Arch, Roofs, Target
 from orchestrator.host import process
 from orchestrator.host.errors import InputError
@@ -42,15 +43,15 @@ def standing_for(device: Target, targets: Sequence[Target], progress: Progress) 
     return exact or fitting
 
 
-def measure(device: Target, connection: Connection | None, progress: Progress) -> Roofs:
+def measure(device: Target, connection: Connection | None, context: Context) -> Roofs:
     if device.arch is Arch.ARM:
         raise InputError("roofs cannot be measured on a 32-bit system", "use a 64-bit one")
-    program = tools.peaks(device, progress)
+    program = tools.peaks(device, context)
     name = str(connection.address) if connection else "this machine"
     if connection:
         word, place = f"{base_folder_word(connection)}/roofs", PurePosixPath(program.name)
-        folder = copy_changes(connection, word, {place: program}, progress).folder
-    with progress.step(f"Measuring the roofs of {name}"):
+        folder = copy_changes(connection, word, {place: program}, context.progress).folder
+    with context.progress.step(f"Measuring the roofs of {name}"):
         if connection:
             script = shlex.join([str(folder / place), *ARGUMENTS])
             output = connection.run(script, "measure the roofs", timeout=_SECONDS)

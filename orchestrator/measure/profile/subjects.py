@@ -10,9 +10,9 @@ from orchestrator.binary.elf.records import Kind
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.programs import find_program, stage_aids, staged_programs
 from orchestrator.build.stage import debug_files
+from orchestrator.config.context import Context
 from orchestrator.contract.target import Arch, Libc, Target
 from orchestrator.host.errors import InputError
-from orchestrator.host.progress import Progress
 from orchestrator.run.launch import Cpu, Needs, launcher_for, launcher_for_build, launcher_on_root
 from orchestrator.run.recorder import Recorder
 from orchestrator.run.support_programs import compile_support_programs
@@ -42,10 +42,10 @@ def check_target(target: Target) -> None:
         )
 
 
-def staged(outcome: Outcome, name: str | None, progress: Progress) -> Subject:
+def staged(outcome: Outcome, name: str | None, context: Context) -> Subject:
     plan, program = outcome.plan, find_program(outcome, name)
-    launcher = launcher_for_build(outcome.setup, progress, needs=_EMULATED)
-    recorder = Recorder(plan.target, launcher, stage_aids(outcome, progress))
+    launcher = launcher_for_build(outcome.setup, context, needs=_EMULATED)
+    recorder = Recorder(plan.target, launcher, stage_aids(outcome, context))
     return Subject(plan.title, program, recorder, plan.folder / debug_files.FOLDER)
 
 
@@ -72,20 +72,18 @@ def built_program(word: str | None) -> Path | None:
     return path.resolve()
 
 
-def already_built(
-    program: Path, target: Target, sysroot: Path | None, progress: Progress
-) -> Subject:
+def already_built(program: Path, target: Target, sysroot: Path | None, context: Context) -> Subject:
     """On the board's libraries in `sysroot`, or else on stand-ins for them."""
-    setup = default_setup(target, progress)
+    setup = default_setup(target, context)
     abi, toolchain = setup.contract.abi, setup.toolchain
     stage = program.parent.parent if program.parent.name == "bin" else program.parent
     if sysroot:
-        launcher = launcher_on_root(target, sysroot.resolve(), progress, _EMULATED)
+        launcher = launcher_on_root(target, sysroot.resolve(), context, _EMULATED)
     else:
         libraries = filter(is_elf, (*stage.glob("*.so*"), *stage.glob("lib/**/*.so*")))
         needs = [glibc_needed(read_elf(path)) for path in (program, *libraries)]
         needed, folders = max(abi.libc_floor, *needs), [toolchain.runtime]
-        launcher = launcher_for(target, needed, folders, progress, _EMULATED)
-    support = compile_support_programs(toolchain, progress) if target.libc is Libc.GLIBC else None
+        launcher = launcher_for(target, needed, folders, context, _EMULATED)
+    support = compile_support_programs(toolchain, context) if target.libc is Libc.GLIBC else None
     recorder = Recorder(target, launcher, support)
     return Subject(target.name, program, recorder, stage.parent / debug_files.FOLDER)

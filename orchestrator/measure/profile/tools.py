@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from orchestrator.binary.cxx.demangle import demangle
+from orchestrator.config.context import Context
 from orchestrator.contract.flags import links_programs_statically
 from orchestrator.contract.target import Target
 from orchestrator.host import process
-from orchestrator.host.progress import Progress
 from orchestrator.run.support_programs import compiled_once
 from orchestrator.toolchain import providers
 from orchestrator.toolchain.model import Toolchain
@@ -22,17 +22,17 @@ _COUNTER_SOURCES = (
 _MANGLED = re.compile(r"_Z[\w.$]{1,16000}", re.ASCII)
 
 
-def counter(native: Toolchain, progress: Progress) -> Path:
+def counter(native: Toolchain, context: Context) -> Path:
     flags = ("-shared", "-fPIC", "-fvisibility=hidden")
-    return compiled_once("the instruction counter", native, _COUNTER_SOURCES, flags, progress)
+    return compiled_once("the instruction counter", native, _COUNTER_SOURCES, flags, context)
 
 
-def peaks(target: Target, progress: Progress) -> Path:
-    setup = providers.default_setup(target, progress)
+def peaks(target: Target, context: Context) -> Path:
+    setup = providers.default_setup(target, context)
     abi, toolchain = setup.contract.abi, setup.toolchain
     flags = ["-static"] if links_programs_statically(abi) else []
     what = "the program that measures roofs"
-    return compiled_once(what, toolchain, ["measure/peaks.c"], flags, progress)
+    return compiled_once(what, toolchain, ["measure/peaks.c"], flags, context)
 
 
 def demangled(native: Toolchain, symbols: Sequence[str]) -> list[tuple[str, str]]:

@@ -7,11 +7,11 @@ from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
+from orchestrator.config.context import Context
 from orchestrator.config.document import Node
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.prebuilts import Headers
 from orchestrator.contract.target import Target
-from orchestrator.host.progress import Progress
 from orchestrator.packages import archives
 from orchestrator.packages.prebuilt.sources import Tree, open_file, open_source
 
@@ -34,16 +34,16 @@ def find_headers(
     companions: Sequence[Tree],
     manifest: Manifest,
     target: Target,
-    progress: Progress,
+    context: Context,
 ) -> FoundHeaders:
     tree, named = beside, [Path(node.text()) for node in wanted.folders]
     if wanted.recipe and wanted.version:
         source = wanted.recipe.sources[wanted.version]
-        fetch = partial(archives.fetch, source, progress)
-        tree = open_file(fetch, source.sha256, source.file_name, progress)
+        fetch = partial(archives.fetch, source, context)
+        tree = open_file(fetch, source.sha256, source.file_name, context)
         named = named or [Path(folder) for folder in wanted.recipe.header_folders]
     elif wanted.source:
-        tree = open_source(wanted.source, manifest, target, progress)
+        tree = open_source(wanted.source, manifest, target, context)
     top = _top_folder(tree.files)
     for node in wanted.folders:
         if not any((tree.root / base / node.text()).is_dir() for base in (Path(), top)):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from orchestrator.binary.acl import AclBuild, embedded_build
+from orchestrator.config.context import Context
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.prebuilts import Prebuilt, named_recipe
 from orchestrator.config.recipes import Recipe
@@ -10,7 +11,6 @@ from orchestrator.config.requirements import library_recipes
 from orchestrator.contract.inputs import Demands
 from orchestrator.contract.model import CxxRuntime
 from orchestrator.contract.target import Target
-from orchestrator.host.progress import Progress
 from orchestrator.packages.prebuilt import flavours, libraries
 from orchestrator.packages.prebuilt.demands import read_demands
 from orchestrator.packages.prebuilt.headers import FoundHeaders, find_headers
@@ -45,12 +45,10 @@ class Inspected:
         return self.prebuilt.name
 
 
-def inspect(
-    prebuilt: Prebuilt, manifest: Manifest, target: Target, progress: Progress
-) -> Inspected:
-    prebuilt = prebuilt.for_target(target)
+def inspect(prebuilt: Prebuilt, manifest: Manifest, target: Target, context: Context) -> Inspected:
+    prebuilt = prebuilt.for_target(target, context.lock)
     sources = (prebuilt.source, *prebuilt.companions)
-    trees = [open_source(source, manifest, target, progress) for source in sources]
+    trees = [open_source(source, manifest, target, context) for source in sources]
     available = libraries.find_libraries(prebuilt, trees, target)
     linked, flavour_note = _to_link(prebuilt, available, manifest, target)
     near = linked[0].folder
@@ -58,7 +56,7 @@ def inspect(
     plugins = [each for each in plugins if all(each.path != other.path for other in linked)]
     loaded = libraries.with_needed([*linked, *plugins], available)
     always_linked = libraries.select(prebuilt.always_link, linked) if prebuilt.always_link else []
-    headers = find_headers(prebuilt.headers, trees[0], near, trees[1:], manifest, target, progress)
+    headers = find_headers(prebuilt.headers, trees[0], near, trees[1:], manifest, target, context)
     runtime = find_runtime(loaded, headers)
     recipe = named_recipe(prebuilt) or _recognised(linked)
     stated = serialiser_version(recipe.name, headers) if recipe else None

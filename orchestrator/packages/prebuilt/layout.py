@@ -9,22 +9,23 @@ from orchestrator.binary.contents import first_bytes
 from orchestrator.binary.cxx.mangling import is_runtime_name
 from orchestrator.binary.elf.reader import ElfFile
 from orchestrator.binary.elf.records import SHT_INIT_ARRAY
-from orchestrator.host import cache, process
+from orchestrator.config.context import Context
+from orchestrator.host import process
+from orchestrator.host.cache import file_sha256
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError
-from orchestrator.host.progress import Progress
 from orchestrator.packages.prebuilt.inspection import Inspected
 from orchestrator.packages.prebuilt.libraries import Library
 
 _LAYOUT = 1
 
 
-def lay_out(prebuilt: Inspected, patchelf: Path, progress: Progress) -> Path:
+def lay_out(prebuilt: Inspected, patchelf: Path, context: Context) -> Path:
     """The folder is named after its content, so a changed byte makes another package."""
     description = _description(prebuilt)
     sources = {Path("include", name): path for name, path in prebuilt.headers.files.items()}
     sources |= {Path("lib", _file_name(library)): library.path for library in prebuilt.loaded}
-    hashes = {str(name): cache.file_sha256(path) for name, path in sources.items()}
+    hashes = {str(name): file_sha256(path) for name, path in sources.items()}
 
     def fill(folder: Path) -> None:
         (folder / "include").mkdir()
@@ -35,8 +36,8 @@ def lay_out(prebuilt: Inspected, patchelf: Path, progress: Progress) -> Path:
             _finish(library, folder / "lib", patchelf, is_linked=library in prebuilt.linked)
         (folder / "prebuilt.json").write_text(json.dumps(description))
 
-    folder = cache.folder("prebuilt", digest(_LAYOUT, description, hashes))
-    return cache.filled(folder, prebuilt.name, progress, fill)
+    folder = context.cache.folder("prebuilt", digest(_LAYOUT, description, hashes))
+    return context.cache.filled(folder, prebuilt.name, context.progress, fill)
 
 
 def _description(prebuilt: Inspected) -> dict[str, object]:

@@ -9,15 +9,16 @@ from pathlib import Path
 
 from orchestrator.binary.unpack import is_container, unpack
 from orchestrator.config.archives import DebianSource, UrlSource
+from orchestrator.config.context import Context
 from orchestrator.config.document import Node
 from orchestrator.config.lock import file as lock_file
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.prebuilts import Source
 from orchestrator.config.selectors import PerTarget
 from orchestrator.contract.target import Target
-from orchestrator.host import cache, download, wheels
+from orchestrator.host import download, wheels
+from orchestrator.host.cache import file_sha256, is_filled
 from orchestrator.host.errors import InputError, WorkError
-from orchestrator.host.progress import Progress
 from orchestrator.host.tree import walk
 from orchestrator.packages import contents, debian
 
@@ -44,25 +45,27 @@ class Identity:
     sha256: str
 
 
-def open_source(source: Source, manifest: Manifest, target: Target, progress: Progress) -> Tree:
+def open_source(source: Source, manifest: Manifest, target: Target, context: Context) -> Tree:
     location, sha256 = source.location.for_target(target), _checksum(source.sha256, target)
     if source.kind == "path" or sha256 is None:
-        return _local(manifest.path(location), location, sha256, progress)
+        return _local(manifest.path(location), location, sha256, context)
     name = UrlSource(location.text(), sha256).file_name
 
     def fetch() -> Path:
         if source.kind == "url":
             hint = f"check {location.label} and its sha256 ({location.place})"
-            return download.fetch(name, sha256, lambda: [location.text()], progress, hint)
+            return download.fetch(
+                context.cache, name, sha256, lambda: [location.text()], context.progress, hint
+            )
         if source.kind == "debian":
             sha1 = _checksum(source.sha1, target)
-            return debian.fetch(DebianSource(location.text(), sha256, sha1), progress)
-        return _wheel(location, sha256, progress)
+            return debian.fetch(DebianSource(location.text(), sha256, sha1), context)
+        return _wheel(location, sha256, context)
 
-    return open_file(fetch, sha256, name, progress)
+    return open_file(fetch, sha256, name, context)
 
 
-def identify(source: Source, manifest: Manifest, target: Target, progress: Progress) -> Identity:
+def identify(source: Source, manifest: Manifest, target: Target, context: Context) -> Identity:
     """Nothing is downloaded: a file that is not on this machine has its hash in the manifest."""
     location, sha256 = source.location.for_target(target), _checksum(source.sha256, target)
     if source.kind != "path" and sha256:
@@ -72,18 +75,18 @@ def identify(source: Source, manifest: Manifest, target: Target, progress: Progr
     if (path := manifest.path(location)).is_dir():
         names = (name for name in _files(path, location.text()) if name.name != lock_file.NAME)
         files = {str(name): path / name for name in names}
-        return Identity("", contents.of_files(files, location.text(), progress))
-    return Identity("", contents.of_file(_existing(path, location), progress))
+        return Identity("", contents.of_files(files, location.text(), context))
+    return Identity("", contents.of_file(_existing(path, location), context))
 
 
-def open_file(fetch: Callable[[], Path], sha256: str, name: str, progress: Progress) -> Tree:
+def open_file(fetch: Callable[[], Path], sha256: str, name: str, context: Context) -> Tree:
     """An archive that is unpacked already is neither fetched nor read again."""
     file_once = memoized(fetch)
 
     def fill(folder: Path) -> None:
         file = file_once()
         (folder / "files").mkdir()
-        with progress.step(f"Unpacking {name}"):
+        with context.progress.step(f"Unpacking {name}"):
             named = folder / name  # so that an error names the file as the user knows it
             named.symlink_to(file)
             if is_container(named):
@@ -92,9 +95,12 @@ def open_file(fetch: Callable[[], Path], sha256: str, name: str, progress: Progr
                 (folder / "files" / name).write_bytes(file.read_bytes())
             named.unlink()
 
-    is_archive = cache.is_filled(cache.folder("unpacked", sha256)) or is_container(file_once())
+    is_archive = is_filled(context.cache.folder("unpacked", sha256)) or is_container(file_once())
     key = sha256 if is_archive else f"{sha256}-{name}"
-    root = cache.filled(cache.folder("unpacked", key), name, progress, fill) / "files"
+    root = (
+        context.cache.filled(context.cache.folder("unpacked", key), name, context.progress, fill)
+        / "files"
+    )
     return Tree(root, name, _files(root, name))
 
 
@@ -102,18 +108,18 @@ def _checksum(written: PerTarget | None, target: Target) -> str | None:
     return written.for_target(target).text().lower() if written else None
 
 
-def _local(path: Path, node: Node, sha256: str | None, progress: Progress) -> Tree:
+def _local(path: Path, node: Node, sha256: str | None, context: Context) -> Tree:
     if path.is_dir():
         if sha256:
             raise node.error(f"{node.text()} is a folder, which has no SHA-256", "remove sha256")
         return Tree(path.resolve(), node.text(), _files(path, node.text()))
-    actual = cache.file_sha256(_existing(path, node))
+    actual = file_sha256(_existing(path, node))
     if sha256 and actual != sha256:
         raise WorkError(
             f"{node.text()} has the wrong checksum: its SHA-256 is {actual}, not {sha256}",
             f"get the file again; if it was replaced on purpose, update sha256 ({node.place})",
         )
-    return open_file(path.resolve, actual, path.name, progress)
+    return open_file(path.resolve, actual, path.name, context)
 
 
 def _existing(file: Path, node: Node) -> Path:
@@ -133,7 +139,7 @@ def _files(root: Path, origin: str) -> tuple[Path, ...]:
     return found
 
 
-def _wheel(node: Node, sha256: str, progress: Progress) -> Path:
+def _wheel(node: Node, sha256: str, context: Context) -> Path:
     name = node.text()
     if (tags := _WHEEL.fullmatch(name)) is None:
         raise node.error(
@@ -145,4 +151,4 @@ def _wheel(node: Node, sha256: str, progress: Progress) -> Path:
     wanted += [f"--python-version={python}"] if len(python) > 1 else []
     wanted += [f"--abi={tags['abi']}", f"{tags['name']}=={tags['version']}"]
     hint = f"check {node.label} and its sha256 ({node.place})"
-    return wheels.fetch(name, sha256, wanted, progress, hint)
+    return wheels.fetch(context.cache, name, sha256, wanted, context.progress, hint)

@@ -10,10 +10,11 @@ from typing import Any
 
 from orchestrator.binary.elf.archive import is_archive
 from orchestrator.binary.elf.reader import is_elf
+from orchestrator.config.context import Context
 from orchestrator.contract.dependencies import names_prebuilt
-from orchestrator.host import atomic, cache, credentials, private_files, sharing
+from orchestrator.host import atomic, credentials, private_files, sharing
+from orchestrator.host.cache import Cache
 from orchestrator.host.digest import digest
-from orchestrator.host.progress import Progress
 from orchestrator.host.sharing import ConanRemote
 from orchestrator.host.tree import files_under
 from orchestrator.packages import conan_home, private_members
@@ -56,13 +57,13 @@ def download(
     inspect: Inspect | None,
     env: Mapping[str, str],
     log: Path,
-    progress: Progress,
+    context: Context,
 ) -> set[str]:
     """The names of the packages that are now known to need no build."""
-    if inspect is None or (remote := sharing.conan_remote()) is None:
+    if inspect is None or (remote := sharing.conan_remote(context.settings)) is None:
         return set()
     title = f"Looking for packages on {remote.url}"
-    with conan_home.opened(env, progress) as home, progress.step(title) as step:
+    with conan_home.opened(env, context) as home, context.progress.step(title) as step:
         for export in exports:
             home.export(export, log, step)
         graph = home.run("resolving the packages", ["graph", "info", *graph_arguments], log, step)
@@ -71,10 +72,12 @@ def download(
         with transfer.opened(home, remote, log.with_name("download.log"), step) as link:
             try:
                 for label in _shareable(missing):
-                    if _take(label, link, home.folder, remote, inspect, progress):
+                    if _take(label, link, home.folder, remote, inspect, context):
                         missing.remove(label)
             except RemoteError as error:
-                progress.warning(f"cannot download from {remote.url}, so building here: {error}")
+                context.progress.warning(
+                    f"cannot download from {remote.url}, so building here: {error}"
+                )
     return {export.name for export in exports} - {label.name for label in missing}
 
 
@@ -83,37 +86,41 @@ def upload(
     inspect: Inspect | None,
     env: Mapping[str, str],
     log: Path,
-    progress: Progress,
+    context: Context,
 ) -> None:
     """Those that the remote is not known to have, if they would pass the audit on arrival."""
-    if inspect is None or (remote := sharing.conan_remote()) is None or not remote.takes_uploads:
+    if (
+        inspect is None
+        or (remote := sharing.conan_remote(context.settings)) is None
+        or not remote.takes_uploads
+    ):
         return
     known = {_label(node): node for node in nodes}
-    new = [each for each in _shareable(known) if _recalled(remote, each) != _PRESENT]
+    new = [each for each in _shareable(known) if _recalled(remote, each, context.cache) != _PRESENT]
     if not new:
         return
     title = f"Uploading {', '.join(each.name for each in new)} to {remote.url}"
     with (
-        conan_home.opened(env, progress) as home,
-        progress.step(title) as step,
+        conan_home.opened(env, context) as home,
+        context.progress.step(title) as step,
         transfer.opened(home, remote, log.with_name("upload.log"), step) as link,
     ):
         for label in new:
             if wrong := inspect(Path(known[label]["package_folder"]), label):
-                progress.warning(
+                context.progress.warning(
                     f"{label.name} is not uploaded, as others would drop it: {wrong[0]}"
                 )
                 continue
             if private := _private_in(known[label]):
-                progress.warning(f"{label.name} is not uploaded, as it holds {private}")
+                context.progress.warning(f"{label.name} is not uploaded, as it holds {private}")
                 continue
-            replacing = _recalled(remote, label) == _TO_BE_REPLACED
+            replacing = _recalled(remote, label, context.cache) == _TO_BE_REPLACED
             try:
                 link.upload(f"{label.reference}#latest", replacing=replacing)
             except RemoteError as error:
-                progress.warning(f"cannot upload to {remote.url}: {error}")
+                context.progress.warning(f"cannot upload to {remote.url}: {error}")
                 return
-            atomic.write(_mark(remote, label), _PRESENT)
+            atomic.write(_mark(remote, label, context.cache), _PRESENT)
 
 
 def _private_in(node: Mapping[str, Any]) -> str:
@@ -135,9 +142,9 @@ def _take(
     home: Path,
     remote: ConanRemote,
     inspect: Inspect,
-    progress: Progress,
+    context: Context,
 ) -> bool:
-    _mark(remote, label).unlink(missing_ok=True)
+    _mark(remote, label, context.cache).unlink(missing_ok=True)
     quarantine.begin(home)
     try:
         link.download(label.reference)
@@ -151,12 +158,14 @@ def _take(
                 raise UnusableError(wrong)
     except UnusableError as error:
         quarantine.discard(home)
-        atomic.write(_mark(remote, label), _TO_BE_REPLACED)
-        progress.warning(f"{label.name} from {remote.url} is dropped and built here: {error}")
+        atomic.write(_mark(remote, label, context.cache), _TO_BE_REPLACED)
+        context.progress.warning(
+            f"{label.name} from {remote.url} is dropped and built here: {error}"
+        )
         return False
     quarantine.admit(home)
-    atomic.write(_mark(remote, label), _PRESENT)
-    progress.note(f"{label.name} came from {remote.url}, and passed the audit")
+    atomic.write(_mark(remote, label, context.cache), _PRESENT)
+    context.progress.note(f"{label.name} came from {remote.url}, and passed the audit")
     return True
 
 
@@ -179,11 +188,11 @@ def _shareable(labels: Iterable[Label]) -> list[Label]:
     return [distinct[reference] for reference in sorted(distinct)]
 
 
-def _mark(remote: ConanRemote, label: Label) -> Path:
+def _mark(remote: ConanRemote, label: Label, cache: Cache) -> Path:
     """What was last seen of a package on a remote."""
     return cache.folder("uploaded", digest(remote.url, label.reference))
 
 
-def _recalled(remote: ConanRemote, label: Label) -> str | None:
-    mark = _mark(remote, label)
+def _recalled(remote: ConanRemote, label: Label, cache: Cache) -> str | None:
+    mark = _mark(remote, label, cache)
     return mark.read_text(errors="replace") if mark.exists() else None

@@ -11,10 +11,11 @@ from urllib.parse import quote
 
 from debian.deb822 import Deb822
 
+from orchestrator.config.context import Context
 from orchestrator.config.sysroots import PackageRoot, Repository, debian_archive
-from orchestrator.host import compression, credentials, download, settings
+from orchestrator.host import compression, credentials, download
 from orchestrator.host.errors import WorkError
-from orchestrator.host.progress import Progress
+from orchestrator.host.settings import Settings
 from orchestrator.packages import debian
 from orchestrator.packages.sysroot import deb
 from orchestrator.packages.sysroot.signatures import Keyring
@@ -32,16 +33,14 @@ class Archive:
     suite: str
     components: tuple[str, ...]
     mirrors: Callable[[], list[str]]
-    keyring: Callable[[Progress], Keyring]
+    keyring: Callable[[Context], Keyring]
     hint: str
     is_debian: bool = False
 
-    def release(self, progress: Progress) -> Deb822:
-        return self._release(self.keyring(progress))
+    def release(self, context: Context) -> Deb822:
+        return self._release(self.keyring(context), context.settings)
 
-    def package_lists(
-        self, release: Deb822, architecture: str, progress: Progress
-    ) -> Iterator[str]:
+    def package_lists(self, release: Deb822, architecture: str, context: Context) -> Iterator[str]:
         listed = _CHECKSUM_LINE.findall(release.get("SHA256", ""))
         hashes = {path.removeprefix("./"): sha256.lower() for sha256, path in listed}
         by_hash = release.get("Acquire-By-Hash") == "yes"
@@ -56,11 +55,11 @@ class Archive:
                 )
             # By its hash, a list is still there while the mirror is being updated.
             places = [*([f"{folder}by-hash/SHA256/{hashes[path]}"] if by_hash else []), path]
-            stored = self._fetch([self._folder + each for each in places], hashes[path], progress)
+            stored = self._fetch([self._folder + each for each in places], hashes[path], context)
             yield self._list_text(stored)
 
-    def fetch(self, path: str, sha256: str, progress: Progress) -> Path:
-        return self._fetch([path], sha256, progress)
+    def fetch(self, path: str, sha256: str, context: Context) -> Path:
+        return self._fetch([path], sha256, context)
 
     @property
     def _is_flat(self) -> bool:
@@ -83,19 +82,26 @@ class Archive:
             folders += [each for each in shared if any(each + n in hashes for n in _LIST_NAMES)]
         return folders
 
-    def _fetch(self, paths: list[str], sha256: str, progress: Progress) -> Path:
+    def _fetch(self, paths: list[str], sha256: str, context: Context) -> Path:
         def addresses() -> list[str]:
             quoted = [quote(path, safe="/+~") for path in paths]
             return [f"{mirror}/{path}" for mirror in self.mirrors() for path in quoted]
 
-        return download.fetch(PurePosixPath(paths[-1]).name, sha256, addresses, progress, self.hint)
+        return download.fetch(
+            context.cache,
+            PurePosixPath(paths[-1]).name,
+            sha256,
+            addresses,
+            context.progress,
+            self.hint,
+        )
 
-    def _release(self, keyring: Keyring) -> Deb822:
+    def _release(self, keyring: Keyring, settings: Settings) -> Deb822:
         failures = ""
         for mirror in self.mirrors():
             folder = f"{mirror}/{self._folder}"
             try:
-                message, signature = _signed_release(folder)
+                message, signature = _signed_release(folder, settings)
             except download.UnavailableError as error:
                 failures += f"\n  {credentials.without_secrets(folder)}InRelease: {error}"
                 continue
@@ -133,10 +139,10 @@ class Archive:
         return content.decode(errors="replace")
 
 
-def archives(root: PackageRoot, moment: str) -> list[Archive]:
+def archives(root: PackageRoot, moment: str, context: Context) -> list[Archive]:
     """`moment` is when the packages were chosen, as the snapshot archive writes a time."""
     own = [_users(repository) for repository in root.repositories]
-    return [*own, _debians(root.debian, moment)] if root.debian else own
+    return [*own, _debians(root.debian, moment, context)] if root.debian else own
 
 
 def snapshot_moment(release: Deb822 | None = None) -> str:
@@ -158,11 +164,11 @@ def _users(repository: Repository) -> Archive:
     )
 
 
-def _debians(codename: str, moment: str) -> Archive:
+def _debians(codename: str, moment: str, context: Context) -> Archive:
     @cache
     def mirrors() -> list[str]:
-        snapshot = f"{settings.debian_snapshot()}/archive/debian/{moment}"
-        found = (settings.debian_mirror(), *debian.machine_mirrors(), snapshot)
+        snapshot = f"{context.settings.debian_snapshot}/archive/debian/{moment}"
+        found = (context.settings.debian_mirror, *debian.machine_mirrors(), snapshot)
         return list(dict.fromkeys(filter(None, found)))
 
     return Archive(
@@ -177,22 +183,22 @@ def _debians(codename: str, moment: str) -> Archive:
     )
 
 
-def _debian_keyring(progress: Progress) -> Keyring:
+def _debian_keyring(context: Context) -> Keyring:
     """From a package that is pinned by its hash, so that the machine need not be Debian."""
     archive = debian_archive()
-    package = deb.Deb(debian.fetch(archive.keyring, progress), "debian-archive-keyring")
+    package = deb.Deb(debian.fetch(archive.keyring, context), "debian-archive-keyring")
     return Keyring(package.read("data", archive.keyring_member), "Debian's archive keys")
 
 
-def _signed_release(folder: str) -> tuple[bytes, bytes | None]:
+def _signed_release(folder: str, settings: Settings) -> tuple[bytes, bytes | None]:
     try:
-        return download.read(f"{folder}InRelease", _LARGEST_RELEASE), None
+        return download.read(settings, f"{folder}InRelease", _LARGEST_RELEASE), None
     except download.UnavailableError as error:
         if error.passing:
             raise
         try:
-            signature = download.read(f"{folder}Release.gpg", _LARGEST_RELEASE)
-            return download.read(f"{folder}Release", _LARGEST_RELEASE), signature
+            signature = download.read(settings, f"{folder}Release.gpg", _LARGEST_RELEASE)
+            return download.read(settings, f"{folder}Release", _LARGEST_RELEASE), signature
         except download.UnavailableError:
             raise error from None
 

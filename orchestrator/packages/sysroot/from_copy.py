@@ -8,10 +8,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from orchestrator.config.context import Context
 from orchestrator.config.lock.entries import Entry, Kind
 from orchestrator.config.sysroots import CopiedRoot
 from orchestrator.contract.sysroot import Sysroot
-from orchestrator.host import atomic, cache
+from orchestrator.host import atomic
+from orchestrator.host.cache import file_sha256
 from orchestrator.host.digest import digest, long_digest
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
@@ -33,27 +35,30 @@ class _Member:
     link: str | None
 
 
-def install(root: CopiedRoot, progress: Progress) -> Sysroot:
+def install(root: CopiedRoot, context: Context) -> Sysroot:
     name = f"the copy in {root.folder}"
-    with _read(root, progress) as (members, sha256):
+    with _read(root, context) as (members, sha256):
         content = digest(layout.FORMAT, sha256)
-        folder = cache.folder("sysroots", content)
-        cache.filled(
-            folder, name, progress, lambda _: _fill(folder, root.folder, members, progress)
+        folder = context.cache.folder("sysroots", content)
+        context.cache.filled(
+            folder,
+            name,
+            context.progress,
+            lambda _: _fill(folder, root.folder, members, context.progress),
         )
     return facts.describe(folder, content, root.arch, name)
 
 
-def identify(root: CopiedRoot, progress: Progress) -> Entry:
-    with _read(root, progress) as (_, sha256):
+def identify(root: CopiedRoot, context: Context) -> Entry:
+    with _read(root, context) as (_, sha256):
         return Entry(Kind.SYSROOT, f"{root.arch} copy", "", sha256)
 
 
 @contextmanager
-def _read(root: CopiedRoot, progress: Progress) -> Iterator[tuple[list[_Member], str]]:
+def _read(root: CopiedRoot, context: Context) -> Iterator[tuple[list[_Member], str]]:
     try:
         members = [member for top in _tops(root.folder) for member in _members(root.folder, top)]
-        yield members, _content_digest(root.folder, members, progress)
+        yield members, _content_digest(root.folder, members, context)
     except UnsafeMemberError as error:
         raise InputError(
             f"the copy in {root.folder} cannot be a sysroot: {error}", "copy the board again"
@@ -82,14 +87,14 @@ def _members(source: Path, name: str) -> Iterator[_Member]:
         yield _Member(name, status.st_size, status.st_mode & 0o111, status.st_ctime_ns, None)
 
 
-def _content_digest(source: Path, members: list[_Member], progress: Progress) -> str:
+def _content_digest(source: Path, members: list[_Member], context: Context) -> str:
     """The files are read again only when a size, a time or a link has changed."""
-    record = cache.folder("sysroots", f"copy-{digest(source, members)}")
-    with cache.locked(record, str(source), progress):
+    record = context.cache.folder("sysroots", f"copy-{digest(source, members)}")
+    with context.cache.locked(record, str(source), context.progress):
         if recorded(record) is None:
-            with progress.step(f"Reading {source}"):
+            with context.progress.step(f"Reading {source}"):
                 contents = [
-                    (each.name, each.mode, each.link or cache.file_sha256(source / each.name))
+                    (each.name, each.mode, each.link or file_sha256(source / each.name))
                     for each in members
                 ]
             atomic.write(record, long_digest(contents))

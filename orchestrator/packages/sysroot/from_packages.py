@@ -8,12 +8,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from orchestrator.config.lock.entries import Entry, File, Kind, of_files
-from orchestrator.config.lock.held import held
+from orchestrator.config.context import Context
+from orchestrator.config.lock.entries import Entry, File, Kind, Lock, of_files
 from orchestrator.config.sysroots import PackageRoot
 from orchestrator.contract.sysroot import Sysroot, SystemPackage
 from orchestrator.contract.target import Arch
-from orchestrator.host import atomic, cache, credentials, settings
+from orchestrator.host import atomic, credentials
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
@@ -40,23 +40,25 @@ class _Choice:
     picks: tuple[_Pick, ...]
 
 
-def install(root: PackageRoot, user: str | None, progress: Progress, *, update: bool) -> Sysroot:
-    if update and _locked(root, user):
+def install(root: PackageRoot, user: str | None, context: Context, *, update: bool) -> Sysroot:
+    if update and _locked(root, user, context.lock):
         raise InputError(
             "the sysroot's packages are locked, so --update-sysroot cannot change them",
             "run `crossarm lock --update sysroot`",
         )
     name = _name(root)
-    with _chosen(root, user, progress, update=update) as choice:
+    with _chosen(root, user, context, update=update) as choice:
         content = digest(FORMAT, [pick.sha256 for pick in choice.picks])
-        folder = cache.folder("sysroots", content)
-        cache.filled(folder, name, progress, lambda _: _fill(folder, root, choice, progress))
+        folder = context.cache.folder("sysroots", content)
+        context.cache.filled(
+            folder, name, context.progress, lambda _: _fill(folder, root, choice, context)
+        )
     packages = tuple(SystemPackage(pick.name, pick.version, pick.sha256) for pick in choice.picks)
     return facts.describe(folder, content, root.arch, name, packages)
 
 
-def identify(root: PackageRoot, user: str, progress: Progress, *, update: bool) -> Entry:
-    with _chosen(root, user, progress, update=update) as choice:
+def identify(root: PackageRoot, user: str, context: Context, *, update: bool) -> Entry:
+    with _chosen(root, user, context, update=update) as choice:
         files = (File(p.name, p.sha256, p.version, p.path, p.origin) for p in choice.picks)
         version = choice.moment if root.debian else ""
         return of_files(Kind.SYSROOT, _name(root), version, files, _asked(root))
@@ -64,32 +66,32 @@ def identify(root: PackageRoot, user: str, progress: Progress, *, update: bool) 
 
 @contextmanager
 def _chosen(
-    root: PackageRoot, user: str | None, progress: Progress, *, update: bool
+    root: PackageRoot, user: str | None, context: Context, *, update: bool
 ) -> Iterator[_Choice]:
     """A new choice is kept only if the caller's work on it succeeds."""
-    if not update and (locked := _locked(root, user)):
+    if not update and (locked := _locked(root, user, context.lock)):
         picks = (_Pick(f.name, f.version, f.sha256, f.repository, f.path) for f in locked.files)
         yield _Choice(locked.version, tuple(picks))
         return
-    former = (each for each in held().of(Kind.SYSROOT) if user in each.targets and not update)
+    former = (each for each in context.lock.of(Kind.SYSROOT) if user in each.targets and not update)
     preferred = {file.sha256 for entry in former for file in entry.files}
-    record = cache.folder("sysroots", f"choice-{_request_digest(root, preferred)}.json")
-    with cache.locked(record, f"the sysroot of {_name(root)}", progress):
+    record = context.cache.folder("sysroots", f"choice-{_request_digest(root, preferred)}.json")
+    with context.cache.locked(record, f"the sysroot of {_name(root)}", context.progress):
         kept = _recorded(record)
-        choice = _choose(root, preferred, progress) if update or kept is None else kept
+        choice = _choose(root, preferred, context) if update or kept is None else kept
         yield choice
         if choice is not kept:
             atomic.write(record, json.dumps({"format": FORMAT, **asdict(choice)}, indent=1))
     if update and kept:
-        progress.note(_changes(kept, choice))
+        context.progress.note(_changes(kept, choice))
 
 
-def _locked(root: PackageRoot, user: str | None) -> Entry | None:
+def _locked(root: PackageRoot, user: str | None, lock: Lock) -> Entry | None:
     """A lock has no addresses, so only a root of Debian's alone can serve another target."""
     count = len(root.repositories) + bool(root.debian)
     fitting = [
         each
-        for each in held().of(Kind.SYSROOT, _name(root))
+        for each in lock.of(Kind.SYSROOT, _name(root))
         if user and each.origin == _asked(root)
         if each.files and all(0 <= file.repository < count for file in each.files)
         if user in each.targets or not root.repositories
@@ -124,21 +126,22 @@ def _recorded(record: Path) -> _Choice | None:
     return None
 
 
-def _choose(root: PackageRoot, preferred: set[str], progress: Progress) -> _Choice:
+def _choose(root: PackageRoot, preferred: set[str], context: Context) -> _Choice:
     # A rebuild needs none of the libraries behind these.
     from orchestrator.packages.sysroot.archives import archives, snapshot_moment
     from orchestrator.packages.sysroot.closure import closure
     from orchestrator.packages.sysroot.index import Index
 
     if root.debian or not all(each.url.startswith("file:") for each in root.repositories):
-        settings.require_network(f"the choice of packages for the sysroot of {_name(root)}")
+        context.settings.require_network(f"the choice of packages for the sysroot of {_name(root)}")
     moment = snapshot_moment()
+    silent = context.reporting_to(Progress())
     index = Index(_ARCHITECTURES[root.arch], preferred)
-    with progress.step(f"Reading the package lists of {_name(root)}"):
-        for origin, archive in enumerate(archives(root, moment)):
-            release = archive.release(Progress())
+    with context.progress.step(f"Reading the package lists of {_name(root)}"):
+        for origin, archive in enumerate(archives(root, moment, context)):
+            release = archive.release(silent)
             moment = snapshot_moment(release) if archive.is_debian else moment
-            for text in archive.package_lists(release, index.architecture, Progress()):
+            for text in archive.package_lists(release, index.architecture, silent):
                 index.add(text, origin)
         entries = closure([*root.packages, *_ALWAYS], index)
     picks = (
@@ -147,19 +150,22 @@ def _choose(root: PackageRoot, preferred: set[str], progress: Progress) -> _Choi
     return _Choice(moment, tuple(picks))
 
 
-def _fill(folder: Path, root: PackageRoot, choice: _Choice, progress: Progress) -> None:
+def _fill(folder: Path, root: PackageRoot, choice: _Choice, context: Context) -> None:
     from orchestrator.packages.sysroot import alternatives
     from orchestrator.packages.sysroot.archives import archives
     from orchestrator.packages.sysroot.deb import Deb
 
-    origins, layout, scripts = archives(root, choice.moment), Layout(folder), []
+    origins, layout, scripts = archives(root, choice.moment, context), Layout(folder), []
+    silent = context.reporting_to(Progress())
 
     def fetch(pick: _Pick) -> Deb:
-        return Deb(origins[pick.origin].fetch(pick.path, pick.sha256, Progress()), pick.name)
+        return Deb(origins[pick.origin].fetch(pick.path, pick.sha256, silent), pick.name)
 
     pool = ThreadPoolExecutor(_DOWNLOADS_AT_ONCE)
     try:
-        with progress.step(f"Installing {len(choice.picks)} packages into the sysroot") as step:
+        with context.progress.step(
+            f"Installing {len(choice.picks)} packages into the sysroot"
+        ) as step:
             for done, package in enumerate(pool.map(fetch, choice.picks), 1):
                 package.unpack(layout)
                 scripts.append(package.read("control", "postinst").decode(errors="replace"))

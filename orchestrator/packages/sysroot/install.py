@@ -1,15 +1,15 @@
 """A sysroot in the cache, from whichever source the manifest names."""
 
+from orchestrator.config.context import Context
 from orchestrator.config.lock.entries import Entry
 from orchestrator.config.sysroots import CopiedRoot, PackageRoot
 from orchestrator.contract.sysroot import Sysroot
-from orchestrator.host.progress import Progress
 from orchestrator.packages.sysroot import from_copy, from_packages
 
 
 def install(
     root: PackageRoot | CopiedRoot,
-    progress: Progress,
+    context: Context,
     *,
     update: bool = False,
     user: str | None = None,
@@ -17,14 +17,14 @@ def install(
     """Repositories are read only the first time, or on `update`. `user` is the label of the target
     whose packages the lock may hold."""
     if isinstance(root, CopiedRoot):
-        return from_copy.install(root, progress)
-    return from_packages.install(root, user, progress, update=update)
+        return from_copy.install(root, context)
+    return from_packages.install(root, user, context, update=update)
 
 
 def identify(
-    root: PackageRoot | CopiedRoot, user: str, progress: Progress, *, update: bool = False
+    root: PackageRoot | CopiedRoot, user: str, context: Context, *, update: bool = False
 ) -> Entry:
     """What `install` would be made of. No package is downloaded."""
     if isinstance(root, CopiedRoot):
-        return from_copy.identify(root, progress)
-    return from_packages.identify(root, user, progress, update=update)
+        return from_copy.identify(root, context)
+    return from_packages.identify(root, user, context, update=update)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from orchestrator.host import cache
+from orchestrator.host.cache import file_sha256
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
 from orchestrator.run.ssh import Connection
@@ -65,7 +65,7 @@ class _File:
     def digest(self) -> str:
         if self.link:
             return "link" + hashlib.sha256(os.fsencode(self.link)).hexdigest()
-        return "x" * self.is_program + cache.file_sha256(self.source)
+        return "x" * self.is_program + file_sha256(self.source)
 
 
 def copy_changes(

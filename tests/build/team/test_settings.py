@@ -9,9 +9,10 @@ import pytest
 from orchestrator.build.worker import Service
 from orchestrator.host import credentials, environment, logged, sharing
 from orchestrator.host.errors import InputError, WorkError
-from orchestrator.host.progress import Progress, Step
+from orchestrator.host.progress import Step
 from orchestrator.host.sharing import Worker
 from orchestrator.toolchain import programs
+from tests.support.context import context
 from tests.support.projects import CHECKOUT, shell
 
 SOURCE = (CHECKOUT / "orchestrator/host/sharing.py").read_text()
@@ -34,12 +35,12 @@ def test_every_setting_is_documented():
 def test_workers_are_listed_as_people_write_them(given):
     given("CROSSARM_WORKERS", " big/16, small:4000\r\n[fd00::2]/2 big:3632/8 ")
     expected = [("big:3632", 8), ("small:4000", 4), ("[fd00::2]:3632", 2)]
-    assert sharing.workers() == tuple(Worker(*each) for each in expected)
+    assert sharing.workers(context().settings) == tuple(Worker(*each) for each in expected)
 
 
 def test_a_remotes_password_is_parted_from_its_address(given):
     given("CROSSARM_CONAN_REMOTE", "https://ada@example.com:p%2Fss@word@conan.example.com/api/")
-    remote = sharing.conan_remote()
+    remote = sharing.conan_remote(context().settings)
     assert remote.url == "https://conan.example.com/api"
     assert remote.login == {
         "CONAN_LOGIN_USERNAME": "ada@example.com",
@@ -71,10 +72,14 @@ def test_a_bad_setting_is_named_but_never_repeated(given, name, value):
     given("CROSSARM_CONAN_REMOTE", "https://example.com")
     given(name, value)
     with pytest.raises(InputError, match=name) as raised:
-        sharing.check()
+        sharing.check(context().settings)
     assert "sesame" not in raised.value.message + raised.value.hint
     given("CROSSARM_OFFLINE", "1")
-    assert (sharing.conan_remote(), sharing.ccache_remote(), sharing.workers()) == (None, None, ())
+    assert (
+        sharing.conan_remote(context().settings),
+        sharing.ccache_remote(context().settings),
+        sharing.workers(context().settings),
+    ) == (None, None, ())
 
 
 def test_ccache_can_read_every_address_that_is_accepted(given, tmp_path):
@@ -89,11 +94,11 @@ def test_ccache_can_read_every_address_that_is_accepted(given, tmp_path):
     )
     (tmp_path / "empty.c").touch()
     # It reads the address, and then finds that there is nothing to look up.
-    ask = [programs.ccache(Progress()), "true", "empty.c"]
+    ask = [programs.ccache(context()), "true", "empty.c"]
     for _ in range(1500):
         given("CROSSARM_CCACHE_REMOTE", "".join(map(chance.choice, pieces)))
         try:
-            address = sharing.ccache_remote()
+            address = sharing.ccache_remote(context().settings)
         except InputError:
             continue
         accepted += 1

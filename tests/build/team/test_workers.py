@@ -15,6 +15,7 @@ from orchestrator.host.progress import Progress
 from orchestrator.toolchain import distcc, files, wrappers
 from tests.support import team
 from tests.support import team_servers as servers
+from tests.support.context import context
 from tests.support.projects import crossarm, shell, write_files
 
 pytestmark = pytest.mark.system
@@ -86,18 +87,19 @@ def client(machine, monkeypatch):
 @contextmanager
 def compiler(client, progress=None):
     manifest = load_manifest(client.project)
-    planned = plan.plan(manifest, manifest.targets[0], Progress())
-    setup = replace(install.toolchain_setup(planned, Progress()), for_stage=True)
+    planned = plan.plan(manifest, manifest.targets[0], context())
+    setup = replace(install.toolchain_setup(planned, context()), for_stage=True)
     files.write(wrappers.tool_files(setup, "bin", exact=True), client.folder)
 
     def compile_(name, *flags, status=0):
         tool = client.folder / "bin" / f"{setup.triplet}-{'g++' if '.cpp' in name else 'gcc'}"
         argv = [tool, *flags, "-MD", "-c", name, "-o", "out.o"]
-        done = shell(*argv, cwd=client.project, env=environment.for_builds(), status=status)
+        done = shell(*argv, cwd=client.project, env=env, status=status)
         made = (client.project / each for each in ("out.o", "out.d"))
         return done.stderr if status else [each.read_bytes() for each in made]
 
-    with teamwork.compiling(planned, setup, "project", progress or Progress()):
+    with teamwork.compiling(planned, setup, "project", context(progress)) as shared:
+        env = environment.for_builds(variables=shared.settings.variables)
         yield compile_
 
 

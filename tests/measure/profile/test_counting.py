@@ -9,11 +9,11 @@ from orchestrator.config import cpus, emulation
 from orchestrator.config.roofs import widths_of
 from orchestrator.config.targets import find_target
 from orchestrator.host.errors import WorkError
-from orchestrator.host.progress import Progress
 from orchestrator.measure.profile import counting, tables, tools
 from orchestrator.run import qemu as emulator
 from orchestrator.run.support_programs import compile_aid
 from tests.support import fixtures
+from tests.support.context import context
 from tests.support.projects import shell
 from tests.support.tools import require_file
 
@@ -230,7 +230,7 @@ int main() {
 
 def test_the_widths_are_those_of_each_of_qemus_cpus(built, arm_tools):
     out = built({"a.c": WIDTHS}, "program main a.c -static")
-    qemu = emulator.qemu_for(find_target("rpi4").arch, Progress())
+    qemu = emulator.qemu_for(find_target("rpi4").arch, context())
     for cpu in (*cpus.family("aarch64").qemu, cpus.larger_qemu_cpu("neoverse-v1")[0]):
         widths = widths_of(cpu)
         assert shell(qemu, "-cpu", cpu, out / "main").stdout == f"{widths.vector} {widths.zeroed}"
@@ -310,7 +310,7 @@ def test_a_crash_of_qemu_is_not_blamed_on_the_program(profiled, program, monkeyp
     source.write_text(
         "int qemu_plugin_version = 2; int qemu_plugin_install() { __builtin_trap(); }"
     )
-    native = build_machine(Progress()).toolchain
+    native = build_machine(context()).toolchain
     compile_aid(native, source, source.with_suffix(".so"), "-shared", "-fPIC")
     monkeypatch.setattr(counting, "run_attached", crashing)
     with pytest.raises(WorkError, match="profiler failed, not main: QEMU itself died of SIG"):

@@ -17,6 +17,7 @@ from orchestrator.measure.profile import device_roofs
 from orchestrator.measure.profile.comparison import load_baseline
 from orchestrator.measure.profile.subjects import built_program
 from tests.support import fixtures
+from tests.support.context import context
 from tests.support.projects import crossarm, shell
 from tests.support.tools import require_tool
 
@@ -122,11 +123,9 @@ def test_measured_roofs_replace_the_targets(hostile, tmp_path, monkeypatch):
     """This machine stands in for a board that matches."""
     monkeypatch.setattr(device_roofs, "standing_for", lambda _device, targets, _progress: targets)
     monkeypatch.setattr(device_roofs, "ARGUMENTS", ("0.001", "1"))
-    source = profiling.Source(
-        str(hostile), ["rpi4"], [], None, None, False, None, None, True, False
-    )
+    source = profiling.Source(str(hostile), ["rpi4"], [], None, None, False, None, True)
     report = profiling.Report(Format.TEXT, 1, tmp_path / "a.html", None, None, None, None, False)
-    profiling.run(source, ["x"], None, [], report)
+    profiling.run(source, ["x"], None, [], report, context())
     page = (tmp_path / "a.html").read_text()
     assert "measured on this machine" in page
     assert "BCM2711" not in page

@@ -19,6 +19,7 @@ from orchestrator.measure.profile.counts import Counts, Function, total
 from orchestrator.measure.profile.peaks import measured_roofs
 from orchestrator.measure.profile.result import Profile
 from orchestrator.measure.profile.roofline import standing
+from tests.support.context import context
 from tests.support.projects import crossarm
 from tests.support.seeded import seeded
 from tests.support.sshd import serving_ssh
@@ -118,7 +119,7 @@ def test_any_profile_is_drawn_within_the_frame(work, known):
 
 def test_the_measuring_program_does_what_it_says(profiled, capfd):
     target = find_target("graviton4")
-    profile = profiled(tools.peaks(target, Progress()), "0", "1", target="graviton4")
+    profile = profiled(tools.peaks(target, context()), "0", "1", target="graviton4")
     printed, claimed = capfd.readouterr().out, Counter()
     for name, amount in re.findall(r"roof (\w+) (\d+)", printed):
         claimed[name] += int(amount)
@@ -141,7 +142,7 @@ def test_only_a_device_like_the_target_gives_its_roofs():
 
 def test_this_machine_is_measured(tmp_path, monkeypatch):
     monkeypatch.setattr(device_roofs, "ARGUMENTS", ("0.005", "1"))
-    found = device_roofs.measure(device_roofs.device_of(None), None, Progress())
+    found = device_roofs.measure(device_roofs.device_of(None), None, context())
     assert found.get("fp32").source.startswith("measured on this machine")
     # No core has 128-bit pipes for this much: a loop that the compiler dropped would show.
     assert max(found.get(name).value for name in ("fp32", "l1")) < 400 * found.cores

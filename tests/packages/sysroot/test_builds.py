@@ -7,11 +7,11 @@ import pytest
 from orchestrator.config.sysroots import PackageRoot, debian_archive
 from orchestrator.contract.target import Arch
 from orchestrator.host.errors import WorkError
-from orchestrator.host.progress import Progress
 from orchestrator.packages import debian
 from orchestrator.packages.sysroot.install import install
 from tests.support import apt
 from tests.support.apt import Link, Package
+from tests.support.context import context
 from tests.support.projects import crossarm, stage_of, write_files
 from tests.support.server import serving
 from tests.support.vendor import snapshot, vendor_built
@@ -107,7 +107,7 @@ def test_a_repository_with_its_own_key_beside_debian(tmp_path, camera):
 
 @pytest.mark.toolchains
 def test_a_copy_of_a_board(tmp_path, camera):
-    root = install(PackageRoot(Arch.AARCH64, "bookworm", ()), Progress())
+    root = install(PackageRoot(Arch.AARCH64, "bookworm", ()), context())
     board = shutil.copytree(root.folder, tmp_path / "my board", symlinks=True)
     for name, content in camera.items():
         (board / name).parent.mkdir(parents=True, exist_ok=True)
@@ -123,10 +123,10 @@ def test_a_copy_of_a_board(tmp_path, camera):
 
 @pytest.mark.system
 def test_debians_list_must_be_signed_by_debian(monkeypatch):
-    debian.fetch(debian_archive().keyring, Progress())
+    debian.fetch(debian_archive().keyring, context())
     with serving(apt.repository([], apt.new_key(), suite="bookworm")) as (address, _):
         monkeypatch.setattr(debian, "machine_mirrors", list)
         monkeypatch.setenv("CROSSARM_DEBIAN_MIRROR", address)
         monkeypatch.setenv("CROSSARM_DEBIAN_SNAPSHOT", address)
         with pytest.raises(WorkError, match="no valid signature by Debian's archive keys"):
-            install(PackageRoot(Arch.AARCH64, "bookworm", ()), Progress(), update=True)
+            install(PackageRoot(Arch.AARCH64, "bookworm", ()), context(), update=True)

@@ -16,12 +16,12 @@ from orchestrator.config.sysroots import CopiedRoot, PackageRoot, Repository
 from orchestrator.contract.target import Arch
 from orchestrator.host.compression import zstd
 from orchestrator.host.errors import InputError, WorkError
-from orchestrator.host.progress import Progress
 from orchestrator.packages.sysroot.deb import Deb
 from orchestrator.packages.sysroot.install import install
 from orchestrator.packages.sysroot.layout import Layout, UnsafeMemberError
 from tests.support import apt
 from tests.support.apt import LIB, Link, Package
+from tests.support.context import context
 from tests.support.seeded import seeded
 from tests.support.server import serving
 
@@ -47,7 +47,7 @@ def request(address, *packages, suite="stable", key=None):
 
 def installed(base, *packages):
     with serving(apt.repository([*base, *packages], KEY)) as (address, _):
-        return install(request(address, *(each.name for each in packages)), Progress())
+        return install(request(address, *(each.name for each in packages)), context())
 
 
 def test_a_root_is_merged_and_described(base):
@@ -69,7 +69,7 @@ def test_every_compression_is_read(base, compress):
 @pytest.mark.parametrize(("suite", "detached"), [("./", False), ("sbsa/", True), ("stable", True)])
 def test_flat_repositories_and_detached_signatures(base, suite, detached):
     with serving(apt.repository(base, KEY, suite=suite, detached=detached)) as (address, _):
-        assert len(install(request(address, suite=suite), Progress()).packages) == 3
+        assert len(install(request(address, suite=suite), context()).packages) == 3
 
 
 @pytest.mark.parametrize(
@@ -84,30 +84,30 @@ def test_flat_repositories_and_detached_signatures(base, suite, detached):
 )
 def test_keys_as_people_save_them(base, key):
     with serving(apt.repository(base, KEY)) as (address, _):
-        assert len(install(request(address, key=key), Progress()).packages) == 3
+        assert len(install(request(address, key=key), context()).packages) == 3
 
 
 def test_a_web_page_is_no_key():
     with serving({}) as (address, _), pytest.raises(InputError, match=r"vendor\.asc holds no Open"):
-        install(request(address, key=b"<html>Not found</html>"), Progress())
+        install(request(address, key=b"<html>Not found</html>"), context())
 
 
 def test_a_root_changes_only_when_asked_to(base):
     replies = apt.repository([*base, Package("cam", {"./usr/include/cam.h": "1"})], KEY)
     with serving(replies) as (address, asked):
-        first = install(request(address, "cam"), Progress())
+        first = install(request(address, "cam"), context())
         replies |= apt.repository([*base, Package("cam", {"./usr/include/cam.h": "2"}, "2.0")], KEY)
         asked.clear()
-        assert install(request(address, "cam"), Progress()) == first
+        assert install(request(address, "cam"), context()) == first
         shutil.rmtree(first.folder)
-        assert install(request(address, "cam"), Progress()) == first
+        assert install(request(address, "cam"), context()) == first
         assert asked == []
-        second = install(request(address, "cam"), Progress(), update=True)
-        assert install(request(address, "cam"), Progress()) == second
+        second = install(request(address, "cam"), context(), update=True)
+        assert install(request(address, "cam"), context()) == second
         replies.clear()
         with pytest.raises(WorkError, match="InRelease: HTTP 404"):
-            install(request(address, "cam"), Progress(), update=True)
-        assert install(request(address, "cam"), Progress()) == second
+            install(request(address, "cam"), context(), update=True)
+        assert install(request(address, "cam"), context()) == second
     assert [(each.folder / "usr/include/cam.h").read_text() for each in (first, second)] == [
         "1",
         "2",
@@ -130,9 +130,9 @@ def test_a_break_anywhere_in_the_chain_is_refused(base, path, change, message):
     good, replies[path] = replies[path], change(replies[path])
     with serving(replies) as (address, _):
         with pytest.raises(WorkError, match=message):
-            install(request(address), Progress())
+            install(request(address), context())
         replies[path] = good
-        assert len(install(request(address), Progress()).packages) == 3
+        assert len(install(request(address), context()).packages) == 3
 
 
 @pytest.mark.parametrize(
@@ -146,19 +146,19 @@ def test_a_break_anywhere_in_the_chain_is_refused(base, path, change, message):
 def test_a_strangers_or_an_expired_list_is_refused(base, options, message):
     replies = apt.repository(base, **options)
     with serving(replies) as (address, _), pytest.raises(WorkError, match=message):
-        install(request(address), Progress())
+        install(request(address), context())
 
 
 def test_text_around_the_signed_part_does_not_count(base):
     replies = apt.repository(base, KEY)
     replies[INRELEASE] = f"SHA256:\n {'0' * 64} 1 {LISTING[14:]}\n\n".encode() + replies[INRELEASE]
     with serving(replies) as (address, _):
-        assert len(install(request(address), Progress()).packages) == 3
+        assert len(install(request(address), context()).packages) == 3
 
 
 def test_a_repository_without_the_architecture_says_what_it_has(base):
     with serving(apt.repository(base, KEY)) as (address, _), pytest.raises(WorkError) as caught:
-        install(replace(request(address), arch=Arch.ARM), Progress())
+        install(replace(request(address), arch=Arch.ARM), context())
     assert "main/binary-armhf/Packages" in caught.value.message
     assert "architectures arm64" in caught.value.hint
 
@@ -269,19 +269,19 @@ def test_a_copy_is_mended_elsewhere_and_followed(base, tmp_path):
     board = board_copy([*base, Package("vc", extra)], tmp_path / "the board")
     os.mkfifo(board / "usr/pipe")
     before = state()
-    root = install(CopiedRoot(Arch.AARCH64, board), Progress())
+    root = install(CopiedRoot(Arch.AARCH64, board), context())
     assert state() == before
     assert (root.library_folders[0] / "libvc.so").resolve() == root.folder / LIB / "libc.so.6"
     assert not (root.folder / "etc/shadow").exists()
     (board / LIB / "crt1.o").touch()
-    assert install(CopiedRoot(Arch.AARCH64, board), Progress()).digest == root.digest
+    assert install(CopiedRoot(Arch.AARCH64, board), context()).digest == root.digest
     (board / LIB / "crt1.o").write_text("changed")
-    changed = install(CopiedRoot(Arch.AARCH64, board), Progress())
+    changed = install(CopiedRoot(Arch.AARCH64, board), context())
     assert (changed.folder / LIB / "crt1.o").read_text() == "changed"
     times = (board / LIB / "crt1.o").stat()
     (board / LIB / "crt1.o").write_text("CHANGED")
     os.utime(board / LIB / "crt1.o", ns=(times.st_atime_ns, times.st_mtime_ns))
-    assert install(CopiedRoot(Arch.AARCH64, board), Progress()).digest != changed.digest
+    assert install(CopiedRoot(Arch.AARCH64, board), context()).digest != changed.digest
 
 
 @pytest.mark.parametrize(
@@ -294,4 +294,4 @@ def test_a_copy_is_mended_elsewhere_and_followed(base, tmp_path):
 )
 def test_a_copy_that_cannot_serve_says_why(base, tmp_path, packages, arch, message):
     with pytest.raises(InputError, match=message):
-        install(CopiedRoot(arch, board_copy(base[packages], tmp_path / "board")), Progress())
+        install(CopiedRoot(arch, board_copy(base[packages], tmp_path / "board")), context())
