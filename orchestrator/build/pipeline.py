@@ -84,7 +84,7 @@ def build(plan: Plan, context: Context, *, afresh: bool = False) -> Outcome:
     _note_unopened_inputs(plan)
     with _locked(plan, context):
         workspace, built = _adjusted(plan, context, afresh=afresh)
-        from orchestrator.build.stage import restage
+        from orchestrator.build.stage import restage  # noqa: PLC0415
 
         with context.progress.step(f"Staging and auditing for {plan.title}"):
             report, folder = restage.staged(workspace, built, context)

@@ -23,7 +23,7 @@ Part = Literal["dependencies", "project"]
 
 def inspector(plan: Plan, build_machine: Setup | None) -> Inspect:
     def inspect(folder: Path, label: Label) -> Sequence[str]:
-        from orchestrator.audit import dependency
+        from orchestrator.audit import dependency  # noqa: PLC0415
 
         contract = build_machine.contract if label.is_tool and build_machine else plan.contract
         return dependency.objections(folder, label.short_reference, contract, plan.manifest.waivers)

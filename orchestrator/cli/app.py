@@ -87,7 +87,7 @@ def application() -> typer.Typer:
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
+        from importlib.metadata import version  # noqa: PLC0415
 
         output.result(f"crossarm {version('crossarm')}")
         raise typer.Exit

@@ -9,7 +9,6 @@ import typer
 from orchestrator.build import cell_lock, matrix, unchanged
 from orchestrator.build.matrix import Attempt
 from orchestrator.build.plan import Plan
-from orchestrator.bundle import reproducible
 from orchestrator.cli import building, options, output
 from orchestrator.cli.cells import Reports, Run
 from orchestrator.cli.context import make_context
@@ -97,6 +96,8 @@ def build(
 
 
 def _verify(run: "Run") -> None:
+    from orchestrator.bundle import reproducible  # noqa: PLC0415 - slow to load, and seldom used
+
     for attempt, plan in matrix.standing(run.attempts):
         with attempt.trying(matrix.Phase.VERIFY):
             run.result(reproducible.verify(plan, run.context))

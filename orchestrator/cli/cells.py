@@ -12,7 +12,6 @@ from orchestrator.build import build_folder, matrix, matrix_reports
 from orchestrator.build.matrix import Attempt, Phase
 from orchestrator.build.report_seal import REPORT
 from orchestrator.cli import building, output
-from orchestrator.cli import in_docker as docker
 from orchestrator.cli.progress import CellProgress, PlanningProgress
 from orchestrator.cli.tables import table
 from orchestrator.config.context import Context
@@ -63,6 +62,8 @@ class Run:
         self.reports.check(force=self.force)
 
         if in_docker:
+            from orchestrator.cli import in_docker as docker  # noqa: PLC0415 - slow to load
+
             docker.require_engine()
         choice = self.choice
         try:

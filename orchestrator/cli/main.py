@@ -33,7 +33,7 @@ def _show_uncaught(error: BaseException | None) -> None:
     if OUT_OF_DESCRIPTORS.search(str(error)):
         output.failure(WorkError(str(error), RAISE_THE_LIMIT))
     elif error and not isinstance(error, SystemExit):
-        import traceback
+        import traceback  # noqa: PLC0415
 
         output.message("".join(traceback.format_exception(error)).rstrip())
 
@@ -46,7 +46,7 @@ def _start() -> None:
     if is_plain_build and _has_nothing_to_do(arguments, Path(arguments[1] if has_folder else ".")):
         sys.exit(0)
     gc.set_threshold(100_000)  # what imports create stays, and each collection would visit it
-    from orchestrator.cli import app
+    from orchestrator.cli import app  # noqa: PLC0415
 
     atexit.register(gc.freeze)  # or Python's last collection does
     app.run()
@@ -54,7 +54,7 @@ def _start() -> None:
 
 def _has_nothing_to_do(arguments: list[str], folder: Path) -> bool:
     """If so, it has said what the last build said."""
-    from orchestrator.build import unchanged
+    from orchestrator.build import unchanged  # noqa: PLC0415
 
     if not (printed := unchanged.recall(arguments, folder)):
         return False

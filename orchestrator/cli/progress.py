@@ -34,7 +34,7 @@ class _Step(Step):
 
     @property
     def amount(self) -> str:
-        from rich import filesize
+        from rich import filesize  # noqa: PLC0415
 
         show = filesize.decimal if self.unit == "bytes" else str
         return " of ".join(show(number) for number in (self.done, self.total) if number)
@@ -102,9 +102,9 @@ class CellProgress(ConsoleProgress):
 
 
 def _show_bar(title: str, step: _Step, finished: threading.Event) -> None:
-    from rich import progress as bars
-    from rich.console import Console
-    from rich.table import Column
+    from rich import progress as bars  # noqa: PLC0415
+    from rich.console import Console  # noqa: PLC0415
+    from rich.table import Column  # noqa: PLC0415
 
     title_column = Column(max_width=max(20, Console(stderr=True).width - 50), no_wrap=True)
     columns = (

@@ -9,6 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import docker
+import requests
+import urllib3
+from docker import errors
+from docker.errors import NotFound
+
 from orchestrator.config.image import Reference
 from orchestrator.contract.target import Arch
 from orchestrator.docker import image_context
@@ -43,8 +49,6 @@ class Engine:
         return f"{kind} {self.version.get('Version')} on {system}"
 
     def image(self, name: str) -> Mapping[str, Any] | None:
-        from docker.errors import NotFound
-
         with asking(f"look for the image {name}"):
             try:
                 return dict(self.api.inspect_image(name))
@@ -58,8 +62,6 @@ class Engine:
 
 @contextmanager
 def connected() -> Iterator[Engine]:
-    import docker
-
     named = os.environ.get("DOCKER_HOST")
     refused = None
     for env in candidates(os.environ):
@@ -96,10 +98,6 @@ def candidates(env: Mapping[str, str]) -> list[dict[str, str]]:
 @contextmanager
 def asking(what: str, hint: str = "see the engine's own log") -> Iterator[None]:
     """`what` completes "the engine cannot ..."."""
-    import requests
-    import urllib3
-    from docker import errors
-
     try:
         yield
     except errors.APIError as error:

@@ -1,5 +1,6 @@
 """Changes to files that a reader, or the run after a kill, sees whole or not at all."""
 
+import ctypes
 import errno
 import os
 import shutil
@@ -110,8 +111,6 @@ def _set_aside(path: Path) -> Path:
 
 def _exchange(one: Path, other: Path) -> bool:
     """False where the C library or the file system cannot, as on NFS."""
-    import ctypes
-
     rename = getattr(ctypes.CDLL(None), "renameat2", None)
     names = (_AT_FDCWD, os.fsencode(one), _AT_FDCWD, os.fsencode(other))
     return rename is not None and rename(*names, _RENAME_EXCHANGE) == 0

@@ -60,7 +60,7 @@ def source_date_epoch() -> int:
 
 
 def tool_folders() -> list[Path]:
-    import ninja
+    import ninja  # noqa: PLC0415
 
     folders = (_cmake_folder(), ninja.BIN_DIR, sysconfig.get_path("scripts"))
     return [Path(folder) for folder in dict.fromkeys(folders) if folder]
@@ -72,7 +72,7 @@ def _cmake_folder() -> str:
     spec = find_spec("cmake")
     if spec and spec.origin and (usual := Path(spec.origin).parent / "data/bin").is_dir():
         return str(usual.resolve())
-    import cmake
+    import cmake  # noqa: PLC0415
 
     return str(cmake.CMAKE_BIN_DIR)
 

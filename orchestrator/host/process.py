@@ -1,5 +1,6 @@
 """The one module that starts processes: argument lists, an explicit environment, no shell."""
 
+import ctypes
 import os
 import select
 import shlex
@@ -238,8 +239,6 @@ class _Bystander:
 
 def _dying_with_us() -> Callable[[], object]:
     """To be called between fork and exec, where nothing may be imported."""
-    import ctypes
-
     prctl = ctypes.CDLL(None).prctl
 
     def prepare() -> None:

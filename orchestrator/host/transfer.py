@@ -56,7 +56,7 @@ def _file_chunks(path: Path) -> Iterator[Chunk]:
 
 
 def _http_chunks(address: str, start: int) -> Iterator[Chunk]:
-    import requests
+    import requests  # noqa: PLC0415
 
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
     try:

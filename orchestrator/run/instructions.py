@@ -78,7 +78,7 @@ class Instruction:
 def decode(code: bytes, arch: Arch) -> Instruction | None:
     if arch is Arch.AARCH64:
         return _from_word(int.from_bytes(code[:4], "little")) if len(code) >= 4 else None
-    import capstone
+    import capstone  # noqa: PLC0415
 
     decoder = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
     decoder.detail = True
@@ -95,7 +95,7 @@ def decode(code: bytes, arch: Arch) -> Instruction | None:
 def refused(refusal: Refusal) -> Instruction:
     if refusal.instruction_set == "a64":
         return _from_word(int.from_bytes(refusal.code, "little"))
-    import capstone
+    import capstone  # noqa: PLC0415
 
     mode = capstone.CS_MODE_THUMB if refusal.instruction_set == "t32" else capstone.CS_MODE_ARM
     decoder = capstone.Cs(capstone.CS_ARCH_ARM, mode | capstone.CS_MODE_V8)

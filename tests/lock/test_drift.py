@@ -265,7 +265,7 @@ def test_a_sysroot_takes_the_locked_packages_on_a_machine_that_never_chose(tmp_p
         return write_manifest(tmp_path / name, sysroot=sysroot)
 
     def header():
-        return (plans(folder)[0].offer.sysroot.folder / "usr/include/cam.h").read_text()
+        return (plans(folder)[0].toolchain.sysroot.folder / "usr/include/cam.h").read_text()
 
     with serving(apt.repository([*base, cam("1.0")], KEY)) as (address, asked):
         folder = root("cam")

@@ -128,9 +128,9 @@ def _recorded(record: Path) -> _Choice | None:
 
 def _choose(root: PackageRoot, preferred: set[str], context: Context) -> _Choice:
     # A rebuild needs none of the libraries behind these.
-    from orchestrator.packages.sysroot.archives import archives, snapshot_moment
-    from orchestrator.packages.sysroot.closure import closure
-    from orchestrator.packages.sysroot.index import Index
+    from orchestrator.packages.sysroot.archives import archives, snapshot_moment  # noqa: PLC0415
+    from orchestrator.packages.sysroot.closure import closure  # noqa: PLC0415
+    from orchestrator.packages.sysroot.index import Index  # noqa: PLC0415
 
     if root.debian or not all(each.url.startswith("file:") for each in root.repositories):
         context.settings.require_network(f"the choice of packages for the sysroot of {_name(root)}")
@@ -151,9 +151,9 @@ def _choose(root: PackageRoot, preferred: set[str], context: Context) -> _Choice
 
 
 def _fill(folder: Path, root: PackageRoot, choice: _Choice, context: Context) -> None:
-    from orchestrator.packages.sysroot import alternatives
-    from orchestrator.packages.sysroot.archives import archives
-    from orchestrator.packages.sysroot.deb import Deb
+    from orchestrator.packages.sysroot import alternatives  # noqa: PLC0415
+    from orchestrator.packages.sysroot.archives import archives  # noqa: PLC0415
+    from orchestrator.packages.sysroot.deb import Deb  # noqa: PLC0415
 
     origins, layout, scripts = archives(root, choice.moment, context), Layout(folder), []
     silent = context.reporting_to(Progress())
