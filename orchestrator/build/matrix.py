@@ -31,7 +31,7 @@ class Phase(StrEnum):
 
 
 @dataclass
-class Attempt:
+class CellResult:
     """How far one cell has come."""
 
     cell: Cell
@@ -64,49 +64,49 @@ def checked_plan(cell: Cell, request: Request, context: Context) -> Plan:
     return planned
 
 
-def plan_cells(cells: Sequence[Cell], request: Request, context: Context) -> list[Attempt]:
-    attempts = [Attempt(cell) for cell in cells]
+def plan_cells(cells: Sequence[Cell], request: Request, context: Context) -> list[CellResult]:
+    attempts = [CellResult(cell) for cell in cells]
     for each in attempts:
         with each.trying(Phase.PLAN):
             each.plan = checked_plan(each.cell, request, context)
     return attempts
 
 
-def standing(attempts: Sequence[Attempt]) -> list[tuple[Attempt, Plan]]:
+def unfailed(attempts: Sequence[CellResult]) -> list[tuple[CellResult, Plan]]:
     """Those that have not failed so far."""
     return [(each, each.plan) for each in attempts if each.plan and not each.error]
 
 
 def build_cells(
-    attempts: Sequence[Attempt],
+    attempts: Sequence[CellResult],
     at_once: int | None,
     context: Context,
     beside_others: Callable[[Cell], Progress],
-    on_done: Callable[[Attempt], None],
+    on_done: Callable[[CellResult], None],
 ) -> None:
     """Conan's cache takes one writer, so dependencies come first, each with every job. Then the
     cells compile side by side, and share the jobs."""
     jobs = context.settings.jobs()
-    at_once = min(at_once or USUAL_AT_ONCE, jobs, len(standing(attempts)))
+    at_once = min(at_once or USUAL_AT_ONCE, jobs, len(unfailed(attempts)))
     if at_once <= 1:
-        for each, planned in standing(attempts):
+        for each, planned in unfailed(attempts):
             on_done(_built(each, planned, context))
         return
-    for each, planned in standing(attempts):
+    for each, planned in unfailed(attempts):
         with each.trying(Phase.BUILD):
             pipeline.dependencies(planned, context)
         if each.error:
             on_done(each)
 
-    def piece(attempt: Attempt, planned: Plan, share: int) -> Attempt:
+    def piece(attempt: CellResult, planned: Plan, share: int) -> CellResult:
         own = replace(context, settings=replace(context.settings, job_share=share))
         return _built(attempt, planned, own.reporting_to(beside_others(attempt.cell)))
 
-    pieces = [partial(piece, *each) for each in standing(attempts)]
-    done: list[Attempt] = []
+    pieces = [partial(piece, *each) for each in unfailed(attempts)]
+    done: list[CellResult] = []
     with context.progress.step(f"Building {len(pieces)} cells, {at_once} at a time") as step:
 
-        def count(attempt: Attempt) -> None:
+        def count(attempt: CellResult) -> None:
             done.append(attempt)
             step.advance(len(done), len(pieces))
             on_done(attempt)
@@ -118,7 +118,7 @@ def build_cells(
         )  # whichever happened to end last
 
 
-def _built(attempt: Attempt, planned: Plan, context: Context) -> Attempt:
+def _built(attempt: CellResult, planned: Plan, context: Context) -> CellResult:
     with attempt.trying(Phase.BUILD):
         attempt.outcome = pipeline.build(planned, context)
         attempt.phase = Phase.AUDIT

@@ -17,19 +17,19 @@ from orchestrator.build import (
     models,
     plugins,
     products,
-    readings,
+    project,
     team,
-    workspaces,
 )
 from orchestrator.build.adjustments import Adjustments
 from orchestrator.build.plan import Plan
 from orchestrator.build.stage.data import data_files
-from orchestrator.build.systems import autotools, bazel, beside, cmake, detect, make, meson, scons
-from orchestrator.build.systems.confinement import StrayWriteError
+from orchestrator.build.steps import beside
+from orchestrator.build.steps.confinement import StrayWriteError
+from orchestrator.build.systems import autotools, bazel, cmake, detect, make, meson, scons
 from orchestrator.build.unchanged import Evidence
 from orchestrator.build.workspace import Built, Workspace
 from orchestrator.config.context import Context
-from orchestrator.host import atomic, sharing
+from orchestrator.host import atomic, changes, sharing
 from orchestrator.host.settings import Settings
 from orchestrator.packages import further_inputs
 from orchestrator.toolchain import render
@@ -84,10 +84,10 @@ def build(plan: Plan, context: Context, *, afresh: bool = False) -> Outcome:
     _note_unopened_inputs(plan)
     with _locked(plan, context):
         workspace, built = _adjusted(plan, context, afresh=afresh)
-        from orchestrator.build.stage import restage  # noqa: PLC0415
+        from orchestrator.build.stage import candidate  # noqa: PLC0415
 
         with context.progress.step(f"Staging and auditing for {plan.title}"):
-            report, folder = restage.staged(workspace, built, context)
+            report, folder = candidate.staged(workspace, built, context)
         return Outcome(
             workspace,
             workspace.setup,
@@ -126,11 +126,11 @@ def _adjusted(asked: Plan, context: Context, *, afresh: bool) -> tuple[Workspace
         setup = _prepared(plan, context)
         try:
             with team.compiling(plan, setup, "project", context) as shared:
-                workspace = workspaces.made(plan, setup, needs, shared, afresh=afresh)
+                workspace = project.made(plan, setup, needs, shared, afresh=afresh)
                 built = _compiled(workspace, shared)
         except StrayWriteError as error:
             wider = needs.with_writes(error.paths)
-            if workspaces.layout(plan, wider) == workspaces.layout(plan, needs):
+            if project.layout(plan, wider) == project.layout(plan, needs):
                 raise
             context.progress.note(
                 f"the build would write {error.paths[0]}; it starts again, on a copy"
@@ -161,7 +161,7 @@ def _compiled(workspace: Workspace, context: Context) -> Built:
 
 
 def _load_audit() -> None:
-    import_module("orchestrator.build.stage.restage")
+    import_module("orchestrator.build.stage.candidate")
     import_module("orchestrator.audit.rule").all_rules()
 
 
@@ -169,16 +169,16 @@ def _note_unopened_inputs(plan: Plan) -> None:
     """Those that git lists, or that are only tested for."""
     for origin in filter(None, (each.origin for each in plan.requirements)):
         if isinstance(origin.location, Path):
-            readings.note_tree(origin.location)
+            changes.note_tree(origin.location)
     for node in (*plan.manifest.data, *plan.manifest.models):
         pattern = Path(node.text().replace("\\", "/"))
         for parent in map(str, pattern.parents if glob.has_magic(str(pattern)) else ()):
             for name in glob.iglob(parent, root_dir=plan.manifest.folder, recursive=True):  # noqa: PTH207
-                readings.note(plan.manifest.folder / name)
+                changes.note(plan.manifest.folder / name)
 
 
 def _evidence(workspace: Workspace, built: Built, settings: Settings) -> Evidence | None:
-    if built.evidence is None or not readings.is_started():
+    if built.evidence is None or not changes.is_started():
         return None
     # Only running a compiler that is not pinned shows it unchanged, and an upload may be due.
     if workspace.plan.toolchain.unpinned or (
@@ -188,6 +188,6 @@ def _evidence(workspace: Workspace, built: Built, settings: Settings) -> Evidenc
     if any(further_inputs.reaches_outside(each.recipe) for each in workspace.plan.requirements):
         return None
     toolchain = workspace.setup.toolchain
-    tools = readings.signatures([*toolchain.programs.values(), toolchain.sysroot])
-    files = tools | readings.under(workspace.plan.folder) | built.evidence.files
+    tools = changes.signatures([*toolchain.programs.values(), toolchain.sysroot])
+    files = tools | changes.under(workspace.plan.folder) | built.evidence.files
     return replace(built.evidence, files=files)

@@ -8,13 +8,13 @@ from pathlib import Path
 from orchestrator.binary.elf.reader import read_elf
 from orchestrator.binary.elf.records import Kind
 from orchestrator.binary.elf.stamps import abi_stamps, link_stamp
-from orchestrator.build import plugins, readings
-from orchestrator.build.systems import ninja
+from orchestrator.build import plugins
+from orchestrator.build.steps import ninja
 from orchestrator.build.workspace import Built, Workspace
 from orchestrator.config.context import Context
 from orchestrator.contract.conflicts import RefusalError
 from orchestrator.contract.model import Contract, CxxRuntime
-from orchestrator.host import records
+from orchestrator.host import changes, records
 from orchestrator.host.cache import empty_folder
 from orchestrator.host.progress import Progress
 
@@ -27,9 +27,9 @@ def kept_sound(
 ) -> Built:
     """Build tools take an output that was overwritten for up to date, so it is removed first."""
     folder = workspace.folder
-    before: readings.Signatures = records.read(folder / _RECORD).get("products", {})
+    before: changes.Signatures = records.read(folder / _RECORD).get("products", {})
     present = (name for name in before if (folder / name).is_file())
-    if altered := {name for name in present if readings.signature(folder / name) != before[name]}:
+    if altered := {name for name in present if changes.signature(folder / name) != before[name]}:
         if (folder / ninja.RULES).exists():
             ninja.remove_outputs(folder, altered)
         else:
@@ -45,9 +45,9 @@ def kept_sound(
 
 
 def _record(folder: Path, binaries: Iterable[Path]) -> None:
-    objects = (Path(path) for path in readings.tree(folder) if path.endswith(_LINKED_LATER))
+    objects = (Path(path) for path in changes.tree(folder) if path.endswith(_LINKED_LATER))
     inside = (path for path in (*binaries, *objects) if path.is_relative_to(folder))
-    states = {str(path.relative_to(folder)): readings.signature(path) for path in inside}
+    states = {str(path.relative_to(folder)): changes.signature(path) for path in inside}
     records.write(folder / _RECORD, {"products": states})
 
 

@@ -11,9 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.build import readings
 from orchestrator.config.location import find_manifest
-from orchestrator.host import process, records
+from orchestrator.host import changes, process, records
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import CrossarmError
 from orchestrator.host.tree import BUILD_FOLDER_MARK
@@ -35,7 +34,7 @@ class Question:
 class Evidence:
     """What must still hold for one cell's build to be current."""
 
-    files: readings.Signatures
+    files: changes.Signatures
     questions: Sequence[Question]
 
 
@@ -69,13 +68,13 @@ def recall(arguments: Sequence[str], folder: Path) -> Printed | None:
         if (
             record.get("holds")
             and record["circumstances"] == invocation.circumstances
-            and not any(readings.changed(record["files"]))
+            and not any(changes.changed(record["files"]))
             and all(_is_idle(Question(*each)) for each in record["questions"])
         ):
             return Printed(record["results"], record["warnings"])
     _running.append(invocation)
-    readings.start()
-    readings.note(manifest.parent)  # a lock file, recipes/ or another build file may appear
+    changes.start()
+    changes.note(manifest.parent)  # a lock file, recipes/ or another build file may appear
     return None
 
 
@@ -90,9 +89,9 @@ def remember(
     if not _running or not cells or len(evidence) < len(cells):
         return
     invocation = _running.pop()
-    record, files = invocation.record, readings.seen()
+    record, files = invocation.record, changes.seen()
     ours = (f"{cache_folder}/", f"{record.parent.parent}/")  # which this run may have written
-    files |= readings.signatures(path for path in files if path.startswith(ours))
+    files |= changes.signatures(path for path in files if path.startswith(ours))
     for each in evidence:
         files |= each.files
     content = {

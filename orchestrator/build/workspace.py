@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.build.plan import Plan
-from orchestrator.build.systems.private_copy import PrivateCopy
+from orchestrator.build.steps.private_copy import PrivateCopy
 from orchestrator.build.unchanged import Evidence
 from orchestrator.host import process
 from orchestrator.toolchain.wrappers import Setup

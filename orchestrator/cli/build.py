@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from orchestrator.build import cell_lock, matrix, unchanged
-from orchestrator.build.matrix import Attempt
 from orchestrator.build.plan import Plan
 from orchestrator.cli import building, options, output
 from orchestrator.cli.cells import Reports, Run
@@ -79,7 +78,7 @@ def build(
             if each.plan and not each.error:
                 run.result(_described(each.plan))
     else:
-        with cell_lock.taken((plan for _, plan in matrix.standing(run.attempts)), run.context):
+        with cell_lock.taken((plan for _, plan in matrix.unfailed(run.attempts)), run.context):
             run.build(parallel, show_notes=verbose)
             if verify:
                 _verify(run)
@@ -98,7 +97,7 @@ def build(
 def _verify(run: "Run") -> None:
     from orchestrator.bundle import reproducible  # noqa: PLC0415 - slow to load, and seldom used
 
-    for attempt, plan in matrix.standing(run.attempts):
+    for attempt, plan in matrix.unfailed(run.attempts):
         with attempt.trying(matrix.Phase.VERIFY):
             run.result(reproducible.verify(plan, run.context))
         run.show_failure(attempt)

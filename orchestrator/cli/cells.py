@@ -8,8 +8,9 @@ from pathlib import Path
 
 import typer
 
-from orchestrator.build import build_folder, matrix, matrix_reports
-from orchestrator.build.matrix import Attempt, Phase
+from orchestrator.build import build_folder, matrix
+from orchestrator.build import reports as matrix_reports
+from orchestrator.build.matrix import CellResult, Phase
 from orchestrator.build.report_seal import REPORT
 from orchestrator.cli import building, output
 from orchestrator.cli.progress import CellProgress, PlanningProgress
@@ -52,7 +53,7 @@ class Run:
     context: Context
     force: bool = False
     verbose: bool = False
-    attempts: list[Attempt] = field(default_factory=list)
+    attempts: list[CellResult] = field(default_factory=list)
     printed: list[str] = field(default_factory=list)
     _first_with: dict[tuple[str, str], str] = field(default_factory=dict)
 
@@ -69,26 +70,26 @@ class Run:
         try:
             self.context = self.context.following_lock_of(choice.manifest.folder)
         except CrossarmError as error:
-            self.attempts = [Attempt(cell, error=error) for cell in choice.cells]
+            self.attempts = [CellResult(cell, error=error) for cell in choice.cells]
         planning = self.context.reporting_to(PlanningProgress(self.verbose))
         self.attempts = self.attempts or matrix.plan_cells(choice.cells, choice.request, planning)
-        standing = matrix.standing(self.attempts)
-        plans = [planned for _, planned in standing]
+        unfailed = matrix.unfailed(self.attempts)
+        plans = [planned for _, planned in unfailed]
         try:
             building.check_lock(choice, plans, planning)
         except CrossarmError as error:
-            for each, _ in standing:
+            for each, _ in unfailed:
                 each.error = error
-        for each, planned in matrix.standing(self.attempts) if builds else ():
+        for each, planned in matrix.unfailed(self.attempts) if builds else ():
             with each.trying(Phase.PLAN):
                 build_folder.check(planned.folder, force=self.force, with_docker=bool(in_docker))
-        if in_docker and matrix.standing(self.attempts):
+        if in_docker and matrix.unfailed(self.attempts):
             docker.rerun(in_docker, plans, self.context, writes=self.reports.files)
         for each in self.attempts:
             self.show_failure(each)
 
     def build(self, at_once: int | None, *, show_notes: bool = False) -> None:
-        def on_done(attempt: Attempt) -> None:
+        def on_done(attempt: CellResult) -> None:
             if attempt.outcome:
                 with attempt.trying(Phase.AUDIT):
                     building.accept(attempt.outcome, show_notes=show_notes)
@@ -102,7 +103,7 @@ class Run:
             on_done,
         )
 
-    def show_failure(self, attempt: Attempt) -> None:
+    def show_failure(self, attempt: CellResult) -> None:
         """An error that many cells share is spelled out once."""
         if (error := attempt.error) is None:
             return

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from orchestrator.build import cell_lock, matrix
-from orchestrator.build.matrix import Attempt, Phase
+from orchestrator.build.matrix import Phase
 from orchestrator.build.testing.runner import Schedule, prepared, run_tests
 from orchestrator.cli import building, devices, options, output
 from orchestrator.cli.cells import Reports, Run
@@ -67,7 +67,7 @@ def test(
     with devices.on_device(asked, on, context) as (choice, connection):
         run = Run(choice, reports, context, force, verbose)
         run.plan(in_docker=invocation if docker else None)
-        with cell_lock.taken((plan for _, plan in matrix.standing(run.attempts)), context):
+        with cell_lock.taken((plan for _, plan in matrix.unfailed(run.attempts)), context):
             run.build(parallel)
             for attempt in run.attempts:  # one at a time, as tests may want every core, or a port
                 _test_cell(run, attempt, connection, patterns or (), schedule)

@@ -18,14 +18,7 @@ from orchestrator.docker import engine_run
 from orchestrator.docker.engine import Engine
 from orchestrator.docker.engine_bases import Base
 from orchestrator.docker.engine_run import Job
-from orchestrator.host import (
-    download,
-    logged,
-    machine,
-    private_files,
-    records,
-    tree,
-)
+from orchestrator.host import download, logged, machine, private_files, records, tree
 from orchestrator.host.cache import file_sha256
 from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from orchestrator.build import matrix, pipeline
-from orchestrator.build.systems import confinement
+from orchestrator.build.steps import confinement
 from orchestrator.config.cells import cells_of
 from orchestrator.config.manifest import load_manifest
 from orchestrator.toolchain.providers import Request

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from orchestrator.build.systems.mirror import is_brought, mirror
+from orchestrator.build.steps.mirror import is_brought, mirror
 from tests.support.context import context
 from tests.support.projects import crossarm, shell, stage_of, write_files
 

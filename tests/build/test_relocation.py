@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.build.relocation import relocate
+from orchestrator.build.steps.destdir import relocate
 from orchestrator.host import environment
 from orchestrator.toolchain import programs
 from tests.support.context import context

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.build import readings
-from orchestrator.build.systems.mirror import mirror
+from orchestrator.build.steps.mirror import mirror
+from orchestrator.host import changes
 from tests.support import models
 from tests.support.context import context
 from tests.support.projects import CHECKOUT, crossarm, shell, stage_of, write_files
@@ -167,10 +167,10 @@ def packaged(tmp_path_factory, installed, arm_tools):
 def test_a_build_with_nothing_to_do_says_the_same_and_loads_no_planner(plain):
     first = plain.build()
     plain.settle()
-    before = readings.under(plain.stage.parent)
+    before = changes.under(plain.stage.parent)
     again = plain.build()
     assert again.stdout == first.stdout
-    assert readings.under(plain.stage.parent) == before
+    assert changes.under(plain.stage.parent) == before
     env = os.environ | plain.env
     argv = (sys.executable, "-X", "importtime", "-m", "orchestrator", "build")
     imports = shell(*argv, cwd=plain.folder, env=env).stderr
@@ -259,9 +259,9 @@ def test_a_deleted_or_altered_output_is_made_again(plain, output, word):
 def test_the_audit_and_unchanged_data_are_kept_as_far_as_they_hold(plain):
     plain.settle()
     program, model = plain.stage / "bin/app", plain.stage / "net.onnx"
-    before = readings.under(plain.stage)
+    before = changes.under(plain.stage)
     assert did_work(plain.build("--verbose"))
-    assert readings.under(plain.stage) == before
+    assert changes.under(plain.stage) == before
     inodes = program.stat().st_ino, model.stat().st_ino
     (plain.folder / "parts/one.c").write_text(SAYS.format("one") + "int more;\n")
     plain.build()
@@ -467,5 +467,5 @@ def test_an_edit_during_a_build_is_seen_even_with_the_project_inside_the_home(tm
 
 def test_a_file_written_in_the_tick_of_its_reading_never_counts_as_unchanged(tmp_path):
     (file := tmp_path / "main.c").write_text("source-A")
-    seen = readings.signatures([file], settled_by=file.stat().st_ctime_ns)
-    assert list(readings.changed(seen)) == [str(file)]
+    seen = changes.signatures([file], settled_by=file.stat().st_ctime_ns)
+    assert list(changes.changed(seen)) == [str(file)]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestrator.build.systems import beside
+from orchestrator.build.steps import beside
 from tests.support.bundles import bundled, contents
 from tests.support.projects import committed, crossarm, shell, write_files
 from tests.support.tools import require_tool

@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from orchestrator.build.steps.runner import arguments, copy_sources, install, run_step
 from orchestrator.build.systems import leftovers
 from orchestrator.build.systems import make as make_build
-from orchestrator.build.systems.steps import arguments, copy_sources, install, run_step
 from orchestrator.build.workspace import Built, Workspace
 from orchestrator.config.context import Context
 from orchestrator.host import environment, machine

@@ -10,8 +10,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from orchestrator.binary.elf.reader import is_binary
+from orchestrator.build.steps.runner import carried_library_folders, run_step
 from orchestrator.build.systems.detect import BAZEL_FILES
-from orchestrator.build.systems.steps import carried_library_folders, run_step
 from orchestrator.build.workspace import Built, Workspace
 from orchestrator.config.context import Context
 from orchestrator.host import credentials, environment, process

@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.binary.elf.reader import is_binary
-from orchestrator.build import readings
-from orchestrator.build.systems import ninja
-from orchestrator.build.systems.confinement import StrayWriteError
-from orchestrator.build.systems.steps import install, run_step
+from orchestrator.build.steps import ninja
+from orchestrator.build.steps.confinement import StrayWriteError
+from orchestrator.build.steps.runner import install, run_step
 from orchestrator.build.unchanged import Evidence, Question
 from orchestrator.build.workspace import Built, Workspace
 from orchestrator.config.context import Context
-from orchestrator.host import environment
+from orchestrator.host import changes, environment
 from orchestrator.toolchain import render
 
 _REPLIES = ".cmake/api/v1/reply"
@@ -76,7 +75,7 @@ def _evidence(workspace: Workspace, cmake: Path) -> Evidence | None:
             if rule["type"] in _INSTALLS_SOURCES:
                 for path in rule["paths"]:
                     name = path["from"] if isinstance(path, dict) else path
-                    files = readings.under(workspace.source / name) | files
+                    files = changes.under(workspace.source / name) | files
             elif rule["type"] not in _INSTALLS_PRODUCTS:
                 return None  # a script may read anything
     return Evidence(files, questions)

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Set
 
-from orchestrator.build.systems import confinement, mirror
+from orchestrator.build.steps import confinement, mirror
 from orchestrator.build.workspace import Workspace
 from orchestrator.host import environment, process
 

@@ -6,16 +6,17 @@ from pathlib import Path
 
 from orchestrator.binary.elf.reader import is_binary, read_elf
 from orchestrator.binary.elf.stamps import abi_stamps
-from orchestrator.build.systems import confinement, leftovers
-from orchestrator.build.systems.confinement import StrayWriteError
-from orchestrator.build.systems.mirror import MAKES_RULES, is_brought
-from orchestrator.build.systems.steps import (
+from orchestrator.build.steps import confinement
+from orchestrator.build.steps.confinement import StrayWriteError
+from orchestrator.build.steps.mirror import MAKES_RULES, is_brought
+from orchestrator.build.steps.runner import (
     arguments,
     carried_library_folders,
     copy_sources,
     install,
     run_step,
 )
+from orchestrator.build.systems import leftovers
 from orchestrator.build.workspace import Built, Workspace
 from orchestrator.config.context import Context
 from orchestrator.host.tree import files_under

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from orchestrator.binary.elf.reader import is_binary, read_elf
-from orchestrator.build.systems import ninja
-from orchestrator.build.systems.steps import install, run_step
+from orchestrator.build.steps import ninja
+from orchestrator.build.steps.runner import install, run_step
 from orchestrator.build.workspace import Built, Workspace
 from orchestrator.config.context import Context
 from orchestrator.host import environment

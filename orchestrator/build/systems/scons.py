@@ -6,7 +6,7 @@ from pathlib import Path
 
 from orchestrator.binary.elf.reader import is_binary, read_elf
 from orchestrator.binary.elf.records import Kind
-from orchestrator.build.systems.steps import add_installed, arguments, copy_sources, run_step
+from orchestrator.build.steps.runner import add_installed, arguments, copy_sources, run_step
 from orchestrator.build.workspace import Built, Workspace
 from orchestrator.config.context import Context
 from orchestrator.host import environment

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from orchestrator.build.systems import bazel as bazel_build
-from orchestrator.build.testing.suite import Round, Start, with_missing
+from orchestrator.build.testing.suite import Command, Round, with_missing
 from orchestrator.build.workspace import Workspace
 from orchestrator.config.context import Context
 from orchestrator.host.errors import WorkError
@@ -23,7 +23,7 @@ _KEPT_BYTES = 1 << 18
 @dataclass(frozen=True)
 class Bazel:
     names: Sequence[str]
-    starts: Sequence[Start]
+    starts: Sequence[Command]
     context: Context
 
     def run(self, chosen: Collection[str], this: Round) -> list[Result]:
@@ -32,7 +32,7 @@ class Bazel:
         events.unlink(missing_ok=True)
         targets.write_text("\n".join(chosen), encoding="utf-8")
         argv = ["test", f"--target_pattern_file={targets}", f"--build_event_json_file={events}"]
-        argv += [f"--run_under={this.gate.nameless_test}", "--keep_going"]
+        argv += [f"--run_under={this.wrapper.nameless_test}", "--keep_going"]
         argv += ["--strategy=TestRunner=local", "--local_test_jobs=1", "--cache_test_results=no"]
         argv += ["--test_output=all", "--runs_per_test=1", "--flaky_test_attempts=1"]
         argv += [f"--test_timeout=-1,{min(math.ceil(this.timeout), _USUAL_TIMEOUT)},-1,-1"]
@@ -43,7 +43,9 @@ class Bazel:
             status = this.run_tool([*bazel, *argv], env, this.workspace.source)
         shards: dict[str, list[Result]] = {}
         for label, event in _events(events, "testResult"):
-            result = this.gate.judged(_result(label, event["testResult"]), this.gate.take(label))
+            result = this.wrapper.judged(
+                _result(label, event["testResult"]), this.wrapper.take(label)
+            )
             shards.setdefault(label, []).append(result)
         results = [
             next((each for each in runs if each.verdict is Verdict.FAILED), runs[0])
@@ -66,7 +68,7 @@ def find(workspace: Workspace, _scratch: Path, context: Context) -> Bazel:
         for label, event in _events(events, "targetConfigured")
         if label in made and "testSize" in event.get("configured", ())
     }
-    starts = [Start()] if set(kinds.values()) - {"cc_test rule"} else []
+    starts = [Command()] if set(kinds.values()) - {"cc_test rule"} else []
     return Bazel(sorted(kinds), starts, context)
 
 

@@ -8,13 +8,12 @@ from pathlib import Path, PurePosixPath
 
 from orchestrator.binary.elf.reader import ElfFile, is_elf, read_elf
 from orchestrator.binary.elf.stamps import abi_stamps, identity, link_stamp
-from orchestrator.build import readings
 from orchestrator.build.on_board import stage_files
 from orchestrator.build.pipeline import Outcome
-from orchestrator.build.testing.folders import Folders
+from orchestrator.build.testing.path_map import PathMap
 from orchestrator.config.context import Context
 from orchestrator.contract.guards import HOST_FOLDERS
-from orchestrator.host import machine, process
+from orchestrator.host import changes, machine, process
 from orchestrator.host.cache import empty_folder
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError
@@ -25,7 +24,7 @@ _LIBRARIES = STAGE / "lib"
 
 
 class Binaries:
-    def __init__(self, outcome: Outcome, folders: Folders, context: Context) -> None:
+    def __init__(self, outcome: Outcome, folders: PathMap, context: Context) -> None:
         self._outcome, self._folders = outcome, folders
         self._patchelf = programs.patchelf(context)
         # Under lasting names, so that a board is not sent the same copy twice.
@@ -97,7 +96,7 @@ class Binaries:
         is_runtime = path.is_relative_to(self._outcome.setup.toolchain.runtime.resolve())
         if is_runtime or not elf.needed:
             return path
-        copy, state = self._copies / digest(path, rpath) / place.name, readings.signature(path)
+        copy, state = self._copies / digest(path, rpath) / place.name, changes.signature(path)
         if self._made.get(copy) != state:
             shutil.copy(path, empty_folder(copy.parent) / copy.name)
             copy.chmod(0o755)

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.programs import named_program, staged_programs
-from orchestrator.build.systems import confinement
-from orchestrator.build.testing.suite import Round, Start
+from orchestrator.build.steps import confinement
+from orchestrator.build.testing.suite import Command, Round
 from orchestrator.config.manifest import Manifest
 from orchestrator.run.results import Result
 
@@ -37,9 +37,9 @@ class Commands:
         return list(self.commands)
 
     @property
-    def starts(self) -> Sequence[Start]:
+    def starts(self) -> Sequence[Command]:
         return [
-            Start(name, [str(program), *words[1:]] if program else (), self.folder)
+            Command(name, [str(program), *words[1:]] if program else (), self.folder)
             for name, (program, words) in self.commands.items()
         ]
 
@@ -54,7 +54,7 @@ class Commands:
             env["PATH"] = os.pathsep.join([str(self.stage / "bin"), *os.get_exec_path()])
         rules = confinement.for_building(this.workspace)
         result = this.run_test(name, [program or words[0], *arguments], env, self.folder, rules)
-        return this.gate.judged(result, this.gate.take(name))
+        return this.wrapper.judged(result, this.wrapper.take(name))
 
 
 def find(outcome: Outcome) -> Commands:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from orchestrator.build.testing.suite import Round, Start, tools_environment
+from orchestrator.build.testing.suite import Command, Round, tools_environment
 from orchestrator.build.workspace import Workspace
 from orchestrator.host import environment, process
 from orchestrator.host.cache import empty_folder
@@ -43,7 +43,7 @@ _SIGNAL_WORDS = {
 @dataclass(frozen=True)
 class CTest:
     names: Sequence[str]
-    starts: Sequence[Start]
+    starts: Sequence[Command]
 
     def run(self, chosen: Collection[str], this: Round) -> list[Result]:
         """CTest adds the fixtures that the chosen tests need."""
@@ -53,7 +53,7 @@ class CTest:
             f"set_tests_properties({_quoted(name)} PROPERTIES LABELS {_CHOSEN_LABEL})"
             for name in (() if is_all else chosen)
         )
-        before = [opening, f"set(crossarm_gate {_quoted(this.gate.test)})"]
+        before = [opening, f"set(crossarm_gate {_quoted(this.wrapper.test)})"]
         argv = _command(workspace, this.scratch, before, [*labels])
         report = this.scratch / "ctest" / "report.xml"
         argv += ["--verbose", "--timeout", str(math.ceil(this.timeout))]
@@ -64,7 +64,7 @@ class CTest:
         text = _NOT_XML.sub(b"?", report.read_bytes()) if report.exists() else b"<none/>"
         cases = ElementTree.fromstring(text.decode(errors="replace")).iter("testcase")
         results = [
-            this.gate.judged(each, this.gate.take(each.name)) for each in map(_result, cases)
+            this.wrapper.judged(each, this.wrapper.take(each.name)) for each in map(_result, cases)
         ]
         if status != 0 and not any(each.verdict is Verdict.FAILED for each in results):
             raise WorkError(f"ctest stopped with status {status}", "run again with -v to see why")
@@ -81,10 +81,10 @@ def find(workspace: Workspace, scratch: Path, _progress: Progress) -> CTest:
     return CTest([test["name"] for test in tests], starts)
 
 
-def _start(test: dict[str, Any], workspace: Workspace) -> Start:
+def _start(test: dict[str, Any], workspace: Workspace) -> Command:
     properties = {each["name"]: each["value"] for each in test.get("properties", ())}
     argv = test["command"][Path(test["command"][0]) == workspace.toolchain / render.RUN_SCRIPT :]
-    return Start(test["name"], argv, Path(properties.get("WORKING_DIRECTORY", workspace.folder)))
+    return Command(test["name"], argv, Path(properties.get("WORKING_DIRECTORY", workspace.folder)))
 
 
 def _command(

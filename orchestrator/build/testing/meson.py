@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from orchestrator.build.systems.steps import run_step
-from orchestrator.build.testing.suite import Round, Start, tools_environment, with_missing
+from orchestrator.build.steps.runner import run_step
+from orchestrator.build.testing.suite import Command, Round, tools_environment, with_missing
 from orchestrator.build.workspace import Workspace
 from orchestrator.config.context import Context
 from orchestrator.host import environment, process
@@ -36,7 +36,7 @@ class _Test:
 @dataclass(frozen=True)
 class Meson:
     tests: Sequence[_Test]
-    starts: Sequence[Start]
+    starts: Sequence[Command]
 
     @property
     def names(self) -> list[str]:
@@ -71,7 +71,7 @@ def find(workspace: Workspace, _scratch: Path, context: Context) -> Meson:
     projects = json.loads((info / "intro-projectinfo.json").read_bytes())["subprojects"]
     tests = [_test(each, [project["name"] for project in projects]) for each in listed]
     starts = [
-        Start(test.name, each["cmd"], Path(each["workdir"] or workspace.folder), each["env"])
+        Command(test.name, each["cmd"], Path(each["workdir"] or workspace.folder), each["env"])
         for test, each in zip(tests, listed, strict=True)
     ]
     return Meson([test for test in tests if not titles or test.title in titles], starts)
@@ -96,7 +96,7 @@ def _command(workspace: Workspace) -> list[str | Path]:
 def _run(tests: Sequence[_Test], options: Sequence[str], this: Round) -> Iterator[Result]:
     workspace = this.workspace
     argv = [*_command(workspace), "--verbose", "--num-processes=1", f"--logbase={_LOG}", *options]
-    argv += [f"--wrapper={shlex.quote(str(this.gate.nameless_test))}", "--"]
+    argv += [f"--wrapper={shlex.quote(str(this.wrapper.nameless_test))}", "--"]
     argv += dict.fromkeys(test.pattern for test in tests)
     try:
         status = this.run_tool(argv, tools_environment(workspace))
@@ -110,7 +110,7 @@ def _run(tests: Sequence[_Test], options: Sequence[str], this: Round) -> Iterato
     names = {test.title: test.name for test in tests}
     for entry in entries:
         result = _result(names.get(entry["name"], entry["name"]), entry)
-        yield this.gate.judged(result, this.gate.take(""))
+        yield this.wrapper.judged(result, this.wrapper.take(""))
 
 
 def _result(name: str, entry: dict[str, Any]) -> Result:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from orchestrator.binary.elf.reader import is_elf
-from orchestrator.build.systems import confinement
+from orchestrator.build.steps import confinement
+from orchestrator.build.steps.mirror import is_brought
+from orchestrator.build.steps.runner import arguments
 from orchestrator.build.systems.cmake import custom_targets
-from orchestrator.build.systems.mirror import is_brought
-from orchestrator.build.systems.steps import arguments
 from orchestrator.build.testing import ctest
-from orchestrator.build.testing.suite import Round, Start, Suite, tools_environment
+from orchestrator.build.testing.suite import Command, Round, Suite, tools_environment
 from orchestrator.build.workspace import Workspace
 from orchestrator.config.context import Context
 from orchestrator.host import environment, process
@@ -32,7 +32,7 @@ _AUTOMAKE_PASSES = re.compile(r"(?m)^# (?:PASS|XFAIL): +(\d+)$")
 @dataclass(frozen=True)
 class Rules:
     commands: Mapping[str, process.Argv]
-    starts: Sequence[Start] = (Start(),)
+    starts: Sequence[Command] = (Command(),)
 
     @property
     def names(self) -> Sequence[str]:
@@ -47,15 +47,15 @@ class Rules:
         argv = workspace.command(self.commands[name])
         env, rules = tools_environment(workspace), confinement.for_checking(workspace)
         result = this.run_test(name, argv, env, workspace.folder, rules)
-        started = this.gate.take(name)
-        result = this.gate.judged(result, started)
+        started = this.wrapper.take(name)
+        result = this.wrapper.judged(result, started)
         if result.verdict is Verdict.PASSED:
             passes = _AUTOMAKE_PASSES.findall(result.output)
             if passes and not any(map(int, passes)):
                 return replace(result, verdict=Verdict.SKIPPED, reason="it skipped every test")
             if not (started and started.launches):
                 reason = "it started none of the project's programs"
-                verdict = Verdict.SKIPPED if this.gate.sees_scripts else Verdict.FAILED
+                verdict = Verdict.SKIPPED if this.wrapper.sees_scripts else Verdict.FAILED
                 return replace(result, verdict=verdict, reason=reason)
         return result
 

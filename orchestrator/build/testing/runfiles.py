@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from orchestrator.binary.elf.reader import read_elf
 from orchestrator.binary.elf.stamps import abi_stamps
 from orchestrator.build.testing.binaries import Binaries
-from orchestrator.build.testing.folders import Folders, apart
+from orchestrator.build.testing.path_map import PathMap, apart
 from orchestrator.host import private_files, tree
 from orchestrator.host.digest import digest
 from orchestrator.run.remote.jobs import STAGE, TESTS
@@ -19,7 +19,7 @@ from orchestrator.run.sandbox import LIBRARY_PATH, PRELOAD
 
 @dataclass
 class Runfiles:
-    folders: Folders
+    folders: PathMap
     binaries: Binaries
     root: PurePosixPath
     """The room's."""

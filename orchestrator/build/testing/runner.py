@@ -15,11 +15,11 @@ from orchestrator.build.pipeline import Outcome
 from orchestrator.build.programs import stage_aids
 from orchestrator.build.testing import bazel, commands, ctest, meson, rules
 from orchestrator.build.testing.binaries import Binaries
-from orchestrator.build.testing.folders import Folders, folders_of
-from orchestrator.build.testing.gate import Gate
-from orchestrator.build.testing.leftovers import Leftovers
+from orchestrator.build.testing.exe_wrapper import ExeWrapper
+from orchestrator.build.testing.outputs import Outputs
+from orchestrator.build.testing.path_map import PathMap, path_map_of
+from orchestrator.build.testing.sandbox_files import SandboxFiles
 from orchestrator.build.testing.suite import Round, Suite
-from orchestrator.build.testing.world import World
 from orchestrator.build.workspace import Workspace
 from orchestrator.config.context import Context
 from orchestrator.host import credentials, private_files
@@ -68,9 +68,9 @@ class Tests:
     outcome: Outcome
     chosen: Sequence[tuple[Suite, Sequence[str]]]
     sandbox: Sandbox
-    gate: Gate
+    wrapper: ExeWrapper
     scratch: Path
-    leftovers: Leftovers
+    outputs: Outputs
 
     @property
     def log(self) -> Path:
@@ -87,18 +87,18 @@ def prepared(
         # Not in the project, which a program could then reach by a relative path.
         made = tempfile.TemporaryDirectory(dir=context.cache.folder(), prefix=".install-")
         scratch = Path(stack.enter_context(made)).resolve()
-        leftovers = stack.enter_context(closing(Leftovers(workspace)))
+        outputs = stack.enter_context(closing(Outputs(workspace)))
         own = commands.find(outcome)
         find, way = _SYSTEMS[workspace.system]
         suites: list[Suite] = [find(workspace, scratch, context), own]
-        leftovers.expect()
+        outputs.expect()
         if not any(suite.names for suite in suites):
             raise InputError(
                 f"{plan.manifest.name} has no tests for {plan.title}",
                 f"{way}, or list commands under tests in crossarm.yaml",
             )
         chosen = _chosen(suites, patterns)
-        folders = folders_of(outcome, scratch / "sources")
+        folders = path_map_of(outcome, scratch / "sources")
         binaries = Binaries(outcome, folders, context)
         starts = [start for suite, _ in chosen for start in suite.starts]
         direct = [at for at in starts if at.argv and binaries.is_for_board(Path(at.argv[0]))]
@@ -115,16 +115,16 @@ def prepared(
             place: None if path.is_dir() and not path.is_symlink() else path
             for place, path in stage_files(outcome).items()
         }
-        world = World(folders, binaries, sandbox, stage)
-        stack.callback(world.keep_written, leftovers.output)
+        sandbox_files = SandboxFiles(folders, binaries, sandbox, stage)
+        stack.callback(sandbox_files.keep_written, outputs.output)
         names = {name for _, names in chosen for name in names}
         ahead = ((at.argv, at.cwd, at.variables) for at in direct if at.name in names)
-        world.expect(ahead, context.progress)
+        sandbox_files.expect(ahead, context.progress)
         run_script = workspace.toolchain / render.RUN_SCRIPT
-        gate = Gate(scratch, world, plan.target, run_script, redirector)
-        yield Tests(outcome, chosen, sandbox, gate, scratch, leftovers)
+        wrapper = ExeWrapper(scratch, sandbox_files, plan.target, run_script, redirector)
+        yield Tests(outcome, chosen, sandbox, wrapper, scratch, outputs)
         remedy = "to give one to a test, name it by itself"
-        private_files.report(world.left_out, "the tests' folders", context.progress, remedy)
+        private_files.report(sandbox_files.left_out, "the tests' folders", context.progress, remedy)
 
 
 def _recorder(
@@ -137,7 +137,7 @@ def _recorder(
     return Recorder(outcome.plan.target, launcher, stage_aids(outcome, context))
 
 
-def _hidden(outcome: Outcome, folders: Folders, recorder: Recorder) -> dict[Path, bool]:
+def _hidden(outcome: Outcome, folders: PathMap, recorder: Recorder) -> dict[Path, bool]:
     needed = [*recorder.launcher.library_folders, outcome.setup.toolchain.sysroot]
     if emulator := recorder.launcher.emulator:
         needed += [emulator.root, emulator.program.parent]
@@ -195,7 +195,7 @@ def run_tests(tests: Tests, schedule: Schedule, progress: Progress) -> list[Seri
             )
             this = Round(
                 tests.outcome.workspace,
-                tests.gate,
+                tests.wrapper,
                 tests.scratch,
                 threads,
                 thread_variables(threads),
@@ -220,7 +220,7 @@ def _results(tests: Tests, this: Round) -> Iterator[Result]:
                 diagnosis = substitute_libraries.excused(diagnosis, tests.outcome)
             yield replace(result, output=credentials.masked(result.output), diagnosis=diagnosis)
         if isinstance(suite, rules.Rules):
-            tests.leftovers.set_aside()  # or the next round would find its tests up to date
+            tests.outputs.set_aside()  # or the next round would find its tests up to date
 
 
 def thread_variables(threads: int | None) -> dict[str, str]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from orchestrator.build.systems import confinement
-from orchestrator.build.testing.gate import Gate
+from orchestrator.build.steps import confinement
+from orchestrator.build.testing.exe_wrapper import ExeWrapper
 from orchestrator.build.workspace import Workspace
 from orchestrator.host import process
 from orchestrator.host.write_guard import DENY, Rules
@@ -20,7 +20,7 @@ class Round:
     """One run of every chosen test."""
 
     workspace: Workspace
-    gate: Gate
+    wrapper: ExeWrapper
     scratch: Path
     threads: int | None
     variables: Mapping[str, str]
@@ -40,7 +40,7 @@ class Round:
     ) -> Result:
         """A command that passes by exiting 0."""
         with self._open(name, env, rules) as (guard, own):
-            command = [*guard, self.gate.test, name, *argv]
+            command = [*guard, self.wrapper.test, name, *argv]
             done = process.bounded(command, env=own, cwd=cwd, timeout=self.timeout)
         for line in done.stdout.splitlines():
             self.on_line(line)
@@ -54,12 +54,15 @@ class Round:
         self, what: str, env: Mapping[str, str], rules: Rules
     ) -> Iterator[tuple[list[str], dict[str, str]]]:
         rules = rules | {f"{self.workspace.plan.stage.resolve()}/": DENY}
-        with confinement.guarding(rules, what) as guard, self.gate.open(env, self.variables) as own:
+        with (
+            confinement.guarding(rules, what) as guard,
+            self.wrapper.open(env, self.variables) as own,
+        ):
             yield guard, own
 
 
 @dataclass(frozen=True)
-class Start:
+class Command:
     name: str = ""
     argv: Sequence[str] = ()
     """Empty for a script whose words are not known."""
@@ -72,7 +75,7 @@ class Suite(Protocol):
     def names(self) -> Sequence[str]: ...
 
     @property
-    def starts(self) -> Sequence[Start]:
+    def starts(self) -> Sequence[Command]:
         """What is known of its tests' commands."""
 
     def run(self, chosen: Collection[str], this: Round) -> list[Result]: ...

@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from orchestrator.build.systems import private_copy
-from orchestrator.build.systems.private_copy import PrivateCopy
+from orchestrator.build.steps import private_copy
+from orchestrator.build.steps.private_copy import PrivateCopy
 from orchestrator.host import tree
 from orchestrator.host.cache import Cache, is_filled
 

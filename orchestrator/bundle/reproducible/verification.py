@@ -9,7 +9,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from orchestrator.build import adjustments, workspaces
+from orchestrator.build import adjustments
+from orchestrator.build import project as workspaces
 from orchestrator.build.plan import Plan
 from orchestrator.build.stage import debug_files
 from orchestrator.build.systems.detect import find_build_system

@@ -7,9 +7,8 @@ import shutil
 import time
 from pathlib import Path
 
-from orchestrator.build import readings
 from orchestrator.contract.guards import is_host_path
-from orchestrator.host import atomic, records
+from orchestrator.host import atomic, changes, records
 from orchestrator.host.cache import Cache, empty_folder
 from orchestrator.host.tree import walk
 
@@ -44,7 +43,7 @@ def mirror(source: Path, copy: Path, cache: Cache, *, by_times: bool = False) ->
         is_stale = any(name not in now or _is_rules_or_binary(source / name) for name in changed)
     else:  # SCons would go on believing that it made the file
         is_stale = any(_signature(copy / name) not in (None, before.get(name)) for name in changed)
-    exact = readings.signatures((source / name for name in now), time.time_ns())
+    exact = changes.signatures((source / name for name in now), time.time_ns())
     touched = _touched(exact, last.get("sources", {}))
     same = (name for name in now.keys() - changed if str(source / name) in touched)
     is_stale = is_stale or any(_differ(source / name, copy / name) for name in same)
@@ -84,8 +83,8 @@ def _sources(source: Path, cache: Cache) -> list[Path]:
     ]
 
 
-def _touched(now: readings.Signatures, before: readings.Signatures) -> set[str]:
-    return {p for p, state in now.items() if state != before.get(p) or state == readings.UNSETTLED}
+def _touched(now: changes.Signatures, before: changes.Signatures) -> set[str]:
+    return {p for p, state in now.items() if state != before.get(p) or state == changes.UNSETTLED}
 
 
 def _differ(source: Path, copy: Path) -> bool:

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 from orchestrator.audit import report as audit_reports
 from orchestrator.audit.findings import Finding, Report, Waived
-from orchestrator.build.matrix import Attempt, Phase
+from orchestrator.build.matrix import CellResult, Phase
 from orchestrator.build.pipeline import Outcome
 from orchestrator.host import credentials
 from orchestrator.run.results import Series, Verdict
@@ -17,7 +17,7 @@ from orchestrator.run.results import Series, Verdict
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def as_json(project: str, attempts: Sequence[Attempt]) -> str:
+def as_json(project: str, attempts: Sequence[CellResult]) -> str:
     passed = not any(each.error for each in attempts)
     cells = [credentials.with_names_throughout(_json_cell(each)) for each in attempts]
     return json.dumps(
@@ -25,7 +25,7 @@ def as_json(project: str, attempts: Sequence[Attempt]) -> str:
     )
 
 
-def _json_cell(attempt: Attempt) -> dict[str, object]:
+def _json_cell(attempt: CellResult) -> dict[str, object]:
     cell, outcome, error = attempt.cell, attempt.outcome, attempt.error
     fields = attempt.plan.contract.explained() if attempt.plan else ()
     return cell.described() | {
@@ -59,7 +59,7 @@ def _json_test(series: Series) -> dict[str, object]:
     }
 
 
-def as_junit(project: str, attempts: Sequence[Attempt]) -> str:
+def as_junit(project: str, attempts: Sequence[CellResult]) -> str:
     """A suite for each cell, in which the build counts as a test."""
     root = ElementTree.Element("testsuites", name=_for_xml(project))
     for each in attempts:
@@ -73,7 +73,7 @@ def as_junit(project: str, attempts: Sequence[Attempt]) -> str:
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, "unicode")
 
 
-def _cases(attempt: Attempt) -> Iterator[ElementTree.Element]:
+def _cases(attempt: CellResult) -> Iterator[ElementTree.Element]:
     name, error, outcome = attempt.cell.id, attempt.error, attempt.outcome
     step = "plan" if attempt.phase is Phase.PLAN else "build"
     is_past_build = attempt.phase in (Phase.VERIFY, Phase.TEST)
@@ -122,7 +122,7 @@ def _for_xml(text: str) -> str:
     return _NOT_IN_XML.sub(lambda match: ascii(match[0])[1:-1], credentials.with_names(text))
 
 
-def as_sarif(attempts: Sequence[Attempt], tool_version: str) -> str:
+def as_sarif(attempts: Sequence[CellResult], tool_version: str) -> str:
     """One run for all cells, as code scanning takes only one of each tool in a file."""
     outcomes = [each.outcome for each in attempts if each.outcome]
     findings = tuple(_placed(f, each) for each in outcomes for f in each.report.findings)

@@ -11,10 +11,9 @@ from collections.abc import Iterator, Set
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from orchestrator.build import readings
 from orchestrator.build.unchanged import Question
 from orchestrator.build.workspace import Workspace
-from orchestrator.host import environment, process, records
+from orchestrator.host import changes, environment, process, records
 from orchestrator.host.errors import WorkError
 
 RULES = "build.ninja"
@@ -40,9 +39,9 @@ def watched(workspace: Workspace) -> Iterator[None]:
     _record_inputs(workspace, started)
 
 
-def inputs(workspace: Workspace) -> readings.Signatures:
+def inputs(workspace: Workspace) -> changes.Signatures:
     """As the last build found them."""
-    found: readings.Signatures = records.read(workspace.folder / _RECORD).get("inputs", {})
+    found: changes.Signatures = records.read(workspace.folder / _RECORD).get("inputs", {})
     return found
 
 
@@ -71,14 +70,14 @@ def _record_inputs(workspace: Workspace, started: int) -> None:
     for path in (str(folder / name) for name in names):
         if not (place := os.path.normpath(path) + "/").startswith(cell):
             # Of a file edited during the build, nobody knows which version the compiler read.
-            found[path] = readings.signature(path, None if place.startswith(cached) else started)
+            found[path] = changes.signature(path, None if place.startswith(cached) else started)
     records.write(folder / _RECORD, {"inputs": found})
 
 
 def _hidden_changes(workspace: Workspace) -> set[Path]:
     logs = (workspace.folder / name for name in (RULES, _LOG))
     last_work = max(path.stat().st_mtime_ns for path in logs if path.exists())
-    changed = filter(Path.is_file, map(Path, readings.changed(inputs(workspace))))
+    changed = filter(Path.is_file, map(Path, changes.changed(inputs(workspace))))
     return {path for path in changed if path.stat().st_mtime_ns <= last_work}
 
 

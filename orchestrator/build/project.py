@@ -6,8 +6,9 @@ from pathlib import Path
 from orchestrator.build import install
 from orchestrator.build.adjustments import Adjustments
 from orchestrator.build.plan import Plan
-from orchestrator.build.systems import beside, confinement, detect, private_copy
-from orchestrator.build.systems.private_copy import PrivateCopy
+from orchestrator.build.steps import beside, confinement, private_copy
+from orchestrator.build.steps.private_copy import PrivateCopy
+from orchestrator.build.systems import detect
 from orchestrator.build.workspace import PREFIX, Workspace
 from orchestrator.config.context import Context
 from orchestrator.host import atomic, environment

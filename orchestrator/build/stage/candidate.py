@@ -10,15 +10,16 @@ from typing import Any
 from orchestrator.audit.engine import judge
 from orchestrator.audit.findings import Finding, Report, Severity, Waived
 from orchestrator.audit.subject import Clearances, open_subject
-from orchestrator.build import cell_lock, models, readings
+from orchestrator.build import cell_lock, models
 from orchestrator.build.plan import Plan
-from orchestrator.build.stage import debug_files, installed, own_paths
+from orchestrator.build.stage import audit as own_paths
+from orchestrator.build.stage import debug_files, installed
 from orchestrator.build.stage.assemble import Stager
 from orchestrator.build.stage.data import data_files
 from orchestrator.build.workspace import Built, Workspace
 from orchestrator.config.context import Context
 from orchestrator.contract.flags import keeps_debug_information
-from orchestrator.host import atomic, records
+from orchestrator.host import atomic, changes, records
 from orchestrator.host.cache import file_sha256
 from orchestrator.host.digest import digest
 from orchestrator.host.tree import leaves_under
@@ -42,9 +43,7 @@ def staged(workspace: Workspace, built: Built, context: Context) -> tuple[Report
     made = dict(stager.sources)
     data = {place: source for place, source in data.items() if stager.claim(place, source)}
     contents |= {str(place): _state(path) for place, path in data.items()}
-    if contents == last.get("contents") and not any(
-        readings.changed(last["stage"] | last["debug"])
-    ):
+    if contents == last.get("contents") and not any(changes.changed(last["stage"] | last["debug"])):
         atomic.remove(candidate)
         return _report(last["report"]), plan.stage
 
@@ -74,8 +73,8 @@ def staged(workspace: Workspace, built: Built, context: Context) -> tuple[Report
         "contents": contents,
         "clearances": sorted(clearances.given),
         "report": asdict(report),
-        "stage": readings.under(plan.stage),
-        "debug": readings.under(plan.folder / debug_files.FOLDER),
+        "stage": changes.under(plan.stage),
+        "debug": changes.under(plan.folder / debug_files.FOLDER),
     }
     records.write(plan.folder / _RECORD, record)
     return report, plan.stage
@@ -87,7 +86,7 @@ def _setting(workspace: Workspace) -> str:
     manifest, target = plan.manifest, _ordered(asdict(plan.target))
     scope = models.scope(plan)
     audit = (manifest.waivers, manifest.strict_audit, scope.runtimes, scope.listed)
-    return digest(readings.code(), workspace.inputs, target, audit, manifest.build.type)
+    return digest(changes.code(), workspace.inputs, target, audit, manifest.build.type)
 
 
 def _ordered(value: object) -> object:
@@ -101,9 +100,9 @@ def _ordered(value: object) -> object:
 
 def _state(source: Path) -> str:
     """Models are too large to read at every build."""
-    readings.note(source)
-    state = readings.signature(source, now := time.time_ns())
-    return f"{source} {now if state == readings.UNSETTLED else state}"
+    changes.note(source)
+    state = changes.signature(source, now := time.time_ns())
+    return f"{source} {now if state == changes.UNSETTLED else state}"
 
 
 def _content(path: Path) -> str:
@@ -116,13 +115,13 @@ def _content(path: Path) -> str:
 
 def _still_right(contents: Mapping[str, str], last: Mapping[str, Any], plan: Plan) -> set[Path]:
     """The files of the last stage that would be made the same again, and are as they were left."""
-    if not last or any(readings.changed(last["debug"])):
+    if not last or any(changes.changed(last["debug"])):
         return set()
     same = (Path(name) for name, now in contents.items() if last["contents"].get(name) == now)
     return {
         place
         for place in same
-        if last["stage"].get(str(old := plan.stage / place)) == readings.signature(old)
+        if last["stage"].get(str(old := plan.stage / place)) == changes.signature(old)
         and not old.is_symlink()
         and old.is_file()
     }

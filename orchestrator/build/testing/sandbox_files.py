@@ -9,18 +9,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 
-from orchestrator.build import readings
 from orchestrator.build.testing.binaries import Binaries
-from orchestrator.build.testing.folders import Folders
+from orchestrator.build.testing.path_map import PathMap
 from orchestrator.build.testing.runfiles import Runfiles
-from orchestrator.host import atomic
+from orchestrator.host import atomic, changes
 from orchestrator.host.progress import Progress
 from orchestrator.run.sandbox import LIBRARY_PATH, Files, Job, Launch, LocalSandbox, Sandbox
 
 
-class World:
+class SandboxFiles:
     def __init__(
-        self, folders: Folders, binaries: Binaries, sandbox: Sandbox, stage: Files
+        self, folders: PathMap, binaries: Binaries, sandbox: Sandbox, stage: Files
     ) -> None:
         self.folders, self.binaries, self.sandbox = folders, binaries, sandbox
         self.left_out: dict[Path, str] = {}
@@ -110,7 +109,7 @@ class World:
             files |= runfiles.files
         files |= {folder: None for place in files for folder in place.parents[:-1]}
         wanted = {
-            place: (path, readings.signature(path)) if path else None
+            place: (path, changes.signature(path)) if path else None
             for place, path in files.items()
             if not self._is_staged(place)
         }
@@ -152,6 +151,6 @@ class World:
             path.unlink()
         shutil.move(fetched, path)
         self._written.add((place, path))
-        self._laid[place] = path.resolve(), readings.signature(path)
+        self._laid[place] = path.resolve(), changes.signature(path)
         for runfiles in (each for each in self._running if place in each.files):
             runfiles.files[place] = path.resolve()

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.build.systems.mirror import mirror
+from orchestrator.build.steps.mirror import mirror
 from orchestrator.host import tree
 from orchestrator.host.cache import Cache
 

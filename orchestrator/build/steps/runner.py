@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.binary.elf.reader import is_binary, read_elf
-from orchestrator.build.relocation import relocate, without_own_folders
 from orchestrator.build.stage.clashes import clash, is_same
-from orchestrator.build.systems import beside, confinement
-from orchestrator.build.systems.confinement import StrayWriteError
-from orchestrator.build.systems.mirror import mirror
+from orchestrator.build.steps import beside, confinement
+from orchestrator.build.steps.confinement import StrayWriteError
+from orchestrator.build.steps.destdir import relocate, without_own_folders
+from orchestrator.build.steps.mirror import mirror
 from orchestrator.build.workspace import PREFIX, Workspace
 from orchestrator.host import atomic, logged, process
 from orchestrator.host.errors import WorkError

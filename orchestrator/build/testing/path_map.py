@@ -16,7 +16,7 @@ _BUILT_AMONG_SOURCES = ("make", "autotools", "scons")
 
 
 @dataclass(frozen=True)
-class Folders:
+class PathMap:
     stage: Path
     project: Path
     sources: dict[Path, PurePosixPath]
@@ -97,7 +97,7 @@ def apart(path: Path) -> PurePosixPath:
     return TESTS / path.relative_to("/")
 
 
-def folders_of(outcome: Outcome, shadow: Path) -> Folders:
+def path_map_of(outcome: Outcome, shadow: Path) -> PathMap:
     workspace, project = outcome.workspace, _real(outcome.plan.manifest.folder)
     original = _real(workspace.original)
     within = STAGE / original.relative_to(project) if original.is_relative_to(project) else STAGE
@@ -113,7 +113,7 @@ def folders_of(outcome: Outcome, shadow: Path) -> Folders:
     repository = tree.repository_of(project)
     if not _real(os.path.expanduser("~")).is_relative_to(repository):  # noqa: PTH111 - never raises
         sources.setdefault(repository, apart(repository))
-    return Folders(
+    return PathMap(
         _real(outcome.folder),
         project,
         sources,

@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from orchestrator.binary.elf.records import EM_AARCH64, EM_ARM, EM_X86_64
-from orchestrator.build.testing.world import World
+from orchestrator.build.testing.sandbox_files import SandboxFiles
 from orchestrator.contract.target import Arch, Target
 from orchestrator.host import machine
 from orchestrator.host.errors import CrossarmError
@@ -54,12 +54,17 @@ class Started:
     fault: str = ""
 
 
-class Gate:
+class ExeWrapper:
     def __init__(
-        self, folder: Path, world: World, target: Target, run_script: Path, redirector: Path | None
+        self,
+        folder: Path,
+        sandbox_files: SandboxFiles,
+        target: Target,
+        run_script: Path,
+        redirector: Path | None,
     ) -> None:
         """`run_script` is what the project's files put before a program of the board."""
-        self._folder, self._world = folder, world
+        self._folder, self._sandbox_files = folder, sandbox_files
         self._target, self._run_script = target, run_script
         self.test = self._script("test", shim.TEST)
         """Goes before a test's name and command."""
@@ -75,7 +80,7 @@ class Gate:
         self._inherited: Mapping[str, str] = {}
         self._variables: Mapping[str, str] = {}
         self._errors: list[BaseException] = []
-        self._copy_project = functools.cache(world.folders.copy_project)
+        self._copy_project = functools.cache(sandbox_files.folders.copy_project)
 
     @contextmanager
     def open(
@@ -180,7 +185,7 @@ class Gate:
             del argv[0]
         env = self._own(call["env"])
         program = _found(argv[0] if argv else "", cwd, env.get("PATH", os.defpath))
-        if not self._world.binaries.is_for_board(program):
+        if not self._sandbox_files.binaries.is_for_board(program):
             if call["kind"] == shim.TEST:
                 started.is_script = True
                 cwd, argv = self._away_from_sources(cwd, [str(program), *argv[1:]])
@@ -189,7 +194,7 @@ class Gate:
             ending = _read(reader)
         else:
             variables, inherited = self._parted(env)
-            with self._world.running(
+            with self._sandbox_files.running(
                 [str(program), *argv[1:]], cwd, variables, inherited
             ) as launch:
                 started.launches.append(launch)
@@ -234,7 +239,7 @@ class Gate:
 
     def _away_from_sources(self, cwd: Path, argv: Sequence[str]) -> tuple[Path, list[str]]:
         """A script that works among the sources gets a copy of them."""
-        folders = self._world.folders
+        folders = self._sandbox_files.folders
         if not cwd.is_relative_to(folders.project) or folders.writable(cwd / "any") == cwd / "any":
             return cwd, list(argv)
         self._copy_project()

@@ -14,7 +14,7 @@ _TOOLS_OWN = (
 )
 
 
-class Leftovers:
+class Outputs:
     def __init__(self, workspace: Workspace) -> None:
         self.output = workspace.plan.folder / "test-output"
         self._mark = workspace.unfinished_mark

@@ -1,0 +1,1 @@
+"""What the steps of every build system are run with, and kept from."""
