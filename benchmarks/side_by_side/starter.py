@@ -8,7 +8,7 @@ import uuid
 from functools import cache
 from pathlib import Path
 
-from orchestrator.build.matrix import checked_plan
+from orchestrator.build.pipeline import resolve
 from orchestrator.config.cells import cells_of
 from orchestrator.config.manifest import load_manifest
 from orchestrator.host.data import data_dir
@@ -103,7 +103,7 @@ def planning(bench: Bench) -> Row:
         repeats, started, cpu = 1000 // count, time.perf_counter(), time.process_time()
         for _ in range(repeats):
             cells = cells_of(load_manifest(folders[count]))
-            if len([checked_plan(cell, Request(), context()) for cell in cells]) != count:
+            if len([resolve(cell, Request(), context()) for cell in cells]) != count:
                 raise RuntimeError(f"the matrix has {len(cells)} cells, not {count}")
         wall, cpu = time.perf_counter() - started, time.process_time() - cpu
         return Cost(wall / repeats, cpu / repeats)

@@ -1,18 +1,18 @@
 """What a project turns out to need only once its build has run.
 
-Each is found by a build that goes without it. The record only spares the next build that try.
+Each is found by a build that goes without it. The memo only spares the next build that try.
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from orchestrator.build import plugins
 from orchestrator.build.plan import Plan
 from orchestrator.build.workspace import PREFIX
-from orchestrator.host import records
+from orchestrator.config.context import Context
+from orchestrator.host.changes import Memo
 from orchestrator.host.digest import digest
-
-_RECORD = "adjustments.json"
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Adjustments:
     """A superbuild installs under the prefix while it compiles."""
     has_static_runtime: bool = False
     """It makes plugins that their host's C++ runtime would be too old for."""
+    is_runtime_recalled: bool = False
+    """An earlier build found that, so it may no longer be so."""
 
     def with_writes(self, paths: Sequence[Path]) -> "Adjustments":
         others = [str(path) for path in paths if not _is_of_prefix(path)]
@@ -33,19 +35,22 @@ class Adjustments:
         )
 
 
-def read(plan: Plan) -> Adjustments:
-    record = records.read(plan.folder / _RECORD)
-    return Adjustments(**record) if record.pop("plan", None) == _state(plan) else Adjustments()
+def recall(plan: Plan) -> Adjustments:
+    needs = Adjustments(*_memo(plan).recall() or ())
+    return replace(needs, is_runtime_recalled=needs.has_static_runtime)
 
 
-def write(plan: Plan, adjustments: Adjustments) -> None:
-    records.write(plan.folder / _RECORD, asdict(adjustments) | {"plan": _state(plan)})
+def apply(needs: Adjustments, plan: Plan, context: Context) -> Plan:
+    """The plan to build by. They are kept at once, as the build may yet fail."""
+    _memo(plan).keep((needs.written, needs.has_private_prefix, needs.has_static_runtime))
+    return plugins.with_static_runtime(plan, context) if needs.has_static_runtime else plan
 
 
-def _state(plan: Plan) -> str:
+def _memo(plan: Plan) -> Memo:
     libraries = [(each.name, each.options) for each in plan.requirements]
     prebuilts = [each.name for each in plan.prebuilts]
-    return digest(plan.folder, plan.contract.process.id, libraries, prebuilts)
+    key = digest(plan.folder, plan.contract.process.id, libraries, prebuilts)
+    return Memo(plan.folder / "adjustments.json", key)
 
 
 def _is_of_prefix(path: Path) -> bool:

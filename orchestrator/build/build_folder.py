@@ -1,10 +1,15 @@
 """build/CELL, where crossarm may write once it bears the mark."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from orchestrator.build.plan import Plan
 from orchestrator.build.report_seal import REPORT
-from orchestrator.host import outputs
+from orchestrator.build.steps import beside
+from orchestrator.config.context import Context
+from orchestrator.host import atomic, outputs
 from orchestrator.host.outputs import Found
 from orchestrator.host.tree import BUILD_FOLDER_MARK
 from orchestrator.toolchain import files, render
@@ -20,6 +25,18 @@ def check(folder: Path, *, force: bool = False, with_docker: bool = False) -> No
     for each in (folder, in_docker(folder)) if with_docker else (folder,):
         if outputs.check(each, _recognise, force=force).is_refused:
             _mark(each)
+
+
+@contextmanager
+def held(plan: Plan, context: Context) -> Iterator[None]:
+    """For one build, with whatever a killed one left cleared away."""
+    with context.cache.locked(plan.folder, f"the build of {plan.title}", context.progress):
+        claim(plan.folder)
+        atomic.sweep(plan.folder)
+        if aside := beside.recover(plan.folder):
+            said = f"the last build was killed; files that it may have made are in {aside}"
+            context.progress.note(said)
+        yield
 
 
 def claim(folder: Path) -> None:

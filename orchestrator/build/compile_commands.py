@@ -29,8 +29,8 @@ def _for_editor(entry: dict[str, str], workspace: Workspace) -> dict[str, object
     wrapper, *arguments = shlex.split(entry["command"])
     directory = Path(entry["directory"])
     source = directory / entry["file"]
-    if workspace.system == "scons" and (workspace.source / entry["file"]).exists():
-        # SCons compiles copies, and the editor has the originals open. Generated headers stay.
+    if workspace.system.builds_in_source and (workspace.source / entry["file"]).exists():
+        # It compiles copies, and the editor has the originals open. Generated headers stay.
         arguments += [f"-I{directory / word[2:]}" for word in arguments if word.startswith("-I")]
         directory, source = workspace.source, workspace.source / entry["file"]
     if copy := workspace.copy:

@@ -35,6 +35,15 @@ from orchestrator.toolchain.wrappers import Setup
 _layouts: dict[tuple[int, Path], tuple[object, dict[str, Path]]] = {}
 
 
+def for_stage(plan: Plan, context: Context) -> Setup:
+    """The toolchain and the dependencies. With debug information, the audit can compare the layouts
+    that two sides have of a type."""
+    setup = with_dependencies(
+        plan, toolchain_setup(plan, context), plan.folder / "packages", context
+    )
+    return replace(setup, for_stage=True, with_debug_information=True)
+
+
 def toolchain_setup(plan: Plan, context: Context) -> Setup:
     """The toolchain alone, as recipes get it."""
     setup = Setup(plan.contract, plan.toolchain.install(plan.contract.abi, context), context.cache)

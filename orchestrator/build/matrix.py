@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
 
-from orchestrator.build import compile_commands, pipeline, plan
+from orchestrator.build import compile_commands, pipeline
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.plan import Plan
 from orchestrator.config.cells import Cell
@@ -58,27 +58,21 @@ class CellResult:
         self.seconds += time.monotonic() - started
 
 
-def checked_plan(cell: Cell, request: Request, context: Context) -> Plan:
-    planned = plan.plan(cell.manifest, cell.target, context, request)
-    pipeline.check(planned, context)
-    return planned
-
-
 def plan_cells(cells: Sequence[Cell], request: Request, context: Context) -> list[CellResult]:
-    attempts = [CellResult(cell) for cell in cells]
-    for each in attempts:
+    results = [CellResult(cell) for cell in cells]
+    for each in results:
         with each.trying(Phase.PLAN):
-            each.plan = checked_plan(each.cell, request, context)
-    return attempts
+            each.plan = pipeline.resolve(each.cell, request, context)
+    return results
 
 
-def unfailed(attempts: Sequence[CellResult]) -> list[tuple[CellResult, Plan]]:
+def unfailed(results: Sequence[CellResult]) -> list[tuple[CellResult, Plan]]:
     """Those that have not failed so far."""
-    return [(each, each.plan) for each in attempts if each.plan and not each.error]
+    return [(each, each.plan) for each in results if each.plan and not each.error]
 
 
 def build_cells(
-    attempts: Sequence[CellResult],
+    results: Sequence[CellResult],
     at_once: int | None,
     context: Context,
     beside_others: Callable[[Cell], Progress],
@@ -87,39 +81,38 @@ def build_cells(
     """Conan's cache takes one writer, so dependencies come first, each with every job. Then the
     cells compile side by side, and share the jobs."""
     jobs = context.settings.jobs()
-    at_once = min(at_once or USUAL_AT_ONCE, jobs, len(unfailed(attempts)))
+    at_once = min(at_once or USUAL_AT_ONCE, jobs, len(unfailed(results)))
     if at_once <= 1:
-        for each, planned in unfailed(attempts):
+        for each, planned in unfailed(results):
             on_done(_built(each, planned, context))
         return
-    for each, planned in unfailed(attempts):
+    for each, planned in unfailed(results):
         with each.trying(Phase.BUILD):
-            pipeline.dependencies(planned, context)
+            pipeline.install_dependencies(planned, context)
         if each.error:
             on_done(each)
 
-    def piece(attempt: CellResult, planned: Plan, share: int) -> CellResult:
+    def piece(result: CellResult, planned: Plan, share: int) -> CellResult:
         own = replace(context, settings=replace(context.settings, job_share=share))
-        return _built(attempt, planned, own.reporting_to(beside_others(attempt.cell)))
+        return _built(result, planned, own.reporting_to(beside_others(result.cell)))
 
-    pieces = [partial(piece, *each) for each in unfailed(attempts)]
+    pieces = [partial(piece, *each) for each in unfailed(results)]
     done: list[CellResult] = []
     with context.progress.step(f"Building {len(pieces)} cells, {at_once} at a time") as step:
 
-        def count(attempt: CellResult) -> None:
-            done.append(attempt)
+        def count(result: CellResult) -> None:
+            done.append(result)
             step.advance(len(done), len(pieces))
-            on_done(attempt)
+            on_done(result)
 
         budget.side_by_side(pieces, jobs, at_once, count)
-    if outcomes := [each.outcome for each in attempts if each.outcome]:
-        compile_commands.write_compile_commands(
-            outcomes[-1].workspace
-        )  # whichever happened to end last
+    if outcomes := [each.outcome for each in results if each.outcome]:
+        # Or editors would get whichever happened to end last.
+        compile_commands.write_compile_commands(outcomes[-1].workspace)
 
 
-def _built(attempt: CellResult, planned: Plan, context: Context) -> CellResult:
-    with attempt.trying(Phase.BUILD):
-        attempt.outcome = pipeline.build(planned, context)
-        attempt.phase = Phase.AUDIT
-    return attempt
+def _built(result: CellResult, planned: Plan, context: Context) -> CellResult:
+    with result.trying(Phase.BUILD):
+        result.outcome = pipeline.build(planned, context)
+        result.phase = Phase.AUDIT
+    return result

@@ -64,7 +64,7 @@ class Plan:
         return self.folder / "logs" / f"{name}.log"
 
 
-def plan(
+def make_plan(
     manifest: Manifest, target: Target, context: Context, request: providers.Request | None = None
 ) -> Plan:
     toolchain = providers.select(manifest, target, request or providers.Request(), context)

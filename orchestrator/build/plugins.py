@@ -65,7 +65,7 @@ def with_static_runtime(plan: Plan, context: Context) -> Plan:
         replace(plan.manifest, requested_abi=requested_abi),
         Request(plan.toolchain.is_emulated),
     )
-    again = planning.plan(manifest, plan.target, context.reporting_to(Progress()), request)
+    again = planning.make_plan(manifest, plan.target, context.reporting_to(Progress()), request)
     reasons = {**again.contract.reasons, "cxx_runtime": "a plugin's host has the board's older one"}
     return replace(again, contract=replace(again.contract, reasons=reasons))
 

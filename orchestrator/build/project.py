@@ -1,41 +1,75 @@
-"""Setting up a cell's folder for its builder."""
+"""Building the user's project: its build tree, its build system's run, and what that made."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from orchestrator.build import install
+from orchestrator.binary.elf.reader import read_elf
+from orchestrator.binary.elf.records import Kind
+from orchestrator.binary.elf.stamps import abi_stamps, link_stamp
+from orchestrator.build import compile_commands, install, plugins, team
 from orchestrator.build.adjustments import Adjustments
 from orchestrator.build.plan import Plan
-from orchestrator.build.steps import beside, confinement, private_copy
+from orchestrator.build.steps import beside, confinement, ninja, private_copy
+from orchestrator.build.steps.confinement import StrayWriteError
 from orchestrator.build.steps.private_copy import PrivateCopy
-from orchestrator.build.systems import detect
-from orchestrator.build.workspace import PREFIX, Workspace
+from orchestrator.build.systems import find_build_system
+from orchestrator.build.workspace import PREFIX, BuildSystem, Built, Workspace
 from orchestrator.config.context import Context
-from orchestrator.host import atomic, environment
+from orchestrator.contract.conflicts import RefusalError
+from orchestrator.contract.model import Contract, CxxRuntime
+from orchestrator.host import atomic, changes, environment
 from orchestrator.host.cache import empty_folder
+from orchestrator.host.changes import Memo
 from orchestrator.host.digest import digest
+from orchestrator.host.progress import Progress
 from orchestrator.toolchain import compile_keys, files, programs, render
 from orchestrator.toolchain.wrappers import Setup
 
-_ON_NINJA = ("cmake", "meson")
 _COPY = "source"
+_PRODUCTS = ".crossarm-products.json"
+_LINKED_LATER = (".o", ".os", ".a")
+
+
+def build(
+    plan: Plan, setup: Setup, needs: Adjustments, context: Context, *, afresh: bool
+) -> tuple[Workspace, Built] | Adjustments:
+    """What it made; or else the adjustments with which it must be built again."""
+    progress = context.progress
+    try:
+        with team.compiling(plan, setup, "project", context) as sharing:
+            workspace = _workspace(plan, setup, needs, sharing, afresh=afresh)
+            built = _run_build_system(workspace, sharing)
+    except StrayWriteError as error:
+        wider = needs.with_writes(error.paths)
+        if layout(plan, wider) == layout(plan, needs):
+            raise
+        progress.note(f"the build would write {error.paths[0]}; it starts again, on a copy")
+        return wider
+    if needs.is_runtime_recalled and not plugins.may_need_static_runtime(built):
+        return replace(needs, has_static_runtime=False, is_runtime_recalled=False)
+    built = _under_contract(built, plan.contract, progress)
+    if plugins.need_static_runtime(workspace, built, context):
+        progress.note("a plugin's host will have the board's libstdc++, so a newer is linked in")
+        return replace(needs, has_static_runtime=True)
+    return workspace, built
 
 
 def layout(plan: Plan, needs: Adjustments) -> tuple[PrivateCopy | None, Path]:
     """The copy to build from, and the prefix. Unwatched writes are taken for the worst."""
-    system, source = detect.find_build_system(plan.manifest)
+    system, source = find_build_system(plan.manifest)
     is_blind, copy = not confinement.is_possible(), None
-    if system in _ON_NINJA and (needs.written or is_blind):
+    if system.uses_ninja and (needs.written or is_blind):
         places = plan.manifest.folder.resolve(), source, plan.folder.resolve() / _COPY
         copy = private_copy.holding(map(Path, needs.written), *places)
-    is_private = system == "cmake" and (needs.has_private_prefix or is_blind)
+    is_private = system.takes_prefix and (needs.has_private_prefix or is_blind)
     return copy, plan.folder / "install" if is_private else PREFIX
 
 
-def made(
+def _workspace(
     plan: Plan, setup: Setup, needs: Adjustments, context: Context, *, afresh: bool
 ) -> Workspace:
-    system, source = detect.find_build_system(plan.manifest)
+    system, source = find_build_system(plan.manifest)
     copy, prefix = layout(plan, needs)
     if copy:
         setup = replace(setup, project_copy=copy.place_of(plan.manifest.folder.resolve()))
@@ -46,21 +80,19 @@ def made(
         rendered["bin/pkg-config"] = files.Link(programs.pkg_config(context))
     # Build systems do not notice that a compiler changed behind its name, so they start afresh.
     variables, copied = plan.manifest.build.variables, copy.copied if copy else ()
-    inputs = digest(rendered, source, variables, environment.tool_folders(), copied, prefix)
-    workspace = Workspace(plan, setup, system, source, env, copy, prefix, inputs)
-    record = plan.folder / f"{system}-inputs"
+    configuration = digest(rendered, source, variables, environment.tool_folders(), copied, prefix)
+    workspace = Workspace(plan, setup, system, source, env, copy, prefix, configuration)
+    memo = Memo(plan.folder / f"{system.name}-inputs", configuration)
     is_whole = workspace.folder.exists() and not workspace.unfinished_mark.exists()
-    is_current = is_whole and record.exists() and record.read_bytes() == inputs.encode()
-    if afresh or not is_current:
-        record.unlink(missing_ok=True)
+    if afresh or not (is_whole and memo.recall()):
+        memo.forget()
         _clear(workspace, afresh=afresh)
     if copy:
         with atomic.unfinished(workspace.unfinished_mark):
             if not copy.update(context.cache):
                 empty_folder(workspace.folder)
     files.write(rendered, plan.toolchain_folder)
-    if not record.exists():
-        atomic.write(record, inputs)
+    memo.keep(True)
     return workspace
 
 
@@ -70,19 +102,82 @@ def _clear(workspace: Workspace, *, afresh: bool) -> None:
     beside.clear(cell)
     for left in (cell / _COPY, cell / "install", workspace.unfinished_mark):
         atomic.remove(left)
-    if afresh:  # Bazel knows the toolchain as an input, but not what a rule reads undeclared
-        atomic.discard(workspace.setup.cache.folder("bazel", digest(cell)))
+    # Bazel knows the toolchain as an input, but not what a rule reads undeclared.
+    if afresh and workspace.system.state_folder:
+        atomic.discard(workspace.system.state_folder(workspace))
 
 
-def _environment(plan: Plan, setup: Setup, system: str, context: Context) -> dict[str, str]:
+def _environment(plan: Plan, setup: Setup, system: BuildSystem, context: Context) -> dict[str, str]:
     path_first = render.path_folders(setup, plan.toolchain_folder)
-    if system in ("autotools", "make"):
+    if system.uses_make:
         path_first.append(programs.make(context).parent)
     env = compile_keys.without_outer_caches(
         environment.for_builds(path_first, context.settings.variables)
     )
     env |= render.build_variables(setup, plan.toolchain_folder)
     env["CMAKE_POLICY_VERSION_MINIMUM"] = "3.5"  # or CMake 4 refuses older projects
-    if system in _ON_NINJA:  # they pass -MD, which spares ccache a preprocessor's run of its own
+    if system.uses_ninja:  # they pass -MD, which spares ccache a preprocessor's run of its own
         env.setdefault("CCACHE_DEPEND", "1")
     return env
+
+
+def _run_build_system(workspace: Workspace, context: Context) -> Built:
+    """Build tools take an output that was overwritten for up to date, so it is removed first."""
+    folder, memo = workspace.folder, Memo(workspace.folder / _PRODUCTS)
+    _, before = memo.last()
+    if altered := set(filter(Path.is_file, map(Path, changes.changed(before)))):
+        if (folder / ninja.RULES).exists():
+            ninja.remove_outputs(folder, {str(path.relative_to(folder)) for path in altered})
+        else:
+            empty_folder(folder)  # a file that a step downloaded might not be fetched again
+    binaries = tuple(map(Path, before))
+    try:
+        built = workspace.system.build(workspace, context)
+        binaries = built.binaries
+    finally:
+        with suppress(OSError):
+            objects = (Path(path) for path in changes.tree(folder) if path.endswith(_LINKED_LATER))
+            inside = (path for path in (*binaries, *objects) if path.is_relative_to(folder))
+            memo.keep(None, changes.snapshot(inside))
+        compile_commands.write_compile_commands(workspace)
+    return built
+
+
+def _under_contract(built: Built, contract: Contract, progress: Progress) -> Built:
+    """The build's products, less helper programs that it made for the build machine."""
+    outsiders = [path for path in built.binaries if not _is_stamped(path)]
+    installed = {path.name for path in built.installed.values()}
+    for path in outsiders:
+        is_alone = len(outsiders) == len(built.binaries)
+        if is_alone or path.name in installed or _is_library(path):
+            raise RefusalError(
+                "abi-stamp",
+                f"{path.name} was not compiled by crossarm's compiler",
+                ["It carries no stamp, so it is outside the contract."],
+                "stop the project from setting CC, CXX or CMAKE_<LANG>_COMPILER itself",
+            )
+        progress.warning(f"{path.name} was made by another compiler, so it is not staged")
+    built = replace(built, binaries=tuple(p for p in built.binaries if p not in outsiders))
+    if contract.process.cxx_runtime is CxxRuntime.STATIC:
+        _refuse_second_runtime(built, contract)
+    return built
+
+
+def _refuse_second_runtime(built: Built, contract: Contract) -> None:
+    if name := plugins.library_with_cxx_callers(built):
+        raise RefusalError(
+            "static-cxx-runtime",
+            f"{name} has a C++ interface, and its own copy of the C++ runtime",
+            ["abi.cxx_runtime is static, so its callers would have another copy."],
+            f"make it a static library, or export only C from it, "
+            f"or {contract.way_to_shared_runtime}",
+        )
+
+
+def _is_stamped(path: Path) -> bool:
+    elf = read_elf(path)
+    return bool(abi_stamps(elf) or link_stamp(elf))
+
+
+def _is_library(path: Path) -> bool:
+    return read_elf(path).kind is Kind.SHARED

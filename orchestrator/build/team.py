@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from orchestrator.build.plan import Plan
-from orchestrator.build.systems import detect
+from orchestrator.build.systems import find_build_system
 from orchestrator.config.context import Context
 from orchestrator.host import sharing, templates
 from orchestrator.host.settings import Settings
@@ -73,8 +73,8 @@ def _usable_workers(plan: Plan, setup: Setup, part: Part, context: Context) -> S
         reason = "they have only the pinned GCC"
     elif is_project and plan.toolchain.is_emulated:
         reason = "the project's compiler is emulated"
-    elif is_project and detect.find_build_system(plan.manifest)[0] == "bazel":
-        reason = "Bazel runs the project's compiles in its own way"
+    elif is_project and (why := find_build_system(plan.manifest)[0].why_no_workers):
+        reason = why
     else:
         return workers
     if is_project:  # once is enough

@@ -1,18 +1,22 @@
 """Knowing that a build has nothing to do, without planning it.
 
-A build that passes leaves a record of its command, environment, inputs and outputs. This module
-runs before anything else is imported, so it keeps to the standard library.
+A build that passes leaves a memo of its command line, its environment and the files that inputs.py
+declares. This module runs before anything else is imported, so it keeps to the standard library.
 """
 
 import os
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from orchestrator.config.location import find_manifest
-from orchestrator.host import changes, process, records
+from orchestrator.host import changes, process
+from orchestrator.host.changes import Memo, Snapshot
+from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import CrossarmError
 from orchestrator.host.tree import BUILD_FOLDER_MARK
@@ -22,8 +26,8 @@ _BOOT = Path("/proc/sys/kernel/random/boot_id")  # what `native` means lasts unt
 
 
 @dataclass(frozen=True)
-class Question:
-    """For the build tool, which alone knows its rules."""
+class DryRun:
+    """A question for the build tool, which alone knows its rules."""
 
     argv: Sequence[str]
     idle_answer: str
@@ -31,11 +35,11 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """What must still hold for one cell's build to be current."""
+class Inputs:
+    """What must still hold for a build to be current."""
 
-    files: changes.Signatures
-    questions: Sequence[Question]
+    files: Snapshot
+    dry_runs: Sequence[DryRun] = ()
 
 
 @dataclass(frozen=True)
@@ -45,67 +49,54 @@ class Printed:
 
 
 @dataclass(frozen=True)
-class _Invocation:
-    record: Path
-    circumstances: str
+class LastBuild:
+    """Of one command line."""
 
+    memo: Memo
+    started: int
+    """When this command began, before it read anything."""
 
-_running: list[_Invocation] = []
-
-
-def recall(arguments: Sequence[str], folder: Path) -> Printed | None:
-    """What this command printed last time, if it would do nothing now. Otherwise, what it reads
-    from here on is noted for `remember`."""
-    try:
-        if (manifest := find_manifest(folder.resolve(strict=True))) is None:
-            return None
-        name = f"{digest(arguments, Path.cwd())}.json"
-        invocation = _Invocation(manifest.parent / "build/.unchanged" / name, _circumstances())
-    except (OSError, RuntimeError):
+    def recall(self) -> Printed | None:
+        """What it printed, if it would do nothing now."""
+        last = self.memo.recall()
+        with suppress(CrossarmError):
+            if last and last["holds"] and all(_is_idle(DryRun(*each)) for each in last["dry_runs"]):
+                return Printed(last["results"], last["warnings"])
         return None
-    record = records.read(invocation.record)
-    with suppress(CrossarmError):
-        if (
-            record.get("holds")
-            and record["circumstances"] == invocation.circumstances
-            and not any(changes.changed(record["files"]))
-            and all(_is_idle(Question(*each)) for each in record["questions"])
-        ):
-            return Printed(record["results"], record["warnings"])
-    _running.append(invocation)
-    changes.start()
-    changes.note(manifest.parent)  # a lock file, recipes/ or another build file may appear
+
+    def keep(self, printed: Printed, inputs: Inputs) -> None:
+        """Once every cell has passed."""
+        earlier = (self.memo.last()[0] or {}).get("warnings", ())
+        value = {
+            "dry_runs": [(each.argv, each.idle_answer) for each in inputs.dry_runs],
+            "results": printed.results,
+            "warnings": printed.warnings,
+            # A warning may be of the moment, until a second run gives it too.
+            "holds": not printed.warnings or sorted(printed.warnings) == sorted(earlier),
+        }
+        self.memo.keep(value, inputs.files)
+        (
+            self.memo.file.parent / BUILD_FOLDER_MARK
+        ).touch()  # so that it is never taken for a source
+
+
+def last_build(arguments: Sequence[str], folder: Path) -> LastBuild | None:
+    """None outside a project."""
+    with suppress(OSError, RuntimeError):
+        if manifest := find_manifest(folder.resolve(strict=True)):
+            file = manifest.parent / "build/.unchanged" / f"{digest(arguments, Path.cwd())}.json"
+            return LastBuild(Memo(file, _circumstances()), time.time_ns())
     return None
 
 
-def remember(
-    results: Sequence[str],
-    cells: Sequence[Evidence | None],
-    cache_folder: Path,
-    warnings: Sequence[str] = (),
-) -> None:
-    """Once every cell has passed, with what the next run is to print again."""
-    evidence = [each for each in cells if each]
-    if not _running or not cells or len(evidence) < len(cells):
-        return
-    invocation = _running.pop()
-    record, files = invocation.record, changes.seen()
-    ours = (f"{cache_folder}/", f"{record.parent.parent}/")  # which this run may have written
-    files |= changes.signatures(path for path in files if path.startswith(ours))
-    for each in evidence:
-        files |= each.files
-    content = {
-        "circumstances": invocation.circumstances,
-        "files": files,
-        "questions": [(q.argv, q.idle_answer) for each in evidence for q in each.questions],
-        "results": results,
-        "warnings": warnings,
-        # A warning may be of the moment, until a second run gives it too.
-        "holds": not warnings
-        or sorted(warnings) == sorted(records.read(record).get("warnings", ())),
-    }
-    records.write(record, content)
-    (record.parent / BUILD_FOLDER_MARK).touch()  # so that it is never taken for a source
+@cache
+def own_code() -> Snapshot:
+    """crossarm itself, and the names and versions of the packages installed beside it."""
+    found = changes.snapshot(folder for folder in sys.path if folder.endswith("-packages"))
+    data = (data_dir("recipes"), data_dir("templates"), data_dir("toolchains"))
+    for folder in (Path(__file__).parents[1], *data):
+        found |= changes.under(folder)
+    return found
 
 
 def _circumstances() -> str:
@@ -114,7 +105,7 @@ def _circumstances() -> str:
     return digest(env, __file__, sys.executable, os.getuid(), _BOOT.read_text())
 
 
-def _is_idle(question: Question) -> bool:
-    answer = process.capture(question.argv, env=os.environ)
+def _is_idle(dry_run: DryRun) -> bool:
+    answer = process.capture(dry_run.argv, env=os.environ)
     last_line = (answer.stdout + answer.stderr).strip().rpartition("\n")[2]
-    return answer.status == 0 and last_line == question.idle_answer
+    return answer.status == 0 and last_line == dry_run.idle_answer

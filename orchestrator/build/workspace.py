@@ -1,14 +1,19 @@
-"""What a builder is given, and what it gives back."""
+"""What a build system is, what it is given, and what it gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from orchestrator.build.plan import Plan
 from orchestrator.build.steps.private_copy import PrivateCopy
-from orchestrator.build.unchanged import Evidence
+from orchestrator.build.unchanged import Inputs
+from orchestrator.config.context import Context
 from orchestrator.host import process
 from orchestrator.toolchain.wrappers import Setup
+
+if TYPE_CHECKING:  # tests run in a workspace
+    from orchestrator.build.testing.suite import Suite
 
 PREFIX = Path("/crossarm/stage")
 """CMake's, unless the project chooses one. No machine has it."""
@@ -22,7 +27,7 @@ class Built:
     """Every program and shared library that the build made."""
     library_folders: tuple[Path, ...] = ()
     """Where the project told the linker to look, beyond what its binaries remember."""
-    evidence: Evidence | None = None
+    inputs: Inputs | None = None
     """None unless every input of the build system is known."""
     from_install: frozenset[Path] = frozenset()
     """Those of the binaries that the install step wrote, by copying or by linking again."""
@@ -32,13 +37,13 @@ class Built:
 class Workspace:
     plan: Plan
     setup: Setup
-    system: str
+    system: "BuildSystem"
     original: Path
     """The user's folder with the build file."""
     env: Mapping[str, str]
     copy: PrivateCopy | None = None
     prefix: Path = PREFIX
-    inputs: str = ""
+    configuration: str = ""
     """A digest of the rendered files and the settings that the build tree was configured with."""
 
     @property
@@ -51,17 +56,50 @@ class Workspace:
 
     @property
     def folder(self) -> Path:
-        return self.plan.folder / self.system
+        return self.plan.folder / self.system.name
 
     @property
     def unfinished_mark(self) -> Path:
-        return self.plan.folder / f"{self.system}-unfinished"
+        return self.plan.folder / f"{self.system.name}-unfinished"
 
     @property
     def commands(self) -> Path:
         """The build system's own record of its compiler calls."""
-        has_own = self.system in ("cmake", "meson")
-        return self.folder / ("compile_commands.json" if has_own else "crossarm_commands.json")
+        return self.folder / self.system.commands_file
 
     def command(self, argv: process.Argv) -> list[str | Path]:
         return [*self.setup.build_prefix(self.toolchain), *argv]
+
+
+@dataclass(frozen=True)
+class BuildSystem:
+    """All that sets one apart from the others."""
+
+    name: str
+    build_files: tuple[str, ...]
+    """Any of these marks a project as its own. The usual one comes first."""
+    build: Callable[[Workspace, Context], Built]
+    """Configures, compiles and installs, with the steps in build/steps/."""
+    find_tests: Callable[[Workspace, Path, Context], "Suite"]
+    """After a build, given a scratch folder."""
+    how_to_add_tests: str
+    test_files: str
+    """A pattern for the paths of the files that can declare a test."""
+    test_declaration: str
+    """A pattern for what declares one there, by which a workflow is written without a build."""
+    variable_noun: str = ""
+    """What it calls an entry of build.variables, if it takes no --options there."""
+    commands_file: str = "crossarm_commands.json"
+    """Its record of compiler calls in the build tree, if it leaves one."""
+    pinned_tool: str = ""
+    """A pin that only its projects lock."""
+    builds_in_source: bool = False
+    """Its build tree is a copy of the sources. Otherwise they are copied only if need be."""
+    uses_ninja: bool = False
+    uses_make: bool = False
+    """make goes on PATH, and cannot be trusted to resume after an interruption."""
+    takes_prefix: bool = False
+    """It installs under the workspace's prefix, and may do so while it compiles."""
+    why_no_workers: str = ""
+    state_folder: Callable[[Workspace], Path] | None = None
+    """What it keeps outside the cell's folder."""

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from orchestrator.build.systems.detect import find_build_system
+from orchestrator.build.systems import find_build_system
 from orchestrator.build.testing.declared import declares_tests
+from orchestrator.build.workspace import BuildSystem
 from orchestrator.ci.workflow import HOSTED_RUNNERS, Job, Service, Workflow
 from orchestrator.ci.workflow_file import Settings
 from orchestrator.config import pins, targets
@@ -65,7 +66,7 @@ def _runners(service: Service, settings: Settings) -> dict[Arch, str]:
 
 def _jobs(
     manifest: Manifest,
-    system: str,
+    system: BuildSystem,
     repository: Path,
     runners: Mapping[Arch, str],
     context: Context,
@@ -96,10 +97,10 @@ def _jobs(
         yield from (Job(f"{name}-on-{host}", word, host, runners[host]) for host in hosts)
 
 
-def _builds_on_arm(manifest: Manifest, system: str, provider: Provider, lock: Lock) -> bool:
+def _builds_on_arm(manifest: Manifest, system: BuildSystem, provider: Provider, lock: Lock) -> bool:
     """Fewer tools are pinned for arm64 machines, and a vendor's compiler is mostly for x86."""
     compilers = [each.name for each in pins.available(lock, Arch.AARCH64, Arch.AARCH64).compilers]
-    has_tools = system != "bazel" or "bazel" in pins.pins_for_host(lock, Arch.AARCH64)
+    has_tools = system.pinned_tool in ("", *pins.pins_for_host(lock, Arch.AARCH64))
     return (
         has_tools
         and provider is not Provider.SYSTEM

@@ -10,6 +10,7 @@ from typing import Annotated, Any, cast
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from orchestrator.build.unchanged import LastBuild
 from orchestrator.cli import output
 from orchestrator.host.errors import CrossarmError, InputError, from_system
 
@@ -118,12 +119,12 @@ def global_options(
         ) from None
 
 
-def run() -> None:
+def run(last_build: LastBuild | None) -> None:
     # Unwinding, unlike dying, stops the compilers that we started and releases our locks.
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _frame: sys.exit(128 + received))
     try:
-        application()(prog_name="crossarm")
+        application()(prog_name="crossarm", obj=last_build)
     except CrossarmError as error:
         output.failure(error)
         sys.exit(2 if isinstance(error, InputError) else 1)

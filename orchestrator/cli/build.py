@@ -6,8 +6,10 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.build import cell_lock, matrix, unchanged
+from orchestrator.build import cell_lock, inputs, matrix
+from orchestrator.build.matrix import CellResult
 from orchestrator.build.plan import Plan
+from orchestrator.build.unchanged import LastBuild, Printed
 from orchestrator.cli import building, options, output
 from orchestrator.cli.cells import Reports, Run
 from orchestrator.cli.context import make_context
@@ -73,61 +75,66 @@ def build(
         return
     run = Run(choice, Reports(junit, json_file, sarif, as_json), context, force, verbose)
     run.plan(in_docker=invocation if docker and not dry_run else None, builds=not dry_run)
+    last: LastBuild | None = invocation.obj
+    current = None
     if dry_run:
-        for each in run.attempts:
-            if each.plan and not each.error:
-                run.result(_described(each.plan))
+        for _, plan in matrix.unfailed(run.results):
+            run.result(_described(plan))
     else:
-        with cell_lock.taken((plan for _, plan in matrix.unfailed(run.attempts)), run.context):
+        plans = [plan for _, plan in matrix.unfailed(run.results)]
+        before = inputs.before_building(plans, last.started, context) if last else None
+        with cell_lock.taken(plans, context):
             run.build(parallel, show_notes=verbose)
             if verify:
                 _verify(run)
+            if before and not any(each.error for each in run.results):
+                outcomes = [each.outcome for each in run.results if each.outcome]
+                current = inputs.after_building(before, outcomes, context)
     if run.needs_table:
-        run.show_table([_summary(each) for each in run.attempts])
+        run.show_table([_summary(each) for each in run.results])
     elif not dry_run:
-        for each in run.attempts:
+        for each in run.results:
             if not each.error:
                 run.result(f"{each.cell.title}: {_summary(each)}")
     run.finish()
-    if not dry_run:
-        evidence = [each.outcome.evidence if each.outcome else None for each in run.attempts]
-        unchanged.remember(run.printed, evidence, context.cache.folder(), output.warnings)
+    if last and current:
+        last.keep(Printed(run.printed, output.warnings), current)
 
 
-def _verify(run: "Run") -> None:
+def _verify(run: Run) -> None:
     from orchestrator.bundle import reproducible  # noqa: PLC0415 - slow to load, and seldom used
 
-    for attempt, plan in matrix.unfailed(run.attempts):
-        with attempt.trying(matrix.Phase.VERIFY):
+    for result, plan in matrix.unfailed(run.results):
+        with result.trying(matrix.Phase.VERIFY):
             run.result(reproducible.verify(plan, run.context))
-        run.show_failure(attempt)
+        run.show_failure(result)
 
 
-def _summary(attempt: "Attempt") -> str:
-    if (outcome := attempt.outcome) is None:
+def _summary(result: CellResult) -> str:
+    if (outcome := result.outcome) is None:
         return "planned"
     count = len(outcome.report.findings) + len(outcome.report.waived)
     remarks = f" with {count} remark{'s' * (count > 1)} (see --verbose)" if count else ""
     return f"audit passed{remarks}, staged in {output.shown(outcome.folder)}"
 
 
-def _listed(cells: Sequence["Cell"]) -> str:
+def _listed(cells: Sequence[Cell]) -> str:
     axes = list(dict.fromkeys(axis for cell in cells for axis in cell.values))
     rows = [(c.id, c.target.name, *(c.values.get(axis) or "-" for axis in axes)) for c in cells]
     return "\n".join(table([("cell", "target", *axes), *rows]))
 
 
-def _listed_as_json(cells: Sequence["Cell"]) -> str:
+def _listed_as_json(cells: Sequence[Cell]) -> str:
     return json.dumps({"version": 1, "cells": [cell.described() for cell in cells]}, indent=2)
 
 
-def _built_for(recipe: "Recipe") -> str:
+def _built_for(recipe: Recipe) -> str:
     if recipe.is_tool:
         return "build machine"
     return "baseline CPU" if recipe.dispatches else "exact CPU"
 
 
-def _described(plan: "Plan") -> str:
+def _described(plan: Plan) -> str:
     steps = [
         (
             f"{each.name} {each.version}",

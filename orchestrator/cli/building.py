@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from orchestrator.audit.report import as_text
-from orchestrator.build import matrix, pipeline
+from orchestrator.build import pipeline
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.plan import Plan
 from orchestrator.cli import output
@@ -60,7 +60,7 @@ def _several(words: Sequence[str] | str | None) -> Sequence[str]:
 
 def plans(choice: Choice, context: Context) -> list[Plan]:
     """Every cell is planned first, so that a refusal comes before any compile."""
-    found = [matrix.checked_plan(cell, choice.request, context) for cell in choice.cells]
+    found = [pipeline.resolve(cell, choice.request, context) for cell in choice.cells]
     check_lock(choice, found, context)
     return found
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import typer
 
 from orchestrator.build import build_folder, matrix
-from orchestrator.build import reports as matrix_reports
 from orchestrator.build.matrix import CellResult, Phase
 from orchestrator.build.report_seal import REPORT
+from orchestrator.build.reports import as_json, as_junit, as_sarif
 from orchestrator.cli import building, output
 from orchestrator.cli.progress import CellProgress, PlanningProgress
 from orchestrator.cli.tables import table
@@ -53,7 +53,7 @@ class Run:
     context: Context
     force: bool = False
     verbose: bool = False
-    attempts: list[CellResult] = field(default_factory=list)
+    results: list[CellResult] = field(default_factory=list)
     printed: list[str] = field(default_factory=list)
     _first_with: dict[tuple[str, str], str] = field(default_factory=dict)
 
@@ -70,48 +70,48 @@ class Run:
         try:
             self.context = self.context.following_lock_of(choice.manifest.folder)
         except CrossarmError as error:
-            self.attempts = [CellResult(cell, error=error) for cell in choice.cells]
+            self.results = [CellResult(cell, error=error) for cell in choice.cells]
         planning = self.context.reporting_to(PlanningProgress(self.verbose))
-        self.attempts = self.attempts or matrix.plan_cells(choice.cells, choice.request, planning)
-        unfailed = matrix.unfailed(self.attempts)
+        self.results = self.results or matrix.plan_cells(choice.cells, choice.request, planning)
+        unfailed = matrix.unfailed(self.results)
         plans = [planned for _, planned in unfailed]
         try:
             building.check_lock(choice, plans, planning)
         except CrossarmError as error:
             for each, _ in unfailed:
                 each.error = error
-        for each, planned in matrix.unfailed(self.attempts) if builds else ():
+        for each, planned in matrix.unfailed(self.results) if builds else ():
             with each.trying(Phase.PLAN):
                 build_folder.check(planned.folder, force=self.force, with_docker=bool(in_docker))
-        if in_docker and matrix.unfailed(self.attempts):
+        if in_docker and matrix.unfailed(self.results):
             docker.rerun(in_docker, plans, self.context, writes=self.reports.files)
-        for each in self.attempts:
+        for each in self.results:
             self.show_failure(each)
 
     def build(self, at_once: int | None, *, show_notes: bool = False) -> None:
-        def on_done(attempt: CellResult) -> None:
-            if attempt.outcome:
-                with attempt.trying(Phase.AUDIT):
-                    building.accept(attempt.outcome, show_notes=show_notes)
-            self.show_failure(attempt)
+        def on_done(result: CellResult) -> None:
+            if result.outcome:
+                with result.trying(Phase.AUDIT):
+                    building.accept(result.outcome, show_notes=show_notes)
+            self.show_failure(result)
 
         matrix.build_cells(
-            self.attempts,
+            self.results,
             at_once,
             self.context,
             lambda c: CellProgress(self.verbose, c.id),
             on_done,
         )
 
-    def show_failure(self, attempt: CellResult) -> None:
+    def show_failure(self, result: CellResult) -> None:
         """An error that many cells share is spelled out once."""
-        if (error := attempt.error) is None:
+        if (error := result.error) is None:
             return
-        title = attempt.cell.title
+        title = result.cell.title
         first = self._first_with.setdefault((error.message, error.hint), title)
-        if len(self.attempts) > 1:
+        if len(self.results) > 1:
             same = f", as {first} did" if first != title else ":"
-            output.message(f"{title} failed in its {attempt.phase}{same}")
+            output.message(f"{title} failed in its {result.phase}{same}")
         if first == title:
             output.failure(error)
 
@@ -122,36 +122,36 @@ class Run:
     @property
     def needs_table(self) -> bool:
         """For plain targets that all passed, a line for each says as much."""
-        has_failures = any(each.error for each in self.attempts)
-        return len(self.attempts) > 1 and (has_failures or bool(self.choice.manifest.matrix.node))
+        has_failures = any(each.error for each in self.results)
+        return len(self.results) > 1 and (has_failures or bool(self.choice.manifest.matrix.node))
 
     def show_table(self, details: Sequence[str]) -> None:
         """`details` says how each cell went, unless its error has to."""
         rows = [("cell", "result", "")]
-        for each, detail in zip(self.attempts, details, strict=True):
+        for each, detail in zip(self.results, details, strict=True):
             verdict = f"FAILED ({each.phase})" if each.error else "passed"
             rows.append((each.cell.id, verdict, _first_line(each.error) if each.error else detail))
-        passed = sum(not each.error for each in self.attempts)
-        self.result("\n".join([*table(rows), f"{passed} of {len(self.attempts)} cells passed"]))
+        passed = sum(not each.error for each in self.results)
+        self.result("\n".join([*table(rows), f"{passed} of {len(self.results)} cells passed"]))
 
     def finish(self) -> None:
         """Write the reports, and exit unless every cell passed."""
         self._write_reports()
-        if errors := [each.error for each in self.attempts if each.error]:
+        if errors := [each.error for each in self.results if each.error]:
             raise typer.Exit(2 if any(isinstance(error, InputError) for error in errors) else 1)
 
     def _write_reports(self) -> None:
         name, reports = self.choice.manifest.name, self.reports
-        as_json = REPORT.in_json(matrix_reports.as_json(name, self.attempts))
+        json = REPORT.in_json(as_json(name, self.results))
         if reports.junit:
-            self._write(reports.junit, REPORT.in_xml(matrix_reports.as_junit(name, self.attempts)))
+            self._write(reports.junit, REPORT.in_xml(as_junit(name, self.results)))
         if reports.json:
-            self._write(reports.json, as_json)
+            self._write(reports.json, json)
         if reports.sarif:
-            sarif = matrix_reports.as_sarif(self.attempts, version("crossarm"))
+            sarif = as_sarif(self.results, version("crossarm"))
             self._write(reports.sarif, REPORT.in_sarif(sarif))
         if reports.prints_json:
-            output.result(as_json)
+            output.result(json)
 
     def _write(self, path: Path, text: str) -> None:
         outputs.write_file(

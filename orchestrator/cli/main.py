@@ -5,8 +5,10 @@ import gc
 import re
 import sys
 import threading
+import traceback
 from pathlib import Path
 
+from orchestrator.build.unchanged import LastBuild, Printed, last_build
 from orchestrator.cli import output
 from orchestrator.host import descriptors
 from orchestrator.host.errors import OUT_OF_DESCRIPTORS, RAISE_THE_LIMIT, WorkError, from_system
@@ -33,31 +35,28 @@ def _show_uncaught(error: BaseException | None) -> None:
     if OUT_OF_DESCRIPTORS.search(str(error)):
         output.failure(WorkError(str(error), RAISE_THE_LIMIT))
     elif error and not isinstance(error, SystemExit):
-        import traceback  # noqa: PLC0415
-
         output.message("".join(traceback.format_exception(error)).rstrip())
 
 
 def _start() -> None:
-    arguments = sys.argv[1:]
-    has_folder = arguments[:1] == ["-C"]
-    command, *options = (arguments[2:] if has_folder else arguments) or [""]
-    is_plain_build = command == "build" and all(map(_CHOOSES_CELLS.fullmatch, options))
-    if is_plain_build and _has_nothing_to_do(arguments, Path(arguments[1] if has_folder else ".")):
-        sys.exit(0)
+    last = _last_build(sys.argv[1:])
+    if last and (printed := last.recall()):
+        sys.exit(_repeat(printed))
     gc.set_threshold(100_000)  # what imports create stays, and each collection would visit it
-    from orchestrator.cli import app  # noqa: PLC0415
+    from orchestrator.cli import app  # noqa: PLC0415 - Typer alone takes as long as the above
 
     atexit.register(gc.freeze)  # or Python's last collection does
-    app.run()
+    app.run(last)
 
 
-def _has_nothing_to_do(arguments: list[str], folder: Path) -> bool:
-    """If so, it has said what the last build said."""
-    from orchestrator.build import unchanged  # noqa: PLC0415
+def _last_build(arguments: list[str]) -> LastBuild | None:
+    """If this is a plain build. Anything else is left to Typer, which alone refuses a word."""
+    folder, words = (arguments[1:2], arguments[2:]) if arguments[:1] == ["-C"] else ([], arguments)
+    is_plain = words[:1] == ["build"] and all(map(_CHOOSES_CELLS.fullmatch, words[1:]))
+    return last_build(arguments, Path(*folder)) if is_plain else None
 
-    if not (printed := unchanged.recall(arguments, folder)):
-        return False
+
+def _repeat(printed: Printed) -> int:
     try:
         for warning in printed.warnings:
             output.message(warning)
@@ -65,5 +64,5 @@ def _has_nothing_to_do(arguments: list[str], folder: Path) -> bool:
             output.result(result)
     except OSError as error:
         output.failure(from_system(error))
-        sys.exit(1)
-    return True
+        return 1
+    return 0

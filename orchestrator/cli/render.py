@@ -55,7 +55,7 @@ def render(
         raise InputError(f"{directory} is a file", "give --output a folder")
     outputs.check_folder(directory, "--output")
     context = context.following_lock_of(manifest.folder)
-    planned = plan.plan(manifest, found, context)
+    planned = plan.make_plan(manifest, found, context)
     if choice:
         building.check_lock(choice, [planned], context)
     if not dependencies:

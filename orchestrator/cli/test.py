@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from orchestrator.build import cell_lock, matrix
-from orchestrator.build.matrix import Phase
+from orchestrator.build.matrix import CellResult, Phase
 from orchestrator.build.testing.runner import Schedule, prepared, run_tests
 from orchestrator.cli import building, devices, options, output
 from orchestrator.cli.cells import Reports, Run
@@ -67,64 +67,64 @@ def test(
     with devices.on_device(asked, on, context) as (choice, connection):
         run = Run(choice, reports, context, force, verbose)
         run.plan(in_docker=invocation if docker else None)
-        with cell_lock.taken((plan for _, plan in matrix.unfailed(run.attempts)), context):
+        with cell_lock.taken((plan for _, plan in matrix.unfailed(run.results)), context):
             run.build(parallel)
-            for attempt in run.attempts:  # one at a time, as tests may want every core, or a port
-                _test_cell(run, attempt, connection, patterns or (), schedule)
+            for result in run.results:  # one at a time, as tests may want every core, or a port
+                _test_cell(run, result, connection, patterns or (), schedule)
     if run.needs_table:
-        run.show_table([_counts(each.tests, schedule) for each in run.attempts])
+        run.show_table([_counts(each.tests, schedule) for each in run.results])
     run.finish()
 
 
 def _test_cell(
-    run: "Run",
-    attempt: "Attempt",
-    connection: "Connection | None",
+    run: Run,
+    result: CellResult,
+    connection: Connection | None,
     patterns: Sequence[str],
-    schedule: "Schedule",
+    schedule: Schedule,
 ) -> None:
-    title, outcome = attempt.cell.title, attempt.outcome
-    if outcome and not attempt.error:
+    title, outcome = result.cell.title, result.outcome
+    if outcome and not result.error:
         with (
-            attempt.trying(Phase.TEST),
+            result.trying(Phase.TEST),
             prepared(outcome, patterns, connection, run.context) as tests,
         ):
             output.message(f"Tests run {tests.sandbox.description}")
-            attempt.caveats = tests.sandbox.caveats
-            attempt.tests = run_tests(tests, schedule, run.context.progress)
-        run.show_failure(attempt)
-    if attempt.error:
-        if attempt.phase is not Phase.PLAN and isinstance(attempt.error, WorkError):
+            result.caveats = tests.sandbox.caveats
+            result.tests = run_tests(tests, schedule, run.context.progress)
+        run.show_failure(result)
+    if result.error:
+        if result.phase is not Phase.PLAN and isinstance(result.error, WorkError):
             run.result(f"{title}: FAILED before its tests could finish")
         return
-    failed = [series for series in attempt.tests if series.verdict is Verdict.FAILED]
+    failed = [series for series in result.tests if series.verdict is Verdict.FAILED]
     for number, series in enumerate(failed):
         headline, *details = _failure_lines(title, series)
         run.result("\n".join((headline, *details)) if number < _SHOWN_FAILURES else headline)
     if len(failed) > _SHOWN_FAILURES:
         run.result(f"  The output of the first {_SHOWN_FAILURES} is shown; the log has all.")
-    for series in attempt.tests:
+    for series in result.tests:
         if series.verdict is Verdict.SKIPPED and (reason := series.runs[0][1].reason):
             run.context.progress.warning(f"{series.name} counts as skipped: {reason}")
-    run.result(f"{title}: {_counts(attempt.tests, schedule)}")
-    for caveat in attempt.caveats:
+    run.result(f"{title}: {_counts(result.tests, schedule)}")
+    for caveat in result.caveats:
         run.result(f"  {caveat}")
     if failed:
         run.result(f"  log: {output.shown(tests.log)}")
-        attempt.error = WorkError(_counts(attempt.tests, schedule), f"see {tests.log}")
-    elif all(series.verdict is Verdict.SKIPPED for series in attempt.tests):
-        attempt.error = WorkError("every test was skipped or disabled", "enable at least one")
-        run.show_failure(attempt)
+        result.error = WorkError(_counts(result.tests, schedule), f"see {tests.log}")
+    elif all(series.verdict is Verdict.SKIPPED for series in result.tests):
+        result.error = WorkError("every test was skipped or disabled", "enable at least one")
+        run.show_failure(result)
 
 
-def _counts(tests: Sequence["Series"], schedule: "Schedule") -> str:
+def _counts(tests: Sequence[Series], schedule: Schedule) -> str:
     verdicts = [series.verdict for series in tests]
     counts = [f"{verdicts.count(verdict)} {verdict}" for verdict in Verdict if verdict in verdicts]
     runs = len(schedule.rounds)
     return (", ".join(counts) or "no test ran") + (f", {runs} runs of each" if runs > 1 else "")
 
 
-def _failure_lines(target: str, series: "Series") -> Iterator[str]:
+def _failure_lines(target: str, series: Series) -> Iterator[str]:
     reasons = ", ".join(result.reason for _, result in series.failures)
     yield f"{target}: FAILED {series.name} ({reasons})"
     for threads, failed, runs in series.counts() if len(series.runs) > 1 else ():
@@ -134,7 +134,7 @@ def _failure_lines(target: str, series: "Series") -> Iterator[str]:
         yield from (f"  {line}" for line in _result_lines(result))
 
 
-def _result_lines(result: "Result") -> Iterator[str]:
+def _result_lines(result: Result) -> Iterator[str]:
     lines = result.output.rstrip().splitlines()
     if len(lines) > _SHOWN_LINES:
         half = _SHOWN_LINES // 2

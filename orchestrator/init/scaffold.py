@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from orchestrator.build.systems.detect import find_build_system
+from orchestrator.build.systems import find_build_system
 from orchestrator.config import targets
 from orchestrator.config.document import spelled
 from orchestrator.config.location import FILE_NAMES
@@ -92,7 +92,7 @@ def _unignored(ignored: str, project: Path) -> tuple[str, ...]:
 
 def _build_system_in(folder: Path) -> str | None:
     try:
-        return find_build_system(Manifest(folder, "", ()))[0]
+        return find_build_system(Manifest(folder, "", ()))[0].name
     except InputError:
         return None
 

@@ -25,10 +25,10 @@ from orchestrator.toolchain.providers import Request
 
 def for_cells(cells: Sequence[Cell], context: Context, *, emulated: bool) -> None:
     for cell in cells:
-        for_plan(plan.plan(cell.manifest, cell.target, context), context)
+        for_plan(plan.make_plan(cell.manifest, cell.target, context), context)
         if emulated and tools.can_be_emulated(cell.target):
             for_plan(
-                plan.plan(cell.manifest, cell.target, context, Request(emulated=True)), context
+                plan.make_plan(cell.manifest, cell.target, context, Request(emulated=True)), context
             )
     for pin in native_pins(context.lock):  # installed only where a target needs them
         for path, sha256 in pin.packages.items():

@@ -140,7 +140,7 @@ class _Resolver:
             manifest if _must_open_prebuilts(manifest, target) else replace(manifest, prebuilts=())
         )
         planned = replace(
-            plan.plan(opened, target, self._quiet, request),
+            plan.make_plan(opened, target, self._quiet, request),
             manifest=manifest,
         )
         if planned.toolchain.provider is Provider.SYSTEM:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from orchestrator.build.plan import Plan
-from orchestrator.build.systems.detect import find_build_system
+from orchestrator.build.systems import build_system, find_build_system
 from orchestrator.config import pins
 from orchestrator.config.lock.entries import Entry, Lock
 from orchestrator.config.toolchains import Provider
@@ -17,7 +17,7 @@ _PROGRAMS = ("ccache", "make", "patchelf", "pkg-config")
 def used(plan: Plan, host: str, lock: Lock) -> list[Entry]:
     """What has no pin for the host comes from its PATH, and is left out."""
     abi, toolchain = plan.contract.abi, plan.toolchain
-    names = [*_PROGRAMS, *["bazel"] * uses_bazel(plan), *[f"qemu-{abi.arch}"] * (abi.arch != host)]
+    names = [*_PROGRAMS, *_of_build_system(plan), *[f"qemu-{abi.arch}"] * (abi.arch != host)]
     compiler = f"{abi.compiler.name}-{abi.arch}"
     if toolchain.provider is Provider.ZIG:  # it borrows a GCC's binutils
         names += [
@@ -48,10 +48,11 @@ def can_be_emulated(target: Target) -> bool:
     return target.arch is Arch.AARCH64 and target.libc is Libc.GLIBC
 
 
-def uses_bazel(plan: Plan) -> bool:
+def _of_build_system(plan: Plan) -> list[str]:
+    system = build_system(name) if (name := plan.manifest.build.system) else None
     with suppress(InputError):  # a project can be locked before it has a build file
-        return find_build_system(plan.manifest)[0] == "bazel"
-    return plan.manifest.build.system == "bazel"
+        system = system or find_build_system(plan.manifest)[0]
+    return [system.pinned_tool] if system and system.pinned_tool else []
 
 
 def _default_gcc(arch: Arch, host: str, lock: Lock) -> list[str]:

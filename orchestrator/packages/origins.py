@@ -1,9 +1,11 @@
 """The user's own source for a recipe, as an archive in the download store."""
 
+import re
 import shutil
 import tarfile
 import tempfile
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from orchestrator.config.archives import GitCommit, Origin, UrlSource
@@ -16,6 +18,7 @@ from orchestrator.host.errors import InputError
 from orchestrator.host.settings import Settings
 from orchestrator.packages import archives, checkouts, contents
 
+_SHA256 = re.compile("[0-9a-f]{64}")
 _TOP_FOLDER = "crossarm-source"
 """Unlike any `folder` that a user would name."""
 
@@ -35,27 +38,48 @@ def stored(origin: Origin, context: Context) -> str:
     if isinstance(location, UrlSource):
         return location.sha256
     if isinstance(location, GitCommit):
-        if locked := _as_locked(location, context):
-            return locked
-        key, title = location.commit, f"Fetching {shown(origin)}"
-    else:
-        key, title = _state(location, context.settings), f"Reading {location}"
-    record = context.cache.folder("origins", key)
-    with context.cache.locked(record, shown(origin), context.progress):
-        if not (
-            (known := contents.recorded(record)) and download.stored(context.cache, known).is_file()
-        ):
-            download.files_by_hash(context.cache).mkdir(parents=True, exist_ok=True)
-            with (
-                context.progress.step(title),
-                tempfile.TemporaryDirectory(dir=download.store(context.cache)) as scratch,
-            ):
-                archive = _archived(location, Path(scratch), context.settings)
-                sha256 = file_sha256(archive)
-                archive.replace(download.stored(context.cache, sha256))
-            atomic.write(record, sha256)
+        return _as_locked(location, context) or _of_commit(location, context)
+    return _of_path(location, context)
+
+
+def _of_commit(commit: GitCommit, context: Context) -> str:
+    """A commit never changes, so its record only names its archive."""
+    record, title = context.cache.folder("origins", commit.commit), shown(Origin(commit))
+    with context.cache.locked(record, title, context.progress):
+        sha256 = record.read_text(errors="replace") if record.exists() else ""
+        if not (_SHA256.fullmatch(sha256) and download.stored(context.cache, sha256).is_file()):
+            with context.progress.step(f"Fetching {title}"):
+                atomic.write(record, sha256 := _store(commit, context))
         note_use(record)
-        return record.read_text()
+        return sha256
+
+
+def _of_path(path: Path, context: Context) -> str:
+    files = checkouts.contents(path, context.settings) if path.is_dir() else {"": path}
+    if not files:
+        raise InputError(
+            f"the source {path} holds no files",
+            "check the path; for a submodule, run `git submodule update --init`",
+        )
+    store = partial(_store, path, context)
+    sha256 = contents.remembered(
+        files.values(), ("archive", list(files)), str(path), context, store
+    )
+    if not download.stored(context.cache, sha256).is_file():
+        sha256 = store()
+    record = context.cache.folder("origins", digest(sha256))  # by which `cache prune` knows it
+    with context.cache.locked(record, str(path), context.progress):
+        atomic.write(record, sha256)
+        note_use(record)
+    return sha256
+
+
+def _store(location: GitCommit | Path, context: Context) -> str:
+    download.files_by_hash(context.cache).mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=download.store(context.cache)) as scratch:
+        archive = _archived(location, Path(scratch), context.settings)
+        archive.replace(download.stored(context.cache, sha256 := file_sha256(archive)))
+    return sha256
 
 
 def locked_name(origin: Origin) -> str:
@@ -79,18 +103,6 @@ def shown(origin: Origin) -> str:
         repository = credentials.without_secrets(location.repository)
         return f"commit {location.commit[:12]} of {repository}"
     return location.file_name if isinstance(location, UrlSource) else str(location)
-
-
-def _state(path: Path, settings: Settings) -> str:
-    """Changes with any file, and is cheap to take."""
-    files = checkouts.contents(path, settings) if path.is_dir() else {"": path}
-    if not files:
-        raise InputError(
-            f"the source {path} holds no files",
-            "check the path; for a submodule, run `git submodule update --init`",
-        )
-    stats = ((name, str(file), file.lstat()) for name, file in files.items())
-    return digest([(*names, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for *names, s in stats])
 
 
 def _archived(location: GitCommit | Path, scratch: Path, settings: Settings) -> Path:

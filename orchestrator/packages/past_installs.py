@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.contract.flags import BUILD_TYPES
-from orchestrator.host import atomic, credentials, records
+from orchestrator.host import atomic, credentials
 from orchestrator.host.cache import Cache, file_sha256
+from orchestrator.host.changes import Memo
 from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest
 from orchestrator.packages import conan_store
@@ -20,12 +21,12 @@ def keep(fingerprint: str, nodes: Sequence[Any], folder: Path, cache: Cache) -> 
     files = {str(path.relative_to(folder)): _text(path) for path in paths}
     record = {"nodes": nodes, "files": files}
     if credentials.with_names_throughout(record) == record:  # a node holds its options
-        records.write(_record(fingerprint, cache), record)
+        _memo(fingerprint, cache).keep(record)
 
 
 def restore(fingerprint: str, folder: Path, cache: Cache) -> list[Any] | None:
     """The graph's nodes, if all their packages are sound. Files that are right keep their times."""
-    if not (record := records.read(_record(fingerprint, cache))):
+    if not (record := _memo(fingerprint, cache).recall()):
         return None
     nodes: list[Any] = record["nodes"]
     files: dict[str, str] = record["files"]
@@ -40,8 +41,8 @@ def restore(fingerprint: str, folder: Path, cache: Cache) -> list[Any] | None:
     return nodes
 
 
-def _record(fingerprint: str, cache: Cache) -> Path:
-    return cache.folder("installs", f"{digest(fingerprint, _generators())}.json")
+def _memo(fingerprint: str, cache: Cache) -> Memo:
+    return Memo(cache.folder("installs", f"{digest(fingerprint, _generators())}.json"))
 
 
 @once

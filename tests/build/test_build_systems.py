@@ -8,7 +8,7 @@ import pytest
 
 from orchestrator.binary.elf.reader import read_elf
 from orchestrator.binary.elf.stamps import abi_stamps, link_stamp
-from orchestrator.build.systems.detect import find_build_system
+from orchestrator.build.systems import find_build_system
 from orchestrator.config.manifest import load_manifest
 from orchestrator.config.recipes import recipes
 from orchestrator.packages import debian
@@ -63,7 +63,7 @@ def test_the_build_system_is_told_by_its_file(tmp_path):
     files = ("GNUmakefile", "configure.ac", "WORKSPACE", "meson.build", "SConstruct")
     for name, system in zip(files, ("make", "autotools", "bazel", "meson", "scons"), strict=True):
         (tmp_path / name).touch()
-        assert find_build_system(load_manifest(tmp_path))[0] == system
+        assert find_build_system(load_manifest(tmp_path))[0].name == system
 
 
 USER = """

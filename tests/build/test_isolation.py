@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from orchestrator.build import matrix, pipeline
+from orchestrator.build import pipeline
 from orchestrator.build.steps import confinement
 from orchestrator.config.cells import cells_of
 from orchestrator.config.manifest import load_manifest
@@ -87,7 +87,7 @@ def test_where_writes_cannot_be_watched_every_cell_has_a_copy(tmp_path, monkeypa
     before = files_of(project := write_files(tmp_path / "app", files))
     monkeypatch.setattr(confinement, "is_possible", lambda: False)
     (cell,) = cells_of(load_manifest(project), [], None)
-    assert pipeline.build(matrix.checked_plan(cell, Request(), context()), context()).passed
+    assert pipeline.build(pipeline.resolve(cell, Request(), context()), context()).passed
     assert files_of(project) == before
 
 

@@ -6,16 +6,19 @@ import json
 import os
 import shutil
 import sys
+import time
 import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
 
+from orchestrator.build import inputs, unchanged
 from orchestrator.build.steps.mirror import mirror
 from orchestrator.host import changes
 from tests.support import models
 from tests.support.context import context
+from tests.support.locks import plans
 from tests.support.projects import CHECKOUT, crossarm, shell, stage_of, write_files
 from tests.support.vendor import vendor_built
 
@@ -388,7 +391,7 @@ def test_a_finding_between_an_edited_file_and_an_unchanged_one_is_not_lost(tmp_p
     }
     project = project_in(tmp_path, files, installed)
     project.build()
-    assert json.loads((project.stage.parent / "staged.json").read_text())["clearances"]
+    assert json.loads((project.stage.parent / "staged.json").read_text())["value"]["clearances"]
     replace_unseen(project.folder / "main.c", "safe();", "fast();")
     for _ in range(2):
         assert "error[instruction-set]: lib/libdot.so" in project.build(status=1).stderr
@@ -446,26 +449,24 @@ def test_a_copy_of_the_sources_leaves_out_what_crossarm_writes_among_them(tmp_pa
     assert {str(path.relative_to(copy)) for path in copy.glob("*/*")} == theirs
 
 
-def test_an_edit_during_a_build_is_seen_even_with_the_project_inside_the_home(tmp_path):
-    script = """
-        import sys, time
-        from pathlib import Path
-        from orchestrator.build import unchanged
+def test_an_edit_during_a_build_is_seen_even_with_the_project_inside_the_home(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("CROSSARM_HOME", str(tmp_path))
+    files = {"crossarm.yaml": "name: before\ntargets: rpi4\n", "CMakeLists.txt": ""}
+    folder = write_files(tmp_path / "app", files)
+    planned = plans(folder)
+    for is_edited in (False, True):
         time.sleep(0.03)
-        manifest = Path("crossarm.yaml")
-        if unchanged.recall(["build"], Path()):
-            sys.exit(3)
-        if "before" in manifest.read_text():
-            manifest.write_text("after")
-        unchanged.remember([], [unchanged.Evidence({}, ())])
-    """
-    write_files(tmp_path, {"app/crossarm.yaml": "before", "build.py": script})
-    env = os.environ | {"CROSSARM_HOME": str(tmp_path)}
-    for _ in range(2):
-        shell(sys.executable, "../build.py", cwd=tmp_path / "app", env=env)
+        last = unchanged.last_build(["build"], folder)
+        if is_edited:
+            replace_unseen(folder / "crossarm.yaml", "before", "latter")
+        before = inputs.before_building(planned, last.started, context())
+        last.keep(unchanged.Printed(["passed"], []), unchanged.Inputs(before))
+        assert (last.recall() is None) == is_edited
 
 
 def test_a_file_written_in_the_tick_of_its_reading_never_counts_as_unchanged(tmp_path):
     (file := tmp_path / "main.c").write_text("source-A")
-    seen = changes.signatures([file], settled_by=file.stat().st_ctime_ns)
+    seen = changes.snapshot([file], since=file.stat().st_ctime_ns)
     assert list(changes.changed(seen)) == [str(file)]

@@ -37,7 +37,7 @@ def built(folder, options):
         "recipes/vendor/deploy.key": "made-up-secret",
     }
     manifest = load_manifest(write_files(folder, files))
-    return dependencies.built(plan.plan(manifest, manifest.targets[0], context()), context())
+    return dependencies.built(plan.make_plan(manifest, manifest.targets[0], context()), context())
 
 
 def test_they_stay_behind_and_the_package_is_kept(tmp_path, monkeypatch):

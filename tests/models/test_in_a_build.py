@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from orchestrator.build import models as project_models
-from orchestrator.build.plan import plan
+from orchestrator.build.plan import make_plan
 from orchestrator.build.stage.data import data_files
 from orchestrator.config.manifest import load_manifest
 from orchestrator.config.targets import find_target
@@ -45,7 +45,7 @@ def project(folder, manifest, files):
 
 def warnings_of(folder):
     progress = Warnings()
-    project_models.check(plan(load_manifest(folder), find_target("rpi4"), context()), progress)
+    project_models.check(make_plan(load_manifest(folder), find_target("rpi4"), context()), progress)
     return progress.texts
 
 

@@ -42,7 +42,7 @@ def relock(folder, progress=None, **options):
 def plans(folder, *targets, **request):
     cells = cells_of(load_manifest(folder), [find_target(each) for each in targets])
     locked = context().following_lock_of(folder)
-    return [plan.plan(c.manifest, c.target, locked, Request(**request)) for c in cells]
+    return [plan.make_plan(c.manifest, c.target, locked, Request(**request)) for c in cells]
 
 
 def refusal(folder, *targets, **request):

@@ -38,7 +38,7 @@ GREETER = {
 def planned(tmp_path):
     def planned(toolchain, target="rpi4", more="", **request):
         write_files(tmp_path, {"crossarm.yaml": f"name: app\ntoolchain: {toolchain}\n{more}"})
-        return plan.plan(
+        return plan.make_plan(
             load_manifest(tmp_path), find_target(target), context(), Request(**request)
         )
 

@@ -1,4 +1,4 @@
-"""This machine's folders in the files that a build made."""
+"""The audit of a stage: every rule, and this machine's folders in the files that a build made."""
 
 import os
 import re
@@ -7,9 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.audit import wording
+from orchestrator.audit.engine import judge
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rules.build_path import RULE
+from orchestrator.audit.subject import Clearances, open_subject
 from orchestrator.binary.contents import file_contents
+from orchestrator.build import models
+from orchestrator.build.stage.candidate import Candidate, Verdict
 from orchestrator.build.workspace import PREFIX, Workspace
 from orchestrator.host import tree
 from orchestrator.host.data import data_dir
@@ -19,7 +23,20 @@ _REST = rb"(?:/[^\0\s\"';:<>()]{0,200})?"
 _SHOWN = 5
 
 
-def findings(stage: Path, sources: Mapping[Path, Path], workspace: Workspace) -> Iterator[Finding]:
+def audit(candidate: Candidate) -> Verdict:
+    workspace, plan = candidate.workspace, candidate.workspace.plan
+    sysroot, scope = workspace.setup.toolchain.board_root, models.scope(plan)
+    clearances = Clearances(candidate.last_clearances)
+    with open_subject([candidate.folder], plan.target, sysroot=sysroot, models=scope) as subject:
+        subject.clearances = clearances
+        paths = _own_paths(candidate.folder, candidate.made, workspace)
+        report = judge(subject, plan.manifest.waivers, paths, strict=plan.manifest.strict_audit)
+    return Verdict(report, frozenset(clearances.given))
+
+
+def _own_paths(
+    stage: Path, sources: Mapping[Path, Path], workspace: Workspace
+) -> Iterator[Finding]:
     """One for each file, so that each can be waived. `sources` are by their places in the stage."""
     folders, packages = _folders(workspace), workspace.setup.dependencies.packages
     # Somebody else's library cannot name them, and the user cannot mend one of crossarm's recipes.

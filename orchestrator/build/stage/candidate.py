@@ -1,92 +1,117 @@
-"""A stage assembled and audited, with whatever still holds of the last one."""
+"""A new stage: assembled with whatever holds of the last one, and published if it passes."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from orchestrator.audit.engine import judge
 from orchestrator.audit.findings import Finding, Report, Severity, Waived
-from orchestrator.audit.subject import Clearances, open_subject
 from orchestrator.build import cell_lock, models
 from orchestrator.build.plan import Plan
-from orchestrator.build.stage import audit as own_paths
 from orchestrator.build.stage import debug_files, installed
 from orchestrator.build.stage.assemble import Stager
 from orchestrator.build.stage.data import data_files
+from orchestrator.build.unchanged import own_code
 from orchestrator.build.workspace import Built, Workspace
 from orchestrator.config.context import Context
 from orchestrator.contract.flags import keeps_debug_information
-from orchestrator.host import atomic, changes, records
+from orchestrator.host import atomic, changes
 from orchestrator.host.cache import file_sha256
+from orchestrator.host.changes import Memo, Snapshot
 from orchestrator.host.digest import digest
 from orchestrator.host.tree import leaves_under
 from orchestrator.toolchain import programs
 
-_RECORD = "staged.json"
+
+@dataclass(frozen=True)
+class Verdict:
+    report: Report
+    clearances: frozenset[str]
+    """What the audit need not walk again, as long as those files stay the same."""
 
 
-def staged(workspace: Workspace, built: Built, context: Context) -> tuple[Report, Path]:
-    """The audit's report, and the stage; or, when it refuses, a folder that nothing ships from."""
-    plan, candidate = workspace.plan, workspace.plan.folder / "refused"
-    last = records.read(plan.folder / _RECORD)
-    if last.get("setting") != (setting := _setting(workspace)):
-        last = {}
-    stager = Stager(candidate, workspace.setup, programs.patchelf(context))
-    data = data_files(plan.manifest)
+@dataclass(frozen=True)
+class Candidate:
+    """It lies in build/CELL/refused, where it stays if the audit refuses it."""
+
+    workspace: Workspace
+    built: Built
+    stager: Stager
+    made: Mapping[Path, Path]
+    """Where each of its files came from, except the data."""
+    contents: Mapping[str, str]
+    memo: Memo
+    last_report: Report | None = None
+    """Set if the last stage is the same, and so stays."""
+    last_clearances: frozenset[str] = frozenset()
+    same_as_last: Set[Path] = frozenset()
+
+    @property
+    def folder(self) -> Path:
+        return self.stager.folder
+
+    def publish(self, verdict: Verdict, context: Context) -> Path:
+        """Returns the stage; or, if the audit refused it, its own folder."""
+        plan = self.workspace.plan
+        debug = plan.folder / debug_files.FOLDER
+        with cell_lock.restaging(plan, context):
+            if verdict.report.failed(plan.manifest.strict_audit):
+                atomic.discard(plan.stage)
+                return self.folder
+            # The audit needed these with their debug information. The last stage has them without.
+            same = (place for place in self.same_as_last if place in self.made)
+            done = {self.folder / p for p in same if _linked(plan.stage / p, self.folder / p)}
+            if not keeps_debug_information(plan.manifest.build.type):
+                self.stager.strip(self.built, done)
+            debug_files.keep_only(debug, debug_files.of_stage(self.folder).values())
+            atomic.swap(self.folder, plan.stage)
+        value = {
+            "contents": self.contents,
+            "clearances": sorted(verdict.clearances),
+            "report": asdict(verdict.report),
+        }
+        self.memo.keep(value, changes.under(plan.stage) | changes.under(debug))
+        return plan.stage
+
+
+def assemble(workspace: Workspace, built: Built, context: Context) -> Candidate:
+    plan = workspace.plan
+    folder, memo = plan.folder / "refused", Memo(plan.folder / "staged.json", _key(workspace))
+    stager, data = (
+        Stager(folder, workspace.setup, programs.patchelf(context)),
+        data_files(plan.manifest),
+    )
     stager.assemble(installed.sifted(built, workspace.original, data, context.progress))
-    contents = {
-        str(path.relative_to(candidate)): _content(path) for path in leaves_under(candidate)
-    }
+    contents = {str(path.relative_to(folder)): _content(path) for path in leaves_under(folder)}
     made = dict(stager.sources)
     data = {place: source for place, source in data.items() if stager.claim(place, source)}
-    contents |= {str(place): _state(path) for place, path in data.items()}
-    if contents == last.get("contents") and not any(changes.changed(last["stage"] | last["debug"])):
-        atomic.remove(candidate)
-        return _report(last["report"]), plan.stage
+    # Models are too large to read at every build.
+    now = time.time_ns()
+    contents |= {str(at): f"{path} {changes.signature(path, now)}" for at, path in data.items()}
+    candidate = Candidate(workspace, built, stager, made, contents, memo)
 
-    kept = _still_right(contents, last, plan)
+    last, outputs = memo.last()
+    altered = set(changes.changed(outputs))
+    if last and contents == last["contents"] and not altered:
+        atomic.remove(folder)
+        return replace(candidate, last_report=_report(last["report"]))
+    same = _same_as_last(contents, last["contents"], outputs, altered, plan) if last else set()
     for place, source in data.items():
-        if not (place in kept and _linked(plan.stage / place, candidate / place)):
+        if not (place in same and _linked(plan.stage / place, folder / place)):
             stager.add_data(place, source)
-    clearances = Clearances(frozenset(last.get("clearances", ())))
-    sysroot, scope = workspace.setup.toolchain.board_root, models.scope(plan)
-    with open_subject([candidate], plan.target, sysroot=sysroot, models=scope) as subject:
-        subject.clearances = clearances
-        paths = own_paths.findings(candidate, made, workspace)
-        report = judge(subject, plan.manifest.waivers, paths, strict=plan.manifest.strict_audit)
-    with cell_lock.restaging(plan, context):
-        if report.failed(plan.manifest.strict_audit):
-            atomic.discard(plan.stage)
-            return report, candidate
-        # The audit needed these with their debug information. The last stage has them without.
-        done = {candidate / p for p in kept - data.keys() if _linked(plan.stage / p, candidate / p)}
-        if not keeps_debug_information(plan.manifest.build.type):
-            stager.strip(built, done)
-        wanted = debug_files.of_stage(candidate).values()
-        debug_files.keep_only(plan.folder / debug_files.FOLDER, wanted)
-        atomic.swap(candidate, plan.stage)
-    record = {
-        "setting": setting,
-        "contents": contents,
-        "clearances": sorted(clearances.given),
-        "report": asdict(report),
-        "stage": changes.under(plan.stage),
-        "debug": changes.under(plan.folder / debug_files.FOLDER),
-    }
-    records.write(plan.folder / _RECORD, record)
-    return report, plan.stage
+    clearances = frozenset(last["clearances"] if last else ())
+    return replace(candidate, last_clearances=clearances, same_as_last=same)
 
 
-def _setting(workspace: Workspace) -> str:
+def _key(workspace: Workspace) -> str:
     """All but the files themselves that decides what is staged and what the audit says of it."""
     plan = workspace.plan
     manifest, target = plan.manifest, _ordered(asdict(plan.target))
     scope = models.scope(plan)
     audit = (manifest.waivers, manifest.strict_audit, scope.runtimes, scope.listed)
-    return digest(changes.code(), workspace.inputs, target, audit, manifest.build.type)
+    return digest(own_code(), workspace.configuration, target, audit, manifest.build.type)
 
 
 def _ordered(value: object) -> object:
@@ -98,13 +123,6 @@ def _ordered(value: object) -> object:
     return [_ordered(each) for each in value] if isinstance(value, list | tuple) else value
 
 
-def _state(source: Path) -> str:
-    """Models are too large to read at every build."""
-    changes.note(source)
-    state = changes.signature(source, now := time.time_ns())
-    return f"{source} {now if state == changes.UNSETTLED else state}"
-
-
 def _content(path: Path) -> str:
     if path.is_symlink():
         return f"-> {path.readlink()}"
@@ -113,17 +131,22 @@ def _content(path: Path) -> str:
     return f"{path.stat().st_mode:o} {file_sha256(path)}"
 
 
-def _still_right(contents: Mapping[str, str], last: Mapping[str, Any], plan: Plan) -> set[Path]:
+def _same_as_last(
+    contents: Mapping[str, str],
+    last: Mapping[str, str],
+    outputs: Snapshot,
+    altered: Set[str],
+    plan: Plan,
+) -> set[Path]:
     """The files of the last stage that would be made the same again, and are as they were left."""
-    if not last or any(changes.changed(last["debug"])):
+    if any(Path(path).is_relative_to(plan.folder / debug_files.FOLDER) for path in altered):
         return set()
-    same = (Path(name) for name, now in contents.items() if last["contents"].get(name) == now)
+    intact = outputs.keys() - altered
+    same = (Path(name) for name, now in contents.items() if last.get(name) == now)
     return {
         place
         for place in same
-        if last["stage"].get(str(old := plan.stage / place)) == changes.signature(old)
-        and not old.is_symlink()
-        and old.is_file()
+        if str(old := plan.stage / place) in intact and not old.is_symlink() and old.is_file()
     }
 
 

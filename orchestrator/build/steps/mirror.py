@@ -8,11 +8,12 @@ import time
 from pathlib import Path
 
 from orchestrator.contract.guards import is_host_path
-from orchestrator.host import atomic, changes, records
+from orchestrator.host import atomic, changes
 from orchestrator.host.cache import Cache, empty_folder
+from orchestrator.host.changes import Memo
 from orchestrator.host.tree import walk
 
-_RECORD = ".crossarm-mirror.json"
+_MEMO = ".crossarm-mirror.json"
 _NOT_SOURCES = (
     *(".sconsign.dblite", ".sconf_temp", "config.log", "__pycache__", ".venv", ".git"),
     *("config.status", "config.cache", "autom4te.cache", ".deps", ".libs"),
@@ -24,7 +25,8 @@ _BINARY_STARTS = (b"\x7fELF", b"!<arch>", b"!<thin>")
 _READ_IN_GIT = ("HEAD", "index", "logs", "packed-refs", "refs")
 _LONG_AGO = 86400
 
-Signature = list[int]
+Attributes = list[int]
+"""Those that a copy keeps: size, mtime and mode."""
 
 
 def mirror(source: Path, copy: Path, cache: Cache, *, by_times: bool = False) -> bool:
@@ -34,20 +36,23 @@ def mirror(source: Path, copy: Path, cache: Cache, *, by_times: bool = False) ->
     A tool that goes `by_times` would take what a build for another machine left among the sources
     as up to date. So binaries are dated long ago: it remakes those that it has a rule for."""
     now = {
-        str(name): found for name in _sources(source, cache) if (found := _signature(source / name))
+        str(name): found
+        for name in _sources(source, cache)
+        if (found := _attributes(source / name))
     }
-    last = records.read(copy / _RECORD)
-    before: dict[str, Signature] = last.get("copies", {})
+    memo = Memo(copy / _MEMO)
+    last, sources = memo.last()
+    before: dict[str, Attributes] = last or {}
     changed = [name for name in now | before if now.get(name) != before.get(name)]
     if by_times:  # it does not notice these changes
         is_stale = any(name not in now or _is_rules_or_binary(source / name) for name in changed)
     else:  # SCons would go on believing that it made the file
-        is_stale = any(_signature(copy / name) not in (None, before.get(name)) for name in changed)
-    exact = changes.signatures((source / name for name in now), time.time_ns())
-    touched = _touched(exact, last.get("sources", {}))
+        is_stale = any(_attributes(copy / name) not in (None, before.get(name)) for name in changed)
+    exact = changes.snapshot((source / name for name in now), time.time_ns())
+    touched = {path for path, state in exact.items() if state != sources.get(path)}
     same = (name for name in now.keys() - changed if str(source / name) in touched)
     is_stale = is_stale or any(_differ(source / name, copy / name) for name in same)
-    is_stale = is_stale or not last or any(_is_in_the_way(copy, Path(name)) for name in changed)
+    is_stale = is_stale or last is None or any(_is_in_the_way(copy, Path(name)) for name in changed)
     if is_stale:
         empty_folder(copy)
         changed = list(now)
@@ -58,7 +63,7 @@ def mirror(source: Path, copy: Path, cache: Cache, *, by_times: bool = False) ->
             if by_times and not is_stale and name in changed and not (copy / name).is_symlink():
                 (copy / name).touch()  # an edit can be older than the last build's end
     _show_git(source / ".git", copy / ".git")
-    records.write(copy / _RECORD, {"copies": now, "sources": exact})
+    memo.keep(now, exact)
     return not is_stale
 
 
@@ -83,10 +88,6 @@ def _sources(source: Path, cache: Cache) -> list[Path]:
     ]
 
 
-def _touched(now: changes.Signatures, before: changes.Signatures) -> set[str]:
-    return {p for p, state in now.items() if state != before.get(p) or state == changes.UNSETTLED}
-
-
 def _differ(source: Path, copy: Path) -> bool:
     """An edit may have kept a file's size and time."""
     filecmp.clear_cache()
@@ -100,7 +101,7 @@ def _is_in_the_way(copy: Path, name: Path) -> bool:
     return (copy / name).is_dir() or any(each.is_symlink() or each.is_file() for each in above)
 
 
-def _signature(path: Path) -> Signature | None:
+def _attributes(path: Path) -> Attributes | None:
     if not path.is_file():
         return None
     status = path.stat()

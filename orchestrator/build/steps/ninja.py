@@ -11,14 +11,15 @@ from collections.abc import Iterator, Set
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from orchestrator.build.unchanged import Question
+from orchestrator.build.unchanged import DryRun
 from orchestrator.build.workspace import Workspace
-from orchestrator.host import changes, environment, process, records
+from orchestrator.host import changes, environment, process
+from orchestrator.host.changes import Memo
 from orchestrator.host.errors import WorkError
 
 RULES = "build.ninja"
 _LOG = ".ninja_log"
-_RECORD = ".crossarm-inputs.json"
+_MEMO = ".crossarm-inputs.json"
 # Under another name, the rules are not regenerated first, which a dry run always takes for work.
 _RULES_ALONE = ".crossarm.ninja"
 
@@ -39,17 +40,16 @@ def watched(workspace: Workspace) -> Iterator[None]:
     _record_inputs(workspace, started)
 
 
-def inputs(workspace: Workspace) -> changes.Signatures:
+def inputs(workspace: Workspace) -> changes.Snapshot:
     """As the last build found them."""
-    found: changes.Signatures = records.read(workspace.folder / _RECORD).get("inputs", {})
-    return found
+    return Memo(workspace.folder / _MEMO).last()[1]
 
 
-def has_work(workspace: Workspace) -> Question:
+def dry_run(workspace: Workspace) -> DryRun:
     """Some rules run every time. Whether to configure again is for `inputs` to tell."""
     (workspace.folder / _RULES_ALONE).write_text(f"include {RULES}\n")
     argv = _command(workspace.folder, "-f", _RULES_ALONE, "-n")
-    return Question(argv, "ninja: no work to do.")
+    return DryRun(argv, "ninja: no work to do.")
 
 
 def remove_outputs(folder: Path, names: Set[str]) -> None:
@@ -71,7 +71,7 @@ def _record_inputs(workspace: Workspace, started: int) -> None:
         if not (place := os.path.normpath(path) + "/").startswith(cell):
             # Of a file edited during the build, nobody knows which version the compiler read.
             found[path] = changes.signature(path, None if place.startswith(cached) else started)
-    records.write(folder / _RECORD, {"inputs": found})
+    Memo(folder / _MEMO).keep(None, found)
 
 
 def _hidden_changes(workspace: Workspace) -> set[Path]:

@@ -1,13 +1,14 @@
-"""Configuring, building and installing the user's autotools project, in a copy of the sources."""
+"""autotools: configuring, building and installing, in a copy of the sources."""
 
 import re
 from dataclasses import replace
 from pathlib import Path
 
-from orchestrator.build.steps.runner import arguments, copy_sources, install, run_step
-from orchestrator.build.systems import leftovers
-from orchestrator.build.systems import make as make_build
-from orchestrator.build.workspace import Built, Workspace
+from orchestrator.build.steps.destdir import install
+from orchestrator.build.steps.runner import arguments, copy_sources, run_step
+from orchestrator.build.systems.make import check_rules, left_by_user, outdate, products
+from orchestrator.build.testing.rules import Rules
+from orchestrator.build.workspace import BuildSystem, Built, Workspace
 from orchestrator.config.context import Context
 from orchestrator.host import environment, machine
 from orchestrator.host.errors import WorkError
@@ -30,14 +31,14 @@ def build(workspace: Workspace, context: Context) -> Built:
         variables = {"--host": workspace.setup.triplet, "--build": build_machine} | variables
     make = programs.make(context)
     if not (workspace.folder / _CONFIGURED).exists():
-        left = leftovers.ignored(workspace)
+        left = left_by_user(workspace)
         is_left = "configure" in left and environment.find_program("autoreconf")
         if is_left or not (workspace.folder / "configure").exists():
             _generate(workspace, context.progress)
         configure = [*_script(workspace, "configure"), *arguments(variables)]
         run_step(workspace, "configuring", configure, context.progress)
         made = {name for name in left if not _BY_AUTOTOOLS.fullmatch(Path(name).name)}
-        leftovers.outdate(made, workspace, [make])
+        outdate(made, workspace, [make])
         (workspace.folder / _CONFIGURED).touch()
     run_step(workspace, "compiling", [make, f"-j{context.settings.jobs()}"], context.progress)
     installed = install(
@@ -48,7 +49,11 @@ def build(workspace: Workspace, context: Context) -> Built:
     )
     # libtool's notes name the prefix, and nothing on the board reads them.
     kept = {place: path for place, path in installed.items() if place.suffix != ".la"}
-    return make_build.products(workspace, kept)
+    return products(workspace, kept)
+
+
+def find_tests(workspace: Workspace, _scratch: Path, context: Context) -> Rules:
+    return check_rules(workspace, [programs.make(context)])
 
 
 def _generate(workspace: Workspace, progress: Progress) -> None:
@@ -68,3 +73,16 @@ def _script(workspace: Workspace, name: str) -> list[str]:
     """A zip archive loses the permission to run it."""
     is_runnable = (workspace.folder / name).stat().st_mode & 0o100
     return [f"./{name}"] if is_runnable else ["sh", f"./{name}"]
+
+
+SYSTEM = BuildSystem(
+    name="autotools",
+    build_files=("configure", "configure.ac"),
+    build=build,
+    find_tests=find_tests,
+    how_to_add_tests="set TESTS in Makefile.am",
+    test_files=r"(.*/)?Makefile\.(am|in)",
+    test_declaration=r"^\s*(TESTS\s*\+?=|(check-local|tests?) *:(?!=))",
+    builds_in_source=True,
+    uses_make=True,
+)

@@ -1,4 +1,4 @@
-"""Building the user's SCons project."""
+"""SCons: building in a copy of the sources, and testing with its aliases."""
 
 import json
 from dataclasses import replace
@@ -6,15 +6,19 @@ from pathlib import Path
 
 from orchestrator.binary.elf.reader import is_binary, read_elf
 from orchestrator.binary.elf.records import Kind
-from orchestrator.build.steps.runner import add_installed, arguments, copy_sources, run_step
-from orchestrator.build.workspace import Built, Workspace
+from orchestrator.build.steps.destdir import add_installed
+from orchestrator.build.steps.runner import arguments, copy_sources, run_step
+from orchestrator.build.testing.rules import GOALS, Rules, ask
+from orchestrator.build.workspace import BuildSystem, Built, Workspace
 from orchestrator.config.context import Context
 from orchestrator.host import environment
+from orchestrator.host.data import data_dir
 from orchestrator.host.tree import leaves_under
 from orchestrator.toolchain import render
 
 _INSTALL_FOLDERS = ("bin", "lib", "libexec", "share", "etc", "include")
 _CONFIGURE_FOLDER = ".sconf_temp"
+_BUILD_FILES = ("SConstruct", "Sconstruct", "sconstruct", "SConstruct.py")
 
 
 def build(workspace: Workspace, context: Context) -> Built:
@@ -50,3 +54,29 @@ def _install_place(source: Path, target: Path, folder: Path) -> Path:
     if not is_binary(source):
         return Path("share", target.name)
     return Path("bin" if read_elf(source).kind is Kind.EXECUTABLE else "lib", target.name)
+
+
+def find_tests(workspace: Workspace, scratch: Path, _context: Context) -> Rules:
+    own = next(name for name in _BUILD_FILES if (workspace.folder / name).is_file())
+    scons: list[str | Path] = [environment.own_program("scons"), "--keep-going", "-f", own]
+    scons.append("--cache-disable")
+    scons += ["-f", data_dir("templates") / "runner" / "host" / "scons_tests.py"]
+    scons += [f"--site-dir={workspace.toolchain / render.SCONS_SITE}"]
+    scons += arguments(workspace.plan.manifest.build.variables)
+    listing = scratch / "aliases"
+    env = {"CROSSARM_SCONS_TESTS": str(listing)}
+    ask(workspace, [*scons, *GOALS], env, "SCons cannot list the project's aliases", (0,))
+    goals = listing.read_text(encoding="utf-8").split() if listing.exists() else ()
+    return Rules({f"scons {goal}": [*scons, goal] for goal in goals})
+
+
+SYSTEM = BuildSystem(
+    name="scons",
+    build_files=_BUILD_FILES,
+    build=build,
+    find_tests=find_tests,
+    how_to_add_tests="add an alias called test",
+    test_files=r"(?i)(.*/)?scons(truct|cript)[^/]*",
+    test_declaration=r"^[^#\n]*\b(Alias|Command)\s*\([^)\n]*?['\"](check|tests?)['\"]",
+    builds_in_source=True,
+)

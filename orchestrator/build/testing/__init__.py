@@ -1,1 +1,1 @@
-"""Each build system's tests, and the world in which their programs run."""
+"""Running a project's tests, whose programs see only what a board would. It starts in runner.py."""

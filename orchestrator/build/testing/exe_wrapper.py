@@ -1,7 +1,7 @@
 """The one way in which tests start the board's programs, whichever tool runs the tests.
 
 The tool, and any script, stays on this machine. In place of a program it starts gate_client.py,
-which is told here how to run that program in the tests' world.
+which is told here how to run that program in the tests' sandbox.
 """
 
 import functools
@@ -46,7 +46,7 @@ class _FaultError(Exception):
 
 @dataclass
 class Started:
-    """What the gate saw of one test."""
+    """What the wrapper saw of one test."""
 
     name: str
     is_script: bool = False
@@ -110,7 +110,7 @@ class ExeWrapper:
             raise self._errors.pop(0)
 
     def judged(self, result: Result, started: Started | None) -> Result:
-        """The tool's result, with what only the gate knows."""
+        """The tool's result, with what only the wrapper knows."""
         if started and started.fault:
             return Result(result.name, Verdict.FAILED, "not run", result.output or started.fault)
         if result.verdict is not Verdict.FAILED or result.reason == "timed out" or not started:

@@ -1,12 +1,11 @@
 """Keeping what tests make in the build tree out of the next build, and so out of the stage."""
 
-import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from orchestrator.build.workspace import Workspace
-from orchestrator.host import atomic, credentials
+from orchestrator.host import atomic, changes, credentials
 
 _TOOLS_OWN = (
     *(".ninja_log", ".ninja_deps", "meson-logs", "meson.lock", "Testing"),
@@ -19,7 +18,7 @@ class Outputs:
         self.output = workspace.plan.folder / "test-output"
         self._mark = workspace.unfinished_mark
         self._trees = [workspace.folder, *([workspace.source] if workspace.copy else [])]
-        self._before = {path: _state(path) for tree in self._trees for path in _entries(tree)}
+        self._before = {path: _signature(path) for tree in self._trees for path in _entries(tree)}
         atomic.remove(self.output)
         self.expect()
 
@@ -38,7 +37,7 @@ class Outputs:
         self.set_aside()
         for log in self.output.rglob("*.log"):
             credentials.scrub(log)
-        if all(_state(path) == state for path, state in self._before.items()):
+        if all(_signature(path) == state for path, state in self._before.items()):
             self._mark.unlink(missing_ok=True)
 
 
@@ -51,13 +50,9 @@ def _entries(folder: Path) -> Iterator[Path]:
                 yield from _entries(path)
 
 
-def _state(path: Path) -> tuple[int, ...] | None:
-    if not os.path.lexists(path):
-        return None
-    if path.is_dir() and not path.is_symlink():
-        return ()
-    status = path.lstat()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+def _signature(path: Path) -> str:
+    """A tool may add files of its own to a folder."""
+    return "/" if path.is_dir() and not path.is_symlink() else changes.signature(path)
 
 
 def _move(path: Path, destination: Path) -> None:

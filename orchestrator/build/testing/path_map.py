@@ -1,4 +1,4 @@
-"""What the folders of this machine stand for in a test's world."""
+"""What the folders of this machine stand for in a test's sandbox."""
 
 import os
 import shutil
@@ -7,12 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from orchestrator.build.pipeline import Outcome
-from orchestrator.build.systems import bazel
 from orchestrator.host import tree
 from orchestrator.host.cache import Cache
 from orchestrator.run.remote.jobs import STAGE, TESTS
-
-_BUILT_AMONG_SOURCES = ("make", "autotools", "scons")
 
 
 @dataclass(frozen=True)
@@ -103,10 +100,10 @@ def path_map_of(outcome: Outcome, shadow: Path) -> PathMap:
     within = STAGE / original.relative_to(project) if original.is_relative_to(project) else STAGE
     tops = [original, _real(workspace.source), shadow / original.relative_to("/")]
     builds = [outcome.plan.folder, _real(outcome.plan.folder)]  # build/ may be a link
-    own = tops if workspace.system in _BUILT_AMONG_SOURCES else builds
+    own = tops if workspace.system.builds_in_source else builds
     own += [workspace.folder, _real(workspace.folder)]
-    if workspace.system == "bazel":
-        builds.append(_real(bazel.state_folder(workspace)))
+    if state_folder := workspace.system.state_folder:
+        builds.append(_real(state_folder(workspace)))
     sources = dict.fromkeys(tops, within) | dict.fromkeys(
         (project, shadow / project.relative_to("/")), STAGE
     )

@@ -1,8 +1,9 @@
 """Running a built project's tests: its build system's, and the manifest's commands."""
 
+import re
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -13,14 +14,13 @@ from orchestrator.build import install, substitute_libraries
 from orchestrator.build.on_board import copy_to_board, stage_files
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.programs import stage_aids
-from orchestrator.build.testing import bazel, commands, ctest, meson, rules
+from orchestrator.build.testing import commands, rules
 from orchestrator.build.testing.binaries import Binaries
 from orchestrator.build.testing.exe_wrapper import ExeWrapper
 from orchestrator.build.testing.outputs import Outputs
 from orchestrator.build.testing.path_map import PathMap, path_map_of
 from orchestrator.build.testing.sandbox_files import SandboxFiles
 from orchestrator.build.testing.suite import Round, Suite
-from orchestrator.build.workspace import Workspace
 from orchestrator.config.context import Context
 from orchestrator.host import credentials, private_files
 from orchestrator.host.errors import CrossarmError, InputError, suggest
@@ -40,15 +40,7 @@ THREAD_VARIABLES = (
     *("TF_NUM_INTRAOP_THREADS", "LLAMA_ARG_THREADS"),
 )
 
-_SYSTEMS: Mapping[str, tuple[Callable[[Workspace, Path, Context], Suite], str]] = {
-    "cmake": (rules.find_in_cmake, "call enable_testing() and add_test() in CMakeLists.txt"),
-    "meson": (meson.find, "call test() in meson.build"),
-    "bazel": (bazel.find, "add a cc_test"),
-    "make": (rules.find_in_make, "add a check rule to the makefile"),
-    "autotools": (rules.find_in_make, "set TESTS in Makefile.am"),
-    "scons": (rules.find_in_scons, "add an alias called test"),
-}
-"""How each one's tests are found, and how they are declared."""
+_FINISHED_IN_CTEST = re.compile(r" *(\d{1,9})/\d+ Test +#")
 
 
 @dataclass(frozen=True)
@@ -81,7 +73,7 @@ class Tests:
 def prepared(
     outcome: Outcome, patterns: Sequence[str], connection: Connection | None, context: Context
 ) -> Iterator[Tests]:
-    """The chosen tests, with their world laid out on this machine or on a board."""
+    """The chosen tests, with their files laid out on this machine or on a board."""
     workspace, plan = outcome.workspace, outcome.plan
     with ExitStack() as stack:
         # Not in the project, which a program could then reach by a relative path.
@@ -89,13 +81,13 @@ def prepared(
         scratch = Path(stack.enter_context(made)).resolve()
         outputs = stack.enter_context(closing(Outputs(workspace)))
         own = commands.find(outcome)
-        find, way = _SYSTEMS[workspace.system]
-        suites: list[Suite] = [find(workspace, scratch, context), own]
+        suites: list[Suite] = [workspace.system.find_tests(workspace, scratch, context), own]
         outputs.expect()
         if not any(suite.names for suite in suites):
             raise InputError(
                 f"{plan.manifest.name} has no tests for {plan.title}",
-                f"{way}, or list commands under tests in crossarm.yaml",
+                f"{workspace.system.how_to_add_tests}, "
+                "or list commands under tests in crossarm.yaml",
             )
         chosen = _chosen(suites, patterns)
         folders = path_map_of(outcome, scratch / "sources")
@@ -186,7 +178,7 @@ def run_tests(tests: Tests, schedule: Schedule, progress: Progress) -> list[Seri
         def on_line(line: str) -> None:
             log.write((line := credentials.masked(line)) + "\n")
             step.output(line)
-            if finished := ctest.FINISHED_TEST.match(line):  # its results come only at its end
+            if finished := _FINISHED_IN_CTEST.match(line):  # its results come only at its end
                 step.advance(min(done + int(finished[1]), total), total)
 
         for number, threads in enumerate(rounds, 1):

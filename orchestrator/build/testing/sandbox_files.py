@@ -1,4 +1,4 @@
-"""A test's world, here or on a board: the stage, what the running programs have brought, and what
+"""A test's files, here or on a board: the stage, what the running programs have brought, and what
 earlier ones wrote. What a program writes is copied to where the test looks for it."""
 
 import filecmp

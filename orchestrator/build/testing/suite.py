@@ -4,15 +4,17 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from orchestrator.build.steps import confinement
-from orchestrator.build.testing.exe_wrapper import ExeWrapper
 from orchestrator.build.workspace import Workspace
 from orchestrator.host import process
 from orchestrator.host.write_guard import DENY, Rules
 from orchestrator.run.execution import Ending
 from orchestrator.run.results import Result, Verdict
+
+if TYPE_CHECKING:  # or every build would load all that runs tests
+    from orchestrator.build.testing.exe_wrapper import ExeWrapper
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Round:
     """One run of every chosen test."""
 
     workspace: Workspace
-    wrapper: ExeWrapper
+    wrapper: "ExeWrapper"
     scratch: Path
     threads: int | None
     variables: Mapping[str, str]
@@ -29,7 +31,7 @@ class Round:
     on_line: Callable[[str], None]
 
     def run_tool(self, argv: process.Argv, env: Mapping[str, str], cwd: Path | None = None) -> int:
-        """A tool that puts the gate before each test."""
+        """A tool that puts the wrapper before each test."""
         rules = confinement.for_building(self.workspace)
         with self._open(Path(argv[0]).name, env, rules) as (guard, own):
             folder = cwd or self.workspace.folder

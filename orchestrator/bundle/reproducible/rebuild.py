@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from orchestrator.audit.report import as_text
-from orchestrator.build import matrix, pipeline
+from orchestrator.build import pipeline
 from orchestrator.config.cells import cells_of
 from orchestrator.config.context import Context
 from orchestrator.config.manifest import load_manifest
@@ -44,7 +44,7 @@ def _rebuild(order: Path, context: Context) -> None:
     if (cell := next((each for each in cells if each.id == cell_id), None)) is None:
         raise WorkError(f"the copy of the project has no cell {cell_id}", _HINT)
     outcome = pipeline.build(
-        matrix.checked_plan(cell, Request(is_emulated), context),
+        pipeline.resolve(cell, Request(is_emulated), context),
         context,
     )
     if not outcome.passed:

@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 
 from orchestrator.build import adjustments
-from orchestrator.build import project as workspaces
 from orchestrator.build.plan import Plan
+from orchestrator.build.project import layout
 from orchestrator.build.stage import debug_files
-from orchestrator.build.systems.detect import find_build_system
+from orchestrator.build.systems import find_build_system
 from orchestrator.bundle.reproducible import comparison, copies
 from orchestrator.config.context import Context
 from orchestrator.host import atomic, credentials, logged, process
@@ -63,7 +63,7 @@ def _build(plan: Plan, place: Path, kept: Path, prefix: list[str], context: Cont
     """Its stage, debug files and logs end up in `kept`."""
     title = f"{plan.title} afresh"
     with context.progress.step(f"Building {title}") as step:
-        copy, _ = workspaces.layout(plan, adjustments.read(plan))
+        copy, _ = layout(plan, adjustments.recall(plan))
         source = find_build_system(plan.manifest)[1]
         written = copy.copied if copy else ()
         project = copies.fresh_project(

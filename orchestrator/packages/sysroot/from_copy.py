@@ -12,12 +12,12 @@ from orchestrator.config.context import Context
 from orchestrator.config.lock.entries import Entry, Kind
 from orchestrator.config.sysroots import CopiedRoot
 from orchestrator.contract.sysroot import Sysroot
-from orchestrator.host import atomic
+from orchestrator.host import changes
 from orchestrator.host.cache import file_sha256
 from orchestrator.host.digest import digest, long_digest
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
-from orchestrator.packages.contents import recorded
+from orchestrator.packages.contents import remembered
 from orchestrator.packages.sysroot import facts, layout
 from orchestrator.packages.sysroot.layout import Layout, UnsafeMemberError
 
@@ -30,8 +30,6 @@ class _Member:
     name: str
     size: int
     mode: int
-    changed: int
-    """The ctime: an image's files may have one mtime in every release."""
     link: str | None
 
 
@@ -52,6 +50,11 @@ def install(root: CopiedRoot, context: Context) -> Sysroot:
 def identify(root: CopiedRoot, context: Context) -> Entry:
     with _read(root, context) as (_, sha256):
         return Entry(Kind.SYSROOT, f"{root.arch} copy", "", sha256)
+
+
+def inputs(root: CopiedRoot) -> Iterator[str]:
+    """Of all that a board holds, the paths that its sysroot follows from."""
+    return (path for top in _tops(root.folder) for path in changes.tree(root.folder / top))
 
 
 @contextmanager
@@ -79,26 +82,27 @@ def _members(source: Path, name: str) -> Iterator[_Member]:
         raise UnsafeMemberError(f"its folders are nested more than {_DEEPEST} deep")
     status = path.lstat()
     if stat.S_ISLNK(status.st_mode):
-        yield _Member(name, 0, 0, 0, str(path.readlink()))
+        yield _Member(name, 0, 0, str(path.readlink()))
     elif stat.S_ISDIR(status.st_mode) and os.access(path, os.R_OK | os.X_OK):
         for child in sorted(path.iterdir()):
             yield from _members(source, f"{name}/{child.name}")
     elif stat.S_ISREG(status.st_mode) and os.access(path, os.R_OK):
-        yield _Member(name, status.st_size, status.st_mode & 0o111, status.st_ctime_ns, None)
+        yield _Member(name, status.st_size, status.st_mode & 0o111, None)
 
 
 def _content_digest(source: Path, members: list[_Member], context: Context) -> str:
-    """The files are read again only when a size, a time or a link has changed."""
-    record = context.cache.folder("sysroots", f"copy-{digest(source, members)}")
-    with context.cache.locked(record, str(source), context.progress):
-        if recorded(record) is None:
-            with context.progress.step(f"Reading {source}"):
-                contents = [
-                    (each.name, each.mode, each.link or file_sha256(source / each.name))
-                    for each in members
-                ]
-            atomic.write(record, long_digest(contents))
-        return record.read_text()
+    def read() -> str:
+        return long_digest(
+            [
+                (each.name, each.mode, each.link or file_sha256(source / each.name))
+                for each in members
+            ]
+        )
+
+    files = (source / each.name for each in members if not each.link)
+    return remembered(
+        files, (source, [(m.name, m.link) for m in members]), str(source), context, read
+    )
 
 
 def _fill(folder: Path, source: Path, members: list[_Member], progress: Progress) -> None:

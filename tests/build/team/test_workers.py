@@ -87,7 +87,7 @@ def client(machine, monkeypatch):
 @contextmanager
 def compiler(client, progress=None):
     manifest = load_manifest(client.project)
-    planned = plan.plan(manifest, manifest.targets[0], context())
+    planned = plan.make_plan(manifest, manifest.targets[0], context())
     setup = replace(install.toolchain_setup(planned, context()), for_stage=True)
     files.write(wrappers.tool_files(setup, "bin", exact=True), client.folder)
 

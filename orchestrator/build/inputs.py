@@ -1,0 +1,106 @@
+"""Every file that a build follows from, by which the next one can tell that it has nothing to do.
+
+Whatever a build comes to read must be listed here. A test watches real builds, and fails if one
+opens a file of the user's that is not.
+"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from orchestrator.build.pipeline import Outcome
+from orchestrator.build.plan import Plan
+from orchestrator.build.stage.data import data_files
+from orchestrator.build.systems import build_system, find_build_system
+from orchestrator.build.unchanged import DryRun, Inputs, own_code
+from orchestrator.config import recipes, targets
+from orchestrator.config.context import Context
+from orchestrator.config.location import FILE_NAMES
+from orchestrator.config.lock import file as lock_file
+from orchestrator.config.manifest import BUILD_SYSTEMS, Manifest
+from orchestrator.config.sysroots import CopiedRoot
+from orchestrator.host import changes, machine, sharing
+from orchestrator.host.changes import AnyPath, Snapshot
+from orchestrator.packages import further_inputs
+from orchestrator.packages.sysroot import from_copy
+
+_OF_THIS_SYSTEM = ("/etc/os-release", "/etc/ld.so.cache")
+"""ldconfig writes the second whenever a package brings a library."""
+
+
+def before_building(plans: Sequence[Plan], started: int, context: Context) -> Snapshot:
+    """The user's files. One that was written after the command `started` counts as changed."""
+    found = own_code().copy()
+    for plan in plans:
+        ours = (f"{plan.folder.parent}/", f"{context.cache.folder()}/")
+        paths = {str(path) for path in _read_by(plan)} - found.keys()
+        found |= changes.snapshot(
+            (each for each in paths if not f"{each}/".startswith(ours)), started
+        )
+    return found
+
+
+def after_building(
+    before: Snapshot, outcomes: Sequence[Outcome], context: Context
+) -> Inputs | None:
+    """With what the build systems read, the tools, and the outputs. None if any is not known."""
+    files: Snapshot = {}
+    dry_runs: list[DryRun] = []
+    for outcome in outcomes:
+        if (own := outcome.built.inputs) is None or _must_always_run(outcome.plan, context):
+            return None
+        files |= changes.snapshot(_from_the_cache(outcome))
+        files |= changes.under(outcome.plan.folder) | own.files
+        dry_runs += own.dry_runs
+    return Inputs(files | before, dry_runs)
+
+
+def _must_always_run(plan: Plan, context: Context) -> bool:
+    """Only running a compiler that is not pinned shows it unchanged, and an upload may be due."""
+    remote = sharing.conan_remote(context.settings)
+    if plan.toolchain.unpinned or (remote and remote.takes_uploads):
+        return True
+    return any(further_inputs.reaches_outside(each.recipe) for each in plan.requirements)
+
+
+def _read_by(plan: Plan) -> Iterator[AnyPath]:
+    """Also those that are absent, and would count if they appeared."""
+    manifest = plan.manifest
+    yield from (manifest.folder / name for name in (*FILE_NAMES, lock_file.NAME))
+    for name in (recipes.PROJECT_FOLDER, targets.PROJECT_FOLDER):
+        yield from changes.source_tree(manifest.folder / name)
+    yield from _build_files(manifest)
+    yield from data_files(manifest).values()
+    for path in _named(plan):
+        yield from changes.source_tree(path)
+    if isinstance(plan.toolchain.root, CopiedRoot):
+        yield from from_copy.inputs(plan.toolchain.root)
+    if plan.target.is_native:
+        yield from filter(None, (*_OF_THIS_SYSTEM, machine.system_library("libstdc++.so.6")))
+
+
+def _build_files(manifest: Manifest) -> Iterator[Path]:
+    """Its own, and those of the build systems that would be preferred to it."""
+    found, source = find_build_system(manifest)
+    for name in BUILD_SYSTEMS[: BUILD_SYSTEMS.index(found.name) + 1]:
+        yield from (source / file for file in build_system(name).build_files)
+
+
+def _named(plan: Plan) -> Iterator[Path]:
+    manifest = plan.manifest
+    for each in plan.requirements:
+        yield from each.patches
+        if each.origin and isinstance(each.origin.location, Path):
+            yield each.origin.location
+    for prebuilt in manifest.prebuilts_for(plan.target):
+        yield manifest.path(prebuilt.source.location.for_target(plan.target))
+    for node in (*manifest.data, *manifest.models):
+        yield manifest.path(node)
+
+
+def _from_the_cache(outcome: Outcome) -> Iterator[AnyPath]:
+    """They never change, but they can be pruned."""
+    toolchain = outcome.setup.toolchain
+    yield from (*toolchain.programs.values(), toolchain.sysroot, toolchain.runtime)
+    for package in outcome.setup.dependencies.packages:
+        yield package.folder
+        yield from changes.tree(package.library_folder)
