@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from orchestrator.binary.inventory import Inventory
+from orchestrator.audit.inventory import Inventory
 from orchestrator.config.catalogue import catalogue
 from orchestrator.config.recipes import recipes
 from orchestrator.config.runtime_tables import table

@@ -9,10 +9,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+from orchestrator.audit.inventory import Inventory
 from orchestrator.audit.model_fit import Fit
 from orchestrator.audit.model_runtimes import ModelScope, RuntimeChooser
 from orchestrator.binary.elf.records import Kind
-from orchestrator.binary.inventory import Inventory
 from orchestrator.binary.loader.binding import Binder, Bindings, Joint, merged
 from orchestrator.binary.loader.board_libraries import BoardLibraries
 from orchestrator.binary.loader.library_search import LibrarySearch

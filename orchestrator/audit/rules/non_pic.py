@@ -5,7 +5,7 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.elf.position import Tie, Tied, tied_references
+from orchestrator.binary.elf.non_pic import Tie, Tied, tied_references
 from orchestrator.binary.elf.records import STB_LOCAL, STV_DEFAULT, Symbol
 from orchestrator.binary.loader.linker import Link, LinkOutput
 from orchestrator.binary.loader.modules import Module

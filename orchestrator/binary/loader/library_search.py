@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from orchestrator.audit.inventory import Inventory, Tree
 from orchestrator.binary.arm.soft_float import is_soft_float_library
 from orchestrator.binary.elf.records import DF_1_NODEFLIB, DT_FLAGS_1, Kind
 from orchestrator.binary.file_formats import describe_other_file
-from orchestrator.binary.inventory import Inventory, Tree
 from orchestrator.binary.loader.board_libraries import TRIPLETS, BoardLibraries
 from orchestrator.binary.loader.modules import BoardLibrary, Module, Provider
 from orchestrator.binary.loader.rooted_paths import resolve_within

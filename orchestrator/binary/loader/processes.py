@@ -10,8 +10,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from orchestrator.audit.inventory import Packaging
 from orchestrator.binary.elf.records import Kind
-from orchestrator.binary.inventory import Packaging
 from orchestrator.binary.loader.board_libraries import LIBC
 from orchestrator.binary.loader.library_search import LibrarySearch
 from orchestrator.binary.loader.modules import Module

@@ -9,8 +9,8 @@ from orchestrator.binary.arm import a64
 from orchestrator.binary.arm.flow.calls import Marks
 from orchestrator.binary.arm.flow.linked import linked_image
 from orchestrator.binary.arm.flow.roots import Run
+from orchestrator.binary.arm.flow.scan import Survey
 from orchestrator.binary.arm.flow.space import Space
-from orchestrator.binary.arm.flow.survey import Survey
 from orchestrator.binary.elf.reader import ElfFile
 
 _NOP = 0xD503201F

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from orchestrator.binary.arm.flow import objects
 from orchestrator.binary.arm.flow.linked import code_of, linked_image
 from orchestrator.binary.arm.flow.roots import Reached, Root, Run
+from orchestrator.binary.arm.flow.scan import Survey
 from orchestrator.binary.arm.flow.space import Binder, Space
-from orchestrator.binary.arm.flow.survey import Survey
 from orchestrator.binary.arm.opcodes import FEATURES, Instruction, describe, find_features
 from orchestrator.binary.elf import records
 from orchestrator.binary.elf.records import Kind, Symbol

@@ -6,9 +6,9 @@ from enum import Enum, auto
 
 from orchestrator.binary.arm import a64
 from orchestrator.binary.arm.flow import arithmetic, cpu
+from orchestrator.binary.arm.flow.scan import Survey
 from orchestrator.binary.arm.flow.space import Space
 from orchestrator.binary.arm.flow.state import UNKNOWN, State
-from orchestrator.binary.arm.flow.survey import Survey
 from orchestrator.binary.arm.flow.transfers import transfer
 from orchestrator.binary.arm.flow.walk import Fault, FaultReachedError, Walker
 

@@ -9,8 +9,8 @@ import numpy as np
 from orchestrator.binary.arm.flow import image as images
 from orchestrator.binary.arm.flow.calls import Marks
 from orchestrator.binary.arm.flow.image import ADDRESS_BITS
+from orchestrator.binary.arm.flow.scan import Survey
 from orchestrator.binary.arm.flow.state import MASK64, UNKNOWN, is_known
-from orchestrator.binary.arm.flow.survey import Survey
 from orchestrator.binary.arm.opcodes import Words
 from orchestrator.binary.elf import records
 from orchestrator.binary.elf.records import Symbol

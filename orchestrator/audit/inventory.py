@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from orchestrator.audit.packed import unread_in
 from orchestrator.binary.contents import file_contents, first_bytes
 from orchestrator.binary.data_formats import HEAD, fault_in
 from orchestrator.binary.elf.archive import is_archive, read_archive
@@ -15,7 +16,6 @@ from orchestrator.binary.elf.records import DamagedFileError, Kind
 from orchestrator.binary.file_formats import describe_other_file, is_linker_script, pointer_in
 from orchestrator.binary.loader.modules import Module
 from orchestrator.binary.loader.rooted_paths import resolve_within
-from orchestrator.binary.packed import unread_in
 from orchestrator.binary.unpack import is_container, unpack
 from orchestrator.host.errors import InputError
 from orchestrator.models.collection import Listed, ModelSet, Role
