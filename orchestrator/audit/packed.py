@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import IO
 
-from orchestrator.binary.data_formats import HEAD
+from orchestrator.binary.contents import HEAD
 from orchestrator.binary.elf.records import DamagedFileError
 from orchestrator.binary.file_formats import pointer_in
 from orchestrator.binary.unpack import DAMAGE, LIMITS, unpacker_for

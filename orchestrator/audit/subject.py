@@ -38,11 +38,18 @@ class Clearances:
 
 
 class Subject:
-    def __init__(self, search: LibrarySearch, link: LinkOutput | None, models: ModelScope) -> None:
-        self.target = search.board.target
-        self.board = search.board
-        self.inventory = search.inventory
-        self.processes = find_processes(search)
+    def __init__(
+        self,
+        inventory: Inventory,
+        board: BoardLibraries,
+        library_path: Sequence[Path],
+        link: LinkOutput | None,
+        models: ModelScope,
+    ) -> None:
+        self.target = board.target
+        self.board = board
+        self.inventory = inventory
+        self.processes = find_processes(LibrarySearch(inventory, board, library_path))
         """Each program with its libraries and plugins, and each library that stands alone."""
         self.all_modules = tuple(self.inventory.modules)
         self.modules = tuple(m for m in self.all_modules if m.elf.arch is self.target.arch)
@@ -147,7 +154,7 @@ def open_subject(
     board = BoardLibraries(target, sysroot)
     with tempfile.TemporaryDirectory(prefix="crossarm-audit-") as scratch, _no_collection():
         inventory = Inventory(paths, Path(scratch), will_run, models.listed)
-        yield Subject(LibrarySearch(inventory, board, library_path), link, models)
+        yield Subject(inventory, board, library_path, link, models)
 
 
 @contextmanager

@@ -9,6 +9,9 @@ from pathlib import Path
 
 from orchestrator.host.errors import InputError
 
+HEAD = 4096
+"""How much of a file's start is read to tell what it is."""
+
 # A process has only some 65,000 mappings, so the many small files of a folder are read instead.
 _MAP_FROM_BYTES = 1 << 18
 _MAP_FAILED = ctypes.c_void_p(-1).value

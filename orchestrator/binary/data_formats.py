@@ -11,9 +11,6 @@ from tokenize import TokenError
 from orchestrator.binary.contents import file_contents, first_bytes
 from orchestrator.binary.file_formats import pointer_in
 
-HEAD = 4096
-"""How much of a file's start `fault_in` needs."""
-
 _NEVER_TINY = (
     *(".onnx", ".ort", ".tflite", ".gguf", ".safetensors", ".npy", ".npz", ".pt", ".h5", ".zip"),
     *(".tar", ".tgz", ".gz", ".xz", ".bz2", ".zst", ".whl"),

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from orchestrator.binary.contents import first_bytes
+from orchestrator.binary.contents import HEAD, first_bytes
 
 _FORMATS = (
     (b"MZ", "a Windows binary"),
@@ -29,11 +29,10 @@ _POINTERS = (
 )
 _LARGEST_POINTER = 1024
 _SCRIPT_INPUTS = re.compile(rb"^\s*(?:GROUP|INPUT)\s*\(\s*([^\s()]+)", re.MULTILINE)
-_SNIFFED_BYTES = 4096
 
 
 def is_linker_script(path: Path) -> bool:
-    return _SCRIPT_INPUTS.search(first_bytes(path, _SNIFFED_BYTES)) is not None
+    return _SCRIPT_INPUTS.search(first_bytes(path, HEAD)) is not None
 
 
 def pointer_in(start: bytes) -> str | None:
@@ -52,7 +51,7 @@ def describe_other_file(path: Path, otherwise: str = "is not an ELF file or an a
         return "is not a regular file"
     if not os.access(path, os.R_OK):
         return "cannot be read: permission denied"
-    if not (start := first_bytes(path, _SNIFFED_BYTES)):
+    if not (start := first_bytes(path, HEAD)):
         return "is empty"
     if pointer := pointer_in(start):
         return f"is {pointer}"

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
-from orchestrator.binary.contents import file_contents, first_bytes
-from orchestrator.binary.data_formats import HEAD, fault_in
+from orchestrator.binary.contents import HEAD, file_contents, first_bytes
+from orchestrator.binary.data_formats import fault_in
 from orchestrator.binary.elf.reader import ElfFile, is_elf
 from orchestrator.binary.file_formats import describe_other_file, is_pointer
 from orchestrator.binary.loader.modules import Module

@@ -2,12 +2,12 @@ from collections.abc import Container, Iterator
 
 from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
-from orchestrator.audit.inventory import Packaging
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.binary.arm.soft_float import is_soft_float
 from orchestrator.binary.elf.c_library import ForeignLibc, foreign_c_library, other_c_library
 from orchestrator.binary.loader.board_libraries import INTERPRETERS
+from orchestrator.binary.loader.files import Packaging
 from orchestrator.binary.loader.modules import Module
 from orchestrator.binary.loader.rooted_paths import resolve_within
 from orchestrator.contract.target import Libc

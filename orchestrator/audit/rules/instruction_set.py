@@ -5,12 +5,12 @@ from pathlib import Path
 
 from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
-from orchestrator.audit.inventory import Packaging
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.binary.arm.arm_needs import asks_about_cpu, unmet_needs
 from orchestrator.binary.arm.flow.reach import Gap, Place, Reach, ReachedInstruction
 from orchestrator.binary.arm.flow.roots import Root
+from orchestrator.binary.loader.files import Packaging
 from orchestrator.binary.loader.modules import Module
 from orchestrator.binary.loader.process import Host, Process
 from orchestrator.contract.cpu import instruction_set

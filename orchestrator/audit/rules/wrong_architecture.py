@@ -3,9 +3,9 @@ from collections.abc import Iterator
 
 from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
-from orchestrator.audit.inventory import Packaging
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
+from orchestrator.binary.loader.files import Packaging
 from orchestrator.binary.loader.modules import Module
 from orchestrator.contract.target import Arch
 

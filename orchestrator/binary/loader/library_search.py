@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from orchestrator.audit.inventory import Inventory, Tree
 from orchestrator.binary.arm.soft_float import is_soft_float_library
 from orchestrator.binary.elf.records import DF_1_NODEFLIB, DT_FLAGS_1, Kind
 from orchestrator.binary.file_formats import describe_other_file
 from orchestrator.binary.loader.board_libraries import TRIPLETS, BoardLibraries
+from orchestrator.binary.loader.files import FileSet, Tree
 from orchestrator.binary.loader.modules import BoardLibrary, Module, Provider
 from orchestrator.binary.loader.rooted_paths import resolve_within
 from orchestrator.contract.target import Arch
@@ -42,7 +42,7 @@ class Outcome:
 
 class LibrarySearch:
     def __init__(
-        self, inventory: Inventory, board: BoardLibraries, library_path: Sequence[Path] = ()
+        self, files: FileSet, board: BoardLibraries, library_path: Sequence[Path] = ()
     ) -> None:
         """`library_path` stands for LD_LIBRARY_PATH, as folders on this machine."""
         if absent := next((folder for folder in library_path if not folder.is_dir()), None):
@@ -50,19 +50,19 @@ class LibrarySearch:
                 f"--library-path {absent} is not a folder",
                 "give its path on this machine; unpack a wheel or tarball to name a folder in it",
             )
-        self.inventory = inventory
+        self.files = files
         self.board = board
         self._library_path = [folder.resolve() for folder in library_path]
-        self._overlays = [tree for tree in inventory.trees if tree.installs_at_root]
+        self._overlays = [tree for tree in files.trees if tree.installs_at_root]
 
     def find(self, name: str, user: Loaded) -> Outcome:
         rejected = None
         for path, tree in self._candidates(name, user):
             if isinstance(path, BoardLibrary):
                 return Outcome(Loaded(path, path.path and path.path.parent, user))
-            if tree is None or (real := self.inventory.resolve(path, tree)) is None:
+            if tree is None or (real := self.files.resolve(path, tree)) is None:
                 continue
-            module = self.inventory.module_at(real, tree)
+            module = self.files.module_at(real, tree)
             if module is None or module.elf.kind is Kind.OBJECT:
                 return Outcome(blocker=f"{tree.name_of(path)} {self._why_not(real, tree)}")
             if self.is_loadable(module):
@@ -89,14 +89,14 @@ class LibrarySearch:
     @cached_property
     def _shipped(self) -> dict[str, list[Module]]:
         by_name: dict[str, list[Module]] = {}
-        for module in self.inventory.modules:
+        for module in self.files.modules:
             if module.elf.kind is Kind.SHARED:
-                for name in self.inventory.file_names(module) | {module.soname or ""}:
+                for name in self.files.file_names(module) | {module.soname or ""}:
                     by_name.setdefault(name, []).append(module)
         return by_name
 
     def _why_not(self, path: Path, tree: Tree) -> str:
-        skipped = (s.reason for s in self.inventory.skipped if s.name == tree.name_of(path))
+        skipped = (s.reason for s in self.files.skipped if s.name == tree.name_of(path))
         return next(skipped, None) or describe_other_file(path)
 
     def _candidates(
@@ -137,7 +137,7 @@ class LibrarySearch:
             elif found := self.board.at(path):
                 yield found, None
         elif path.startswith("/") and isinstance(owner.library, Module):
-            yield Path(path), self.inventory.tree_of(owner.library)
+            yield Path(path), self.files.tree_of(owner.library)
         elif (
             path.startswith("/") and self.board.root and Path(path).is_relative_to(self.board.root)
         ):
@@ -146,11 +146,11 @@ class LibrarySearch:
                 yield found, None
 
     def _audited_tree(self, path: str) -> Tree | None:
-        return next((t for t in self.inventory.trees if Path(path).is_relative_to(t.root)), None)
+        return next((t for t in self.files.trees if Path(path).is_relative_to(t.root)), None)
 
     def _tree_holding(self, folder: Path) -> Tree:
-        on_disk = (tree for tree in self.inventory.trees if not tree.is_unpacked)
-        return self._audited_tree(str(folder)) or next(on_disk, self.inventory.trees[0])
+        on_disk = (tree for tree in self.files.trees if not tree.is_unpacked)
+        return self._audited_tree(str(folder)) or next(on_disk, self.files.trees[0])
 
 
 def _runpath(user: Loaded) -> Iterator[tuple[str, Loaded]]:

@@ -10,9 +10,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from orchestrator.audit.inventory import Packaging
 from orchestrator.binary.elf.records import Kind
 from orchestrator.binary.loader.board_libraries import LIBC
+from orchestrator.binary.loader.files import Packaging
 from orchestrator.binary.loader.library_search import LibrarySearch
 from orchestrator.binary.loader.modules import Module
 from orchestrator.binary.loader.process import Host, Loader, Process
@@ -36,8 +36,8 @@ def is_python_extension(module: Module) -> bool:
 class _Planner:
     def __init__(self, search: LibrarySearch) -> None:
         self.search = search
-        self.inventory = search.inventory
-        usable = [module for module in self.inventory.modules if search.is_loadable(module)]
+        self.files = search.files
+        usable = [module for module in self.files.modules if search.is_loadable(module)]
         self.programs = [module for module in usable if module.elf.kind is Kind.EXECUTABLE]
         self.libraries = [module for module in usable if module.elf.kind is Kind.SHARED]
         needed = {name.rpartition("/")[2] for module in usable for name in module.needed}
@@ -70,8 +70,8 @@ class _Planner:
                 yield loader.process(Host.PROGRAM, program)
 
     def _of_python(self) -> Iterator[Process]:
-        for tree in self.inventory.trees:
-            inside = [module for module in self.libraries if self.inventory.tree_of(module) is tree]
+        for tree in self.files.trees:
+            inside = [module for module in self.libraries if self.files.tree_of(module) is tree]
             extensions = [module for module in inside if is_python_extension(module)]
             # What else a wheel holds is opened through ctypes, or by its extension modules.
             others = [m for m in self.unneeded if m in inside and self._is_in_wheel(m)]
@@ -116,10 +116,10 @@ class _Planner:
         return [[*common, *group] for group in groups.values()] or [common]
 
     def _names(self, module: Module) -> set[str]:
-        return self.inventory.file_names(module) | {module.soname or module.path.name}
+        return self.files.file_names(module) | {module.soname or module.path.name}
 
     def _is_in_wheel(self, module: Module) -> bool:
-        return self.inventory.tree_of(module).packaging is Packaging.WHEEL
+        return self.files.tree_of(module).packaging is Packaging.WHEEL
 
     def _mentioned_by(self, module: Module) -> frozenset[str]:
         if module not in self.mentions:
