@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.audit.findings import Finding, Report, Severity
-from orchestrator.audit.model_runtimes import ModelScope
 from orchestrator.audit.rule import Rule, all_rules
 from orchestrator.audit.rules import damaged_file, not_checked
 from orchestrator.audit.subject import Subject, open_subject
@@ -14,6 +13,7 @@ from orchestrator.binary.elf.records import DamagedFileError
 from orchestrator.binary.loader.linker import LinkOutput
 from orchestrator.config.waivers import Waiver
 from orchestrator.contract.target import Target
+from orchestrator.models.runtimes import ModelScope
 
 
 def audit_paths(

@@ -16,7 +16,8 @@ from orchestrator.binary.loader.files import FileSet, Packaging, Skipped, Tree
 from orchestrator.binary.loader.modules import Module
 from orchestrator.binary.unpack import is_container, unpack
 from orchestrator.host.errors import InputError
-from orchestrator.models.collection import Listed, ModelSet, Role
+from orchestrator.models.collection import ModelSet, Role
+from orchestrator.models.facts import Listed
 
 _BINARY_NAME = re.compile(r".*\.(so(\.\d+)*|a|o)")
 _SOURCE_SUFFIXES = (".h", ".hh", ".hpp", ".cuh", ".inc", ".py", ".pyi", ".pyc", ".cmake")

@@ -1,32 +1,21 @@
 """Which runtime each model is judged against."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from orchestrator.audit.inventory import Inventory
 from orchestrator.config.catalogue import catalogue
 from orchestrator.config.recipes import recipes
 from orchestrator.config.runtime_tables import table
-from orchestrator.models.collection import Listed
 from orchestrator.models.facts import Format, Model
 from orchestrator.models.runtimes import (
     READERS,
+    ModelScope,
     Runtime,
     runtime_in,
     runtimes_beside,
     runtimes_installed,
 )
-
-
-@dataclass(frozen=True)
-class ModelScope:
-    runtimes: Sequence[Runtime] = ()
-    """They stand, whatever libraries are among the files."""
-    pinned: Callable[[Format], Sequence[Runtime]] = lambda _: ()
-    """The surrounding project's. Asked last, as the answer may take a download."""
-    listed: Listed | None = None
-    """For a build: these files are the models, and no runtime is assumed for them."""
 
 
 class RuntimeChooser:

@@ -4,6 +4,7 @@ import json
 from urllib.parse import quote
 
 from orchestrator.audit.findings import Finding, Report, Severity
+from orchestrator.audit.rule import all_rules
 from orchestrator.audit.wording import counted
 
 
@@ -39,8 +40,6 @@ def as_json(report: Report, **extra: object) -> str:
 
 
 def as_sarif(report: Report, tool_version: str) -> str:
-    from orchestrator.audit.rule import all_rules
-
     rules = [
         {
             "id": rule.name,

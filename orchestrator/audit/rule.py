@@ -5,10 +5,10 @@ import pkgutil
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 from orchestrator.audit import rules
 from orchestrator.audit.findings import Finding, Severity
-from orchestrator.audit.subject import Subject
 from orchestrator.binary.loader.modules import Provider
 from orchestrator.config.document import spelled
 from orchestrator.host.errors import InputError, suggest
@@ -22,7 +22,8 @@ class Rule:
     summary: str
     explanation: str
     """The page that `crossarm explain` prints: the failure, the evidence, the fix, the limits."""
-    check: Callable[[Subject], Iterable[Finding]]
+    check: Callable[[Any], Iterable[Finding]]
+    """Takes the `Subject`, whose module is too slow to import for all that print a report."""
 
     def finding(
         self,

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from orchestrator.audit.inventory import Inventory
 from orchestrator.audit.model_fit import Fit
-from orchestrator.audit.model_runtimes import ModelScope, RuntimeChooser
+from orchestrator.audit.model_runtimes import RuntimeChooser
 from orchestrator.binary.elf.records import Kind
 from orchestrator.binary.loader.binding import Binder, Bindings, Joint, merged
 from orchestrator.binary.loader.board_libraries import BoardLibraries
@@ -23,6 +23,7 @@ from orchestrator.binary.loader.processes import find_processes
 from orchestrator.contract.target import Target
 from orchestrator.host.cache import file_sha256
 from orchestrator.host.digest import digest
+from orchestrator.models.runtimes import ModelScope
 
 _Found = TypeVar("_Found")
 

@@ -1,4 +1,7 @@
-"""Whether a file of data is all there, where its format says how long it is."""
+"""Whether a file of data is all there, where its format says how long it is.
+
+This loads numpy, so only the audit imports it.
+"""
 
 import io
 import json
@@ -7,6 +10,8 @@ import re
 import warnings
 from pathlib import Path
 from tokenize import TokenError
+
+from numpy.lib import format as npy
 
 from orchestrator.binary.contents import file_contents, first_bytes
 from orchestrator.binary.file_formats import pointer_in
@@ -54,8 +59,6 @@ def _least_size(path: Path, head: bytes) -> int:
 
 
 def _npy(path: Path, head: bytes) -> int:
-    from numpy.lib import format as npy  # slow to import, and few builds stage an array
-
     is_first_version = head[6] == 1
     length_end = 10 if is_first_version else 12
     start = length_end + _number(head[8:length_end])

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from orchestrator.audit.findings import Severity
-from orchestrator.audit.model_runtimes import ModelScope
 from orchestrator.audit.report import finding_text
 from orchestrator.build.plan import Plan
 from orchestrator.build.stage.data import listed_models
@@ -17,7 +16,7 @@ from orchestrator.contract.target import Target
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.models.facts import Format
-from orchestrator.models.runtimes import NAMES, READERS, Runtime, runtime_in
+from orchestrator.models.runtimes import NAMES, READERS, ModelScope, Runtime, runtime_in
 from orchestrator.packages.prebuilt.inspection import Inspected, inspect
 
 _ORIGIN = FILE_NAMES[0]

@@ -13,7 +13,6 @@ import typer
 from orchestrator.audit import allocator_map
 from orchestrator.audit import report as reports
 from orchestrator.audit.engine import judge
-from orchestrator.audit.model_runtimes import ModelScope
 from orchestrator.audit.smoke.runner import smoke_test_findings
 from orchestrator.audit.subject import open_subject
 from orchestrator.audit.wording import listed
@@ -25,7 +24,7 @@ from orchestrator.config.manifest import load_waiver_file
 from orchestrator.config.targets import find_target
 from orchestrator.config.waivers import AuditSettings
 from orchestrator.host.progress import Progress
-from orchestrator.models.runtimes import parse_runtime
+from orchestrator.models.runtimes import ModelScope, parse_runtime
 
 
 class Format(StrEnum):

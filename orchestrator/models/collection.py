@@ -1,7 +1,6 @@
 """The models among the audited files, and the files that should have been models."""
 
 import os
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
@@ -13,11 +12,8 @@ from orchestrator.binary.file_formats import describe_other_file, is_pointer
 from orchestrator.binary.loader.modules import Module
 from orchestrator.host.errors import InputError
 from orchestrator.models import tvm
-from orchestrator.models.facts import Format, Model, UnreadError
+from orchestrator.models.facts import Format, Listed, Model, UnreadError
 from orchestrator.models.reading import SUFFIXES, read_model
-
-Listed = Sequence[Mapping[str, Path]]
-"""The files of each entry under a manifest's `models`, by their names in the stage."""
 
 
 class Role(Enum):

@@ -1,5 +1,6 @@
 """What is known of a model, whatever its format."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from pathlib import Path
@@ -9,6 +10,9 @@ MOST_RECORDS = 2_000_000
 MOST_NAMES = 10_000
 """Different operators, opsets or tensor types in one file."""
 LONGEST_NAME = 4096
+
+Listed = Sequence[Mapping[str, Path]]
+"""The files of each entry under a manifest's `models`, by their names in the stage."""
 
 
 class Format(StrEnum):

@@ -1,7 +1,7 @@
 """The runtimes that read models, and finding them among libraries."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,7 @@ from orchestrator.binary.elf.reader import ElfFile, read_elf
 from orchestrator.config import runtime_tables
 from orchestrator.config.document import spelled
 from orchestrator.host.errors import InputError, suggest
-from orchestrator.models.facts import Format
+from orchestrator.models.facts import Format, Listed
 
 READERS = {
     Format.ONNX: ("onnxruntime",),
@@ -50,6 +50,16 @@ class Runtime:
 
     def __str__(self) -> str:
         return f"{runtime_tables.table(self.name).title} {self.version or ''}".strip()
+
+
+@dataclass(frozen=True)
+class ModelScope:
+    runtimes: Sequence[Runtime] = ()
+    """They stand, whatever libraries are among the files."""
+    pinned: Callable[[Format], Sequence[Runtime]] = lambda _: ()
+    """The surrounding project's. Asked last, as the answer may take a download."""
+    listed: Listed | None = None
+    """For a build: these files are the models, and no runtime is assumed for them."""
 
 
 def parse_runtime(text: str) -> Runtime:

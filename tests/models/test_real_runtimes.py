@@ -8,13 +8,12 @@ import numpy as np
 import pytest
 
 from orchestrator.audit.findings import Severity
-from orchestrator.audit.model_runtimes import ModelScope
 from orchestrator.audit.report import as_text
 from orchestrator.binary.elf.reader import read_elf
 from orchestrator.config.recipes import recipes
 from orchestrator.host.errors import InputError
 from orchestrator.models.reading import read_model
-from orchestrator.models.runtimes import parse_runtime, runtime_in
+from orchestrator.models.runtimes import ModelScope, parse_runtime, runtime_in
 from tests.support import fixtures, models
 from tests.support.projects import write_files
 

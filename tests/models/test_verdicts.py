@@ -7,14 +7,13 @@ import pytest
 from typer.testing import CliRunner
 
 from orchestrator.audit.findings import Severity
-from orchestrator.audit.model_runtimes import ModelScope
 from orchestrator.audit.report import as_text
 from orchestrator.cli.app import application
 from orchestrator.config.catalogue import catalogue
 from orchestrator.config.recipes import recipes
 from orchestrator.config.runtime_tables import parse_release, table
 from orchestrator.host.errors import InputError
-from orchestrator.models.runtimes import NAMES, READERS, parse_runtime
+from orchestrator.models.runtimes import NAMES, READERS, ModelScope, parse_runtime
 from tests.support import fixtures, models
 from tests.support.models import gguf, ncnn, node, onnx, tflite
 

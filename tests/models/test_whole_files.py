@@ -12,8 +12,8 @@ import pytest
 
 from orchestrator.audit.engine import audit_paths
 from orchestrator.audit.findings import Severity
-from orchestrator.audit.model_runtimes import ModelScope
 from orchestrator.config.targets import find_target
+from orchestrator.models.runtimes import ModelScope
 from tests.models.test_in_a_build import project
 from tests.support import fixtures, models
 from tests.support.models import field

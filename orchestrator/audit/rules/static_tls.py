@@ -4,8 +4,7 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.elf.records import PT_TLS, Kind
-from orchestrator.binary.elf.relocation_types import STATIC_TLS_OFFSET
+from orchestrator.binary.elf.records import PT_TLS, R_STATIC_TLS_OFFSET, Kind
 from orchestrator.binary.loader.modules import Module
 from orchestrator.binary.loader.process import Host, Process
 from orchestrator.contract.target import Arch
@@ -62,10 +61,8 @@ def _owners(process: Process, users: Iterable[Module]) -> list[Module]:
     """The libraries whose data the users reach by a fixed offset."""
     owners: dict[Module, None] = {}
     for user in users:
-        table, symbols = user.elf.dynamic_relocations, user.elf.dynamic_symbols
-        for index in set(
-            table.symbols[table.types == STATIC_TLS_OFFSET[user.elf.machine]].tolist()
-        ):
+        symbols, tls_offset = user.elf.dynamic_symbols, R_STATIC_TLS_OFFSET[user.elf.machine]
+        for index in {index for kind, index in user.elf.relocated_symbols if kind == tls_offset}:
             is_named = index < len(symbols) and symbols[index].binding
             owner = process.provider(user, symbols[index]) if is_named else user
             if isinstance(owner, Module) and owner.elf.kind is Kind.SHARED:

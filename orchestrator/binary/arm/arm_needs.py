@@ -54,5 +54,5 @@ def unmet_needs(elf: ElfFile, board: Board) -> list[str]:
 
 
 def asks_about_cpu(elf: ElfFile) -> bool:
-    has_ifunc = (elf.dynamic_relocations.types == 160).any()  # R_ARM_IRELATIVE
+    has_ifunc = any(kind == 160 for kind, _ in elf.relocated_symbols)  # R_ARM_IRELATIVE
     return bool(has_ifunc or _ASKING.search(elf.data))

@@ -12,6 +12,7 @@ import numpy as np
 from orchestrator.binary.arm import a64
 from orchestrator.binary.elf import records
 from orchestrator.binary.elf.reader import ElfFile
+from orchestrator.binary.elf.relocations import dynamic_relocations
 
 _R_RELATIVE = 1027
 _MAX_CALL_DEPTH = 2
@@ -133,7 +134,7 @@ class Tracer:
 
     @cached_property
     def _slots(self) -> dict[int, Value]:
-        table, symbols = self._elf.dynamic_relocations, self._elf.dynamic_symbols
+        table, symbols = self._elf.fact(dynamic_relocations), self._elf.dynamic_symbols
         columns = (table.offsets, table.types, table.symbols, table.addends)
         return {
             offset: addend if kind == _R_RELATIVE else symbols[index].name

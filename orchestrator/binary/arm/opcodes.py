@@ -4,6 +4,7 @@ from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from functools import cache
 
+import capstone
 import numpy as np
 from numpy.typing import NDArray
 
@@ -31,8 +32,6 @@ def feature_of(word: int, encodings: Iterable[Encoding] = ENCODINGS) -> str | No
 
 def describe(word: int, address: int = 0) -> Instruction:
     """One instruction's feature and disassembly. The address only shows in branch targets."""
-    import capstone
-
     decoder = capstone.Cs(capstone.CS_ARCH_ARM64, capstone.CS_MODE_ARM)
     text = f".inst {word:#010x}"
     for _, _, mnemonic, operands in decoder.disasm_lite(word.to_bytes(4, "little"), address):

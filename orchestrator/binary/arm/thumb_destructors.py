@@ -7,6 +7,7 @@ an object, a function, and the module's handle.
 from orchestrator.binary.arm.call_trace import Value
 from orchestrator.binary.elf import records
 from orchestrator.binary.elf.reader import ElfFile
+from orchestrator.binary.elf.relocations import dynamic_relocations
 
 _R_GLOB_DAT = 21
 _MAX_INSTRUCTIONS, _MAX_CALL_DEPTH = 2000, 1
@@ -31,7 +32,7 @@ class _Reader:
         self.objects: set[Value] = set()
         self._elf = elf
         self._seen: set[int] = set()
-        table, symbols = elf.dynamic_relocations, elf.dynamic_symbols
+        table, symbols = elf.fact(dynamic_relocations), elf.dynamic_symbols
         columns = (table.offsets.tolist(), table.types.tolist(), table.symbols.tolist())
         self._slots = {
             offset: symbols[index].name

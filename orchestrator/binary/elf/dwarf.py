@@ -14,6 +14,7 @@ import numpy as np
 from orchestrator.binary.elf import leb128, records
 from orchestrator.binary.elf.reader import ElfFile
 from orchestrator.binary.elf.records import Kind, Section
+from orchestrator.binary.elf.relocations import section_relocations
 from orchestrator.host.compression import zstd
 
 _AT_SIBLING, _AT_STR_OFFSETS_BASE = 0x01, 0x72
@@ -251,7 +252,7 @@ def _contents(elf: ElfFile, name: str) -> bytes:
 
 def _relocated(elf: ElfFile, section: Section, data: memoryview) -> bytes:
     """Offsets into other debug sections. 32-bit Arm keeps them in place, and needs nothing."""
-    table = elf.section_relocations(section)
+    table = section_relocations(elf, section)
     wanted = table.types == _ABSOLUTE_32.get(elf.machine, -1)
     wanted &= (table.offsets < max(len(data) - 3, 0)) & (table.symbols < len(elf.symbols))
     bases = np.array([symbol.value & 0xFFFFFFFF for symbol in elf.symbols], np.int64)

@@ -9,6 +9,7 @@ import numpy as np
 from orchestrator.binary.elf import records
 from orchestrator.binary.elf.reader import ElfFile
 from orchestrator.binary.elf.records import EM_AARCH64, EM_ARM, EM_X86_64, Symbol
+from orchestrator.binary.elf.relocations import section_relocations
 
 
 class Tie(Enum):
@@ -54,7 +55,7 @@ def tied_references(elf: ElfFile, is_preemptible: Callable[[Symbol], bool]) -> I
     for section in elf.sections:
         if not section.flags & records.SHF_ALLOC or not elf.has_relocations(section):
             continue
-        table = elf.section_relocations(section)
+        table = section_relocations(elf, section)
         types, indexes = table.types.tolist(), table.symbols
         present = set(types)
         for tie, numbers in _TIES.get(elf.machine, {}).items():

@@ -2,10 +2,13 @@
 
 What the loader uses is found as the loader finds it, through the segments, so a file that has
 lost its section headers reads the same. pyelftools, which the tests compare with, is too slow here.
+Every build imports this module, so what needs numpy is in relocations.py.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
+from typing import Any, TypeVar
 
 from orchestrator.binary.contents import file_contents, first_bytes
 from orchestrator.binary.elf import records, tables
@@ -13,7 +16,8 @@ from orchestrator.binary.elf.records import (
     DamagedFileError,
     Kind,
     Note,
-    Relocations,
+    RelocatedSymbol,
+    RelocationTable,
     Section,
     Segment,
     Symbol,
@@ -23,6 +27,8 @@ from orchestrator.contract.target import Arch
 from orchestrator.host.errors import InputError
 
 MAGIC = b"\x7fELF"
+
+_Fact = TypeVar("_Fact")
 
 _ET_REL, _ET_EXEC, _ET_DYN = 1, 2, 3
 _ARCHITECTURES = {
@@ -78,9 +84,17 @@ class ElfFile:
         header: tuple[int, ...] = self._reader.unpack(layout, 16, "its header does")
         self._type, self.machine, _, self.entry, self._segments_at, self._sections_at = header[:6]
         self.flags, _, _, self._segment_count, _, self._section_count, self._names_in = header[6:]
+        self._facts: dict[object, Any] = {}
 
     def __repr__(self) -> str:
         return f"ElfFile({self.name!r})"
+
+    def fact(self, read: Callable[["ElfFile"], _Fact]) -> _Fact:
+        """What another module's function reads from this file, worked out once."""
+        if read not in self._facts:
+            self._facts[read] = read(self)
+        found: _Fact = self._facts[read]
+        return found
 
     @property
     def arch(self) -> Arch | None:
@@ -228,8 +242,8 @@ class ElfFile:
             return ()
         count, indexes = self._dynamic_symbol_count(), None
         if records.DT_VERSYM in self.dynamic:
-            indexes = self._reader.array(
-                "u2", self._table(records.DT_VERSYM), count, "its versions"
+            indexes = self._reader.numbers(
+                "H", self._table(records.DT_VERSYM), count, "its versions"
             )
         needs = {index: need.version for index, need in self._needs_by_index.items()}
         return tables.read_symbols(
@@ -254,7 +268,7 @@ class ElfFile:
             raise self._reader.damaged("its symbols have no names")
         count, extended = table.size // self._reader.symbol_size, None
         if indexes := self._section_of_type(records.SHT_SYMTAB_SHNDX):
-            extended = self._reader.array("u4", indexes.offset, count, "its symbols")
+            extended = self._reader.numbers("I", indexes.offset, count, "its symbols")
         strings = self.section_data(self.sections[table.link])
         return tables.read_symbols(
             self._reader, table.offset, count, strings, extended_sections=extended
@@ -271,7 +285,7 @@ class ElfFile:
         return tuple([s for s in self._linking_symbols if s.section and s.binding])
 
     @cached_property
-    def dynamic_relocations(self) -> Relocations:
+    def dynamic_relocation_tables(self) -> tuple[RelocationTable, ...]:
         """Without packed relative ones (DT_RELR), whose values are already in place."""
         plt_has_addends = self.dynamic_value(records.DT_PLTREL) == records.DT_RELA
         listed = (
@@ -284,13 +298,18 @@ class ElfFile:
             for tag, size_tag, has_addends in listed
             if self.dynamic_value(size_tag)
         ]
-        return tables.read_relocations(self._reader, present)
+        return tuple(tables.read_relocation_table(self._reader, *each) for each in present)
 
-    def section_relocations(self, section: Section) -> Relocations:
+    @cached_property
+    def relocated_symbols(self) -> tuple[RelocatedSymbol, ...]:
+        """What the dynamic relocations refer to and how, without repeats."""
+        return tables.read_relocated_symbols(self._reader, self.dynamic_relocation_tables)
+
+    def relocation_tables(self, section: Section) -> tuple[RelocationTable, ...]:
         """The relocations that a link applies to one section of an object."""
         found = self._relocation_sections.get(section.number, [])
         listed = [(table.offset, table.size, table.type == records.SHT_RELA) for table in found]
-        return tables.read_relocations(self._reader, listed)
+        return tuple(tables.read_relocation_table(self._reader, *each) for each in listed)
 
     def has_relocations(self, section: Section) -> bool:
         return section.number in self._relocation_sections
@@ -345,7 +364,7 @@ class ElfFile:
             return section.size // self._reader.symbol_size
         if records.DT_HASH in self.dynamic:
             return int(self._reader.unpack("II", self._table(records.DT_HASH), "its hash table")[1])
-        referenced = int(self.dynamic_relocations.symbols.max(initial=0)) + 1
+        referenced = max((index for _, index in self.relocated_symbols), default=0) + 1
         if records.DT_GNU_HASH not in self.dynamic:
             return referenced
         hashed = tables.count_gnu_hashed_symbols(self._reader, self._table(records.DT_GNU_HASH))

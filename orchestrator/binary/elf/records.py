@@ -1,16 +1,10 @@
 """The records of an ELF file, and the constants that give them meaning."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from orchestrator.host.errors import InputError
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
 
 EM_ARM, EM_X86_64, EM_AARCH64 = 40, 62, 183
 
@@ -38,6 +32,11 @@ DT_GNU_HASH, DT_VERSYM, DT_FLAGS_1 = 0x6FFFFEF5, 0x6FFFFFF0, 0x6FFFFFFB
 DT_VERDEF, DT_VERNEED = 0x6FFFFFFC, 0x6FFFFFFE
 DF_SYMBOLIC, DF_TEXTREL = 2, 4
 DF_1_NODEFLIB, DF_1_PIE = 0x800, 0x8000000
+
+# Each processor numbers its relocations in its own way.
+R_COPY = {EM_AARCH64: 1024, EM_ARM: 20, EM_X86_64: 5}
+R_STATIC_TLS_OFFSET = {EM_AARCH64: 1030, EM_ARM: 19, EM_X86_64: 18}
+"""An offset from the thread pointer, which exists only for the block set aside at start-up."""
 
 
 class DamagedFileError(InputError):
@@ -119,15 +118,12 @@ class Note:
     data: bytes
 
 
-@dataclass(frozen=True, eq=False)
-class Relocations:
-    """Parallel arrays. Where the format keeps addends in place (REL), they are zero here."""
+class RelocationTable(NamedTuple):
+    """Not decoded: relocations.py does that."""
 
-    offsets: NDArray[np.uint64]
-    types: NDArray[np.int64]
-    symbols: NDArray[np.int64]
-    """Indexes into `dynamic_symbols` for dynamic relocations, else into `symbols`."""
-    addends: NDArray[np.int64]
+    data: memoryview
+    has_addends: bool
 
-    def __len__(self) -> int:
-        return len(self.offsets)
+
+RelocatedSymbol = tuple[int, int]
+"""A type of relocation, and an index into `dynamic_symbols`: zero where it names no symbol."""

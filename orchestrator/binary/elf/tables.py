@@ -1,22 +1,20 @@
-"""Decoding the tables inside an ELF file. Every read is checked against the file's end.
-
-numpy is imported where it is used: a build reads only sonames and notes before it compiles.
-"""
-
-from __future__ import annotations
+"""Decoding the tables inside an ELF file. Every read is checked against the file's end."""
 
 import struct
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from operator import itemgetter
+from typing import Any
 
-from orchestrator.binary.elf.records import DamagedFileError, Note, Relocations, Symbol, VersionNeed
+from orchestrator.binary.elf.records import (
+    DamagedFileError,
+    Note,
+    RelocatedSymbol,
+    RelocationTable,
+    Symbol,
+    VersionNeed,
+)
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-_SYMBOL_32 = "name:u4 value:u4 size:u4 info:u1 other:u1 section:u2"
-_SYMBOL_64 = "name:u4 info:u1 other:u1 section:u2 value:u8 size:u8"
 _FIRST_RESERVED_SECTION, _EXTENDED_SECTION = 0xFF00, 0xFFFF
 _HIDDEN_VERSION = 0x8000
 _MAX_VERSIONS = 0x8000
@@ -29,7 +27,7 @@ class Reader:
     name: str
     data: memoryview
     order: str
-    """`<` or `>`, as struct and numpy spell byte orders."""
+    """`<` or `>`, as struct spells byte orders."""
     is_64bit: bool
 
     def damaged(self, problem: str) -> DamagedFileError:
@@ -48,13 +46,9 @@ class Reader:
         layout = self.order + layout
         return struct.iter_unpack(layout, self.span(offset, count * struct.calcsize(layout), what))
 
-    def array(self, item: str, offset: int, count: int, what: str) -> NDArray[Any]:
-        """`item` is one numpy type, or fields such as `name:u4 value:u8`."""
-        import numpy as np
-
-        fields = [field.split(":") for field in item.split()] if ":" in item else None
-        dtype = np.dtype([(n, self.order + t) for n, t in fields] if fields else self.order + item)
-        return np.frombuffer(self.span(offset, count * dtype.itemsize, what), dtype)
+    def numbers(self, code: str, offset: int, count: int, what: str) -> tuple[int, ...]:
+        data = self.span(offset, count * struct.calcsize(self.order + code), what)
+        return struct.unpack(f"{self.order}{count}{code}", data)
 
     def names(self, table: memoryview, starts: Iterable[int]) -> list[str]:
         raw, found = bytes(table), []
@@ -86,56 +80,57 @@ def read_symbols(
     count: int,
     strings: memoryview,
     *,
-    version_indexes: NDArray[Any] | None = None,
+    version_indexes: Sequence[int] | None = None,
     version_names: Mapping[int, str] | None = None,
-    extended_sections: NDArray[Any] | None = None,
+    extended_sections: Sequence[int] | None = None,
 ) -> tuple[Symbol, ...]:
-    table = reader.array(
-        _SYMBOL_64 if reader.is_64bit else _SYMBOL_32, offset, count, "its symbols"
+    """Column by column, which is quicker than symbol by symbol."""
+    rows = list(
+        reader.rows("IBBHQQ" if reader.is_64bit else "IIIBBH", offset, count, "its symbols")
     )
-    sections = table["section"].astype("i8")
-    is_extended = sections == _EXTENDED_SECTION
-    sections[sections >= _FIRST_RESERVED_SECTION] -= 1 << 16
+    order = (0, 4, 5, 1, 2, 3) if reader.is_64bit else range(6)
+    names, values, sizes, infos, others, indexes = (list(map(itemgetter(at), rows)) for at in order)
+    sections = [i if i < _FIRST_RESERVED_SECTION else i - (1 << 16) for i in indexes]
     if extended_sections is not None:
-        sections[is_extended] = extended_sections[is_extended]
+        sections = [
+            extended if index == _EXTENDED_SECTION else section
+            for index, section, extended in zip(indexes, sections, extended_sections, strict=True)
+        ]
     versions, defaults = [""] * count, [True] * count
     if version_indexes is not None and version_names:
-        versions = [version_names.get(i, "") for i in (version_indexes % _HIDDEN_VERSION).tolist()]
-        defaults = (version_indexes < _HIDDEN_VERSION).tolist()
+        versions = [version_names.get(index % _HIDDEN_VERSION, "") for index in version_indexes]
+        defaults = [index < _HIDDEN_VERSION for index in version_indexes]
     columns = (
-        reader.names(strings, table["name"].tolist()),
-        table["value"].tolist(),
-        table["size"].tolist(),
-        (table["info"] & 15).tolist(),
-        (table["info"] >> 4).tolist(),
-        (table["other"] & 3).tolist(),
-        sections.tolist(),
+        reader.names(strings, names),
+        values,
+        sizes,
+        [info & 15 for info in infos],
+        [info >> 4 for info in infos],
+        [other & 3 for other in others],
+        sections,
         versions,
         defaults,
     )
     return tuple([tuple.__new__(Symbol, row) for row in zip(*columns, strict=True)])
 
 
-def read_relocations(reader: Reader, tables: Sequence[tuple[int, int, bool]]) -> Relocations:
-    """Join tables, each given as its offset, its size and whether it has addends."""
-    import numpy as np
+def read_relocation_table(
+    reader: Reader, offset: int, size: int, has_addends: bool
+) -> RelocationTable:
+    entry_size = (8 if reader.is_64bit else 4) * (2 + has_addends)
+    data = reader.span(offset, size - size % entry_size, "its relocations")
+    return RelocationTable(data, has_addends)
 
-    word, shift = (8, 32) if reader.is_64bit else (4, 8)
-    offsets, infos = [np.zeros(0, np.uint64)], [np.zeros(0, np.uint64)]
-    addends = [np.zeros(0, np.int64)]
-    for offset, size, has_addends in tables:
-        item = f"offset:u{word} info:u{word}" + f" addend:i{word}" * has_addends
-        table = reader.array(item, offset, size // (word * (2 + has_addends)), "its relocations")
-        offsets.append(table["offset"])
-        infos.append(table["info"])
-        addends.append(table["addend"] if has_addends else np.zeros(len(table), np.int64))
-    info = np.concatenate(infos)
-    return Relocations(
-        offsets=np.concatenate(offsets),
-        types=(info & np.uint64((1 << shift) - 1)).astype(np.int64),
-        symbols=(info >> np.uint64(shift)).astype(np.int64),
-        addends=np.concatenate(addends),
-    )
+
+def read_relocated_symbols(
+    reader: Reader, tables: Iterable[RelocationTable]
+) -> tuple[RelocatedSymbol, ...]:
+    word, code, shift = (8, "Q", 32) if reader.is_64bit else (4, "I", 8)
+    infos: dict[tuple[int], None] = {}
+    for table in tables:
+        only_info = f"{reader.order}{word}x{code}{word * table.has_addends}x"
+        infos |= dict.fromkeys(struct.iter_unpack(only_info, table.data))
+    return tuple([(info & (1 << shift) - 1, info >> shift) for (info,) in infos])
 
 
 def read_version_needs(reader: Reader, offset: int, strings: memoryview) -> dict[int, VersionNeed]:
@@ -174,7 +169,7 @@ def read_version_definitions(reader: Reader, offset: int, strings: memoryview) -
 def count_gnu_hashed_symbols(reader: Reader, offset: int) -> int:
     bucket_count, first, bloom_words, _ = reader.unpack("IIII", offset, "its hash table")
     offset += 16 + bloom_words * (8 if reader.is_64bit else 4)
-    last = int(reader.array("u4", offset, bucket_count, "its hash table").max(initial=0))
+    last = max(reader.numbers("I", offset, bucket_count, "its hash table"), default=0)
     if last < first:
         return int(first)
     chains = offset + 4 * (bucket_count - first)

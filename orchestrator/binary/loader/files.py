@@ -182,6 +182,6 @@ def _checked(elf: ElfFile) -> ElfFile:
         raise DamagedFileError(elf.name, "it has no segment to load")
     if elf.arch or elf.kind is Kind.OBJECT:
         _ = elf.interpreter, elf.rpath, elf.runpath, elf.version_needs, elf.version_definitions
-        _ = elf.exports, elf.dynamic_relocations, elf.notes
+        _ = elf.exports, elf.dynamic_relocation_tables, elf.notes
     _ = elf.soname, elf.needed
     return elf

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from orchestrator.binary.cxx.abi import AbiEvidence, string_abis
 from orchestrator.binary.elf.reader import ElfFile
-from orchestrator.binary.elf.records import STT_FUNC, STV_DEFAULT, Kind, Symbol
-from orchestrator.binary.elf.relocation_types import COPY
+from orchestrator.binary.elf.records import R_COPY, STT_FUNC, STV_DEFAULT, Kind, Symbol
 
 Definitions = Mapping[str, Sequence[Symbol]]
 """By name. A library can define several versions of one."""
@@ -49,10 +48,10 @@ class Module:
         """What it takes from other modules, with the data that a program copies from them."""
         if self.elf.kind is Kind.OBJECT:
             return {symbol.name: symbol for symbol in self.elf.imports}
-        relocations = self.elf.dynamic_relocations
-        copied = relocations.symbols[relocations.types == COPY.get(self.elf.machine, -1)]
+        copy = R_COPY.get(self.elf.machine)
+        copied = (index for kind, index in self.elf.relocated_symbols if kind == copy)
         undefined = (symbol for symbol in self._relocated if not symbol.is_defined)
-        return {symbol.name: symbol for symbol in (*undefined, *self._symbols_at(copied.tolist()))}
+        return {symbol.name: symbol for symbol in (*undefined, *self._symbols_at(copied))}
 
     @cached_property
     def preemptible(self) -> Mapping[str, Symbol]:
@@ -77,8 +76,7 @@ class Module:
     @cached_property
     def _relocated(self) -> list[Symbol]:
         """The loader looks a symbol up only when a relocation names it."""
-        indexes = self.elf.dynamic_relocations.symbols
-        return self._symbols_at(sorted(set(indexes[indexes > 0].tolist())))
+        return self._symbols_at(sorted({index for _, index in self.elf.relocated_symbols if index}))
 
     def _symbols_at(self, indexes: Iterable[int]) -> list[Symbol]:
         table = self.elf.dynamic_symbols

@@ -13,8 +13,7 @@ from orchestrator.config.manifest import Manifest
 from orchestrator.host import private_files, tree
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
-from orchestrator.models.collection import Listed
-from orchestrator.models.facts import UnreadError
+from orchestrator.models.facts import Listed, UnreadError
 from orchestrator.models.reading import read_model
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from orchestrator.binary.arm.opcodes import Indices, Words, find_words
 from orchestrator.binary.elf import records
-from orchestrator.binary.elf.records import Relocations, Symbol
+from orchestrator.binary.elf.records import Symbol
+from orchestrator.binary.elf.relocations import Relocations
 
 R_ABS64, R_COPY, R_GLOB_DAT, R_JUMP_SLOT, R_RELATIVE = 257, 1024, 1025, 1026, 1027
 R_TLS_TPREL, R_TLSDESC, R_IRELATIVE = 1030, 1031, 1032

@@ -10,7 +10,8 @@ from orchestrator.binary.arm.flow.runtime import is_modelled
 from orchestrator.binary.arm.opcodes import Indices
 from orchestrator.binary.elf import records
 from orchestrator.binary.elf.reader import ElfFile
-from orchestrator.binary.elf.records import DamagedFileError, Kind, Relocations
+from orchestrator.binary.elf.records import DamagedFileError, Kind
+from orchestrator.binary.elf.relocations import Relocations, dynamic_relocations
 
 _DT_RELR = 36
 # Version 1, with the only encodings that linkers write: 32 bits, relative to the table.
@@ -39,7 +40,7 @@ def code_of(elf: ElfFile) -> tuple[Code, ...]:
 def linked_image(elf: ElfFile) -> Image:
     code = code_of(elf)
     starts, ends = function_bounds(elf)
-    table = elf.dynamic_relocations if elf.dynamic else _ifunc_relocations(elf)
+    table = elf.fact(dynamic_relocations) if elf.dynamic else _ifunc_relocations(elf)
     order = np.argsort(table.offsets, kind="stable")
     is_program = elf.kind is Kind.EXECUTABLE
     named = elf.symbols if elf.is_static_program else ()

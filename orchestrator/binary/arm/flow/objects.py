@@ -10,7 +10,8 @@ from orchestrator.binary.arm.flow import image as images
 from orchestrator.binary.arm.flow.image import Code, Image, Region
 from orchestrator.binary.arm.opcodes import find_features
 from orchestrator.binary.elf import records
-from orchestrator.binary.elf.records import DamagedFileError, Relocations, Section, Symbol
+from orchestrator.binary.elf.records import DamagedFileError, Section, Symbol
+from orchestrator.binary.elf.relocations import Relocations, section_relocations
 from orchestrator.binary.loader.modules import Module
 
 MOST_RELOCATIONS = 400_000
@@ -147,7 +148,7 @@ class _Link:
 
     def _relocate(self, piece: Piece) -> None:
         elf = piece.module.elf
-        table = elf.section_relocations(piece.section)
+        table = section_relocations(elf, piece.section)
         columns = (table.offsets, table.types, table.symbols, table.addends)
         for offset, kind, number, addend in zip(*(c.tolist() for c in columns), strict=True):
             size = 8 if kind in (_ABS64, _PREL64) else 4
