@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from orchestrator.audit.inventory import Inventory
 from orchestrator.audit.model_fit import Fit
@@ -60,7 +60,15 @@ class Subject:
         self._binder = Binder()
         self._bindings: dict[Process, Bindings] = {}
         self._digests: dict[Path, str] = {}
+        self._facts: dict[object, Any] = {}
         self.clearances: Clearances | None = None
+
+    def fact(self, work_out: Callable[["Subject"], _Found]) -> _Found:
+        """What several rules ask of the subject, worked out once."""
+        if work_out not in self._facts:
+            self._facts[work_out] = work_out(self)
+        found: _Found = self._facts[work_out]
+        return found
 
     def unless_cleared(
         self, rule: str, process: Process, search: Callable[[Process], Iterable[_Found]]

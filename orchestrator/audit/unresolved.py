@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 from orchestrator.audit.findings import Severity
 from orchestrator.audit.subject import Subject
@@ -48,15 +47,10 @@ class Unresolved:
     """The module and the definition that were probably meant."""
 
 
-_FOUND: WeakKeyDictionary[Subject, list[Unresolved]] = WeakKeyDictionary()
-
-
 def unresolved(subject: Subject, cause: Cause) -> list[list[Unresolved]]:
     """Those with one cause, in a group for each file and severity, the gravest first."""
-    if subject not in _FOUND:
-        _FOUND[subject] = _Sorter(subject).all()
     groups: dict[tuple[Path, Severity | None], list[Unresolved]] = defaultdict(list)
-    for item in _FOUND[subject]:
+    for item in subject.fact(_all_unresolved):
         if item.cause is cause:
             groups[item.user.path, item.severity].append(item)
     return list(groups.values())
@@ -66,6 +60,10 @@ def option_for(name: str) -> str | None:
     return next(
         (option for names, option in OPTIONAL_RUNTIMES.items() if names.fullmatch(name)), None
     )
+
+
+def _all_unresolved(subject: Subject) -> list[Unresolved]:
+    return _Sorter(subject).all()
 
 
 class _Sorter:

@@ -1,5 +1,4 @@
 from collections.abc import Collection, Iterator
-from weakref import WeakKeyDictionary
 
 from orchestrator.audit import wording
 from orchestrator.audit.disagreements import Disagreement, disagreements
@@ -44,7 +43,6 @@ classes, which can cross without a symbol. oneTBB's interface is known to suit b
 """
 _OLD, _NEW = StringAbi.OLD, StringAbi.NEW
 _INLINED = AbiEvidence(_NEW, "holds", "inlined code of std::__cxx11::basic_string")
-_inlines: WeakKeyDictionary[Module, bool] = WeakKeyDictionary()
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -74,9 +72,7 @@ def _evidence(module: Module) -> tuple[AbiEvidence, ...]:
     """With a search of the code, which is worth its time only opposite the old layout."""
     if module.string_abis:
         return module.string_abis
-    if module not in _inlines:
-        _inlines[module] = inlines_new_string(module.elf)
-    return (_INLINED,) if _inlines[module] else ()
+    return (_INLINED,) if module.elf.fact(inlines_new_string) else ()
 
 
 def _differ(first: Module, second: Module) -> bool:
