@@ -6,10 +6,10 @@ from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
 
+from orchestrator.audit.engine import apply_waivers, with_known_rules
 from orchestrator.audit.findings import Severity
 from orchestrator.audit.rule import all_rules
 from orchestrator.audit.subject import Subject, open_subject
-from orchestrator.audit.waiving import apply_waivers, with_known_rules
 from orchestrator.binary.cxx.abi import StringAbi, debug_container_symbol, string_abi
 from orchestrator.binary.elf.archive import is_archive
 from orchestrator.binary.elf.reader import is_elf

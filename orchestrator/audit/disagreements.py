@@ -9,7 +9,7 @@ from orchestrator.audit.findings import Severity
 from orchestrator.audit.subject import Subject
 from orchestrator.binary.arm.plain_calls import passes_no_objects
 from orchestrator.binary.cxx.abi import is_cxx_runtime
-from orchestrator.binary.cxx.demangle import demangle
+from orchestrator.binary.cxx.mangling import demangle
 from orchestrator.binary.loader.modules import Module
 
 

@@ -1,18 +1,19 @@
-"""Running every rule over a subject."""
+"""Running every rule over a subject, and setting aside the findings that waivers cover."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from orchestrator.audit.findings import Finding, Report, Severity
-from orchestrator.audit.rule import Rule, all_rules
-from orchestrator.audit.rules import damaged_file, not_checked
+from orchestrator.audit.findings import Finding, Report, Severity, Waived
+from orchestrator.audit.rule import Rule, all_rules, find_rule
+from orchestrator.audit.rules import damaged_file, not_checked, unused_waiver
 from orchestrator.audit.subject import Subject, open_subject
-from orchestrator.audit.waiving import apply_waivers, with_known_rules
 from orchestrator.binary.elf.records import DamagedFileError
 from orchestrator.binary.loader.linker import LinkOutput
 from orchestrator.config.waivers import Waiver
 from orchestrator.contract.target import Target
+from orchestrator.host.errors import InputError
 from orchestrator.models.runtimes import ModelScope
 
 
@@ -74,3 +75,41 @@ def _distinct(findings: Iterable[Finding]) -> list[Finding]:
     for finding in sorted(findings, key=lambda finding: finding.severity.rank):
         gravest.setdefault((finding.rule, finding.message), finding)
     return list(gravest.values())
+
+
+def with_known_rules(waivers: Sequence[Waiver]) -> tuple[Waiver, ...]:
+    """The waivers with their rules' proper spelling; an unknown rule is an input error."""
+    return tuple(replace(waiver, rule=_rule_name(waiver)) for waiver in waivers)
+
+
+def apply_waivers(
+    findings: Iterable[Finding], waivers: Sequence[Waiver]
+) -> tuple[tuple[Finding, ...], tuple[Waived, ...]]:
+    """What stands, with a note for each waiver that matched nothing; and what was waived."""
+    kept, waived, used = [], [], set()
+    for finding in findings:
+        if matching := [waiver for waiver in waivers if _covers(waiver, finding)]:
+            waived.append(Waived(finding, matching[0].reason))
+            used.update(matching)
+        else:
+            kept.append(finding)
+    notes = (unused_waiver.note(waiver) for waiver in waivers if waiver not in used)
+    return (*kept, *notes), tuple(waived)
+
+
+def _rule_name(waiver: Waiver) -> str:
+    try:
+        return find_rule(waiver.rule).name
+    except InputError as error:
+        raise (waiver.place.error(error.message, error.hint) if waiver.place else error) from None
+
+
+def _covers(waiver: Waiver, finding: Finding) -> bool:
+    """One side is enough, and an archive's name covers its members."""
+    archives = (file.rpartition("(")[0] for file in finding.files if file.endswith(")"))
+    names = [*finding.files, *archives] or [""]
+    if "/" not in waiver.file:
+        names += [name.rpartition("/")[2] for name in names]
+    return waiver.rule == finding.rule and any(
+        name == waiver.file or fnmatchcase(name, waiver.file.removeprefix("./")) for name in names
+    )

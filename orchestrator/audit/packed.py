@@ -13,8 +13,7 @@ from typing import IO
 from orchestrator.binary.contents import HEAD
 from orchestrator.binary.elf.records import DamagedFileError
 from orchestrator.binary.file_formats import pointer_in
-from orchestrator.binary.unpack import DAMAGE, LIMITS, unpacker_for
-from orchestrator.binary.unpack_tree import Limits, RefusedError, Sink
+from orchestrator.binary.unpack import DAMAGE, LIMITS, Limits, RefusedError, Sink, unpacker_for
 from orchestrator.host import compression
 from orchestrator.models.reading import looks_like_model
 

@@ -10,16 +10,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from orchestrator.audit.inventory import Inventory
-from orchestrator.audit.model_fit import Fit
-from orchestrator.audit.model_runtimes import RuntimeChooser
+from orchestrator.audit.model_runtimes import Fit, RuntimeChooser
 from orchestrator.binary.elf.records import Kind
 from orchestrator.binary.loader.binding import Binder, Bindings, Joint, merged
 from orchestrator.binary.loader.board_libraries import BoardLibraries
 from orchestrator.binary.loader.library_search import LibrarySearch
 from orchestrator.binary.loader.linker import LinkOutput, find_links
 from orchestrator.binary.loader.modules import Module
-from orchestrator.binary.loader.process import Process
-from orchestrator.binary.loader.processes import find_processes
+from orchestrator.binary.loader.process import Process, find_processes
 from orchestrator.contract.target import Target
 from orchestrator.host.cache import file_sha256
 from orchestrator.host.digest import digest

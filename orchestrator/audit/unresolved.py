@@ -10,8 +10,7 @@ from pathlib import Path
 
 from orchestrator.audit.findings import Severity
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.cxx.demangle import without_abi
-from orchestrator.binary.cxx.mangling import is_interface_name, leading_identifiers
+from orchestrator.binary.cxx.mangling import is_interface_name, leading_identifiers, without_abi
 from orchestrator.binary.elf.c_library import foreign_c_library
 from orchestrator.binary.elf.records import STV_DEFAULT, Symbol
 from orchestrator.binary.loader.linker import Link, is_opaque

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from orchestrator.binary.cxx.demangle import demangle
+from orchestrator.binary.cxx.mangling import demangle
 from orchestrator.binary.loader.modules import Provider
 from orchestrator.contract.target import Arch, Libc, Target
 from orchestrator.host.text import aligned

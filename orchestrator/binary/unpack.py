@@ -1,20 +1,30 @@
-"""Unpack wheels, zips, tarballs and debs, recognised by content, into a folder they can't leave."""
+"""Unpack wheels, zips, tarballs and debs, recognised by content, into a folder they can't leave.
+
+tarfile's filters cover neither zips nor sizes, and are missing from the first releases of
+Python 3.11.
+"""
 
 import io
 import os
+import shutil
 import stat
 import tarfile
 import zipfile
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
-from orchestrator.binary.unpack_tree import Limits, RefusedError, Sink, Tree
 from orchestrator.host import compression
 from orchestrator.host.errors import InputError
 
-LIMITS = Limits(size=16 << 30, entries=500_000)
+Parts = tuple[str, ...]
+
+_MOST_HOPS = 40  # the kernel's own limit on a chain of symlinks
+_DEEPEST = 200
+_SNIFFED_BYTES = 512
+_UNTRUSTED = "get it again from a source that you trust, or repack it without that entry"
 
 _ZIP_MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
 _AR_MAGIC = b"!<arch>\n"
@@ -25,6 +35,187 @@ DAMAGE = (
     *compression.DAMAGE,
     *(OverflowError, RuntimeError, ValueError, tarfile.TarError, zipfile.BadZipFile),
 )
+
+
+class RefusedError(InputError):
+    """Why a container is not unpacked. The caller adds which container."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    size: int
+    entries: int
+
+
+LIMITS = Limits(size=16 << 30, entries=500_000)
+
+
+class Sink(ABC):
+    """What a container's entries are given to."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._size = 0
+        self._entries = 0
+
+    def require_room(self, size: int, entries: int) -> None:
+        hint = "unpack the part that you need yourself, and name that folder"
+        if self._size + size > self._limits.size:
+            raise RefusedError(f"it unpacks past the limit of {self._limits.size:,} bytes", hint)
+        if self._entries + entries > self._limits.entries:
+            raise RefusedError(
+                f"it holds more than the limit of {self._limits.entries:,} entries", hint
+            )
+
+    def spend(self, size: int, entries: int = 1) -> None:
+        self.require_room(size, entries)
+        self._size += max(size, 0)
+        self._entries += entries
+
+    @abstractmethod
+    def add_file(self, name: str, content: IO[bytes], size: int, mode: int) -> None: ...
+
+    def add_folder(self, name: str) -> None:
+        self.spend(0)
+
+    def add_symlink(self, name: str, target: str, *, reroot: bool) -> None:
+        self.spend(0)
+
+    def add_hard_link(self, name: str, target: str) -> None:
+        self.spend(0)
+
+    def add_special(self, name: str) -> None:
+        self.spend(0)
+
+
+class Destination(Sink):
+    """The folder to unpack into. It keeps every entry inside.
+
+    Symlinks are followed in memory and made last, so no write can ever pass through one.
+    """
+
+    def __init__(self, root: Path, limits: Limits, omitted: tuple[str, ...] = ()) -> None:
+        super().__init__(limits)
+        root.mkdir(parents=True, exist_ok=True)
+        self._root = root
+        self._omitted = omitted
+        self._symlinks: dict[Parts, str] = {}
+        # What has been made, so that a wheel of 10,000 headers costs no look-ups on disk.
+        self._folders: set[Parts] = {()}
+        self._files: set[Parts] = set()
+        self._unwritten: set[Parts] = set()
+
+    def add_folder(self, name: str) -> None:
+        self.spend(0)
+        self._make_folder(self._locate(name))
+
+    def add_file(self, name: str, content: IO[bytes], size: int, mode: int) -> None:
+        self.spend(size)
+        parts, head = self._vacate(name), content.read(_SNIFFED_BYTES)
+        if name.endswith(self._omitted) and _is_source(head):
+            self._unwritten.add(parts)
+            return
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+        descriptor = os.open(self._path(parts), flags, 0o755 if mode & 0o111 else 0o644)
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(head)
+            shutil.copyfileobj(content, file, 1 << 18)
+        self._files.add(parts)
+
+    def add_symlink(self, name: str, target: str, *, reroot: bool) -> None:
+        self.spend(0)
+        parts = self._vacate(name)
+        if target.startswith("/"):
+            if not reroot:
+                raise _escape(name)
+            target = "../" * (len(parts) - 1) + target.lstrip("/") or "."
+        self._symlinks[parts] = target
+
+    def add_hard_link(self, name: str, target: str) -> None:
+        self.spend(0)
+        if (original := self._locate(target)) in self._unwritten:
+            self._unwritten.add(self._vacate(name))
+            return
+        if original not in self._files:
+            raise RefusedError(f"{name!r} is a hard link to {target!r}, which it lacks", _UNTRUSTED)
+        if original != self._locate(name):
+            parts = self._vacate(name)
+            os.link(self._path(original), self._path(parts))
+            self._files.add(parts)
+
+    def add_special(self, name: str) -> None:
+        raise RefusedError(f"{name!r} is a device or another special file", _UNTRUSTED)
+
+    def finish(self) -> None:
+        # Judged only now, because a later link can change where an earlier one leads.
+        ends = {parts: self._follow("/".join(parts)) for parts in self._symlinks}
+        for parts, target in self._symlinks.items():
+            if ends[parts] not in self._unwritten:
+                self._root.joinpath(*parts).symlink_to(target)
+
+    def _vacate(self, name: str) -> Parts:
+        """Make way for an entry, which replaces any earlier one of its name."""
+        folder, slash, last = name.rstrip("/").rpartition("/")
+        if last in ("", ".", ".."):
+            raise _escape(name)
+        parts = (*self._locate(folder + slash, entry=name), last)
+        if parts in self._folders:
+            raise RefusedError(f"{name!r} is both a folder and a file", _UNTRUSTED)
+        self._make_folder(parts[:-1])
+        if parts in self._files:
+            self._files.remove(parts)
+            self._root.joinpath(*parts).unlink()
+        self._symlinks.pop(parts, None)
+        self._unwritten.discard(parts)
+        return parts
+
+    def _path(self, parts: Parts) -> str:
+        return "/".join((str(self._root), *parts))
+
+    def _make_folder(self, parts: Parts) -> None:
+        if parts not in self._folders:
+            self._make_folder(parts[:-1])
+            self.spend(0)
+            self._root.joinpath(*parts).mkdir(exist_ok=True)
+            self._folders.add(parts)
+
+    def _locate(self, path: str, entry: str = "") -> Parts:
+        parts = self._follow(path, entry)
+        if parts is None:
+            raise RefusedError(f"{entry or path!r} lies behind a loop of symlinks", _UNTRUSTED)
+        return parts
+
+    def _follow(self, path: str, entry: str = "") -> Parts | None:
+        """Where a path leads from the root, or None for a loop."""
+        if path.startswith("/"):
+            raise _escape(entry or path)
+        pending = path.split("/")[::-1]
+        here: Parts = ()
+        hops = 0
+        while pending:
+            if len(here) > _DEEPEST:
+                raise RefusedError(f"a path is more than {_DEEPEST} folders deep", _UNTRUSTED)
+            step = pending.pop()
+            if step == "..":
+                if not here:
+                    raise _escape(entry or path)
+                here = here[:-1]
+            elif (target := self._symlinks.get((*here, step))) is not None:
+                if (hops := hops + 1) > _MOST_HOPS:
+                    return None
+                pending += target.split("/")[::-1]
+            elif step not in ("", "."):
+                here = (*here, step)
+        return here
+
+
+def _is_source(head: bytes) -> bool:
+    """Text, or Python's bytecode. A name alone does not rule out a binary."""
+    return (b"\0" not in head and not head.startswith(b"!<")) or head[2:4] == b"\r\n"
+
+
+def _escape(name: str) -> RefusedError:
+    return RefusedError(f"{name!r} leads out of the folder that it is unpacked into", _UNTRUSTED)
 
 
 def is_container(path: Path) -> bool:
@@ -53,9 +244,9 @@ def unpack(
                     "it is not a wheel, zip, tarball or deb", "unpack it, and name the folder"
                 )
             file.seek(0)
-            tree = Tree(destination, limits, omitted)
-            unpacker(file, tree)
-            tree.finish()
+            sink = Destination(destination, limits, omitted)
+            unpacker(file, sink)
+            sink.finish()
     except RefusedError as refusal:
         raise InputError(f"cannot unpack {path}: {refusal.message}", refusal.hint) from None
     except DAMAGE as error:
@@ -85,25 +276,25 @@ def unpacker_for(file: IO[bytes]) -> Callable[[IO[bytes], Sink], None] | None:
     return _unpack_tar if head.startswith(b"ustar", 257) else None
 
 
-def _unpack_zip(file: IO[bytes], tree: Sink) -> None:
+def _unpack_zip(file: IO[bytes], sink: Sink) -> None:
     with zipfile.ZipFile(file) as archive:
         entries = archive.infolist()
-        tree.require_room(sum(entry.file_size for entry in entries), len(entries))
+        sink.require_room(sum(entry.file_size for entry in entries), len(entries))
         for entry in entries:
             mode = entry.external_attr >> 16
             if entry.flag_bits & 1:
                 raise RefusedError("it is encrypted", "unpack it, and name the folder")
             if entry.filename.endswith("/"):
-                tree.add_folder(entry.filename)
+                sink.add_folder(entry.filename)
             elif stat.S_ISLNK(mode):
                 with archive.open(entry) as content:
                     target = os.fsdecode(content.read(_LONGEST_LINK))
-                tree.add_symlink(entry.filename, target, reroot=False)
+                sink.add_symlink(entry.filename, target, reroot=False)
             elif stat.S_ISCHR(mode) or stat.S_ISBLK(mode):
-                tree.add_special(entry.filename)
+                sink.add_special(entry.filename)
             else:
                 with archive.open(entry) as content:
-                    tree.add_file(entry.filename, content, entry.file_size, mode)
+                    sink.add_file(entry.filename, content, entry.file_size, mode)
 
 
 @dataclass
@@ -128,25 +319,25 @@ class _TarStream:
         return self.stream.tell()
 
 
-def _unpack_tar(file: IO[bytes], tree: Sink) -> None:
+def _unpack_tar(file: IO[bytes], sink: Sink) -> None:
     watched = _TarStream(compression.decompressed(file))
     with tarfile.TarFile(fileobj=cast(IO[bytes], watched)) as archive:
         for entry in archive:
             if entry.isdir():
-                tree.add_folder(entry.name)
+                sink.add_folder(entry.name)
             elif entry.issym():
-                tree.add_symlink(entry.name, entry.linkname, reroot=True)
+                sink.add_symlink(entry.name, entry.linkname, reroot=True)
             elif entry.islnk():
-                tree.add_hard_link(entry.name, entry.linkname)
+                sink.add_hard_link(entry.name, entry.linkname)
             elif entry.isreg() and (content := archive.extractfile(entry)):
-                tree.add_file(entry.name, content, entry.size, entry.mode)
+                sink.add_file(entry.name, content, entry.size, entry.mode)
             else:
-                tree.add_special(entry.name)
+                sink.add_special(entry.name)
     if watched.last_read != bytes(tarfile.BLOCKSIZE):
         raise tarfile.ReadError("the list of entries has no end marker")
     # A compressor verifies its checksum only at the end of the stream.
     while padding := watched.read(_LARGEST_READ):
-        tree.spend(len(padding), entries=0)
+        sink.spend(len(padding), entries=0)
 
 
 class _Window(io.RawIOBase):
@@ -170,13 +361,13 @@ class _Window(io.RawIOBase):
         return self._position
 
 
-def _unpack_deb(file: IO[bytes], tree: Sink) -> None:
+def _unpack_deb(file: IO[bytes], sink: Sink) -> None:
     file.seek(len(_AR_MAGIC))
     while (header := file.read(_AR_HEADER_SIZE)).endswith(b"`\n"):
         if (size := int(header[48:58])) < 0:
             break
         if header.startswith(b"data.tar"):
-            _unpack_tar(cast(IO[bytes], _Window(file, file.tell(), size)), tree)
+            _unpack_tar(cast(IO[bytes], _Window(file, file.tell(), size)), sink)
             return
         file.seek(size + size % 2, os.SEEK_CUR)
     raise EOFError("it has no data.tar member")

@@ -5,9 +5,16 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
-from orchestrator.contract.defines import as_text, that_matter
 from orchestrator.contract.inputs import Demands, OnMismatch, RequestedAbi, Seen
-from orchestrator.contract.model import Allocator, Compiler, CxxLibrary, CxxRuntime, Sanitizer
+from orchestrator.contract.model import (
+    Allocator,
+    Compiler,
+    CxxLibrary,
+    CxxRuntime,
+    Sanitizer,
+    defines_text,
+    defines_that_matter,
+)
 from orchestrator.contract.target import Libc, Target
 from orchestrator.host.errors import WorkError
 from orchestrator.host.text import aligned
@@ -50,7 +57,9 @@ class Field:
         if self.name != "defines":
             return bool(seen.value == value)
         cxx = prebuilt.has_cxx_interface
-        return that_matter(seen.value, cxx_interface=cxx) == that_matter(value, cxx_interface=cxx)
+        return defines_that_matter(seen.value, cxx_interface=cxx) == defines_that_matter(
+            value, cxx_interface=cxx
+        )
 
 
 FIELDS = (
@@ -75,7 +84,7 @@ FIELDS = (
         "abi-stamp",
         "defines that change layouts",
         (),
-        lambda defines: as_text(defines) or "no defines",
+        lambda defines: defines_text(defines) or "no defines",
         "This would link, then read shared types at the wrong offsets.",
     ),
     Field(

@@ -1,7 +1,9 @@
-"""Built dependencies, as the rest of a build sees them."""
+"""Built dependencies and the sysroot, as the rest of a build sees them."""
 
 from dataclasses import dataclass
 from pathlib import Path
+
+from orchestrator.contract.version import Version
 
 PREBUILT_USER = "prebuilt"
 """Sets a prebuilt's Conan reference apart from a recipe's of the same name."""
@@ -51,3 +53,28 @@ class Dependencies:
     @property
     def library_folders(self) -> list[Path]:
         return [package.library_folder for package in self.packages]
+
+
+@dataclass(frozen=True)
+class SystemPackage:
+    name: str
+    version: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Sysroot:
+    """A board's own headers and libraries."""
+
+    folder: Path
+    """In the cache, and never changed. /usr is merged, and no link leads out."""
+    digest: str
+    """Stands for the content."""
+    glibc: Version
+    description: str
+    multiarch: str | None
+    """The name of Debian's folders for this architecture, where the root has them."""
+    library_folders: tuple[Path, ...]
+    """Where the board's loader looks, in its order."""
+    packages: tuple[SystemPackage, ...] = ()
+    """Empty for a copy of a board's files."""

@@ -5,8 +5,8 @@ from itertools import permutations
 from pathlib import PurePath
 
 from orchestrator.contract import flags
-from orchestrator.contract.defines import KNOWN_LAYOUT_MACROS
 from orchestrator.contract.model import (
+    KNOWN_LAYOUT_MACROS,
     LLVM_OPENMP,
     Allocator,
     Contract,

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from orchestrator.contract import conflicts, cpu
-from orchestrator.contract.defines import with_defaults
 from orchestrator.contract.inputs import Available, Demands, RequestedAbi
 from orchestrator.contract.model import (
     Allocator,
@@ -15,6 +14,7 @@ from orchestrator.contract.model import (
     CxxRuntime,
     Process,
     Sanitizer,
+    with_default_defines,
 )
 from orchestrator.contract.target import NO_GLIBC, Libc, Target
 from orchestrator.contract.version import Version
@@ -49,7 +49,7 @@ def resolve(
     floor, needed, floor_reason = _libc_floor(target, requested, available, settlement.kept)
     _check_archives(floor, settlement.kept)
     openmp, openmp_reason = _openmp(available, settlement.kept)
-    defines = with_defaults(settled.defines, target.arch)
+    defines = with_default_defines(settled.defines, target.arch)
     runtime, runtime_reason = _cxx_runtime(target, compiler)
     fixed = available.fixed_libc
     abi = CompileAbi(

@@ -3,8 +3,10 @@
 import math
 import re
 import struct
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
 
-from orchestrator.models.codes import TensorType, gguf_tensor_types
 from orchestrator.models.facts import (
     BrokenError,
     Budget,
@@ -13,6 +15,7 @@ from orchestrator.models.facts import (
     Kind,
     Need,
     check_name_count,
+    code_names,
     name_in,
 )
 
@@ -23,6 +26,13 @@ _STRING, _ARRAY = 8, 9
 _LENGTH = struct.Struct("<Q")
 _MOST_DIMENSIONS = 4
 _SHARD = re.compile(r"(.*)-(\d{5})-of-(\d{5})\.gguf", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class _TensorType:
+    name: str
+    block_values: int = 1
+    block_bytes: int = 0
 
 
 def starts(head: bytes) -> bool:
@@ -65,11 +75,17 @@ def _tensors(cursor: "_Cursor", count: int) -> tuple[list[str], int]:
             raise BrokenError(f"a tensor has {dimensions:,} dimensions")
         values = math.prod([cursor.number("Q") for _ in range(dimensions)])
         code, offset = cursor.number("I"), cursor.number("Q")
-        kind = gguf_tensor_types().get(code) or TensorType(f"number {code}")
+        kind = _tensor_types().get(code) or _TensorType(f"number {code}")
         names[kind.name] = None
         check_name_count(len(names))
         end = max(end, offset + values // kind.block_values * kind.block_bytes)
     return list(names), end
+
+
+@cache
+def _tensor_types() -> Mapping[int, _TensorType]:
+    rows = {code: text.split() for code, text in code_names("gguf-tensor-types").items()}
+    return {code: _TensorType(row[0], *map(int, row[1:])) for code, row in rows.items()}
 
 
 def _other_shards(file_name: str, count: int | memoryview | None) -> tuple[Companion, ...]:

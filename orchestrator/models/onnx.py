@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from orchestrator.models import protobuf
 from orchestrator.models.facts import (
     BrokenError,
     Budget,
@@ -34,6 +33,9 @@ _MOST_DIMENSIONS = 64
 _Operator = tuple[str, str]
 """Its domain and its name."""
 
+_VARINT, _DELIMITED = 0, 2
+_FIXED_SIZES = {1: 8, 5: 4}
+
 
 def may_start(head: bytes) -> bool:
     return _START.match(head) is not None
@@ -43,7 +45,7 @@ def has_outline(data: memoryview) -> bool:
     """Whether the outermost fields are a model's, which tells it from other protobuf files."""
     graphs = imports = 0
     try:
-        for number, value in protobuf.fields(data, Budget(10_000)):
+        for number, value in _fields(data, Budget(10_000)):
             if isinstance(value, memoryview):
                 graphs += number == _GRAPH and bytes(value[:1]) in (b"\x0a", b"\x12")
                 imports += number == _OPSET and bytes(value[:1]) in (b"\x0a", b"\x10")
@@ -72,7 +74,7 @@ class _Reader:
 
     def model(self, data: memoryview) -> Contents:
         main, ir_version, has_graph = _Body(), None, False
-        for number, value in protobuf.fields(data, self._budget):
+        for number, value in _fields(data, self._budget):
             if isinstance(value, int):
                 ir_version = value if number == _IR_VERSION else ir_version
             elif number == _GRAPH:
@@ -115,13 +117,13 @@ class _Reader:
                     bodies += self._functions[operator]
 
     def _parts(self, message: memoryview) -> Iterator[tuple[int, memoryview]]:
-        for number, value in protobuf.fields(message, self._budget):
+        for number, value in _fields(message, self._budget):
             if not isinstance(value, int):
                 yield number, value
 
     def _opset(self, message: memoryview, body: _Body) -> None:
         domain, version = "", 0
-        for number, value in protobuf.fields(message, self._budget):
+        for number, value in _fields(message, self._budget):
             if isinstance(value, int):
                 version = value if number == 2 else version
             elif number == 1:
@@ -166,7 +168,7 @@ class _Reader:
 
     def _attribute(self, message: memoryview, body: _Body, depth: int) -> None:
         # The name and then a list of numbers, as in a tree ensemble: a field each, and no graph.
-        for number, value in protobuf.fields(message, self._budget):
+        for number, value in _fields(message, self._budget):
             if number in (7, 8, 9):
                 return
             if isinstance(value, int):
@@ -186,7 +188,7 @@ class _Reader:
     def _tensor(self, message: memoryview) -> None:
         entries, is_external, bits = {}, False, 0
         shape: list[int] = []
-        for number, value in protobuf.fields(message, self._budget):
+        for number, value in _fields(message, self._budget):
             if number == 1:
                 shape += [value] if isinstance(value, int) else _packed(value)
             elif isinstance(value, int):
@@ -210,10 +212,47 @@ def _packed(numbers: memoryview) -> list[int]:
     found: list[int] = []
     at = 0
     while at < len(numbers) and len(found) < _MOST_DIMENSIONS:
-        number, at = protobuf.varint(numbers, at)
+        number, at = _varint(numbers, at)
         found.append(number)
     return found
 
 
 def _is_size(text: str) -> bool:
     return re.fullmatch(r"[0-9]{1,19}", text) is not None
+
+
+def _fields(message: memoryview, budget: Budget) -> Iterator[tuple[int, int | memoryview]]:
+    """Each protobuf field's number, with a varint's value or the bytes of anything else.
+
+    The protobuf library would copy every weight; this steps over them.
+    """
+    at, end = 0, len(message)
+    while at < end:
+        budget.spend()
+        key, at = _varint(message, at)
+        number, wire_type = key >> 3, key & 7
+        if number and wire_type == _VARINT:
+            value, at = _varint(message, at)
+            yield number, value
+            continue
+        if number and wire_type == _DELIMITED:
+            size, at = _varint(message, at)
+        elif not number or not (size := _FIXED_SIZES.get(wire_type, 0)):
+            raise BrokenError("it holds bytes that are no protobuf field")
+        if at + size > end:
+            raise BrokenError(f"a field ends {at + size - end:,} bytes past the end")
+        yield number, message[at : at + size]
+        at += size
+
+
+def _varint(data: memoryview | bytes, at: int) -> tuple[int, int]:
+    """Its value, and where it ends."""
+    value = shift = 0
+    while at < len(data) and shift < 70:
+        byte = data[at]
+        value |= (byte & 0x7F) << shift
+        at += 1
+        if byte < 0x80:
+            return value, at
+        shift += 7
+    raise BrokenError("a number has no end")

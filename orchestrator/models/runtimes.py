@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.binary import inference_runtime
 from orchestrator.binary.elf.reader import ElfFile, read_elf
+from orchestrator.binary.known_libraries import guess_runtime, identify_runtime
 from orchestrator.config import runtime_tables
 from orchestrator.config.document import spelled
 from orchestrator.host.errors import InputError, suggest
@@ -76,10 +76,10 @@ def parse_runtime(text: str) -> Runtime:
 
 
 def runtime_in(library: ElfFile, file_names: Iterable[str] = ()) -> Runtime | None:
-    if stated := inference_runtime.identify(library):
+    if stated := identify_runtime(library):
         # The version that LiteRT states is TensorFlow's.
         name, version = "tflite" if stated.name == "litert" else stated.name, stated.version
-    elif guessed := inference_runtime.guess(library, file_names):
+    elif guessed := guess_runtime(library, file_names):
         name, version = guessed.name, guessed.version
     else:
         return None

@@ -4,7 +4,6 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from orchestrator.models.codes import tflite_operators
 from orchestrator.models.facts import (
     BrokenError,
     Budget,
@@ -13,6 +12,7 @@ from orchestrator.models.facts import (
     Need,
     UnreadError,
     check_name_count,
+    code_names,
     name_in,
 )
 
@@ -66,7 +66,7 @@ def _need(operator: "_Table") -> Need:
     code = max(operator.number(0, "b"), operator.number(3, "i"))
     if code == _CUSTOM:
         return Need(Kind.CUSTOM_OPERATOR, f"custom operator {name_in(operator.vector(1))}")
-    name = tflite_operators().get(code, f"number {code}")
+    name = code_names("tflite-operators").get(code, f"number {code}")
     return Need(Kind.OPERATOR, f"operator {name}", operator.number(2, "i", default=1), "version")
 
 

@@ -5,8 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.binary.cxx.demangle import demangle
-from orchestrator.binary.cxx.mangling import is_runtime_name
+from orchestrator.binary.cxx.mangling import demangle, is_runtime_name
 from orchestrator.binary.elf.reader import ElfFile, is_elf, read_elf
 from orchestrator.binary.elf.records import STT_FUNC, STT_GNU_IFUNC
 from orchestrator.contract.target import Arch

@@ -7,8 +7,8 @@ import struct
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from orchestrator.binary.elf import leb128
 from orchestrator.binary.elf.reader import ElfFile
+from orchestrator.binary.elf.tables import sleb128, uleb128
 
 _POINTER_FORMATS = {0: "Q", 2: "H", 3: "I", 4: "Q", 10: "h", 11: "i", 12: "q"}
 _RELATIVE_TO_ITSELF = 0x10
@@ -46,7 +46,7 @@ class _Cursor:
         return value
 
     def number(self, *, signed: bool = False) -> int:
-        read = leb128.signed if signed else leb128.unsigned
+        read = sleb128 if signed else uleb128
         value, self.position = read(self.data, self.position)
         return value
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from orchestrator.binary.cxx.demangle import demangle
+from orchestrator.binary.cxx.mangling import demangle
 from orchestrator.contract.target import Board
 from orchestrator.run import instructions, log_text, symptoms
 from orchestrator.run.diagnosis import Diagnosis, Failure

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from orchestrator.config.context import Context
-from orchestrator.contract.sysroot import Sysroot
+from orchestrator.contract.dependencies import Sysroot
 from orchestrator.host import process, templates
 from orchestrator.toolchain import programs
 

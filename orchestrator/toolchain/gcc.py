@@ -6,8 +6,8 @@ from pathlib import Path
 
 from orchestrator.config import pins
 from orchestrator.config.context import Context
+from orchestrator.contract.dependencies import Sysroot
 from orchestrator.contract.model import CompileAbi
-from orchestrator.contract.sysroot import Sysroot
 from orchestrator.contract.target import Arch
 from orchestrator.contract.version import Version
 from orchestrator.host.digest import digest

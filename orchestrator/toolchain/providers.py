@@ -11,10 +11,10 @@ from orchestrator.config.lock.entries import Lock, label
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.sysroots import CopiedRoot, PackageRoot, sysroot_for
 from orchestrator.config.toolchains import Choice, Provider, choice_for
+from orchestrator.contract.dependencies import Sysroot
 from orchestrator.contract.inputs import Available, FixedLibc, RequestedAbi
 from orchestrator.contract.model import CompileAbi, Compiler, Contract
 from orchestrator.contract.resolve import resolve
-from orchestrator.contract.sysroot import Sysroot
 from orchestrator.contract.target import Libc, Target
 from orchestrator.contract.version import Version
 from orchestrator.host import machine

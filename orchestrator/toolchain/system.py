@@ -10,9 +10,9 @@ from orchestrator.binary.loader.board_libraries import LIBSTDCXX, BoardLibraries
 from orchestrator.binary.loader.rooted_paths import resolve_within
 from orchestrator.config.context import Context
 from orchestrator.contract import stamp
+from orchestrator.contract.dependencies import Sysroot
 from orchestrator.contract.inputs import Available, FixedLibc
 from orchestrator.contract.model import GNU_OPENMP, LLVM_OPENMP, CompileAbi, Compiler, CxxLibrary
-from orchestrator.contract.sysroot import Sysroot
 from orchestrator.contract.target import Libc, Target
 from orchestrator.contract.version import Version
 from orchestrator.host import machine

@@ -8,7 +8,7 @@ import pytest
 
 from orchestrator.audit.findings import Severity
 from orchestrator.audit.report import as_text
-from orchestrator.binary.arm.arm_needs import unmet_needs
+from orchestrator.binary.arm.build_attributes import unmet_needs
 from orchestrator.binary.elf.reader import read_elf
 from orchestrator.config.targets import find_target
 from orchestrator.contract.target import Arch

@@ -17,7 +17,7 @@ from orchestrator.audit.findings import Severity
 from orchestrator.audit.packed import unread_in
 from orchestrator.audit.report import as_text
 from orchestrator.binary.arm.flow import roots
-from orchestrator.binary.unpack_tree import Limits
+from orchestrator.binary.unpack import Limits
 from orchestrator.config.targets import find_target
 from orchestrator.config.waivers import Waiver
 from orchestrator.host.compression import zstd

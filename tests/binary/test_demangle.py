@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from orchestrator.binary.cxx.demangle import demangle, without_abi
+from orchestrator.binary.cxx.mangling import demangle, without_abi
 
 NAMES = {
     "_ZN11arm_compute15TensorAllocator13import_memoryEPv": (

@@ -10,8 +10,7 @@ import zipfile
 
 import pytest
 
-from orchestrator.binary.unpack import is_container, unpack
-from orchestrator.binary.unpack_tree import Limits
+from orchestrator.binary.unpack import Limits, is_container, unpack
 from orchestrator.host.compression import zstd
 from orchestrator.host.errors import InputError
 

@@ -10,7 +10,7 @@ from orchestrator.audit.subject import Subject
 from orchestrator.binary.cxx.abi import StringAbi
 from orchestrator.binary.elf.stamps import abi_stamps, link_stamp
 from orchestrator.binary.loader.modules import Module
-from orchestrator.contract import defines
+from orchestrator.contract.model import defines_text, defines_that_matter
 from orchestrator.contract.stamp import AbiStamp
 
 EXPLANATION = """
@@ -64,7 +64,7 @@ def check(subject: Subject) -> Iterator[Finding]:
 def _layouts(module: Module, stamps: Sequence[AbiStamp], is_cxx: bool) -> Layouts:
     found = {
         _DEFINES: {
-            defines.as_text(defines.that_matter(stamp.defines, cxx_interface=is_cxx)) or "none"
+            defines_text(defines_that_matter(stamp.defines, cxx_interface=is_cxx)) or "none"
             for stamp in stamps
         }
     }

@@ -5,8 +5,7 @@ from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.binary.arm.call_trace import Tracer
-from orchestrator.binary.arm.freed_results import freed_result
-from orchestrator.binary.arm.offset_blocks import free_sites, malloc_sites
+from orchestrator.binary.arm.heap_blocks import free_sites, freed_result, malloc_sites
 from orchestrator.binary.cxx.abi import is_cxx_runtime
 from orchestrator.binary.loader.allocators import gets_malloced_blocks
 from orchestrator.binary.loader.library_tables import table_names

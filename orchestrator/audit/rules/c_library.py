@@ -4,7 +4,7 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.arm.soft_float import is_soft_float
+from orchestrator.binary.arm.build_attributes import is_soft_float
 from orchestrator.binary.elf.c_library import ForeignLibc, foreign_c_library, other_c_library
 from orchestrator.binary.loader.board_libraries import INTERPRETERS
 from orchestrator.binary.loader.files import Packaging

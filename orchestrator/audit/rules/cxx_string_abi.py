@@ -5,7 +5,6 @@ from orchestrator.audit.disagreements import Disagreement, disagreements
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.acl import embedded_build
 from orchestrator.binary.arm.inlined_strings import inlines_new_string
 from orchestrator.binary.arm.virtual_calls import virtual_calls
 from orchestrator.binary.cxx.abi import (
@@ -17,6 +16,7 @@ from orchestrator.binary.cxx.abi import (
 )
 from orchestrator.binary.cxx.mangling import is_interface_name, is_mangled
 from orchestrator.binary.elf.records import Kind
+from orchestrator.binary.known_libraries import embedded_build
 from orchestrator.binary.loader.modules import Module
 from orchestrator.contract.target import Arch
 

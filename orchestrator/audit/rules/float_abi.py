@@ -4,7 +4,7 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.arm.soft_float import is_soft_float
+from orchestrator.binary.arm.build_attributes import is_soft_float
 from orchestrator.binary.elf.records import Kind
 from orchestrator.binary.loader.modules import Module
 

@@ -7,7 +7,7 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.arm.arm_needs import asks_about_cpu, unmet_needs
+from orchestrator.binary.arm.build_attributes import asks_about_cpu, unmet_needs
 from orchestrator.binary.arm.flow.reach import Gap, Place, Reach, ReachedInstruction
 from orchestrator.binary.arm.flow.roots import Root
 from orchestrator.binary.loader.files import Packaging

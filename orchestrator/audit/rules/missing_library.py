@@ -8,7 +8,7 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.arm.soft_float import is_soft_float_library
+from orchestrator.binary.arm.build_attributes import is_soft_float_library
 from orchestrator.binary.elf.c_library import foreign_c_library
 from orchestrator.binary.loader.files import Packaging
 from orchestrator.binary.loader.process import Host, Missing, Process

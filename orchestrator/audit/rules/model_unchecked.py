@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
-from orchestrator.audit.model_fit import Fit
+from orchestrator.audit.model_runtimes import Fit
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.models.runtimes import READERS

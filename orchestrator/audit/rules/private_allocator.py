@@ -6,8 +6,7 @@ from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.binary.arm.call_trace import Tracer
-from orchestrator.binary.arm.freed_results import freed_result
-from orchestrator.binary.arm.offset_blocks import returns_inside_blocks
+from orchestrator.binary.arm.heap_blocks import freed_result, returns_inside_blocks
 from orchestrator.binary.cxx.abi import holds_cxx_runtime
 from orchestrator.binary.cxx.mangling import is_mangled, is_runtime_name
 from orchestrator.binary.elf.records import STT_FUNC

@@ -4,13 +4,13 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.loader.modules import Module, Provider
-from orchestrator.binary.loader.openmp import (
-    ENTRY_POINT,
-    STARTS_TEAM,
+from orchestrator.binary.known_libraries import (
+    OPENMP_ENTRY_POINT,
+    STARTS_OPENMP_TEAM,
     hidden_openmp_family,
     openmp_family,
 )
+from orchestrator.binary.loader.modules import Module, Provider
 from orchestrator.binary.loader.process import Host, Process
 
 EXPLANATION = """
@@ -36,7 +36,7 @@ def check(subject: Subject) -> Iterator[Finding]:
             continue
         calls: dict[Provider, dict[Module, list[str]]] = {runtime: {} for runtime in shared}
         for joint in subject.bindings(process).joints:
-            names = list(filter(ENTRY_POINT.match, joint.imported))
+            names = list(filter(OPENMP_ENTRY_POINT.match, joint.imported))
             if names and joint.provider in shared and joint.user not in shared:
                 calls[joint.provider][joint.user] = names
         rows = [(r.name, f"serves {wording.files(calls[r]) or 'nothing'}") for r in shared]
@@ -60,7 +60,7 @@ def _conflict(
         for runtime, users in calls.items()
         if users and (process.host is Host.PROGRAM or all(map(process.is_certain, users)))
     }
-    has_teamless = any(not any(map(STARTS_TEAM.match, names)) for names in working.values())
+    has_teamless = any(not any(map(STARTS_OPENMP_TEAM.match, names)) for names in working.values())
     is_mixed = len(set(map(openmp_family, working))) > 1
     return is_mixed or (has_teamless and len(working) + has_hidden > 1)
 

@@ -7,10 +7,10 @@ from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.binary.cxx.mangling import is_runtime_name
 from orchestrator.binary.elf.records import STB_GLOBAL, STT_FUNC, Kind
+from orchestrator.binary.known_libraries import openmp_family
 from orchestrator.binary.loader.allocators import FUNCTIONS
 from orchestrator.binary.loader.binding import Joint
 from orchestrator.binary.loader.modules import Module, Provider, definition_for
-from orchestrator.binary.loader.openmp import openmp_family
 from orchestrator.binary.loader.process import Process
 
 EXPLANATION = """

@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 from orchestrator.binary.arm import a64
 from orchestrator.binary.arm.call_trace import Tracer
-from orchestrator.binary.cxx.demangle import demangle
+from orchestrator.binary.cxx.mangling import demangle
 from orchestrator.binary.elf.reader import ElfFile
 from orchestrator.contract.target import Arch
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from orchestrator.binary.cxx.demangle import demangle
 from orchestrator.binary.cxx.mangling import (
+    demangle,
     is_interface_name,
     is_mangled,
     leading_identifiers,

@@ -11,10 +11,11 @@ from functools import cached_property
 
 import numpy as np
 
-from orchestrator.binary.elf import leb128, records
+from orchestrator.binary.elf import records
 from orchestrator.binary.elf.reader import ElfFile
 from orchestrator.binary.elf.records import Kind, Section
 from orchestrator.binary.elf.relocations import section_relocations
+from orchestrator.binary.elf.tables import uleb128
 from orchestrator.host.compression import zstd
 
 _AT_SIBLING, _AT_STR_OFFSETS_BASE = 0x01, 0x72
@@ -76,7 +77,7 @@ class Entry:
     def number(self, attribute: int) -> int | None:
         form, value = self.values.get(attribute, (0, 0))
         if form in _BLOCK_PREFIXES and self.dwarf.byte(value) in _CONSTANT_OPERATIONS:
-            return leb128.unsigned(self.dwarf.info, value + 1)[0]
+            return uleb128(self.dwarf.info, value + 1)[0]
         return value if form in _CONSTANTS else None
 
     def text(self, attribute: int) -> str:
@@ -151,7 +152,7 @@ class Dwarf:
             )
         try:
             unit = unit or self.units[bisect_right(self.units, offset, key=lambda u: u.start) - 1]
-            code, position = leb128.unsigned(self.info, offset)
+            code, position = uleb128(self.info, offset)
             return self._decode(unit, offset, position, self._table(unit)[code]) if code else None
         except (IndexError, KeyError, ValueError):
             raise UnreadableDwarfError("is corrupt") from None
@@ -187,7 +188,7 @@ class Dwarf:
         info, values = self.info, {}
         for attribute, form, value in shape.attributes:
             if form == _INDIRECT:
-                form, position = leb128.unsigned(info, position)
+                form, position = uleb128(info, position)
             size = _FIXED_SIZES.get(form)
             if form == _ADDR or (form == _REF_ADDR and unit.version == 2):
                 size = unit.address_size
@@ -197,13 +198,13 @@ class Dwarf:
             elif form == _FLAG_PRESENT:
                 value = 1
             elif form in _VARIABLE_SIZE:
-                value, position = leb128.unsigned(info, position)
+                value, position = uleb128(info, position)
             elif form == _STRING:
                 value, position = position, info.index(0, position) + 1
             elif form != _IMPLICIT_CONST:
                 prefix = _BLOCK_PREFIXES[form]
                 fixed = (self._fixed(position, prefix), position + prefix)
-                length, value = fixed if prefix else leb128.unsigned(info, position)
+                length, value = fixed if prefix else uleb128(info, position)
                 position = value + length
             values[attribute] = (form, value)
         return Entry(self, unit, offset, position, shape.tag, shape.has_children, values)
@@ -224,7 +225,7 @@ class Dwarf:
 
 def _numbers(data: bytes, position: int) -> Iterator[int]:
     while True:
-        value, position = leb128.unsigned(data, position)
+        value, position = uleb128(data, position)
         yield value
 
 

@@ -21,6 +21,8 @@ _MAX_VERSIONS = 0x8000
 # Linkers let names share their tails, but never so much that they outgrow their table this far.
 _MAX_NAME_GROWTH, _NAME_SLACK = 32, 1 << 22
 
+_MAX_LEB128_BITS = 128
+
 
 @dataclass(frozen=True, eq=False)
 class Reader:
@@ -193,3 +195,16 @@ def read_notes(reader: Reader, offset: int, size: int, alignment: int) -> Iterat
 
 def _align(position: int, alignment: int) -> int:
     return -(-position // alignment) * alignment
+
+
+def uleb128(data: bytes, position: int) -> tuple[int, int]:
+    """The number and the position after it. Raises IndexError at the data's end."""
+    value = shift = 0
+    while (byte := data[position]) > 127 and shift < _MAX_LEB128_BITS:
+        value, shift, position = value | (byte & 127) << shift, shift + 7, position + 1
+    return value | byte << shift, position + 1
+
+
+def sleb128(data: bytes, position: int) -> tuple[int, int]:
+    value, end = uleb128(data, position)
+    return value - (1 << 7 * (end - position)) if data[end - 1] & 0x40 else value, end

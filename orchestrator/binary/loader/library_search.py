@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from orchestrator.binary.arm.soft_float import is_soft_float_library
+from orchestrator.binary.arm.build_attributes import is_soft_float_library
 from orchestrator.binary.elf.records import DF_1_NODEFLIB, DT_FLAGS_1, Kind
 from orchestrator.binary.file_formats import describe_other_file
 from orchestrator.binary.loader.board_libraries import TRIPLETS, BoardLibraries

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from orchestrator.binary.cxx.demangle import demangle
+from orchestrator.binary.cxx.mangling import demangle
 from orchestrator.config.context import Context
 from orchestrator.contract.flags import links_programs_statically
 from orchestrator.contract.target import Target

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from orchestrator.binary.cxx import abi as cxx
 from orchestrator.binary.cxx.abi import StringAbi
-from orchestrator.binary.cxx.demangle import demangle
+from orchestrator.binary.cxx.mangling import demangle
 from orchestrator.binary.elf.c_library import foreign_c_library
 from orchestrator.binary.elf.reader import ElfFile
 from orchestrator.binary.elf.stamps import abi_stamps

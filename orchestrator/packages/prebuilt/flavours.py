@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.binary.acl import embedded_build
 from orchestrator.binary.elf.c_library import other_c_library
+from orchestrator.binary.known_libraries import embedded_build
 from orchestrator.config.document import Node, spelled
 from orchestrator.contract.target import Target
 from orchestrator.host.errors import WorkError, suggest

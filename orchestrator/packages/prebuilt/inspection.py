@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from orchestrator.binary.acl import AclBuild, embedded_build
+from orchestrator.binary.known_libraries import AclBuild, embedded_build
 from orchestrator.config.context import Context
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.prebuilts import Prebuilt, named_recipe

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from orchestrator.binary.inference_runtime import identify
+from orchestrator.binary.known_libraries import identify_runtime
 from orchestrator.packages.prebuilt.headers import FoundHeaders
 from orchestrator.packages.prebuilt.libraries import Library
 
 
 def find_runtime(loaded: Sequence[Library], headers: FoundHeaders) -> tuple[str, str] | None:
     """Its name and version."""
-    found = (identify(each) for library in loaded for each in library.objects)
+    found = (identify_runtime(each) for library in loaded for each in library.objects)
     if (runtime := next(filter(None, found), None)) is None:
         return None
     version = runtime.version

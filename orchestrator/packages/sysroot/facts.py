@@ -6,7 +6,7 @@ from pathlib import Path
 from orchestrator.binary.elf.reader import is_elf, read_elf
 from orchestrator.binary.loader.board_libraries import TRIPLETS, configured_folders
 from orchestrator.binary.loader.rooted_paths import resolve_within
-from orchestrator.contract.sysroot import Sysroot, SystemPackage
+from orchestrator.contract.dependencies import Sysroot, SystemPackage
 from orchestrator.contract.target import Arch
 from orchestrator.contract.version import Version
 from orchestrator.host.errors import InputError

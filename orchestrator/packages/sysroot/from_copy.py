@@ -11,7 +11,7 @@ from pathlib import Path
 from orchestrator.config.context import Context
 from orchestrator.config.lock.entries import Entry, Kind
 from orchestrator.config.sysroots import CopiedRoot
-from orchestrator.contract.sysroot import Sysroot
+from orchestrator.contract.dependencies import Sysroot
 from orchestrator.host import atomic
 from orchestrator.host.cache import file_sha256
 from orchestrator.host.digest import digest, long_digest

@@ -11,7 +11,7 @@ from pathlib import Path
 from orchestrator.config.context import Context
 from orchestrator.config.lock.entries import Entry, File, Kind, Lock, of_files
 from orchestrator.config.sysroots import PackageRoot
-from orchestrator.contract.sysroot import Sysroot, SystemPackage
+from orchestrator.contract.dependencies import Sysroot, SystemPackage
 from orchestrator.contract.target import Arch
 from orchestrator.host import atomic, credentials
 from orchestrator.host.digest import digest

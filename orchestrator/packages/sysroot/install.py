@@ -3,7 +3,7 @@
 from orchestrator.config.context import Context
 from orchestrator.config.lock.entries import Entry
 from orchestrator.config.sysroots import CopiedRoot, PackageRoot
-from orchestrator.contract.sysroot import Sysroot
+from orchestrator.contract.dependencies import Sysroot
 from orchestrator.packages.sysroot import from_copy, from_packages
 
 

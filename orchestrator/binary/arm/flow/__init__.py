@@ -1,9 +1,9 @@
 """Which aarch64 instructions a process reaches, found by walking its code without running it.
 
 image, linked, objects   one module's code and data, whatever file it came from
-calls, survey            what holds for a whole module: who calls whom; does it ask about the CPU
+calls, scan              what holds for a whole module: who calls whom; does it ask about the CPU
 space                    the modules of one process, bound to each other
-state, arithmetic, transfers, cpu, runtime    what instructions and the C library do to values
-shape, walk, roots       where branches meet; the walk; where it starts
+state, arithmetic, transfers, runtime    what instructions and the C library do to values
+branches, walk, roots    where branches meet; the walk; where it starts
 reach, dropped_calls     what the rules ask
 """

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from orchestrator.binary.arm import a64
-from orchestrator.binary.arm.flow import arithmetic, cpu
+from orchestrator.binary.arm.flow import arithmetic
+from orchestrator.binary.arm.flow.runtime import AUXILIARY_KEYS, auxiliary_value
 from orchestrator.binary.arm.flow.scan import Survey
 from orchestrator.binary.arm.flow.space import Space
 from orchestrator.binary.arm.flow.state import UNKNOWN, State
@@ -133,9 +134,7 @@ class Run:
         for position, value in enumerate(cells):
             self._state.store(argv + 8 * position, value)
         features = self.space.features
-        pairs = [
-            part for key in cpu.AUXILIARY_KEYS for part in (key, cpu.auxiliary_value(features, key))
-        ]
+        pairs = [part for key in AUXILIARY_KEYS for part in (key, auxiliary_value(features, key))]
         for position, value in enumerate((0, *pairs, 0, 0)):
             self._state.store(envp + 8 * position, value)
         return count, argv, envp

@@ -8,10 +8,22 @@ only one side does not count.
 from dataclasses import dataclass, field
 
 from orchestrator.binary.arm import a64
-from orchestrator.binary.arm.flow import arithmetic, cpu, shape
-from orchestrator.binary.arm.flow.runtime import Ending, Outcome, Runtime
-from orchestrator.binary.arm.flow.shape import EXIT
-from orchestrator.binary.arm.flow.sides import compares_data, decide, sides_of
+from orchestrator.binary.arm.flow import arithmetic
+from orchestrator.binary.arm.flow.branches import (
+    EXIT,
+    compares_data,
+    decide,
+    meeting_points,
+    sides_of,
+)
+from orchestrator.binary.arm.flow.runtime import (
+    AUXILIARY_KEYS,
+    Ending,
+    Outcome,
+    Runtime,
+    auxiliary_value,
+    system_register,
+)
 from orchestrator.binary.arm.flow.space import RESOLVER, TLS_DESCRIPTOR, Function, Space
 from orchestrator.binary.arm.flow.state import REGISTER_COUNT, SP, UNKNOWN, VECTORS, State, is_known
 from orchestrator.binary.arm.flow.transfers import transfer
@@ -137,7 +149,7 @@ class Walker:
 
     def _call_chosen(self, resolver: int, state: State) -> Outcome:
         asked, table = state.copy(), self.runtime.new_handle()
-        capabilities = [cpu.auxiliary_value(self.space.features, key) for key in cpu.AUXILIARY_KEYS]
+        capabilities = [auxiliary_value(self.space.features, key) for key in AUXILIARY_KEYS]
         for position, value in enumerate((24, *capabilities)):
             asked.store(table + 8 * position, value)
         asked.registers[:2] = capabilities[0] | 1 << 62, table
@@ -248,7 +260,7 @@ class Walker:
 
     def _system(self, word: int, state: State) -> None:
         if word >> 20 == 0xD53:
-            value = cpu.system_register(self.space.features, word >> 5 & 0x7FFF)
+            value = system_register(self.space.features, word >> 5 & 0x7FFF)
             arithmetic.write(state, word & 31, value)
         elif word >> 21 == 0x6A0:
             state.catches_sigill |= (state.registers[8], state.registers[0]) == _SIGACTION_SIGILL
@@ -275,7 +287,7 @@ class Walker:
             return Ending.LEFT if is_endless else state, following
         function = frame.function
         if function.start not in self._meetings:
-            self._meetings[function.start] = shape.meeting_points(self.space, function)
+            self._meetings[function.start] = meeting_points(self.space, function)
             self.steps += function.end - function.start >> 3
         meeting = self._meetings[function.start].get(pc, EXIT)
         seen = frame.branches.setdefault(pc, _Branch())

@@ -1,10 +1,13 @@
-"""Hand-made alignment in aarch64 code: round malloc's block up, and keep its address before it."""
+"""What aarch64 code does with blocks of the heap: aligning them by hand, and freeing results."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import islice
 
 from orchestrator.binary.arm import a64
-from orchestrator.binary.arm.call_trace import Tracer
+from orchestrator.binary.arm.call_trace import Registers, Trace, Tracer, Value
 from orchestrator.binary.elf.reader import ElfFile
+from orchestrator.contract.target import Arch
 
 _ALLOCATORS = ("malloc", "calloc", "posix_memalign", "aligned_alloc", "memalign")
 _AFTER_MALLOC, _BEFORE_FREE = 20, 8
@@ -14,9 +17,18 @@ _AND, _AND_IMMEDIATE, _ADD, _ADD_IMMEDIATE, _MOV = 0x8A, 0x92, 0x8B, 0x91, 0xAA
 _MASKING, _CARRYING = (_AND, _AND_IMMEDIATE), (_ADD, _ADD_IMMEDIATE, _MOV)
 _TWO_SOURCES = (_AND, _ADD, _MOV)
 
+_HANDLERS = ("_Unwind_Resume", "__cxa_begin_catch")
+_MAX_CALL_SITES, _INSTRUCTION_BUDGET = 200, 400
+_FOUND, _RESULT = "a function", "the result"
+
 
 @dataclass(frozen=True)
 class Sites:
+    """How many calls are plain, and how many align by hand.
+
+    Those round malloc's block up, and keep its address before it.
+    """
+
     plain: int
     offset: int
 
@@ -85,3 +97,23 @@ def _looks_back(words: list[int]) -> bool:
         if word & 0xFFFFFC00 == 0xD1002000:  # sub xD, xN, #8
             stepped_back.add(word & 31)
     return False
+
+
+def freed_result(elf: ElfFile, names: Collection[str], freers: Collection[str]) -> str | None:
+    """One of the imported `names` whose result is freed. `dlsym` stands for whatever it finds."""
+    if elf.arch is not Arch.AARCH64 or not names:
+        return None
+    tracer = _ResultTracer(elf)
+    for address, name in islice(tracer.calls_to(names), _MAX_CALL_SITES):
+        first = _FOUND if name == "dlsym" else _RESULT
+        calls = tracer.trace([address], _INSTRUCTION_BUDGET, x0=first).calls
+        given = {call.function for call in calls if call.arguments[0] == _RESULT}
+        # After a call that never returns comes other code, often a handler of exceptions.
+        if given.intersection(freers) and given.isdisjoint(_HANDLERS):
+            return name
+    return None
+
+
+class _ResultTracer(Tracer):
+    def _jump(self, word: int, registers: Registers, trace: Trace) -> Value | None:
+        return _RESULT if registers.get(word >> 5 & 31) == _FOUND else None
