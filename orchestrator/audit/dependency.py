@@ -41,12 +41,12 @@ def objections(
             found = (each for name in _RULES for each in all_rules()[name].check(subject))
             kept, _ = apply_waivers(found, waivers)
             errors = [each.message for each in kept if each.severity is Severity.ERROR]
-            return [*errors, *_breaches(subject, reference, contract)]
+            return [*errors, *_violations(subject, reference, contract)]
     except (DamagedFileError, InputError) as error:
         return [error.message]
 
 
-def _breaches(subject: Subject, reference: str, contract: Contract) -> Iterator[str]:
+def _violations(subject: Subject, reference: str, contract: Contract) -> Iterator[str]:
     yield from (f"{s.name} {s.reason}" for s in subject.inventory.skipped if s.is_suspect)
     for module in subject.all_modules:
         for wrong in (*_by_stamps(module, reference, contract), *_by_symbols(module, contract)):

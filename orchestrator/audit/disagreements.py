@@ -49,13 +49,13 @@ def disagreements(
 ) -> Iterator[Disagreement]:
     """`differ` is asked about a user and its provider."""
     groups: dict[Hashable, Disagreement] = defaultdict(Disagreement)
-    for user, provider, joint in subject.module_joints:
+    for user, provider, xref in subject.module_xrefs:
         is_runtime = is_cxx_runtime(user.soname) or is_cxx_runtime(provider.soname)
-        if not is_runtime and joint.cxx_interface and differ(user, provider):
+        if not is_runtime and xref.cxx_interface and differ(user, provider):
             group = groups[provider.path]
             group.users.append(user)
             group.providers.append(provider)
-            group.names.update(joint.cxx_interface)
+            group.names.update(xref.cxx_interface)
     yield from groups.values()
 
 

@@ -81,7 +81,7 @@ def _default(name: str) -> Runtime:
 
 
 @dataclass(frozen=True)
-class Fit:
+class Compatibility:
     """How a model's needs compare with what a release of a runtime reads."""
 
     model: Model

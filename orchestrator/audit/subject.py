@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from orchestrator.audit.inventory import Inventory
-from orchestrator.audit.model_runtimes import Fit, RuntimeChooser
+from orchestrator.audit.model_runtimes import Compatibility, RuntimeChooser
 from orchestrator.binary.elf.records import Kind
-from orchestrator.binary.loader.binding import Binder, Bindings, Joint, merged
+from orchestrator.binary.loader.binding import Binder, Bindings, CrossReference, merged
 from orchestrator.binary.loader.board_libraries import BoardLibraries
 from orchestrator.binary.loader.library_search import LibrarySearch
 from orchestrator.binary.loader.linker import LinkOutput, find_links
@@ -27,13 +27,13 @@ _Found = TypeVar("_Found")
 
 
 @dataclass(frozen=True)
-class Clearances:
+class CleanResults:
     """Processes in which a slow rule found nothing, so that the next audit need not look again.
 
     They hold for one target and one version of the rules."""
 
     earlier: frozenset[str]
-    given: set[str] = field(default_factory=set)
+    current: set[str] = field(default_factory=set)
 
 
 class Subject:
@@ -59,7 +59,7 @@ class Subject:
         self._bindings: dict[Process, Bindings] = {}
         self._digests: dict[Path, str] = {}
         self._facts: dict[object, Any] = {}
-        self.clearances: Clearances | None = None
+        self.clean_results: CleanResults | None = None
 
     def fact(self, work_out: Callable[["Subject"], _Found]) -> _Found:
         """What several rules ask of the subject, worked out once."""
@@ -68,12 +68,12 @@ class Subject:
         found: _Found = self._facts[work_out]
         return found
 
-    def unless_cleared(
+    def unless_known_clean(
         self, rule: str, process: Process, search: Callable[[Process], Iterable[_Found]]
     ) -> list[_Found]:
         """For a search that sees nothing outside the process. A change to any of its files, on
         whichever side of a finding, makes it another process."""
-        if self.clearances is None:
+        if self.clean_results is None:
             return list(search(process))
         for path in {module.path for module in process.modules} - self._digests.keys():
             self._digests[path] = file_sha256(path)
@@ -86,9 +86,9 @@ class Subject:
             [(each.is_certain, [lib.name for lib in each.scope]) for each in process.plugins],
             [each.name for each in process.missing],
         )
-        found = [] if key in self.clearances.earlier else list(search(process))
+        found = [] if key in self.clean_results.earlier else list(search(process))
         if not found:
-            self.clearances.given.add(key)
+            self.clean_results.current.add(key)
         return found
 
     @cached_property
@@ -107,32 +107,32 @@ class Subject:
         return self._bindings[process]
 
     @cached_property
-    def joints(self) -> tuple[Joint, ...]:
+    def xrefs(self) -> tuple[CrossReference, ...]:
         """Every pair of a module and what serves its symbols, in any process or link."""
         groups = (*map(self.bindings, self.processes), *(link.bindings for link in self.links))
-        return merged(joint for bindings in groups for joint in bindings.joints)
+        return merged(xref for bindings in groups for xref in bindings.xrefs)
 
     @cached_property
-    def module_joints(self) -> tuple[tuple[Module, Module, Joint], ...]:
-        """User, provider and joint, where both sides are audited files for the target."""
+    def module_xrefs(self) -> tuple[tuple[Module, Module, CrossReference], ...]:
+        """User, provider and cross reference, where both sides are audited files for the target."""
         return tuple(
-            (joint.user, joint.provider, joint)
-            for joint in self.joints
-            if isinstance(joint.provider, Module)
-            and joint.user.elf.arch is joint.provider.elf.arch is self.target.arch
+            (xref.user, xref.provider, xref)
+            for xref in self.xrefs
+            if isinstance(xref.provider, Module)
+            and xref.user.elf.arch is xref.provider.elf.arch is self.target.arch
         )
 
     @cached_property
-    def model_fits(self) -> tuple[Fit, ...]:
+    def model_fits(self) -> tuple[Compatibility, ...]:
         """Each model with each runtime that it is judged against."""
         chooser = RuntimeChooser(self.inventory, self._models)
         return tuple(
-            Fit(model, runtime)
+            Compatibility(model, runtime)
             for model in self.inventory.model_set.models
             for runtime in chooser.runtimes_for(model) or (None,)
         )
 
-    def may_hold_another_runtime(self, fit: Fit) -> bool:
+    def may_hold_another_runtime(self, fit: Compatibility) -> bool:
         """A runtime that is linked into a program leaves no sure sign."""
         return bool(fit.runtime and fit.runtime.is_assumed and self.all_modules)
 

@@ -100,7 +100,7 @@ class _Sorter:
         for link in self.subject.links:
             if _defined_in(link.objects, symbol.name):
                 return None
-            is_linked = any(joint.provider is process.first for joint in link.bindings.joints)
+            is_linked = any(xref.provider is process.first for xref in link.bindings.xrefs)
             if link.is_complete and is_linked and not _defined_in(link.libraries, symbol.name):
                 return Severity.ERROR
         return Severity.WARNING

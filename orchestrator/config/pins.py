@@ -7,7 +7,7 @@ from functools import cache
 
 from orchestrator.config import yaml_reader
 from orchestrator.config.lock.entries import Entry, File, Kind, Lock, of_files
-from orchestrator.contract.inputs import Available
+from orchestrator.contract.inputs import ToolchainChoices
 from orchestrator.contract.model import Compiler
 from orchestrator.contract.target import Arch
 from orchestrator.contract.version import Version
@@ -127,7 +127,7 @@ def sysroot_pins(lock: Lock, arch: Arch, host: str | None = None) -> dict[Versio
     return {Version.parse(p.version): p for p in [p for p in found if p.name in locked] or found}
 
 
-def available(lock: Lock, arch: Arch, host: str | None = None) -> Available:
+def available(lock: Lock, arch: Arch, host: str | None = None) -> ToolchainChoices:
     """The compiler that was the default when the lock was written stays so."""
     host = host or machine.architecture()
     tools = pins_for_host(lock, host)
@@ -138,4 +138,4 @@ def available(lock: Lock, arch: Arch, host: str | None = None) -> Available:
         if (pin := tools.get(f"{name}-{arch}"))
     ]
     compilers.sort(key=lambda each: f"{each.name}-{arch}" not in defaults)
-    return Available(tuple(compilers), tuple(sorted(sysroot_pins(lock, arch, host))))
+    return ToolchainChoices(tuple(compilers), tuple(sorted(sysroot_pins(lock, arch, host))))

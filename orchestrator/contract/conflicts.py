@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
-from orchestrator.contract.inputs import Demands, OnMismatch, RequestedAbi, Seen
+from orchestrator.contract.inputs import Observed, OnMismatch, PrebuiltAbi, RequestedAbi
 from orchestrator.contract.model import (
     Allocator,
     Compiler,
@@ -39,9 +39,9 @@ class Field:
     show: Callable[[Any], str]
     consequence: str
 
-    def seen(self, prebuilt: Demands) -> Seen[Any] | None:
-        seen: Seen[Any] | None = getattr(prebuilt, self.name)
-        return seen
+    def observed(self, prebuilt: PrebuiltAbi) -> Observed[Any] | None:
+        observed: Observed[Any] | None = getattr(prebuilt, self.name)
+        return observed
 
     def asked(self, requested: RequestedAbi) -> object:
         asked = getattr(requested, self.name)
@@ -51,13 +51,13 @@ class Field:
         asked = self.asked(requested)
         return self.default if asked is None else asked
 
-    def agrees(self, prebuilt: Demands, value: Any) -> bool:
-        if (seen := self.seen(prebuilt)) is None:
+    def agrees(self, prebuilt: PrebuiltAbi, value: Any) -> bool:
+        if (observed := self.observed(prebuilt)) is None:
             return True
         if self.name != "defines":
-            return bool(seen.value == value)
+            return bool(observed.value == value)
         cxx = prebuilt.has_cxx_interface
-        return defines_that_matter(seen.value, cxx_interface=cxx) == defines_that_matter(
+        return defines_that_matter(observed.value, cxx_interface=cxx) == defines_that_matter(
             value, cxx_interface=cxx
         )
 
@@ -107,17 +107,17 @@ FIELDS = (
 
 
 @dataclass(frozen=True)
-class Settlement:
+class ResolvedAbi:
     requested: RequestedAbi
     """The requested ABI, with the fields that follow a prebuilt library filled in."""
     reasons: dict[str, str]
-    kept: tuple[Demands, ...]
+    kept: tuple[PrebuiltAbi, ...]
     rebuilt: dict[str, str]
     """For each prebuilt that gives way to its recipe, why."""
 
 
 @dataclass(frozen=True)
-class Ground:
+class FixedSettings:
     """What no prebuilt library can change."""
 
     target: Target
@@ -125,37 +125,44 @@ class Ground:
     cxx_library: CxxLibrary
 
 
-def settle(ground: Ground, requested: RequestedAbi, prebuilts: Sequence[Demands]) -> Settlement:
+def resolve_abi(
+    fixed: FixedSettings, requested: RequestedAbi, prebuilts: Sequence[PrebuiltAbi]
+) -> ResolvedAbi:
     """Follow `match` prebuilts, set aside `rebuild` ones that differ, and refuse the rest."""
-    firm = [each for each in prebuilts if each.on_mismatch is not OnMismatch.REBUILD]
-    _raise_first(_among(firm))
-    settled, reasons = requested, {}
+    required = [each for each in prebuilts if each.on_mismatch is not OnMismatch.REBUILD]
+    _raise_first(_among(required))
+    resolved, reasons = requested, {}
     for field in FIELDS:
-        for prebuilt in firm:
-            seen, ours = field.seen(prebuilt), field.value(settled)
+        for prebuilt in required:
+            observed, ours = field.observed(prebuilt), field.value(resolved)
             follows = prebuilt.on_mismatch is OnMismatch.MATCH and field.asked(requested) is None
-            if seen and follows and _on_offer(field, seen) and not field.agrees(prebuilt, ours):
-                settled = replace(settled, **{field.name: seen.value})
+            if (
+                observed
+                and follows
+                and _can_match(field, observed)
+                and not field.agrees(prebuilt, ours)
+            ):
+                resolved = replace(resolved, **{field.name: observed.value})
                 reasons[field.name] = (
-                    f"matches prebuilt {prebuilt.name}: {seen.file} {seen.evidence}"
+                    f"matches prebuilt {prebuilt.name}: {observed.file} {observed.evidence}"
                 )
-    for prebuilt in firm:
-        _raise_first(_against_build(prebuilt, ground, settled))
-    kept, rebuilt = list(firm), {}
+    for prebuilt in required:
+        _raise_first(_against_build(prebuilt, fixed, resolved))
+    kept, rebuilt = list(required), {}
     for prebuilt in prebuilts:
         if prebuilt.on_mismatch is OnMismatch.REBUILD:
-            conflicts = [*_against_build(prebuilt, ground, settled), *_among([*kept, prebuilt])]
+            conflicts = [*_against_build(prebuilt, fixed, resolved), *_among([*kept, prebuilt])]
             if not conflicts:
                 kept.append(prebuilt)
             elif prebuilt.recipe is None:
                 raise conflicts[0]
             else:
                 rebuilt[prebuilt.name] = conflicts[0].summary
-    return Settlement(settled, reasons, tuple(kept), rebuilt)
+    return ResolvedAbi(resolved, reasons, tuple(kept), rebuilt)
 
 
-def _on_offer(field: Field, seen: Seen[Any]) -> bool:
-    return field.name != "allocator" or isinstance(seen.value, Allocator)
+def _can_match(field: Field, observed: Observed[Any]) -> bool:
+    return field.name != "allocator" or isinstance(observed.value, Allocator)
 
 
 def _raise_first(conflicts: Iterator[RefusalError]) -> None:
@@ -163,7 +170,7 @@ def _raise_first(conflicts: Iterator[RefusalError]) -> None:
         raise conflict
 
 
-def _among(prebuilts: Sequence[Demands]) -> Iterator[RefusalError]:
+def _among(prebuilts: Sequence[PrebuiltAbi]) -> Iterator[RefusalError]:
     openmp = Field(
         "openmp",
         "two-openmp",
@@ -173,7 +180,7 @@ def _among(prebuilts: Sequence[Demands]) -> Iterator[RefusalError]:
         "Two OpenMP runtimes in one process oversubscribe the cores, or abort.",
     )
     for field in (*FIELDS, openmp):
-        sides = [(each, seen) for each in prebuilts if (seen := field.seen(each))]
+        sides = [(each, observed) for each in prebuilts if (observed := field.observed(each))]
         pairs = combinations(sides, 2)
         if any(
             not (field.agrees(one, theirs.value) or field.agrees(other, its.value))
@@ -183,26 +190,30 @@ def _among(prebuilts: Sequence[Demands]) -> Iterator[RefusalError]:
             yield RefusalError(
                 field.rule,
                 f"prebuilts {names} disagree on {field.subject}",
-                [*_table([_side(field, seen) for _, seen in sides]), field.consequence],
+                [*_table([_side(field, observed) for _, observed in sides]), field.consequence],
                 "no one build can match them all: "
                 + "; or ".join(_replace(each) for each, _ in sides),
             )
 
 
 def _against_build(
-    prebuilt: Demands, ground: Ground, requested: RequestedAbi
+    prebuilt: PrebuiltAbi, fixed: FixedSettings, requested: RequestedAbi
 ) -> Iterator[RefusalError]:
-    yield from _unmatchable(prebuilt, ground, requested)
+    yield from _unmatchable(prebuilt, fixed, requested)
     for field in FIELDS:
-        seen, asked, ours = field.seen(prebuilt), field.asked(requested), field.value(requested)
-        if seen is None or field.agrees(prebuilt, ours):
+        observed, asked, ours = (
+            field.observed(prebuilt),
+            field.asked(requested),
+            field.value(requested),
+        )
+        if observed is None or field.agrees(prebuilt, ours):
             continue
         origin = "the default" if asked is None else f"abi.{field.name} in crossarm.yaml"
-        match = f'"match" (your code with {_the(field.show(seen.value))})'
+        match = f'"match" (your code with {_the(field.show(observed.value))})'
         if asked is not None:
             match += f" and remove abi.{field.name}"
         fix = _replace(prebuilt)
-        if _on_offer(field, seen):
+        if _can_match(field, observed):
             fix = (
                 f"{fix} or {match}"
                 if prebuilt.recipe
@@ -213,7 +224,7 @@ def _against_build(
             field.rule,
             f"prebuilt {prebuilt.name} and your code disagree on {field.subject}",
             [
-                *_table([_side(field, seen), ("your code", field.show(ours), origin)]),
+                *_table([_side(field, observed), ("your code", field.show(ours), origin)]),
                 field.consequence,
             ],
             fix,
@@ -221,19 +232,21 @@ def _against_build(
 
 
 def _unmatchable(
-    prebuilt: Demands, ground: Ground, requested: RequestedAbi
+    prebuilt: PrebuiltAbi, fixed: FixedSettings, requested: RequestedAbi
 ) -> Iterator[RefusalError]:
-    def refusal(rule: str, seen: Seen[object], summary: str, other_fix: str = "") -> RefusalError:
+    def refusal(
+        rule: str, observed: Observed[object], summary: str, other_fix: str = ""
+    ) -> RefusalError:
         fix = _replace(prebuilt) + (f"; or {other_fix}" if other_fix else "")
-        lines = [f"{seen.file} {seen.evidence}"]
+        lines = [f"{observed.file} {observed.evidence}"]
         return RefusalError(rule, f"prebuilt {prebuilt.name} {summary}", lines, fix)
 
-    target, compiler, system = ground.target, ground.compiler, ground.target.system
-    uses = f"{target.name} uses {target.libc} and {ground.cxx_library}"
+    target, compiler, system = fixed.target, fixed.compiler, fixed.target.system
+    uses = f"{target.name} uses {target.libc} and {fixed.cxx_library}"
     # The contract's libc++ is static, so a prebuilt's shared one would be a second.
     if (foreign := prebuilt.foreign_runtime) and foreign.value != target.libc:
         summary = f"was built for {foreign.value}, but {uses}"
-        if foreign.value == ground.cxx_library:
+        if foreign.value == fixed.cxx_library:
             summary = f"was built for a libc++ of its own, and {compiler} links another statically"
         yield refusal("cxx-library" if foreign.value == "libc++" else "c-library", foreign, summary)
     if (glibc := prebuilt.glibc) and target.libc is not Libc.GLIBC:
@@ -241,9 +254,9 @@ def _unmatchable(
     elif glibc and glibc.value > system.glibc:
         summary = f"needs glibc {glibc.value}, but {target.name} has {system.glibc}"
         yield refusal("symbol-version", glibc, summary, "put a newer system on the board")
-    libstdcxx: Seen[object] | None = prebuilt.glibcxx or prebuilt.cxx11_abi
-    if libstdcxx and ground.cxx_library is not CxxLibrary.LIBSTDCXX:
-        summary = f"was built for libstdc++, but {compiler} has {ground.cxx_library}"
+    libstdcxx: Observed[object] | None = prebuilt.glibcxx or prebuilt.cxx11_abi
+    if libstdcxx and fixed.cxx_library is not CxxLibrary.LIBSTDCXX:
+        summary = f"was built for libstdc++, but {compiler} has {fixed.cxx_library}"
         yield refusal("cxx-library", libstdcxx, summary, "name a GCC under toolchain")
     elif glibcxx := prebuilt.glibcxx:
         needs = f"needs GLIBCXX_{glibcxx.value}"
@@ -258,7 +271,7 @@ def _unmatchable(
             yield refusal("symbol-version", glibcxx, summary, "set abi.compiler to a newer one")
 
 
-def _replace(prebuilt: Demands) -> str:
+def _replace(prebuilt: PrebuiltAbi) -> str:
     if prebuilt.recipe:
         return (
             f'set prebuilt.{prebuilt.name}.on_mismatch to "rebuild" ({prebuilt.recipe} from source)'
@@ -270,8 +283,8 @@ def _the(shown: str) -> str:
     return f"the {shown}" if shown.endswith(("ABI", "allocator")) else shown
 
 
-def _side(field: Field, seen: Seen[Any]) -> tuple[str, str, str]:
-    return seen.file, field.show(seen.value), seen.evidence
+def _side(field: Field, observed: Observed[Any]) -> tuple[str, str, str]:
+    return observed.file, field.show(observed.value), observed.evidence
 
 
 def _table(rows: Sequence[tuple[str, str, str]]) -> list[str]:

@@ -49,7 +49,7 @@ class FixedLibc:
 
 
 @dataclass(frozen=True)
-class Available:
+class ToolchainChoices:
     """What one provider of toolchains has for a target."""
 
     compilers: tuple[Compiler, ...]
@@ -64,7 +64,7 @@ class Available:
 
 
 @dataclass(frozen=True)
-class Seen(Generic[T]):
+class Observed(Generic[T]):
     """A fact about a prebuilt library, with the file and the bytes that show it."""
 
     value: T
@@ -73,7 +73,7 @@ class Seen(Generic[T]):
 
 
 @dataclass(frozen=True)
-class Demands:
+class PrebuiltAbi:
     """What one prebuilt dependency asks of the process. None asks nothing."""
 
     name: str
@@ -81,16 +81,16 @@ class Demands:
     recipe: str | None = None
     """The recipe that could build it from source."""
     has_cxx_interface: bool = False
-    cxx11_abi: Seen[bool] | None = None
-    debug_containers: Seen[bool] | None = None
-    defines: Seen[Defines] | None = None
-    sanitizer: Seen[Sanitizer] | None = None
-    allocator: Seen[str] | None = None
-    openmp: Seen[str] | None = None
-    glibc: Seen[Version] | None = None
-    glibc_to_link: Seen[Version] | None = None
+    cxx11_abi: Observed[bool] | None = None
+    debug_containers: Observed[bool] | None = None
+    defines: Observed[Defines] | None = None
+    sanitizer: Observed[Sanitizer] | None = None
+    allocator: Observed[str] | None = None
+    openmp: Observed[str] | None = None
+    glibc: Observed[Version] | None = None
+    glibc_to_link: Observed[Version] | None = None
     """What its archives need, which the sysroot must have as well as the board."""
-    glibcxx: Seen[Version] | None = None
+    glibcxx: Observed[Version] | None = None
     """Set whenever it needs the shared libstdc++."""
-    foreign_runtime: Seen[str] | None = None
+    foreign_runtime: Observed[str] | None = None
     """A C or C++ library other than glibc and libstdc++, such as musl or libc++."""

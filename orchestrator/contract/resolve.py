@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from orchestrator.contract import conflicts, cpu
-from orchestrator.contract.inputs import Available, Demands, RequestedAbi
+from orchestrator.contract.inputs import PrebuiltAbi, RequestedAbi, ToolchainChoices
 from orchestrator.contract.model import (
     Allocator,
     CompileAbi,
@@ -31,44 +31,47 @@ class Resolution:
 
 
 def resolve(
-    target: Target, requested: RequestedAbi, available: Available, prebuilts: Sequence[Demands] = ()
+    target: Target,
+    requested: RequestedAbi,
+    available: ToolchainChoices,
+    prebuilts: Sequence[PrebuiltAbi] = (),
 ) -> Resolution:
     compiler = _compiler(target, requested, available)
     forced = _why_static(target, compiler, available)
-    ground = conflicts.Ground(target, compiler, available.cxx_library)
-    settlement = conflicts.settle(ground, _with_runtime(requested, forced), prebuilts)
-    settled = settlement.requested
-    _check_toolchain(settled, compiler, available, forced)
-    _check_process(settled)
+    settings = conflicts.FixedSettings(target, compiler, available.cxx_library)
+    resolved = conflicts.resolve_abi(settings, _with_runtime(requested, forced), prebuilts)
+    chosen = resolved.requested
+    _check_toolchain(chosen, compiler, available, forced)
+    _check_process(chosen)
 
     def why(field: str, default: str = "the default") -> str:
         if getattr(requested, field) not in (None, ()):
             return f"abi.{field} in crossarm.yaml"
-        return settlement.reasons.get(field, default)
+        return resolved.reasons.get(field, default)
 
-    floor, needed, floor_reason = _libc_floor(target, requested, available, settlement.kept)
-    _check_archives(floor, settlement.kept)
-    openmp, openmp_reason = _openmp(available, settlement.kept)
-    defines = with_default_defines(settled.defines, target.arch)
+    floor, needed, floor_reason = _libc_floor(target, requested, available, resolved.kept)
+    _check_archives(floor, resolved.kept)
+    openmp, openmp_reason = _openmp(available, resolved.kept)
+    defines = with_default_defines(chosen.defines, target.arch)
     runtime, runtime_reason = _cxx_runtime(target, compiler)
     fixed = available.fixed_libc
     abi = CompileAbi(
         arch=target.arch,
         compiler=compiler,
         libc_floor=floor,
-        cxx11_abi=settled.cxx11_abi is not False,
-        debug_containers=bool(settled.debug_containers),
+        cxx11_abi=chosen.cxx11_abi is not False,
+        debug_containers=bool(chosen.debug_containers),
         openmp=openmp,
-        sanitizer=settled.sanitizer or Sanitizer.NONE,
+        sanitizer=chosen.sanitizer or Sanitizer.NONE,
         defines=defines,
         libc=target.libc,
         cxx_library=available.cxx_library,
         sysroot=fixed.digest if fixed else "",
     )
     process = Process(
-        allocator=settled.allocator or Allocator.SYSTEM,
+        allocator=chosen.allocator or Allocator.SYSTEM,
         page_size=target.board.page_size,
-        cxx_runtime=settled.cxx_runtime or runtime,
+        cxx_runtime=chosen.cxx_runtime or runtime,
         libc_needed=needed,
     )
     board, system = target.board.description, target.system.description
@@ -95,10 +98,10 @@ def resolve(
     }
     isa = cpu.instruction_set(target.board, target.arch)
     contract = Contract(target, abi, isa, process, reasons)
-    return Resolution(contract, settlement.rebuilt)
+    return Resolution(contract, resolved.rebuilt)
 
 
-def _compiler(target: Target, requested: RequestedAbi, available: Available) -> Compiler:
+def _compiler(target: Target, requested: RequestedAbi, available: ToolchainChoices) -> Compiler:
     if not available.compilers:
         raise InputError(
             f"crossarm has no pinned GCC on this machine for {target.name}, which is {target.arch}",
@@ -117,7 +120,7 @@ def _compiler(target: Target, requested: RequestedAbi, available: Available) -> 
     return by_name[name]
 
 
-def _why_static(target: Target, compiler: Compiler, available: Available) -> str | None:
+def _why_static(target: Target, compiler: Compiler, available: ToolchainChoices) -> str | None:
     """Why the C++ runtime cannot be a shared library, if it cannot."""
     if target.libc is Libc.MUSL:
         return "programs for musl are linked statically"
@@ -138,7 +141,7 @@ def _with_runtime(requested: RequestedAbi, why_static: str | None) -> RequestedA
 
 
 def _check_toolchain(
-    requested: RequestedAbi, compiler: Compiler, available: Available, why_static: str | None
+    requested: RequestedAbi, compiler: Compiler, available: ToolchainChoices, why_static: str | None
 ) -> None:
     hint = "remove it, or name a GCC under toolchain"
     if requested.sanitizer not in (None, Sanitizer.NONE):
@@ -172,7 +175,10 @@ def _check_process(requested: RequestedAbi) -> None:
 
 
 def _libc_floor(
-    target: Target, requested: RequestedAbi, available: Available, prebuilts: Sequence[Demands]
+    target: Target,
+    requested: RequestedAbi,
+    available: ToolchainChoices,
+    prebuilts: Sequence[PrebuiltAbi],
 ) -> tuple[Version, Version, str]:
     """The sysroot to compile against, the glibc that the process needs, and why."""
     board = target.system.glibc
@@ -215,7 +221,7 @@ def _libc_floor(
     return floor, max(floor, needed), f"{reason}: prebuilt {name} needs {needed}"
 
 
-def _check_archives(floor: Version, prebuilts: Sequence[Demands]) -> None:
+def _check_archives(floor: Version, prebuilts: Sequence[PrebuiltAbi]) -> None:
     for prebuilt in prebuilts:
         if (needed := prebuilt.glibc_to_link) and needed.value > floor:
             raise conflicts.RefusalError(
@@ -227,7 +233,7 @@ def _check_archives(floor: Version, prebuilts: Sequence[Demands]) -> None:
             )
 
 
-def _openmp(available: Available, prebuilts: Sequence[Demands]) -> tuple[str, str]:
+def _openmp(available: ToolchainChoices, prebuilts: Sequence[PrebuiltAbi]) -> tuple[str, str]:
     for prebuilt in prebuilts:
         if prebuilt.openmp and prebuilt.openmp.value != available.openmp:
             return prebuilt.openmp.value, f"prebuilt {prebuilt.name} brings it; a process has one"

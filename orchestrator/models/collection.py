@@ -26,7 +26,7 @@ class Role(Enum):
 
 
 @dataclass(frozen=True)
-class Unread:
+class SkippedFile:
     name: str
     reason: str
     is_damaged: bool = False
@@ -37,7 +37,7 @@ class ModelSet:
         self.models: list[Model] = []
         self.carried: list[Model] = []
         """Models that are judged against no runtime, and only have to be whole."""
-        self.unread: list[Unread] = []
+        self.unread: list[SkippedFile] = []
         self._seen: set[str] = set()
 
     def __len__(self) -> int:
@@ -53,17 +53,17 @@ class ModelSet:
             return
         self._seen.add(name)
         if os.access(path, os.R_OK) and (fault := fault_in(path, first_bytes(path, HEAD))):
-            self.unread.append(Unread(name, fault, is_damaged=True))
+            self.unread.append(SkippedFile(name, fault, is_damaged=True))
             return
         try:
             is_model = self._add(path, name, role)
         except InputError as error:
-            self.unread.append(Unread(name, error.message.removeprefix(f"{name} "), True))
+            self.unread.append(SkippedFile(name, error.message.removeprefix(f"{name} "), True))
             return
         promised = SUFFIXES.get(path.suffix.lower())
         if promised and not is_model and role is not Role.DATA:
             reason = describe_other_file(path, otherwise=f"is not in the {promised} format")
-            self.unread.append(Unread(name, reason, is_damaged=role is Role.LISTED))
+            self.unread.append(SkippedFile(name, reason, is_damaged=role is Role.LISTED))
 
     def add_module(self, module: Module) -> None:
         if contents := tvm.read_module(module.elf):
@@ -80,7 +80,7 @@ class ModelSet:
                 name, path = next(iter(files.items()))
                 reason = describe_other_file(path, otherwise="is in no format that crossarm reads")
                 is_empty = len(files) == 1 and path.stat().st_size == 0
-                self.unread.append(Unread(name, reason, is_damaged=is_empty))
+                self.unread.append(SkippedFile(name, reason, is_damaged=is_empty))
 
     def is_part(self, path: Path) -> bool:
         """Whether one of the models keeps weights in this file."""
@@ -105,7 +105,7 @@ class ModelSet:
                     raise UnreadError(f"is {model.format}, whose runtime crossarm has no table of")
         except UnreadError as error:
             if role is not Role.DATA:
-                self.unread.append(Unread(name, str(error)))
+                self.unread.append(SkippedFile(name, str(error)))
         return len(self) > before
 
     def _add_companions(self, model: Model, role: Role) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from orchestrator.config import pins
 from orchestrator.config.context import Context
 from orchestrator.config.lock.entries import Lock
-from orchestrator.contract.inputs import Available
+from orchestrator.contract.inputs import ToolchainChoices
 from orchestrator.contract.target import Arch
 from orchestrator.contract.version import Version
 from orchestrator.host import environment, process
@@ -25,7 +25,7 @@ _ELF_HEADER = b"\x7fELF\x02\x01\x01" + bytes(9) + b"\x02\x00\xb7\x00"
 _ELF_MASK = b"\xff" * 7 + bytes(9) + b"\xfe\xff\xff\xff"
 
 
-def available(lock: Lock, host: str | None = None) -> Available:
+def available(lock: Lock, host: str | None = None) -> ToolchainChoices:
     """The cross compilers that have an Arm twin: recipes keep their speed, and one contract."""
     cross, twins = pins.available(lock, ARCH, host), pins.pins_for_host(lock, ARCH)
     compilers = tuple(

@@ -12,7 +12,7 @@ from orchestrator.config.manifest import Manifest
 from orchestrator.config.sysroots import CopiedRoot, PackageRoot, sysroot_for
 from orchestrator.config.toolchains import Choice, Provider, choice_for
 from orchestrator.contract.dependencies import Sysroot
-from orchestrator.contract.inputs import Available, FixedLibc, RequestedAbi
+from orchestrator.contract.inputs import FixedLibc, RequestedAbi, ToolchainChoices
 from orchestrator.contract.model import CompileAbi, Compiler, Contract
 from orchestrator.contract.resolve import resolve
 from orchestrator.contract.target import Libc, Target
@@ -37,7 +37,7 @@ _DEBIAN_CXX_PACKAGES = {
 
 @dataclass(frozen=True)
 class SelectedToolchain:
-    available: Available
+    available: ToolchainChoices
     install: Callable[[CompileAbi, Context], Toolchain]
     sysroot: Sysroot | None = None
     is_emulated: bool = False
@@ -109,7 +109,7 @@ def _on_paper(
     if manifest.prebuilts if is_probed else root is None:
         return _select(manifest, target, request, host, context)
     if is_probed:
-        available = Available((Compiler("unseen", "", "", Version((3,))),), ())
+        available = ToolchainChoices((Compiler("unseen", "", "", Version((3,))),), ())
         if root and (
             provider is Provider.ZIG or _aimed(provider, choice, manifest, target, context).is_clang
         ):

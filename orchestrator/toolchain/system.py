@@ -11,7 +11,7 @@ from orchestrator.binary.loader.rooted_paths import resolve_within
 from orchestrator.config.context import Context
 from orchestrator.contract import stamp
 from orchestrator.contract.dependencies import Sysroot
-from orchestrator.contract.inputs import Available, FixedLibc
+from orchestrator.contract.inputs import FixedLibc, ToolchainChoices
 from orchestrator.contract.model import GNU_OPENMP, LLVM_OPENMP, CompileAbi, Compiler, CxxLibrary
 from orchestrator.contract.target import Libc, Target
 from orchestrator.contract.version import Version
@@ -40,7 +40,7 @@ class Probed:
     sysroot: Path
     root: Sysroot | None
     facts: Preprocessed
-    available: Available
+    available: ToolchainChoices
 
     @property
     def cxx(self) -> Probe:
@@ -103,7 +103,7 @@ def probed(found: Installation, target: Target, root: Sysroot | None, context: C
     )
     identity = digest(content, facts.macros, places)
     origin = root.description if root else found.title
-    available = Available(
+    available = ToolchainChoices(
         compilers=(Compiler(family, facts.version, identity, _newest_tag(libstdcxx)),),
         sysroots=(),
         origin=found.title,

@@ -17,7 +17,7 @@ from orchestrator.binary.elf.reader import read_elf
 from orchestrator.config import pins
 from orchestrator.config.context import Context
 from orchestrator.config.lock.entries import Lock
-from orchestrator.contract.inputs import Available
+from orchestrator.contract.inputs import ToolchainChoices
 from orchestrator.contract.model import CompileAbi, Compiler, CxxLibrary
 from orchestrator.contract.target import Arch, Libc
 from orchestrator.contract.version import Version
@@ -73,10 +73,10 @@ class _ZigCc:
         return [path for path in paths if path.resolve().is_relative_to(self.cache.folder("zig"))]
 
 
-def available(lock: Lock, host: str | None = None) -> Available:
+def available(lock: Lock, host: str | None = None) -> ToolchainChoices:
     pin = pins.zig_pin(lock, host)
     compiler = Compiler("zig", pin.version, digest(pin.wheel_sha256, _LAYOUT), Version(()))
-    return Available(
+    return ToolchainChoices(
         compilers=(compiler,),
         sysroots=pin.glibcs,
         origin="pinned by SHA-256",

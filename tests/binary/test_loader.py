@@ -69,11 +69,11 @@ def generate(seed):
 
 
 def predictions(subject, process):
-    joints = subject.bindings(process).joints
+    xrefs = subject.bindings(process).xrefs
     for module in filter(process.is_certain, process.modules[1:]):
         for symbol in SYMBOLS:
             own = module.name if symbol in module.definitions else "none"
-            served = (j for j in joints if j.user is module and symbol in j.imported | j.interposed)
+            served = (j for j in xrefs if j.user is module and symbol in j.imported | j.interposed)
             yield f"{module.name} {symbol} {next((j.provider.name for j in served), own)}"
 
 

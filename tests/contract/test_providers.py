@@ -7,7 +7,13 @@ import pytest
 from orchestrator.config.targets import find_target
 from orchestrator.contract import flags
 from orchestrator.contract.conflicts import RefusalError
-from orchestrator.contract.inputs import Available, Demands, FixedLibc, RequestedAbi, Seen
+from orchestrator.contract.inputs import (
+    FixedLibc,
+    Observed,
+    PrebuiltAbi,
+    RequestedAbi,
+    ToolchainChoices,
+)
 from orchestrator.contract.model import Compiler, CxxRuntime, Sanitizer
 from orchestrator.contract.resolve import resolve
 from orchestrator.contract.version import Version
@@ -16,7 +22,7 @@ from orchestrator.toolchain import zig
 from tests.support.context import context
 
 v = Version.parse
-GCC = Available((Compiler("gcc-14", "14.3.0", "a", v("3.4.33")),), (v("2.17"), v("2.28")))
+GCC = ToolchainChoices((Compiler("gcc-14", "14.3.0", "a", v("3.4.33")),), (v("2.17"), v("2.28")))
 
 
 def contract(target, available, *prebuilts, **requested_abi):
@@ -82,7 +88,7 @@ def test_what_zig_cannot_give_is_refused_by_its_key(wish):
     ],
 )
 def test_a_prebuilt_must_have_the_toolchains_libraries(target, fact, value, rule):
-    prebuilt = Demands("vendor", **{fact: Seen(value, "libvendor.a", "shows it")})
+    prebuilt = PrebuiltAbi("vendor", **{fact: Observed(value, "libvendor.a", "shows it")})
     if rule is None:
         assert contract(target, zig.available(context().lock), prebuilt)
     else:

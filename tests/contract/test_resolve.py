@@ -11,7 +11,13 @@ from orchestrator.config.targets import find_target
 from orchestrator.contract import conflicts
 from orchestrator.contract.conflicts import RefusalError
 from orchestrator.contract.cpu import instruction_set
-from orchestrator.contract.inputs import Available, Demands, OnMismatch, RequestedAbi, Seen
+from orchestrator.contract.inputs import (
+    Observed,
+    OnMismatch,
+    PrebuiltAbi,
+    RequestedAbi,
+    ToolchainChoices,
+)
 from orchestrator.contract.model import Allocator, Compiler, CxxRuntime, Sanitizer
 from orchestrator.contract.resolve import resolve
 from orchestrator.contract.target import Arch
@@ -20,7 +26,7 @@ from orchestrator.host.errors import InputError
 from tests.support.seeded import seeded
 
 v = Version.parse
-AVAILABLE = Available(
+AVAILABLE = ToolchainChoices(
     (
         Compiler("gcc-14", "14.3.0", "a", v("3.4.33")),
         Compiler("gcc-15", "15.2.0", "b", v("3.4.34")),
@@ -30,8 +36,8 @@ AVAILABLE = Available(
 
 
 def prebuilt(name="vendor", on_mismatch="refuse", recipe=None, **facts):
-    seen = {key: Seen(value, f"lib{name}.so", "shows it") for key, value in facts.items()}
-    return Demands(name, OnMismatch(on_mismatch), recipe, has_cxx_interface=True, **seen)
+    seen = {key: Observed(value, f"lib{name}.so", "shows it") for key, value in facts.items()}
+    return PrebuiltAbi(name, OnMismatch(on_mismatch), recipe, has_cxx_interface=True, **seen)
 
 
 def resolved(target="rpi4", prebuilts=(), **requested_abi):

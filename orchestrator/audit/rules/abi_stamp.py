@@ -45,10 +45,10 @@ _DEFINES = "defines that change layouts"
 def check(subject: Subject) -> Iterator[Finding]:
     stamps = cache(lambda module: abi_stamps(module.elf))
     groups: dict[tuple[Path, str], dict[Module, frozenset[str]]] = defaultdict(dict)
-    for user, provider, joint in subject.module_joints:
-        if not joint.imported or not (stamps(user) or stamps(provider)):
+    for user, provider, xref in subject.module_xrefs:
+        if not xref.imported or not (stamps(user) or stamps(provider)):
             continue
-        is_cxx = bool(joint.cxx_interface)
+        is_cxx = bool(xref.cxx_interface)
         ours, theirs = (_layouts(side, stamps(side), is_cxx) for side in (user, provider))
         for topic in ours.keys() & theirs.keys():
             if ours[topic].isdisjoint(theirs[topic]) and not _symbols_show(topic, user, provider):

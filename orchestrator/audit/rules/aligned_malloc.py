@@ -41,12 +41,12 @@ def check(subject: Subject) -> Iterator[Finding]:
 
 def _by_results(subject: Subject) -> Iterator[Finding]:
     offsets_all = cache(_offsets_every_block)
-    for user, maker, joint in subject.module_joints:
+    for user, maker, xref in subject.module_xrefs:
         if "free" in user.imports and offsets_all(maker):
             tracer = Tracer(maker.elf)
             names = [
                 name
-                for name in joint.imported
+                for name in xref.imported
                 for trace in [tracer.trace([maker.definitions[name][0].value], _INSTRUCTION_BUDGET)]
                 if any(call.function == "malloc" for call in trace.calls)
             ]
@@ -65,10 +65,10 @@ def _by_elimination(subject: Subject) -> Iterator[Finding]:
     for process in subject.processes:
         if (maker := _only_allocator(process)) is None:
             continue
-        for joint in subject.bindings(process).joints:
+        for xref in subject.bindings(process).xrefs:
             # A block goes either way: as a result, or as an argument.
-            user = joint.provider if joint.user is maker else joint.user
-            is_partner = maker in (joint.user, joint.provider) and joint.imported
+            user = xref.provider if xref.user is maker else xref.user
+            is_partner = maker in (xref.user, xref.provider) and xref.imported
             if is_partner and isinstance(user, Module) and _only_frees(user):
                 frees, mallocs = free_sites(user.elf), malloc_sites(maker.elf)
                 if mallocs.offset and frees.plain and not (mallocs.plain or frees.offset):

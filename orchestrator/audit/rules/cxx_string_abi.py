@@ -54,9 +54,9 @@ def check(subject: Subject) -> Iterator[Finding]:
         for plugin in process.plugins:
             if process.program and plugin.is_certain:
                 yield from _through_virtual_calls(process.program, plugin.module, ["dlsym"])
-    for user, provider, joint in subject.module_joints:
-        if not joint.cxx_interface and not is_cxx_runtime(provider.soname):
-            factories = [name for name in joint.imported if not is_mangled(name)]
+    for user, provider, xref in subject.module_xrefs:
+        if not xref.cxx_interface and not is_cxx_runtime(provider.soname):
+            factories = [name for name in xref.imported if not is_mangled(name)]
             yield from _through_virtual_calls(user, provider, factories)
     for module in subject.linked_modules:
         abis = {evidence.abi for evidence in module.string_abis}

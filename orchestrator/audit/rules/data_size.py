@@ -17,8 +17,8 @@ Link the program again, against the library that ships.
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    for user, provider, joint in subject.module_joints:
-        copies = (user.imports[name] for name in joint.imported if user.imports[name].is_defined)
+    for user, provider, xref in subject.module_xrefs:
+        copies = (user.imports[name] for name in xref.imported if user.imports[name].is_defined)
         rows = sorted(
             (wording.symbol(copy.name), f"{copy.size} bytes, now {original.size}")
             for copy in copies

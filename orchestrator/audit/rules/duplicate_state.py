@@ -45,9 +45,9 @@ class _Lifetimes:
 
 def check(subject: Subject) -> Iterator[Finding]:
     lifetimes = cache(_traced if subject.target.arch is Arch.AARCH64 else _guessed)
-    for user, provider, joint in subject.module_joints:
-        names = {n for n in joint.interposed if _is_state(user, n) and _is_state(provider, n)}
-        names = {name for name in names if not _is_guarded(name, joint.interposed)}
+    for user, provider, xref in subject.module_xrefs:
+        names = {n for n in xref.interposed if _is_state(user, n) and _is_state(provider, n)}
+        names = {name for name in names if not _is_guarded(name, xref.interposed)}
         if not names or is_cxx_runtime(user.soname) or is_cxx_runtime(provider.soname):
             continue
         ours, theirs = lifetimes(user), lifetimes(provider)

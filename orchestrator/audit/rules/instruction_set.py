@@ -97,7 +97,7 @@ def _walked(subject: Subject) -> Iterator[Finding]:
         *(
             (result, process, False)
             for process in subject.processes
-            for result in subject.unless_cleared(RULE.name, process, reach.of_process)
+            for result in subject.unless_known_clean(RULE.name, process, reach.of_process)
         ),
         *((r, None, link.is_whole) for link in subject.links for r in reach.of_link(link)),
     ]

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
-from orchestrator.audit.model_runtimes import Fit
+from orchestrator.audit.model_runtimes import Compatibility
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.models.facts import Kind, Need
@@ -41,7 +41,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         )
 
 
-def _is_fatal(fit: Fit, need: Need) -> bool:
+def _is_fatal(fit: Compatibility, need: Need) -> bool:
     if fit.runtime is None or fit.version is None or fit.is_newer:
         return False
     # Many programs besides llama.cpp read GGUF.

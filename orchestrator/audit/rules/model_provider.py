@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
-from orchestrator.audit.model_runtimes import Fit
+from orchestrator.audit.model_runtimes import Compatibility
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.config.runtime_tables import ACL_PROVIDER, Release, table
@@ -41,7 +41,7 @@ def check(subject: Subject) -> Iterator[Finding]:
             )
 
 
-def _fallbacks(fit: Fit, provider: Release) -> Iterator[Finding]:
+def _fallbacks(fit: Compatibility, provider: Release) -> Iterator[Finding]:
     offered = [need for need in fit.needs if provider.has(need.feature)]
     if not (lost := [need for need in offered if not provider.has(need.feature, need.version)]):
         return

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
-from orchestrator.audit.model_runtimes import Fit
+from orchestrator.audit.model_runtimes import Compatibility
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.models.runtimes import READERS
@@ -49,7 +49,7 @@ def check(subject: Subject) -> Iterator[Finding]:
             )
 
 
-def _doubt(fit: Fit) -> tuple[str, str] | None:
+def _doubt(fit: Compatibility) -> tuple[str, str] | None:
     """Why, and what to do."""
     if fit.runtime is None:
         known = " or ".join(READERS[fit.model.format])

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
-from orchestrator.audit.model_runtimes import Fit
+from orchestrator.audit.model_runtimes import Compatibility
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.models.facts import Format, Need
@@ -54,7 +54,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         )
 
 
-def _offer(fit: Fit, need: Need) -> str:
+def _offer(fit: Compatibility, need: Need) -> str:
     spans = fit.releases[-1].spans_text(need.feature) if need.version is not None else ""
     return f"the runtime reads {spans}" if spans else "the runtime lacks it"
 

@@ -5,7 +5,7 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.elf.non_pic import Tie, Tied, tied_references
+from orchestrator.binary.elf.non_pic import Addressing, NonPicReference, non_pic_references
 from orchestrator.binary.elf.records import STB_LOCAL, STV_DEFAULT, Symbol
 from orchestrator.binary.loader.linker import Link, LinkOutput
 from orchestrator.binary.loader.modules import Module
@@ -24,29 +24,36 @@ Addresses that only make text relocations are a warning. So are absolute address
 which then needs -no-pie.
 """
 _PROBLEMS = {
-    Tie.ABSOLUTE: "takes the absolute address of",
-    Tie.DIRECT: "bypasses the GOT to reach",
-    Tie.PROGRAM_TLS: "uses a program's thread-local access for",
-    Tie.TEXT: "keeps in read-only memory the address of",
+    Addressing.ABSOLUTE: "takes the absolute address of",
+    Addressing.DIRECT: "bypasses the GOT to reach",
+    Addressing.PROGRAM_TLS: "uses a program's thread-local access for",
+    Addressing.TEXT: "keeps in read-only memory the address of",
 }
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     for link in (link for link in subject.links if link.output):
         is_shared, is_preemptible = link.output is LinkOutput.SHARED, _preemption(link)
-        groups: dict[tuple[Path, Severity], dict[Module, Tied]] = {}
+        groups: dict[tuple[Path, Severity], dict[Module, NonPicReference]] = {}
         for module in link.objects:
-            found = tied_references(module.elf, is_preemptible)
-            ties = [tied for tied in found if is_shared or tied.tie is Tie.ABSOLUTE]
-            if ties and module.elf.arch is subject.target.arch:
-                worst = min(ties, key=lambda tied: tied.tie.value)
-                is_fatal = is_shared and worst.tie is not Tie.TEXT
+            found = non_pic_references(module.elf, is_preemptible)
+            references = [
+                reference
+                for reference in found
+                if is_shared or reference.addressing is Addressing.ABSOLUTE
+            ]
+            if references and module.elf.arch is subject.target.arch:
+                worst = min(references, key=lambda reference: reference.addressing.value)
+                is_fatal = is_shared and worst.addressing is not Addressing.TEXT
                 severity = Severity.ERROR if is_fatal else Severity.WARNING
                 groups.setdefault((module.path, severity), {})[module] = worst
         for (_, severity), group in groups.items():
             rows = [
-                (module.name, f"{tied.section} {_PROBLEMS[tied.tie]} {wording.symbol(tied.target)}")
-                for module, tied in group.items()
+                (
+                    module.name,
+                    f"{reference.section} {_PROBLEMS[reference.addressing]} {wording.symbol(reference.target)}",
+                )
+                for module, reference in group.items()
             ]
             yield RULE.finding(
                 group,

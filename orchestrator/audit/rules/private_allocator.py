@@ -71,12 +71,12 @@ def check(subject: Subject) -> Iterator[Finding]:
 def _partners(subject: Subject, process: Process) -> dict[tuple[Module, Module], frozenset[str]]:
     """Ordered pairs that call each other, with what the first imports from the second."""
     pairs: dict[tuple[Module, Module], frozenset[str]] = {}
-    for joint in subject.bindings(process).joints:
-        names = frozenset(name for name in joint.imported if not is_runtime_name(name))
-        if names and isinstance(joint.provider, Module):
-            pairs[joint.user, joint.provider] = names
-            if _shows_operator_new(joint.user):
-                pairs.setdefault((joint.provider, joint.user), frozenset())
+    for xref in subject.bindings(process).xrefs:
+        names = frozenset(name for name in xref.imported if not is_runtime_name(name))
+        if names and isinstance(xref.provider, Module):
+            pairs[xref.user, xref.provider] = names
+            if _shows_operator_new(xref.user):
+                pairs.setdefault((xref.provider, xref.user), frozenset())
     for plugin in process.plugins:
         if process.program and plugin.is_certain:
             pairs.setdefault((process.program, plugin.module), frozenset())

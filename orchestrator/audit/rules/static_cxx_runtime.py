@@ -28,9 +28,7 @@ def check(subject: Subject) -> Iterator[Finding]:
             others = [library for library in (*runtimes, *holders) if library is not holder]
             if not others or holder.elf.kind is not Kind.SHARED:
                 continue
-            users = [
-                u for u, p, joint in subject.module_joints if p is holder and joint.cxx_interface
-            ]
+            users = [u for u, p, xref in subject.module_xrefs if p is holder and xref.cxx_interface]
             if "__cxa_throw" in holder.definitions:
                 evidence = "It exports the runtime's symbols, such as __cxa_throw."
             elif users:

@@ -35,10 +35,10 @@ def check(subject: Subject) -> Iterator[Finding]:
         if len(runtimes) < 2:
             continue
         calls: dict[Provider, dict[Module, list[str]]] = {runtime: {} for runtime in shared}
-        for joint in subject.bindings(process).joints:
-            names = list(filter(OPENMP_ENTRY_POINT.match, joint.imported))
-            if names and joint.provider in shared and joint.user not in shared:
-                calls[joint.provider][joint.user] = names
+        for xref in subject.bindings(process).xrefs:
+            names = list(filter(OPENMP_ENTRY_POINT.match, xref.imported))
+            if names and xref.provider in shared and xref.user not in shared:
+                calls[xref.provider][xref.user] = names
         rows = [(r.name, f"serves {wording.files(calls[r]) or 'nothing'}") for r in shared]
         rows += [(module.name, "holds one of its own") for module in hidden]
         yield RULE.finding(

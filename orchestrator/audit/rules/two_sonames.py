@@ -9,7 +9,7 @@ from orchestrator.binary.cxx.mangling import is_runtime_name
 from orchestrator.binary.elf.records import STB_GLOBAL, STT_FUNC, Kind
 from orchestrator.binary.known_libraries import openmp_family
 from orchestrator.binary.loader.allocators import FUNCTIONS
-from orchestrator.binary.loader.binding import Joint
+from orchestrator.binary.loader.binding import CrossReference
 from orchestrator.binary.loader.modules import Module, Provider, definition_for
 from orchestrator.binary.loader.process import Process
 
@@ -32,9 +32,9 @@ _REPLACEABLE = frozenset(name for names in FUNCTIONS.values() for name in names)
 def check(subject: Subject) -> Iterator[Finding]:
     groups: dict[tuple[Provider, Module], dict[Module, list[str]]] = {}
     for process in subject.processes:
-        for joint in subject.bindings(process).joints:
-            for meant, names in _diverted(process, joint):
-                groups.setdefault((joint.provider, meant), {})[joint.user] = names
+        for xref in subject.bindings(process).xrefs:
+            for meant, names in _diverted(process, xref):
+                groups.setdefault((xref.provider, meant), {})[xref.user] = names
     for (winner, meant), users in groups.items():
         rows = [(user.name, f"calls {wording.symbols(names)}") for user, names in users.items()]
         yield RULE.finding(
@@ -49,16 +49,16 @@ def check(subject: Subject) -> Iterator[Finding]:
         )
 
 
-def _diverted(process: Process, joint: Joint) -> Iterator[tuple[Module, list[str]]]:
-    user, winner = joint.user, joint.provider
+def _diverted(process: Process, xref: CrossReference) -> Iterator[tuple[Module, list[str]]]:
+    user, winner = xref.user, xref.provider
     is_program = isinstance(winner, Module) and winner.elf.kind is Kind.EXECUTABLE
     # Allocators and sanitizers are loaded first in order to take other libraries' calls.
     if is_program or "malloc" in winner.definitions:
         return
     needed = [process.by_needed_name.get(name) for name in user.needed]
-    suspects = [(user, joint.interposed)]
+    suspects = [(user, xref.interposed)]
     if winner not in needed:
-        suspects += [(meant, joint.imported) for meant in needed if isinstance(meant, Module)]
+        suspects += [(meant, xref.imported) for meant in needed if isinstance(meant, Module)]
     for meant, names in suspects:
         if meant is user and not _are_releases(winner, meant):
             continue

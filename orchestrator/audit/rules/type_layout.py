@@ -44,10 +44,10 @@ def check(subject: Subject) -> Iterator[Finding]:
     declarations = cache(lambda module: Declarations(module.elf))
     mismatches: dict[Path, _Mismatch] = {}
     unread: dict[str, list[Module]] = {}
-    for user, provider, joint in subject.module_joints:
+    for user, provider, xref in subject.module_xrefs:
         if not has_dwarf(user.elf) or not has_dwarf(provider.elf):
             continue
-        names = {*joint.imported, *(name for name in joint.interposed if not is_runtime_name(name))}
+        names = {*xref.imported, *(name for name in xref.interposed if not is_runtime_name(name))}
         try:
             found = list(differences(declarations(user), declarations(provider), names))
         except UnreadableDwarfError as error:

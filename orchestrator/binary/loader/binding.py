@@ -11,8 +11,8 @@ from orchestrator.binary.loader.process import Process
 
 
 @dataclass(frozen=True, eq=False)
-class Joint:
-    """The symbols that one module gets from another."""
+class CrossReference:
+    """The symbols that one module gets from another, as in ld's --cref table."""
 
     user: Module
     provider: Provider
@@ -28,7 +28,7 @@ class Joint:
 
 @dataclass(frozen=True)
 class Bindings:
-    joints: tuple[Joint, ...]
+    xrefs: tuple[CrossReference, ...]
     unresolved: tuple[tuple[Module, Symbol], ...]
     """Strong references that nothing serves."""
 
@@ -40,20 +40,20 @@ class Binder:
         self._served: dict[tuple[Module, Provider], frozenset[str]] = {}
 
     def bind(self, process: Process) -> Bindings:
-        joints: list[Joint] = []
+        xrefs: list[CrossReference] = []
         unresolved: list[tuple[Module, Symbol]] = []
         for user in process.modules:
-            own = list(self._joints(user, process.scope_of(user)))
-            joints += own
-            waiting = set(user.imports).difference(*(joint.imported for joint in own))
+            own = list(self._xrefs(user, process.scope_of(user)))
+            xrefs += own
+            waiting = set(user.imports).difference(*(xref.imported for xref in own))
             unresolved += [
                 (user, symbol)
                 for symbol in (user.imports[name] for name in sorted(waiting))
                 if not symbol.is_weak and not _is_assumed(symbol, user, process)
             ]
-        return Bindings(tuple(joints), tuple(unresolved))
+        return Bindings(tuple(xrefs), tuple(unresolved))
 
-    def _joints(self, user: Module, scope: Iterable[Provider]) -> Iterator[Joint]:
+    def _xrefs(self, user: Module, scope: Iterable[Provider]) -> Iterator[CrossReference]:
         elf = user.elf
         is_past_user = DT_SYMBOLIC in elf.dynamic or elf.dynamic_value(DT_FLAGS) & DF_SYMBOLIC
         taken: set[str] = set()
@@ -65,7 +65,7 @@ class Binder:
                 imported = frozenset(names & user.imports.keys())
                 interposed = frozenset() if is_past_user else names - imported
                 if imported or interposed:
-                    yield Joint(user, provider, imported, interposed)
+                    yield CrossReference(user, provider, imported, interposed)
 
     def _served_by(self, user: Module, provider: Provider) -> frozenset[str]:
         if (user, provider) not in self._served:
@@ -78,14 +78,16 @@ class Binder:
         return self._served[user, provider]
 
 
-def merged(joints: Iterable[Joint]) -> tuple[Joint, ...]:
-    """One joint for each user and provider, whichever processes and links they meet in."""
-    found: dict[tuple[Module, Provider], Joint] = {}
-    for joint in joints:
-        key = (joint.user, joint.provider)
+def merged(xrefs: Iterable[CrossReference]) -> tuple[CrossReference, ...]:
+    """One for each user and provider, whichever processes and links they meet in."""
+    found: dict[tuple[Module, Provider], CrossReference] = {}
+    for xref in xrefs:
+        key = (xref.user, xref.provider)
         if old := found.get(key):
-            joint = Joint(*key, old.imported | joint.imported, old.interposed | joint.interposed)
-        found[key] = joint
+            xref = CrossReference(
+                *key, old.imported | xref.imported, old.interposed | xref.interposed
+            )
+        found[key] = xref
     return tuple(found.values())
 
 

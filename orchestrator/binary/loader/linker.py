@@ -11,7 +11,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from orchestrator.binary.elf.records import SHN_COMMON, STB_GLOBAL, Kind, Symbol
-from orchestrator.binary.loader.binding import Bindings, Joint
+from orchestrator.binary.loader.binding import Bindings, CrossReference
 from orchestrator.binary.loader.board_libraries import LIBC, LIBSTDCXX, BoardLibraries
 from orchestrator.binary.loader.modules import Module, Provider
 
@@ -176,7 +176,7 @@ def _bind(objects: Sequence[Module], libraries: Sequence[Provider]) -> Bindings:
     for module in objects:
         for name in module.definitions:
             owners.setdefault(name, []).append(module)
-    joints: list[Joint] = []
+    xrefs: list[CrossReference] = []
     unresolved: list[tuple[Module, Symbol]] = []
     for user in objects:
         served: dict[Provider, set[str]] = {}
@@ -185,8 +185,10 @@ def _bind(objects: Sequence[Module], libraries: Sequence[Provider]) -> Bindings:
                 served.setdefault(provider, set()).add(name)
             elif not symbol.is_weak and not _LINKER_DEFINED.fullmatch(name):
                 unresolved.append((user, symbol))
-        joints += [Joint(user, provider, frozenset(names)) for provider, names in served.items()]
-    return Bindings(tuple(joints), tuple(unresolved))
+        xrefs += [
+            CrossReference(user, provider, frozenset(names)) for provider, names in served.items()
+        ]
+    return Bindings(tuple(xrefs), tuple(unresolved))
 
 
 def _provider(

@@ -9,7 +9,7 @@ from typing import Any
 
 from orchestrator.audit.engine import judge
 from orchestrator.audit.findings import Finding, Report, Severity, Waived
-from orchestrator.audit.subject import Clearances, open_subject
+from orchestrator.audit.subject import CleanResults, open_subject
 from orchestrator.build import cell_lock, models
 from orchestrator.build.plan import Plan
 from orchestrator.build.stage import audit as own_paths
@@ -51,10 +51,10 @@ def staged(workspace: Workspace, built: Built, context: Context) -> tuple[Report
     for place, source in data.items():
         if not (place in kept and _linked(plan.stage / place, candidate / place)):
             stager.add_data(place, source)
-    clearances = Clearances(frozenset(last.get("clearances", ())))
+    clearances = CleanResults(frozenset(last.get("clearances", ())))
     sysroot, scope = workspace.setup.toolchain.board_root, models.scope(plan)
     with open_subject([candidate], plan.target, sysroot=sysroot, models=scope) as subject:
-        subject.clearances = clearances
+        subject.clean_results = clearances
         paths = own_paths.findings(candidate, made, workspace)
         report = judge(subject, plan.manifest.waivers, paths, strict=plan.manifest.strict_audit)
     with cell_lock.restaging(plan, context):
@@ -71,7 +71,7 @@ def staged(workspace: Workspace, built: Built, context: Context) -> tuple[Report
     record = {
         "setting": setting,
         "contents": contents,
-        "clearances": sorted(clearances.given),
+        "clearances": sorted(clearances.current),
         "report": asdict(report),
         "stage": changes.under(plan.stage),
         "debug": changes.under(plan.folder / debug_files.FOLDER),

@@ -13,7 +13,7 @@ from orchestrator.binary.elf.reader import ElfFile
 from orchestrator.binary.elf.stamps import abi_stamps
 from orchestrator.binary.loader import library_tables
 from orchestrator.contract.conflicts import RefusalError
-from orchestrator.contract.inputs import Demands, Seen
+from orchestrator.contract.inputs import Observed, PrebuiltAbi
 from orchestrator.contract.model import Defines, Sanitizer
 from orchestrator.contract.target import Target
 from orchestrator.contract.version import Version
@@ -33,8 +33,8 @@ _FIRST_GLIBCXX = Version.parse("3.4")
 
 
 def read_demands(
-    blank: Demands, linked: Sequence[Library], loaded: Sequence[Library], target: Target
-) -> Demands:
+    blank: PrebuiltAbi, linked: Sequence[Library], loaded: Sequence[Library], target: Target
+) -> PrebuiltAbi:
     """Layouts matter only in `linked`, which the user's code calls; the rest in all `loaded`."""
     interfaces = [each for each in linked if any(map(cxx.exposes_layouts, each.objects))]
     string_abi, libcxx = _string_abi(blank.name, interfaces)
@@ -55,10 +55,10 @@ def read_demands(
     )
 
 
-def _foreign_runtime(library: Library) -> Seen[str] | None:
+def _foreign_runtime(library: Library) -> Observed[str] | None:
     for file, each in _objects([library]):
         if found := foreign_c_library(each):
-            return Seen(found.name, file, found.evidence.removeprefix("it "))
+            return Observed(found.name, file, found.evidence.removeprefix("it "))
     return None
 
 
@@ -68,18 +68,18 @@ def _objects(libraries: Sequence[Library]) -> Iterator[tuple[str, ElfFile]]:
             yield library.shown + each.name.removeprefix(str(library.path)), each
 
 
-def _first(found: Iterator[Seen[T]]) -> Seen[T] | None:
+def _first(found: Iterator[Observed[T]]) -> Observed[T] | None:
     return next(found, None)
 
 
-def _newest(found: list[Seen[Version]]) -> Seen[Version] | None:
+def _newest(found: list[Observed[Version]]) -> Observed[Version] | None:
     return max(found, key=lambda seen: seen.value, default=None)
 
 
 def _string_abi(
     name: str, libraries: Sequence[Library]
-) -> tuple[Seen[bool] | None, Seen[str] | None]:
-    seen: dict[StringAbi, Seen[bool]] = {}
+) -> tuple[Observed[bool] | None, Observed[str] | None]:
+    seen: dict[StringAbi, Observed[bool]] = {}
     for file, each in _objects(libraries):
         stamped = {stamp.cxx11_abi for stamp in abi_stamps(each)} - {None}
         if found := cxx.string_abi(each):
@@ -89,9 +89,9 @@ def _string_abi(
         else:
             continue
         if cxx.exposes_layouts(each):
-            seen.setdefault(abi, Seen(abi is StringAbi.NEW, file, evidence))
+            seen.setdefault(abi, Observed(abi is StringAbi.NEW, file, evidence))
     if libcxx := seen.get(StringAbi.LIBCXX):
-        return None, Seen("libc++", libcxx.file, libcxx.evidence)
+        return None, Observed("libc++", libcxx.file, libcxx.evidence)
     if len(seen) > 1:
         raise RefusalError(
             "cxx-string-abi",
@@ -102,58 +102,60 @@ def _string_abi(
     return next(iter(seen.values()), None), None
 
 
-def _debug_containers(libraries: Sequence[Library]) -> Seen[bool] | None:
+def _debug_containers(libraries: Sequence[Library]) -> Observed[bool] | None:
     """Debug containers show in symbols, so a library without such a symbol has normal ones."""
     for file, each in _objects(libraries):
         if symbol := cxx.debug_container_symbol(each):
-            return Seen(True, file, f"uses {demangle(symbol)}")
+            return Observed(True, file, f"uses {demangle(symbol)}")
         if any(stamp.debug_containers for stamp in abi_stamps(each)):
-            return Seen(True, file, _STAMPED)
+            return Observed(True, file, _STAMPED)
     evidence = "has a C++ interface and uses no debug container"
-    return Seen(False, libraries[0].shown, evidence) if libraries else None
+    return Observed(False, libraries[0].shown, evidence) if libraries else None
 
 
-def _defines(libraries: Sequence[Library]) -> Iterator[Seen[Defines]]:
+def _defines(libraries: Sequence[Library]) -> Iterator[Observed[Defines]]:
     for file, each in _objects(libraries):
         for stamp in abi_stamps(each):
-            yield Seen(stamp.defines, file, _STAMPED)
+            yield Observed(stamp.defines, file, _STAMPED)
 
 
-def _sanitizers(libraries: Sequence[Library]) -> Iterator[Seen[Sanitizer]]:
+def _sanitizers(libraries: Sequence[Library]) -> Iterator[Observed[Sanitizer]]:
     for file, each in _objects(libraries):
         for symbol in each.imports:
             if sanitizer := _SANITIZERS.get(symbol.name):
-                yield Seen(sanitizer, file, f"imports {symbol.name}")
+                yield Observed(sanitizer, file, f"imports {symbol.name}")
 
 
-def _allocators(libraries: Sequence[Library]) -> Iterator[Seen[str]]:
+def _allocators(libraries: Sequence[Library]) -> Iterator[Observed[str]]:
     for library in libraries:
         for needed in library.needed:
             if link_name(needed) in ALLOCATORS:
-                yield Seen(RECIPE_ALLOCATORS.get(needed, needed), library.shown, f"needs {needed}")
+                yield Observed(
+                    RECIPE_ALLOCATORS.get(needed, needed), library.shown, f"needs {needed}"
+                )
 
 
-def _openmp_runtimes(libraries: Sequence[Library]) -> Iterator[Seen[str]]:
+def _openmp_runtimes(libraries: Sequence[Library]) -> Iterator[Observed[str]]:
     for library in libraries:
         for needed in library.needed:
             if link_name(needed) in OPENMP_RUNTIMES:
-                yield Seen(needed, library.shown, f"needs {needed}")
+                yield Observed(needed, library.shown, f"needs {needed}")
 
 
-def _libstdcxx(libraries: Sequence[Library]) -> Iterator[Seen[Version]]:
+def _libstdcxx(libraries: Sequence[Library]) -> Iterator[Observed[Version]]:
     for library in libraries:
         if "libstdc++.so.6" in library.needed:
-            yield Seen(_FIRST_GLIBCXX, library.shown, "needs libstdc++.so.6")
+            yield Observed(_FIRST_GLIBCXX, library.shown, "needs libstdc++.so.6")
 
 
-def _version_needs(libraries: Sequence[Library], prefix: str) -> Iterator[Seen[Version]]:
+def _version_needs(libraries: Sequence[Library], prefix: str) -> Iterator[Observed[Version]]:
     for file, each in _objects(libraries):
         for need in each.version_needs:
             if (version := _numbered(need.version, prefix)) and not need.is_weak:
-                yield Seen(version, file, f"needs {need.version} of {need.library}")
+                yield Observed(version, file, f"needs {need.version} of {need.library}")
 
 
-def _archive_needs(libraries: Sequence[Library], target: Target) -> Iterator[Seen[Version]]:
+def _archive_needs(libraries: Sequence[Library], target: Target) -> Iterator[Observed[Version]]:
     """Archives carry no version tags, so each import is dated by the glibc that first had it."""
     archives = [library for library in libraries if library.is_static]
     if not archives:
@@ -170,7 +172,7 @@ def _archive_needs(libraries: Sequence[Library], target: Target) -> Iterator[See
     for file, each in _objects(archives):
         for symbol in each.imports:
             if symbol.name in first_in and symbol.name not in defined and not symbol.is_weak:
-                yield Seen(first_in[symbol.name], file, f"imports {symbol.name}")
+                yield Observed(first_in[symbol.name], file, f"imports {symbol.name}")
 
 
 def _numbered(tag: str, prefix: str) -> Version | None:

@@ -8,7 +8,7 @@ from orchestrator.config.manifest import Manifest
 from orchestrator.config.prebuilts import Prebuilt, named_recipe
 from orchestrator.config.recipes import Recipe
 from orchestrator.config.requirements import library_recipes
-from orchestrator.contract.inputs import Demands
+from orchestrator.contract.inputs import PrebuiltAbi
 from orchestrator.contract.model import CxxRuntime
 from orchestrator.contract.target import Target
 from orchestrator.packages.prebuilt import flavours, libraries
@@ -32,7 +32,7 @@ class Inspected:
     """The linked libraries, the plugins, and those of this prebuilt that they need."""
     always_linked: tuple[Library, ...]
     headers: FoundHeaders
-    demands: Demands
+    demands: PrebuiltAbi
     recipe: Recipe | None
     version: str | None
     runtime: tuple[str, str] | None
@@ -60,7 +60,7 @@ def inspect(prebuilt: Prebuilt, manifest: Manifest, target: Target, context: Con
     runtime = find_runtime(loaded, headers)
     recipe = named_recipe(prebuilt) or _recognised(linked)
     stated = serialiser_version(recipe.name, headers) if recipe else None
-    blank = Demands(prebuilt.name, prebuilt.on_mismatch, recipe.name if recipe else None)
+    blank = PrebuiltAbi(prebuilt.name, prebuilt.on_mismatch, recipe.name if recipe else None)
     demands = read_demands(blank, linked, loaded, target)
     build = embedded_build(each for library in linked for each in library.objects)
     if build and (abi := demands.cxx11_abi):

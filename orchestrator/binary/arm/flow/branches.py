@@ -59,7 +59,7 @@ def sides_of(state: State, word: int, pc: int, function: Function) -> list[tuple
 
 def _jumps_through_table(function: Function, address: int) -> bool:
     offset = address - function.base
-    for word in function.survey.image.words(offset, offset + 4 * _SWITCH_LENGTH).tolist():
+    for word in function.scan.image.words(offset, offset + 4 * _SWITCH_LENGTH).tolist():
         if word >> 26 & 7 == 5:
             return bool(word & 0xFFFFFC1F == 0xD61F0000)
     return False
@@ -90,9 +90,7 @@ def _control_instructions(space: Space, function: Function) -> dict[int, tuple[i
         alive = (at for at in addresses if function.holds(at) or space.returns(at))
         return tuple(at if function.holds(at) else EXIT for at in alive)
 
-    words = function.survey.image.words(
-        function.start - function.base, function.end - function.base
-    )
+    words = function.scan.image.words(function.start - function.base, function.end - function.base)
     indices = np.flatnonzero(words >> 26 & 7 == 5)
     found: dict[int, tuple[int, ...]] = {}
     for index, word in zip(indices.tolist(), words[indices].tolist(), strict=True):

@@ -9,7 +9,7 @@ from orchestrator.binary.arm import a64
 from orchestrator.binary.arm.flow.calls import Marks
 from orchestrator.binary.arm.flow.linked import linked_image
 from orchestrator.binary.arm.flow.roots import Run
-from orchestrator.binary.arm.flow.scan import Survey
+from orchestrator.binary.arm.flow.scan import ModuleScan
 from orchestrator.binary.arm.flow.space import Space
 from orchestrator.binary.elf.reader import ElfFile
 
@@ -22,12 +22,12 @@ _ERROR_PATH_LENGTH = 3
 
 def dropped_thread_calls(elf: ElfFile) -> list[int]:
     """Their addresses, in functions that the program uses; none if it cannot start a thread."""
-    survey = Survey(linked_image(elf), frozenset())
-    image = survey.image
+    scan = ModuleScan(linked_image(elf), frozenset())
+    image = scan.image
     if not len(image.find(*_THREAD_CLONE_FLAGS)):
         return []
     space = Space(
-        [survey],
+        [scan],
         lambda _user, _symbol: None,
         frozenset(),
         by_file_name={},
@@ -36,18 +36,18 @@ def dropped_thread_calls(elf: ElfFile) -> list[int]:
     nops = image.find(_NOP)
     tested = nops[image.words_at(nops + 4) & _TEST_OF_W0[1] == _TEST_OF_W0[0]]
     last = np.intersect1d(nops, image.function_ends - 4)
-    found = [at for at in tested.tolist() if _is_checked_call(space, survey, at)]
-    found += [at for at in last.tolist() if _is_tail_call(survey, at)]
+    found = [at for at in tested.tolist() if _is_checked_call(space, scan, at)]
+    found += [at for at in last.tolist() if _is_tail_call(scan, at)]
     if not found:
         return []
-    used = _entered_from_outside(space, survey)
-    return [at for at in found if (survey.graph.reaching(np.array([at]), set()) & used).any()]
+    used = _entered_from_outside(space, scan)
+    return [at for at in found if (scan.graph.reaching(np.array([at]), set()) & used).any()]
 
 
-def _is_checked_call(space: Space, survey: Survey, address: int) -> bool:
+def _is_checked_call(space: Space, scan: ModuleScan, address: int) -> bool:
     """Its result is tested and a failure is thrown. Padding, by contrast, comes before a label."""
-    start, end = survey.graph.bounds(address)
-    words = survey.image.words(start, end).tolist()
+    start, end = scan.graph.bounds(address)
+    words = scan.image.words(start, end).tolist()
     labels = {
         a64.target_of(word, start + 4 * index)
         for index, word in enumerate(words)
@@ -57,29 +57,29 @@ def _is_checked_call(space: Space, survey: Survey, address: int) -> bool:
         return False
     test = words[(address - start) // 4 + 1]
     failure = a64.target_of(test, address + 4) if test >> 24 & 1 else address + 8
-    path = survey.image.words(failure, failure + 4 * _ERROR_PATH_LENGTH).tolist()
+    path = scan.image.words(failure, failure + 4 * _ERROR_PATH_LENGTH).tolist()
     for index, word in enumerate(path):
         if a64.is_call(word):
             target = a64.target_of(word, failure + 4 * index)
-            return not space.returns(space.address(survey, target))
+            return not space.returns(space.address(scan, target))
     return False
 
 
-def _is_tail_call(survey: Survey, address: int) -> bool:
+def _is_tail_call(scan: ModuleScan, address: int) -> bool:
     """A function without any branch would run on into the next."""
-    words = survey.image.words(*survey.graph.bounds(address)).tolist()
+    words = scan.image.words(*scan.graph.bounds(address)).tolist()
     return not any(word >> 26 & 7 == 5 and word >> 24 != 0xD5 for word in words)
 
 
-def _entered_from_outside(space: Space, survey: Survey) -> Marks:
+def _entered_from_outside(space: Space, scan: ModuleScan) -> Marks:
     """`main`, and the functions that vtables and other data point to."""
-    image, graph = survey.image, survey.graph
+    image, graph = scan.image, scan.graph
     pointers = [image.relocations.addends]
     for region in image.regions:
         if not any(0 <= code.address - region.address < region.size for code in image.code):
             data = region.data[-region.address % 8 : region.size]
             pointers.append(np.frombuffer(data, "<i8", len(data) // 8))
-    if (main := Run(space).find_main(survey)) is not None:
-        pointers.append(np.array([main - space.address(survey, 0)]))
+    if (main := Run(space).find_main(scan)) is not None:
+        pointers.append(np.array([main - space.address(scan, 0)]))
     used: Marks = np.isin(graph.starts, np.concatenate(pointers))
     return used

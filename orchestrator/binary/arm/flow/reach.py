@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from orchestrator.binary.arm.flow import objects
 from orchestrator.binary.arm.flow.linked import code_of, linked_image
 from orchestrator.binary.arm.flow.roots import Reached, Root, Run
-from orchestrator.binary.arm.flow.scan import Survey
+from orchestrator.binary.arm.flow.scan import ModuleScan
 from orchestrator.binary.arm.flow.space import Binder, Space
 from orchestrator.binary.arm.opcodes import FEATURES, Instruction, describe, find_features
 from orchestrator.binary.elf import records
@@ -58,34 +58,34 @@ class Reach:
 
     def __init__(self, features: Set[str]) -> None:
         self._features = features
-        self._surveys: dict[Module, Survey] = {}
-        self._modules: dict[Survey, Module] = {}
-        self._pieces: dict[Survey, list[objects.Piece]] = {}
-        self._loaded: set[Survey] = set()
+        self._scans: dict[Module, ModuleScan] = {}
+        self._modules: dict[ModuleScan, Module] = {}
+        self._pieces: dict[ModuleScan, list[objects.Piece]] = {}
+        self._loaded: set[ModuleScan] = set()
 
     def of_process(self, process: Process) -> Iterator[ReachedInstruction | Gap]:
-        surveys = {m: self._survey(m) for m in _in_start_up_order(process) if _is_walked(m)}
-        if not any(survey.sites for survey in surveys.values()):
+        scans = {m: self._scan(m) for m in _in_start_up_order(process) if _is_walked(m)}
+        if not any(scan.sites for scan in scans.values()):
             return
 
-        def bind(user: Survey, reference: Symbol) -> tuple[Survey, Symbol] | None:
+        def bind(user: ModuleScan, reference: Symbol) -> tuple[ModuleScan, Symbol] | None:
             if reference.is_defined and (reference.visibility or not reference.binding):
                 return user, reference
             return self._definition(process.scope_of(self._modules[user]), reference)
 
-        run = self._run(list(surveys.values()), bind, has_unseen_modules=bool(process.missing))
-        startup = [s for module, s in surveys.items() if process.plugin_of(module) is None]
-        plugins = [survey for survey in surveys.values() if survey not in startup]
-        found = [reached for survey in startup for reached in self._load(run, survey)]
-        if program := process.program and surveys.get(process.program):
+        run = self._run(list(scans.values()), bind, has_unseen_modules=bool(process.missing))
+        startup = [s for module, s in scans.items() if process.plugin_of(module) is None]
+        plugins = [scan for scan in scans.values() if scan not in startup]
+        found = [reached for scan in startup for reached in self._load(run, scan)]
+        if program := process.program and scans.get(process.program):
             found += run.main(program)
             if program.sites and run.find_main(program) is None:
                 yield Gap(process.first, "its main function was not found")
-        found += [reached for survey in plugins for reached in self._load(run, survey)]
+        found += [reached for scan in plugins for reached in self._load(run, scan)]
         offered = [plugin.module for plugin in process.plugins]
         for module in [process.first] if process.host is Host.UNKNOWN else offered:
-            if module in surveys and not run.space.may_test_features:
-                found += run.exports(surveys[module])
+            if module in scans and not run.space.may_test_features:
+                found += run.exports(scans[module])
         yield from self._results(run, found, process.first)
 
     def of_link(self, link: Link) -> Iterator[ReachedInstruction | Gap]:
@@ -93,38 +93,38 @@ class Reach:
         shared = [m for m in link.libraries if isinstance(m, Module) and _is_walked(m)]
         lacking = FEATURES - self._features
         holders = (m for m in members for c in code_of(m.elf) if find_features(c.words, lacking))
-        holder = next(holders, None) or next((m for m in shared if self._survey(m).sites), None)
+        holder = next(holders, None) or next((m for m in shared if self._scan(m).sites), None)
         if not members or holder is None:
             return
         if not objects.is_small_enough(members):
             yield Gap(holder, f"its link has more than {objects.MOST_RELOCATIONS:,} relocations")
             return
         image, pieces = objects.link_objects(members, lacking)
-        linked = Survey(image, self._features)
+        linked = ModuleScan(image, self._features)
         self._modules[linked], self._pieces[linked] = members[0], pieces
         run = self._run(
-            [*(self._survey(module) for module in shared), linked],
+            [*(self._scan(module) for module in shared), linked],
             lambda _user, reference: self._definition(shared, reference),
             has_unseen_modules=bool(link.bindings.unresolved),
         )
-        found = [reached for survey in run.space.surveys for reached in run.load(survey)]
+        found = [reached for scan in run.space.scans for reached in run.load(scan)]
         found += run.main(linked)
         if image.main is None and not run.space.may_test_features:
             found += run.exports(linked)
         yield from self._results(run, found, holder)
 
-    def _survey(self, module: Module) -> Survey:
-        if module not in self._surveys:
-            survey = self._surveys[module] = Survey(linked_image(module.elf), self._features)
-            self._modules[survey] = module
-        return self._surveys[module]
+    def _scan(self, module: Module) -> ModuleScan:
+        if module not in self._scans:
+            scan = self._scans[module] = ModuleScan(linked_image(module.elf), self._features)
+            self._modules[scan] = module
+        return self._scans[module]
 
-    def _run(self, surveys: Sequence[Survey], bind: Binder, *, has_unseen_modules: bool) -> Run:
-        modules = {survey: self._modules[survey] for survey in surveys}
+    def _run(self, scans: Sequence[ModuleScan], bind: Binder, *, has_unseen_modules: bool) -> Run:
+        modules = {scan: self._modules[scan] for scan in scans}
         names = {n: s for s, m in modules.items() for n in (m.path.name, m.soname) if n}
         return Run(
             Space(
-                surveys,
+                scans,
                 bind,
                 self._features,
                 by_file_name=names,
@@ -134,22 +134,22 @@ class Reach:
 
     def _definition(
         self, scope: Sequence[Provider], reference: Symbol
-    ) -> tuple[Survey, Symbol] | None:
+    ) -> tuple[ModuleScan, Symbol] | None:
         for provider in () if reference.name in _SERVED_BY_RUNTIME else scope:
             if symbol := definition_for(reference, provider):
-                survey = self._surveys.get(provider) if isinstance(provider, Module) else None
-                return (survey, symbol) if survey else None
+                scan = self._scans.get(provider) if isinstance(provider, Module) else None
+                return (scan, symbol) if scan else None
         return None
 
-    def _load(self, run: Run, survey: Survey) -> list[Reached]:
+    def _load(self, run: Run, scan: ModuleScan) -> list[Reached]:
         """A library with long initialisers is walked in the first process that has it."""
-        if survey in self._loaded:
+        if scan in self._loaded:
             run.skip_loading()
             return []
         began = run.walker.steps
-        found = list(run.load(survey))
+        found = list(run.load(scan))
         if run.walker.steps - began > _WORTH_REMEMBERING:
-            self._loaded.add(survey)
+            self._loaded.add(scan)
         return found
 
     def _results(
@@ -162,10 +162,10 @@ class Reach:
             fault = reached.fault
             located = [at for a in (*fault.path, fault.address) if (at := space.locate(a))]
             *path, place = (self._place(*at) for at in located)
-            survey, offset = located[-1]
-            instruction = describe(int(survey.image.words(offset, offset + 4)[0]))
+            scan, offset = located[-1]
+            instruction = describe(int(scan.image.words(offset, offset + 4)[0]))
             askers = frozenset(
-                module for s in space.surveys if s.asks_about_cpu for module in self._parts_of(s)
+                module for s in space.scans if s.asks_about_cpu for module in self._parts_of(s)
             )
             yield ReachedInstruction(
                 reached.root,
@@ -177,12 +177,12 @@ class Reach:
                 askers,
             )
 
-    def _parts_of(self, survey: Survey) -> set[Module]:
-        return {self._modules[survey], *(piece.module for piece in self._pieces.get(survey, ()))}
+    def _parts_of(self, scan: ModuleScan) -> set[Module]:
+        return {self._modules[scan], *(piece.module for piece in self._pieces.get(scan, ()))}
 
-    def _place(self, survey: Survey, address: int) -> Place:
-        module, section = self._modules[survey], None
-        if pieces := self._pieces.get(survey):
+    def _place(self, scan: ModuleScan, address: int) -> Place:
+        module, section = self._modules[scan], None
+        if pieces := self._pieces.get(scan):
             piece = pieces[max(bisect_right(pieces, address, key=lambda p: p.address) - 1, 0)]
             module, section, address = piece.module, piece.section.number, address - piece.address
         functions = (

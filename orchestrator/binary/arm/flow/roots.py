@@ -7,7 +7,7 @@ from enum import Enum, auto
 from orchestrator.binary.arm import a64
 from orchestrator.binary.arm.flow import arithmetic
 from orchestrator.binary.arm.flow.runtime import AUXILIARY_KEYS, auxiliary_value
-from orchestrator.binary.arm.flow.scan import Survey
+from orchestrator.binary.arm.flow.scan import ModuleScan
 from orchestrator.binary.arm.flow.space import Space
 from orchestrator.binary.arm.flow.state import UNKNOWN, State
 from orchestrator.binary.arm.flow.transfers import transfer
@@ -46,22 +46,22 @@ class Run:
         self.walker = Walker(space)
         self._state = State(space)
 
-    def load(self, survey: Survey) -> Iterator[Reached]:
+    def load(self, scan: ModuleScan) -> Iterator[Reached]:
         self.walker.is_loading = True
         self.walker.allow(_LOAD_STEPS, _LOAD_SPARE)
-        for function in self.space.initialisers(survey):
+        for function in self.space.initialisers(scan):
             yield from self._walk(Root.INITIALISER, function, ())
-        if entries := [name for name in survey.image.exported_functions[0] if _is_entry(name)]:
+        if entries := [name for name in scan.image.exported_functions[0] if _is_entry(name)]:
             self.walker.allow(_RETRY_STEPS, _RETRY_SPARE)
             for name in entries:
-                function = self.space.definition(survey, survey.image.definitions[name])
+                function = self.space.definition(scan, scan.image.definitions[name])
                 yield from self._walk(Root.INITIALISER, function, ())
         self.walker.is_loading = False
 
     def skip_loading(self) -> None:
         self._state.forget_shared()
 
-    def main(self, program: Survey) -> Iterator[Reached]:
+    def main(self, program: ModuleScan) -> Iterator[Reached]:
         if (main := self.find_main(program)) is None:
             return
         loaded = self._state.copy()
@@ -80,20 +80,20 @@ class Run:
                 return
         yield from (Reached(Root.MAIN, fault, is_doubtful=True) for fault in self.walker.doubts)
 
-    def exports(self, survey: Survey) -> Iterator[Reached]:
+    def exports(self, scan: ModuleScan) -> Iterator[Reached]:
         """Up to the first that reaches a site with arguments of which nothing is known."""
         loaded = self._state
         self.walker.allow(_RETRY_STEPS, _RETRY_SPARE)
-        addresses = survey.image.exported_functions[1]
-        leading = addresses[self.space.marks[survey][survey.graph.function_of(addresses)]]
+        addresses = scan.image.exported_functions[1]
+        leading = addresses[self.space.marks[scan][scan.graph.function_of(addresses)]]
         for offset in leading[:_MOST_EXPORTS].tolist():
             self._state = loaded.copy()
-            if found := list(self._walk(Root.EXPORT, self.space.address(survey, offset), ())):
+            if found := list(self._walk(Root.EXPORT, self.space.address(scan, offset), ())):
                 yield from found
                 break
         self._state = loaded
 
-    def find_main(self, program: Survey) -> int | None:
+    def find_main(self, program: ModuleScan) -> int | None:
         """Start-up code passes it as the first argument of its first call."""
         image, state = program.image, State(self.space)
         if image.main is not None or image.entry is None:
@@ -119,8 +119,8 @@ class Run:
         self.walker.allow(_RETRY_STEPS, _RETRY_SPARE)
         for function, argument in self.walker.runtime.exit_handlers[::-1]:
             yield from self._walk(Root.EXIT, function, (argument,))
-        for survey in self.space.surveys:
-            for function in self.space.pointers(survey, survey.image.finaliser_slots):
+        for scan in self.space.scans:
+            for function in self.space.pointers(scan, scan.image.finaliser_slots):
                 yield from self._walk(Root.EXIT, function, ())
 
     def _arguments(self, count: int) -> tuple[int, ...]:

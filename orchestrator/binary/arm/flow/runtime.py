@@ -183,11 +183,11 @@ class Runtime:
 
     def _open(self, state: State) -> Outcome:
         path = state.text(state.registers[0]) or ""
-        survey = self._space.by_file_name.get(path.rpartition("/")[2])
-        handle = self.new_handle() if survey is None else self._space.address(survey, 8)
-        if survey and handle not in self._opened:
+        scan = self._space.by_file_name.get(path.rpartition("/")[2])
+        handle = self.new_handle() if scan is None else self._space.address(scan, 8)
+        if scan and handle not in self._opened:
             self._opened.add(handle)
-            for function in self._space.initialisers(survey):
+            for function in self._space.initialisers(scan):
                 if not isinstance(outcome := self._invoke(function, state), State):
                     return outcome
                 state = outcome
@@ -198,8 +198,8 @@ class Runtime:
         space, name = self._space, state.text(state.registers[1]) or ""
         place = space.locate(state.registers[0]) if state.registers[0] else None
         # A library whose name the walk could not read may have been chosen for the CPU.
-        candidates = [place[0]] if place else [] if space.may_test_features else space.surveys
-        owners = [survey for survey in candidates if name in survey.image.definitions]
+        candidates = [place[0]] if place else [] if space.may_test_features else space.scans
+        owners = [scan for scan in candidates if name in scan.image.definitions]
         state.registers[0] = self.new_handle()
         if len(owners) == 1:
             state.registers[0] = space.definition(owners[0], owners[0].image.definitions[name])

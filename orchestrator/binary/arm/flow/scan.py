@@ -34,7 +34,7 @@ _ACCESS_TPIDR2, _SMSTART = (0xD51BD0A0, 0xFFDFFFE0), (0xD503417F, 0xFFFFF9FF)
 _EXTRACT_BIT_8, _EXTRACT_BIT_23 = 0x53082000, 0x53175C00
 
 
-class Survey:
+class ModuleScan:
     def __init__(self, image: Image, features: Set[str]) -> None:
         self.image = image
         self.graph = CallGraph(image)

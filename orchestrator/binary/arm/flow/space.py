@@ -9,7 +9,7 @@ import numpy as np
 from orchestrator.binary.arm.flow import image as images
 from orchestrator.binary.arm.flow.calls import Marks
 from orchestrator.binary.arm.flow.image import ADDRESS_BITS
-from orchestrator.binary.arm.flow.scan import Survey
+from orchestrator.binary.arm.flow.scan import ModuleScan
 from orchestrator.binary.arm.flow.state import MASK64, UNKNOWN, is_known
 from orchestrator.binary.arm.opcodes import Words
 from orchestrator.binary.elf import records
@@ -31,13 +31,13 @@ _NEVER_RETURN = frozenset(
     _ZSt21__glibcxx_assert_failPKciS0_S0_""".split()  # noqa: SIM905
 )
 
-Binder = Callable[[Survey, Symbol], tuple[Survey, Symbol] | None]
+Binder = Callable[[ModuleScan, Symbol], tuple[ModuleScan, Symbol] | None]
 """Finds the definition for a reference; None when no walked module serves it."""
 
 
 @dataclass(frozen=True, eq=False)
 class Function:
-    survey: Survey
+    scan: ModuleScan
     base: int
     start: int
     end: int
@@ -55,24 +55,23 @@ def never_returns(name: str) -> bool:
 class Space:
     def __init__(
         self,
-        surveys: Sequence[Survey],
+        scans: Sequence[ModuleScan],
         bind: Binder,
         features: Set[str],
         *,
-        by_file_name: Mapping[str, Survey],
+        by_file_name: Mapping[str, ModuleScan],
         has_unseen_modules: bool,
     ) -> None:
-        self.surveys = surveys
+        self.scans = scans
         self.features = features
         self.by_file_name = by_file_name
         self.starts_threads = False
         self._bind = bind
         self._has_unseen_modules = has_unseen_modules
         self._by_slot = {
-            0 if survey.image.is_fixed else number: survey
-            for number, survey in enumerate(surveys, 1)
+            0 if scan.image.is_fixed else number: scan for number, scan in enumerate(scans, 1)
         }
-        self._bases = {survey: slot << ADDRESS_BITS for slot, survey in self._by_slot.items()}
+        self._bases = {scan: slot << ADDRESS_BITS for slot, scan in self._by_slot.items()}
         self._outside: dict[str, int] = {}
         self._outside_names: dict[int, str] = {}
         self._thread_offsets: dict[object, int] = {}
@@ -83,14 +82,14 @@ class Space:
     @cached_property
     def may_test_features(self) -> bool:
         """False when nothing in the process can learn what the CPU has."""
-        return self._has_unseen_modules or any(survey.asks_about_cpu for survey in self.surveys)
+        return self._has_unseen_modules or any(scan.asks_about_cpu for scan in self.scans)
 
-    def address(self, survey: Survey, offset: int) -> int:
-        return self._bases.get(survey, 0) + offset & MASK64
+    def address(self, scan: ModuleScan, offset: int) -> int:
+        return self._bases.get(scan, 0) + offset & MASK64
 
-    def locate(self, address: int) -> tuple[Survey, int] | None:
-        survey = self._by_slot.get(address >> ADDRESS_BITS)
-        return (survey, address & _OFFSET_MASK) if survey else None
+    def locate(self, address: int) -> tuple[ModuleScan, int] | None:
+        scan = self._by_slot.get(address >> ADDRESS_BITS)
+        return (scan, address & _OFFSET_MASK) if scan else None
 
     def outside_name(self, address: int) -> str | None:
         """The name of a function or variable that is not walked."""
@@ -101,16 +100,16 @@ class Space:
     def thread_offset(self, variable: object) -> int:
         return self._thread_offsets.setdefault(variable, len(self._thread_offsets) + 1 << 24)
 
-    def definition(self, survey: Survey, symbol: Symbol) -> int:
-        address = self.address(survey, symbol.value)
+    def definition(self, scan: ModuleScan, symbol: Symbol) -> int:
+        address = self.address(scan, symbol.value)
         return address | RESOLVER if symbol.type == records.STT_GNU_IFUNC else address
 
-    def initialisers(self, survey: Survey) -> list[int]:
-        first = [self.address(survey, survey.image.init)] if survey.image.init else []
-        return first + self.pointers(survey, survey.image.initialiser_slots)
+    def initialisers(self, scan: ModuleScan) -> list[int]:
+        first = [self.address(scan, scan.image.init)] if scan.image.init else []
+        return first + self.pointers(scan, scan.image.initialiser_slots)
 
-    def pointers(self, survey: Survey, slots: Sequence[int]) -> list[int]:
-        return [self.initial(self.address(survey, slot), trusted=True) for slot in slots]
+    def pointers(self, scan: ModuleScan, slots: Sequence[int]) -> list[int]:
+        return [self.initial(self.address(scan, slot), trusted=True) for slot in slots]
 
     def destination(self, address: int) -> int:
         """Where a call really goes, past any entry of a PLT."""
@@ -151,28 +150,28 @@ class Space:
         return is_small and not is_writable and first > 0
 
     @cached_property
-    def marks(self) -> dict[Survey, Marks]:
+    def marks(self) -> dict[ModuleScan, Marks]:
         """The functions of each module that lead to a site, in whichever module."""
         names: set[str] = set()
         while True:
-            found = {survey: survey.leading_to_sites(names) for survey in self.surveys}
+            found = {scan: scan.leading_to_sites(names) for scan in self.scans}
             more = set().union(*(exports for _, exports in found.values()))
             if more <= names:
-                return {survey: marks for survey, (marks, _) in found.items()}
+                return {scan: marks for scan, (marks, _) in found.items()}
             names |= more
 
     def _find_function(self, address: int) -> Function | None:
         if address & 3 or not (place := self.locate(address)):
             return None
-        survey, offset = place
-        if (code := survey.image.code_at(offset)) is None:
+        scan, offset = place
+        if (code := scan.image.code_at(offset)) is None:
             return None
-        start, end = survey.graph.bounds(offset)
+        start, end = scan.graph.bounds(offset)
         start, end = max(start, code.address), min(end, code.address + 4 * len(code.words))
         base = address - offset
-        leads = bool(self.marks[survey][survey.graph.index_of(offset)])
-        returns = _has_way_out(survey.image.words(start, end))
-        return Function(survey, base, base + start, base + end, leads, returns)
+        leads = bool(self.marks[scan][scan.graph.index_of(offset)])
+        returns = _has_way_out(scan.image.words(start, end))
+        return Function(scan, base, base + start, base + end, leads, returns)
 
     def _cell(self, address: int) -> tuple[int, bool]:
         """Eight bytes after relocation, and whether the program can change them."""
@@ -187,40 +186,40 @@ class Space:
             region := place[0].image.region_at(place[1])
         ):
             return UNKNOWN, True
-        survey, offset = place
-        table = survey.image.relocations
+        scan, offset = place
+        table = scan.image.relocations
         row = int(table.offsets.searchsorted(np.uint64(offset), "right")) - 1
-        if row >= 0 and (cell := self._relocated(survey, row, offset - int(table.offsets[row]))):
+        if row >= 0 and (cell := self._relocated(scan, row, offset - int(table.offsets[row]))):
             return cell[0], cell[1] and region.is_writable
         at = offset - region.address
         value = int.from_bytes(region.data[at : at + 8], "little")
-        if survey.image.has_packed_pointers and value > 0xFFF and survey.image.region_at(value):
-            value = self.address(survey, value)
+        if scan.image.has_packed_pointers and value > 0xFFF and scan.image.region_at(value):
+            value = self.address(scan, value)
         return value, region.is_writable
 
-    def _relocated(self, survey: Survey, row: int, distance: int) -> tuple[int, bool] | None:
-        table, symbols = survey.image.relocations, survey.image.symbols
+    def _relocated(self, scan: ModuleScan, row: int, distance: int) -> tuple[int, bool] | None:
+        table, symbols = scan.image.relocations, scan.image.symbols
         kind, number, addend = int(table.types[row]), table.symbols[row], int(table.addends[row])
         symbol = symbols[number] if 0 < number < len(symbols) else None
         if kind == images.R_COPY and symbol and distance < symbol.size:
             is_flag = symbol.name == "__libc_single_threaded"
             return _SINGLE_THREADED if is_flag else UNKNOWN, False
         if (kind, distance) in ((images.R_TLSDESC, 8), (images.R_TLS_TPREL, 0)):
-            return self.thread_offset(symbol.name if symbol else survey) + addend & MASK64, False
+            return self.thread_offset(symbol.name if symbol else scan) + addend & MASK64, False
         if distance:
             return None
         if kind == images.R_TLSDESC:
             return self._outside_address(TLS_DESCRIPTOR), False
         if kind == images.R_RELATIVE:
-            return self.address(survey, addend), True
+            return self.address(scan, addend), True
         if kind == images.R_IRELATIVE:
-            return self.address(survey, addend) | RESOLVER, False
+            return self.address(scan, addend) | RESOLVER, False
         if symbol and kind in (images.R_ABS64, images.R_GLOB_DAT, images.R_JUMP_SLOT):
-            value = self._resolve(survey, symbol)
+            value = self._resolve(scan, symbol)
             return value + addend & MASK64 if is_known(value) else value, kind == images.R_ABS64
         return UNKNOWN, False
 
-    def _resolve(self, user: Survey, symbol: Symbol) -> int:
+    def _resolve(self, user: ModuleScan, symbol: Symbol) -> int:
         if found := self._bind(user, symbol):
             return self.definition(*found)
         is_optional = symbol.is_weak and not symbol.is_defined and not symbol.version

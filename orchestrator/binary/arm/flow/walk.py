@@ -194,7 +194,7 @@ class Walker:
             else:
                 self._spare = spare - (self.steps - began)
         # A static program's C library is walked without having been started, and may object.
-        is_maybe_libc = function.survey.image.is_static and not function.leads_to_site
+        is_maybe_libc = function.scan.image.is_static and not function.leads_to_site
         if is_maybe_libc and isinstance(outcome, Ending):
             is_deliberate = outcome is Ending.LEFT and self.space.may_test_features
             return outcome if is_deliberate else self._skip(before, function)
@@ -206,9 +206,9 @@ class Walker:
 
     def _run(self, frame: _Frame, pc: int, state: State, stop: int) -> Outcome:
         function = frame.function
-        start, end, base, sites = function.start, function.end, function.base, function.survey.sites
+        start, end, base, sites = function.start, function.end, function.base, function.scan.sites
         if (words := self._code.get(start)) is None:
-            words = function.survey.image.words(start - base, end - base).tolist()
+            words = function.scan.image.words(start - base, end - base).tolist()
             self._code[start] = words
         while pc != stop:
             if not start <= pc < end:
@@ -338,12 +338,12 @@ class Walker:
 
     def _may_guard(self, function: Function, word: int, fault: Fault, is_about_data: bool) -> bool:
         """Whether a branch of unknown meaning could be a test for the feature of this fault."""
-        is_near, survey = function.holds(fault.address), function.survey
+        is_near, scan = function.holds(fault.address), function.scan
         if fault.feature not in _COMPILERS_OWN_CHOICE:
             return not (is_near and is_about_data)
         is_null_check = word >> 25 == 0x5A
         if is_about_data or (is_near and is_null_check):
             return False
         place = self.space.locate(fault.address)
-        is_wholly_newer = not survey.has_baseline_atomics and not survey.asks_about_cpu
-        return not (is_wholly_newer and place and place[0] is survey)
+        is_wholly_newer = not scan.has_baseline_atomics and not scan.asks_about_cpu
+        return not (is_wholly_newer and place and place[0] is scan)
