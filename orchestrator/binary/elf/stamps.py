@@ -1,6 +1,6 @@
 """Reading crossarm's stamps, and other marks of identity, from ELF files."""
 
-from orchestrator.binary.elf import padding
+from orchestrator.binary.elf import search_path
 from orchestrator.binary.elf.reader import ElfFile
 from orchestrator.contract import stamp
 from orchestrator.contract.stamp import AbiStamp, LinkStamp
@@ -24,7 +24,7 @@ def identity(elf: ElfFile) -> str | None:
     that it has once staged."""
     if (linked := link_stamp(elf)) and linked.package_id:
         return linked.package_id
-    staged = padding.build_id_without_padding(elf) if padding.is_padded(elf) else None
+    staged = search_path.build_id_without_padding(elf) if search_path.is_padded(elf) else None
     name = staged.hex() if staged else build_id(elf)
     return f"build-id:{name}" if name else None
 

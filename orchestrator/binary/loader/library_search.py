@@ -1,7 +1,6 @@
 """Where glibc's loader looks for a needed library, in its order."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from orchestrator.binary.arm.build_attributes import is_soft_float_library
 from orchestrator.binary.elf.records import DF_1_NODEFLIB, DT_FLAGS_1, Kind
+from orchestrator.binary.elf.search_path import expand_origin
 from orchestrator.binary.file_formats import describe_other_file
 from orchestrator.binary.loader.board_libraries import TRIPLETS, BoardLibraries
 from orchestrator.binary.loader.files import FileSet, Tree
@@ -17,7 +17,6 @@ from orchestrator.binary.loader.rooted_paths import resolve_within
 from orchestrator.contract.target import Arch
 from orchestrator.host.errors import InputError
 
-_TOKEN = re.compile(r"\$(?:\{(ORIGIN|LIB|PLATFORM)\}|(ORIGIN|LIB|PLATFORM)(?![A-Za-z0-9_]))")
 _PLATFORMS = {Arch.AARCH64: "aarch64", Arch.ARM: "v7l", Arch.X86_64: "x86_64"}
 
 
@@ -124,12 +123,8 @@ class LibrarySearch:
     ) -> Iterator[tuple[Path | BoardLibrary, Tree | None]]:
         """A path that depends on the working folder yields nothing: no one can rely on it."""
         arch = self.board.target.arch
-        values = {
-            "ORIGIN": str(owner.origin),
-            "LIB": f"lib/{TRIPLETS[arch]}",
-            "PLATFORM": _PLATFORMS[arch],
-        }
-        path = _TOKEN.sub(lambda token: values[token[1] or token[2]], text)
+        lib, platform = f"lib/{TRIPLETS[arch]}", _PLATFORMS[arch]
+        path = expand_origin(text, str(owner.origin), LIB=lib, PLATFORM=platform)
         if text.startswith("/"):
             yield from ((tree.root / path.lstrip("/"), tree) for tree in self._overlays)
             if self.board.root == Path("/") and (tree := self._audited_tree(path)):

@@ -1,16 +1,29 @@
-"""Taking the build machine's folders out of a linked file's search path.
+"""A linked file's search path (RPATH or RUNPATH): expanding it, and taking its padding out.
 
-The wrapper pads such a search path to a length that those folders do not affect. So two links in
-different places differ only in that string and in their build ids, and both are rewritten here.
+The wrapper pads a search path that holds the build machine's folders to a length that they do not
+affect. So two links in different places differ only in that string and in their build ids, and both
+are rewritten here.
 """
 
 import hashlib
+import re
+from pathlib import Path
 
 from orchestrator.binary.elf import records
 from orchestrator.binary.elf.reader import ElfFile
 from orchestrator.contract.flags import RPATH_PADDING_MARK
 
 _NOTE_HEADER = 16
+_TOKEN = re.compile(r"\$(?:\{(\w+)\}|(\w+))", re.ASCII)
+
+
+def expand_origin(entry: str, origin: Path | str, **other_tokens: str) -> str:
+    """An entry with `origin` for $ORIGIN and ${ORIGIN}, as the loader reads it.
+
+    Another token, such as $LIB, stays as it is unless its value is given.
+    """
+    values = {"ORIGIN": str(origin), **other_tokens}
+    return _TOKEN.sub(lambda token: values.get(token[1] or token[2], token[0]), entry)
 
 
 def is_padded(elf: ElfFile) -> bool:
