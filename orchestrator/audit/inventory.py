@@ -8,7 +8,7 @@ from pathlib import Path
 from orchestrator.audit.packed import unread_in
 from orchestrator.binary.contents import HEAD, first_bytes
 from orchestrator.binary.data_formats import fault_in
-from orchestrator.binary.elf.archive import is_archive
+from orchestrator.binary.elf.archive import AR_MAGIC, is_archive
 from orchestrator.binary.elf.reader import is_elf
 from orchestrator.binary.elf.records import DamagedFileError, Kind
 from orchestrator.binary.file_formats import describe_other_file, is_linker_script, pointer_in
@@ -157,7 +157,7 @@ class Inventory(FileSet):
 
 
 def _packaging_of(container: Path, unpacked: Path) -> Packaging:
-    if first_bytes(container, 7) == b"!<arch>":
+    if first_bytes(container, len(AR_MAGIC)) == AR_MAGIC:
         return Packaging.DEB
     return Packaging.WHEEL if any(unpacked.glob("*.dist-info/WHEEL")) else Packaging.TARBALL
 

@@ -11,6 +11,8 @@ from pathlib import Path, PurePath
 from typing import IO
 
 from orchestrator.binary.contents import HEAD
+from orchestrator.binary.elf import reader
+from orchestrator.binary.elf.archive import AR_MAGIC, THIN_AR_MAGIC
 from orchestrator.binary.elf.records import DamagedFileError
 from orchestrator.binary.file_formats import pointer_in
 from orchestrator.binary.unpack import DAMAGE, LIMITS, Limits, RefusedError, Sink, unpacker_for
@@ -19,7 +21,7 @@ from orchestrator.models.reading import looks_like_model
 
 _DEEPEST = 4
 _STEP = 1 << 20
-_CODE = (b"\x7fELF", b"!<arch>\n", b"!<thin>\n")
+_CODE = (reader.MAGIC, AR_MAGIC, THIN_AR_MAGIC)
 # Longer than the magic numbers alone, with which raw data may start by chance.
 _OPENED = re.compile(
     rb"PK\x03\x04|PK\x05\x06|!<arch>\ndebian-binary|.{257}ustar[\0 ]|\x1f\x8b\x08[\0-\x1f]"

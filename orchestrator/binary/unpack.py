@@ -16,19 +16,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
+from orchestrator.binary.elf import reader
+from orchestrator.binary.elf.archive import AR_HEADER_SIZE, AR_MAGIC
+from orchestrator.binary.loader.rooted_paths import MAX_LINKS
 from orchestrator.host import compression
 from orchestrator.host.errors import InputError
 
 Parts = tuple[str, ...]
 
-_MOST_HOPS = 40  # the kernel's own limit on a chain of symlinks
 _DEEPEST = 200
 _SNIFFED_BYTES = 512
 _UNTRUSTED = "get it again from a source that you trust, or repack it without that entry"
 
 _ZIP_MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
-_AR_MAGIC = b"!<arch>\n"
-_AR_HEADER_SIZE = 60
 _LONGEST_LINK = 4096
 _LARGEST_READ = 4 << 20
 DAMAGE = (
@@ -201,7 +201,7 @@ class Destination(Sink):
                     raise _escape(entry or path)
                 here = here[:-1]
             elif (target := self._symlinks.get((*here, step))) is not None:
-                if (hops := hops + 1) > _MOST_HOPS:
+                if (hops := hops + 1) > MAX_LINKS:
                     return None
                 pending += target.split("/")[::-1]
             elif step not in ("", "."):
@@ -265,9 +265,9 @@ def unpacker_for(file: IO[bytes]) -> Callable[[IO[bytes], Sink], None] | None:
     head = file.read(tarfile.BLOCKSIZE)
     if head.startswith(_ZIP_MAGICS):
         return _unpack_zip
-    if head.startswith(_AR_MAGIC):
-        return _unpack_deb if head.startswith(b"debian-binary", len(_AR_MAGIC)) else None
-    if head.startswith(b"\x7fELF"):
+    if head.startswith(AR_MAGIC):
+        return _unpack_deb if head.startswith(b"debian-binary", len(AR_MAGIC)) else None
+    if head.startswith(reader.MAGIC):
         return None
     try:
         head = compression.decompressed(file).read(tarfile.BLOCKSIZE)
@@ -362,8 +362,8 @@ class _Window(io.RawIOBase):
 
 
 def _unpack_deb(file: IO[bytes], sink: Sink) -> None:
-    file.seek(len(_AR_MAGIC))
-    while (header := file.read(_AR_HEADER_SIZE)).endswith(b"`\n"):
+    file.seek(len(AR_MAGIC))
+    while (header := file.read(AR_HEADER_SIZE)).endswith(b"`\n"):
         if (size := int(header[48:58])) < 0:
             break
         if header.startswith(b"data.tar"):

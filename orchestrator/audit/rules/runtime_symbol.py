@@ -5,7 +5,7 @@ from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
 from orchestrator.audit.unresolved import Cause, Unresolved, option_for, unresolved
-from orchestrator.binary.loader.board_libraries import LIBC
+from orchestrator.binary.elf.c_library import LIBC
 from orchestrator.binary.loader.linker import LinkOutput
 
 EXPLANATION = """

@@ -5,7 +5,8 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.loader.board_libraries import LIBC, LIBSTDCXX, tag_order
+from orchestrator.binary.elf.c_library import LIBC
+from orchestrator.binary.loader.board_libraries import LIBSTDCXX, tag_order
 from orchestrator.binary.loader.modules import Module, Provider
 from orchestrator.contract.target import Libc
 

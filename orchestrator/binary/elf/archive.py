@@ -10,8 +10,8 @@ from orchestrator.binary.elf.reader import ElfFile
 from orchestrator.binary.elf.records import DamagedFileError
 from orchestrator.host.errors import InputError
 
-_MAGIC, _THIN_MAGIC = b"!<arch>\n", b"!<thin>\n"
-_HEADER_SIZE = 60
+AR_MAGIC, THIN_AR_MAGIC = b"!<arch>\n", b"!<thin>\n"
+AR_HEADER_SIZE = 60
 _INDEXES = ("/", "/SYM64/", "__.SYMDEF", "__.SYMDEF SORTED", "__.SYMDEF_64")
 _LONG_NAMES = "//"
 _MAX_NAME_LENGTH = 4096
@@ -35,8 +35,8 @@ class Member:
 
 def is_archive(path: Path) -> bool:
     """Whether it is a static library. A Debian package has the same format, and is not."""
-    start = first_bytes(path, len(_MAGIC) + 16)
-    return start.startswith((_MAGIC, _THIN_MAGIC)) and b"debian-binary" not in start
+    start = first_bytes(path, len(AR_MAGIC) + 16)
+    return start.startswith((AR_MAGIC, THIN_AR_MAGIC)) and b"debian-binary" not in start
 
 
 def read_archive(path: Path, shown_as: str | None = None) -> tuple[Member, ...]:
@@ -53,22 +53,22 @@ def read_objects(path: Path) -> tuple[ElfFile, ...]:
 
 def without_owners_and_times(path: Path) -> bytearray:
     """Its bytes as `ar D` would have written them, which not every ar does by itself."""
-    data, position = bytearray(file_contents(path)), len(_MAGIC)
-    while data.startswith(_MAGIC) and position < len(data):
-        name, size = _header(str(path), bytes(data[position : position + _HEADER_SIZE]))
+    data, position = bytearray(file_contents(path)), len(AR_MAGIC)
+    while data.startswith(AR_MAGIC) and position < len(data):
+        name, size = _header(str(path), bytes(data[position : position + AR_HEADER_SIZE]))
         if name != _LONG_NAMES:
             data[position + 16 : position + 48] = _NO_TIME_OR_OWNER
-        position += _HEADER_SIZE + size + size % 2
+        position += AR_HEADER_SIZE + size + size % 2
     return data
 
 
 def _members(path: Path, shown: str, data: memoryview) -> Iterator[Member]:
-    if data[: len(_MAGIC)] not in (_MAGIC, _THIN_MAGIC):
+    if data[: len(AR_MAGIC)] not in (AR_MAGIC, THIN_AR_MAGIC):
         raise InputError(f"{shown} is not a static library", "name a file that `ar` made")
-    is_thin, long_names, position = data[: len(_MAGIC)] == _THIN_MAGIC, b"", len(_MAGIC)
+    is_thin, long_names, position = data[: len(AR_MAGIC)] == THIN_AR_MAGIC, b"", len(AR_MAGIC)
     while position < len(data):
-        name, size = _header(shown, bytes(data[position : position + _HEADER_SIZE]))
-        position += _HEADER_SIZE
+        name, size = _header(shown, bytes(data[position : position + AR_HEADER_SIZE]))
+        position += AR_HEADER_SIZE
         is_elsewhere = is_thin and name not in (*_INDEXES, _LONG_NAMES)
         stored = 0 if is_elsewhere else size
         body = data[position : position + stored]

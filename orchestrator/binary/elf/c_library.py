@@ -7,6 +7,7 @@ from orchestrator.binary.elf.reader import ElfFile
 from orchestrator.contract.target import Libc
 from orchestrator.contract.version import Version
 
+LIBC = "libc.so.6"
 MUSL, BIONIC, UCLIBC = "musl", "Android's Bionic", "uClibc"
 
 _INTERPRETERS = {"ld-musl": MUSL, "/bin/linker": BIONIC, "ld-uClibc": UCLIBC}
@@ -30,7 +31,7 @@ def glibc_needed(elf: ElfFile) -> Version:
 def other_c_library(elf: ElfFile, own: Libc) -> ForeignLibc | None:
     """The C library that it was built for, unless that is `own`."""
     found = foreign_c_library(elf)
-    if found is None and "libc.so.6" in elf.needed:
+    if found is None and LIBC in elf.needed:
         found = ForeignLibc(Libc.GLIBC, "it needs libc.so.6")
     return found if found and found.name != own else None
 
@@ -40,7 +41,7 @@ def foreign_c_library(elf: ElfFile) -> ForeignLibc | None:
     for mark, name in _INTERPRETERS.items():
         if mark in (elf.interpreter or ""):
             return ForeignLibc(name, f"its interpreter is {elf.interpreter}")
-    if "libc.so.6" in elf.needed:
+    if LIBC in elf.needed:
         return None
     if any(need.version == "LIBC" for need in elf.version_needs):
         return ForeignLibc(BIONIC, "it needs the symbol version LIBC")

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from orchestrator.binary.elf.c_library import LIBC
 from orchestrator.binary.elf.reader import is_elf, read_elf
 from orchestrator.binary.elf.records import SHN_ABS, STB_GLOBAL, STT_NOTYPE, STV_DEFAULT, Symbol
 from orchestrator.binary.loader import library_tables as tables
@@ -17,7 +18,7 @@ from orchestrator.contract.version import Version
 from orchestrator.host import machine
 from orchestrator.host.errors import InputError
 
-LIBC, LIBSTDCXX = "libc.so.6", "libstdc++.so.6"
+LIBSTDCXX = "libstdc++.so.6"
 TRIPLETS = {
     Arch.AARCH64: "aarch64-linux-gnu",
     Arch.ARM: "arm-linux-gnueabihf",

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from orchestrator.binary.elf.c_library import LIBC
 from orchestrator.binary.elf.records import SHN_COMMON, STB_GLOBAL, Kind, Symbol
 from orchestrator.binary.loader.binding import Bindings, CrossReference
-from orchestrator.binary.loader.board_libraries import LIBC, LIBSTDCXX, BoardLibraries
+from orchestrator.binary.loader.board_libraries import LIBSTDCXX, BoardLibraries
 from orchestrator.binary.loader.modules import Module, Provider
 
 # The libraries that a compiler links by itself, or that every build of glibc has.

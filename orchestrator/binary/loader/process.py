@@ -15,8 +15,8 @@ from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
+from orchestrator.binary.elf.c_library import LIBC
 from orchestrator.binary.elf.records import Kind, Symbol
-from orchestrator.binary.loader.board_libraries import LIBC
 from orchestrator.binary.loader.files import Packaging
 from orchestrator.binary.loader.library_search import LibrarySearch, Loaded
 from orchestrator.binary.loader.modules import Module, Provider, definition_for

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-_MAX_LINKS = 40  # Linux's own limit
+MAX_LINKS = 40  # Linux's own limit
 
 
 def resolve_within(root: Path, path: str) -> Path | None:
@@ -14,7 +14,7 @@ def resolve_within(root: Path, path: str) -> Path | None:
             if part == "..":
                 here = here if here == root else here.parent
             elif (here / part).is_symlink():
-                if (links := links + 1) > _MAX_LINKS:
+                if (links := links + 1) > MAX_LINKS:
                     return None
                 destination = str((here / part).readlink())
                 here = root if destination.startswith("/") else here
