@@ -38,12 +38,10 @@ def check(subject: Subject) -> Iterator[Finding]:
         for module in link.objects:
             found = non_pic_references(module.elf, is_preemptible)
             references = [
-                reference
-                for reference in found
-                if is_shared or reference.addressing is Addressing.ABSOLUTE
+                ref for ref in found if is_shared or ref.addressing is Addressing.ABSOLUTE
             ]
             if references and module.elf.arch is subject.target.arch:
-                worst = min(references, key=lambda reference: reference.addressing.value)
+                worst = min(references, key=lambda ref: ref.addressing.value)
                 is_fatal = is_shared and worst.addressing is not Addressing.TEXT
                 severity = Severity.ERROR if is_fatal else Severity.WARNING
                 groups.setdefault((module.path, severity), {})[module] = worst
@@ -51,9 +49,9 @@ def check(subject: Subject) -> Iterator[Finding]:
             rows = [
                 (
                     module.name,
-                    f"{reference.section} {_PROBLEMS[reference.addressing]} {wording.symbol(reference.target)}",
+                    f"{ref.section} {_PROBLEMS[ref.addressing]} {wording.symbol(ref.target)}",
                 )
-                for module, reference in group.items()
+                for module, ref in group.items()
             ]
             yield RULE.finding(
                 group,

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from orchestrator.binary.elf import archive, padding
+from orchestrator.binary.elf import archive, search_path
 from orchestrator.binary.elf.reader import ElfFile, is_elf, read_elf
 from orchestrator.binary.elf.records import Kind
 from orchestrator.binary.elf.stamps import identity
@@ -88,8 +88,8 @@ class Stager:
 
     def _set_rpath(self, path: Path) -> None:
         """A library in lib/ gets one too, as a plugin's host would not look there."""
-        if padding.is_padded(read_elf(path)):
-            path.write_bytes(padding.without_padding(read_elf(path)))
+        if search_path.is_padded(read_elf(path)):
+            path.write_bytes(search_path.without_padding(read_elf(path)))
         elf = read_elf(path)
         to_lib = os.path.relpath(self.folder / "lib", path.parent)
         kept = [entry for entry in (*elf.rpath, *elf.runpath) if entry.startswith("$ORIGIN")]
