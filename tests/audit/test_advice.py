@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import orchestrator
-from orchestrator.cli.app import COMMANDS
+from orchestrator.cli.app import COMMANDS, load_command
 from orchestrator.config.schema.manifest import manifest_schema
 
 ROOT = Path(orchestrator.__file__).parent
@@ -27,7 +27,7 @@ def test_named_commands_and_their_options_exist(text):
     assert named
     for command, option in named:
         assert command in COMMANDS
-        assert not option or f'"{option}"' in (ROOT / "cli" / f"{command}.py").read_text()
+        assert not option or any(option in each.opts for each in load_command(command).params)
 
 
 def test_named_keys_of_the_manifest_exist(text):
