@@ -1,7 +1,5 @@
 """The processes that the audited files make, as glibc's loader builds them.
 
-It loads breadth-first, and each library once.
-
 Each program starts one. A library that nothing needs is a plugin: of the programs that name it,
 of Python if it comes with extension modules, or else of the only program that calls dlopen.
 Any other library stands alone with what it needs.
@@ -109,7 +107,10 @@ class Process:
 
 
 class Loader:
-    """Builds one process: `start`, then `open` for each plugin, then `process`."""
+    """Builds one process, breadth-first and with each library once.
+
+    Call `start`, then `open` for each plugin, then `process`.
+    """
 
     def __init__(self, search: LibrarySearch) -> None:
         self._search = search
