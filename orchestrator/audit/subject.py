@@ -7,42 +7,48 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from orchestrator.audit.model_fit import Fit
-from orchestrator.audit.model_runtimes import ModelScope, RuntimeChooser
+from orchestrator.audit.inventory import Inventory
+from orchestrator.audit.model_runtimes import Compatibility, RuntimeChooser
 from orchestrator.binary.elf.records import Kind
-from orchestrator.binary.inventory import Inventory
-from orchestrator.binary.loader.binding import Binder, Bindings, Joint, merged
+from orchestrator.binary.loader.binding import Binder, Bindings, CrossReference, merged
 from orchestrator.binary.loader.board_libraries import BoardLibraries
 from orchestrator.binary.loader.library_search import LibrarySearch
 from orchestrator.binary.loader.linker import LinkOutput, find_links
 from orchestrator.binary.loader.modules import Module
-from orchestrator.binary.loader.process import Process
-from orchestrator.binary.loader.processes import find_processes
+from orchestrator.binary.loader.process import Process, find_processes
 from orchestrator.contract.target import Target
 from orchestrator.host.cache import file_sha256
 from orchestrator.host.digest import digest
+from orchestrator.models.runtimes import ModelScope
 
 _Found = TypeVar("_Found")
 
 
 @dataclass(frozen=True)
-class Clearances:
+class CleanResults:
     """Processes in which a slow rule found nothing, so that the next audit need not look again.
 
     They hold for one target and one version of the rules."""
 
     earlier: frozenset[str]
-    given: set[str] = field(default_factory=set)
+    current: set[str] = field(default_factory=set)
 
 
 class Subject:
-    def __init__(self, search: LibrarySearch, link: LinkOutput | None, models: ModelScope) -> None:
-        self.target = search.board.target
-        self.board = search.board
-        self.inventory = search.inventory
-        self.processes = find_processes(search)
+    def __init__(
+        self,
+        inventory: Inventory,
+        board: BoardLibraries,
+        library_path: Sequence[Path],
+        link: LinkOutput | None,
+        models: ModelScope,
+    ) -> None:
+        self.target = board.target
+        self.board = board
+        self.inventory = inventory
+        self.processes = find_processes(LibrarySearch(inventory, board, library_path))
         """Each program with its libraries and plugins, and each library that stands alone."""
         self.all_modules = tuple(self.inventory.modules)
         self.modules = tuple(m for m in self.all_modules if m.elf.arch is self.target.arch)
@@ -52,14 +58,22 @@ class Subject:
         self._binder = Binder()
         self._bindings: dict[Process, Bindings] = {}
         self._digests: dict[Path, str] = {}
-        self.clearances: Clearances | None = None
+        self._facts: dict[object, Any] = {}
+        self.clean_results: CleanResults | None = None
 
-    def unless_cleared(
+    def fact(self, work_out: Callable[["Subject"], _Found]) -> _Found:
+        """What several rules ask of the subject, worked out once."""
+        if work_out not in self._facts:
+            self._facts[work_out] = work_out(self)
+        found: _Found = self._facts[work_out]
+        return found
+
+    def unless_known_clean(
         self, rule: str, process: Process, search: Callable[[Process], Iterable[_Found]]
     ) -> list[_Found]:
         """For a search that sees nothing outside the process. A change to any of its files, on
         whichever side of a finding, makes it another process."""
-        if self.clearances is None:
+        if self.clean_results is None:
             return list(search(process))
         for path in {module.path for module in process.modules} - self._digests.keys():
             self._digests[path] = file_sha256(path)
@@ -72,9 +86,9 @@ class Subject:
             [(each.is_certain, [lib.name for lib in each.scope]) for each in process.plugins],
             [each.name for each in process.missing],
         )
-        found = [] if key in self.clearances.earlier else list(search(process))
+        found = [] if key in self.clean_results.earlier else list(search(process))
         if not found:
-            self.clearances.given.add(key)
+            self.clean_results.current.add(key)
         return found
 
     @cached_property
@@ -93,32 +107,32 @@ class Subject:
         return self._bindings[process]
 
     @cached_property
-    def joints(self) -> tuple[Joint, ...]:
+    def xrefs(self) -> tuple[CrossReference, ...]:
         """Every pair of a module and what serves its symbols, in any process or link."""
         groups = (*map(self.bindings, self.processes), *(link.bindings for link in self.links))
-        return merged(joint for bindings in groups for joint in bindings.joints)
+        return merged(xref for bindings in groups for xref in bindings.xrefs)
 
     @cached_property
-    def module_joints(self) -> tuple[tuple[Module, Module, Joint], ...]:
-        """User, provider and joint, where both sides are audited files for the target."""
+    def module_xrefs(self) -> tuple[tuple[Module, Module, CrossReference], ...]:
+        """User, provider and cross reference, where both sides are audited files for the target."""
         return tuple(
-            (joint.user, joint.provider, joint)
-            for joint in self.joints
-            if isinstance(joint.provider, Module)
-            and joint.user.elf.arch is joint.provider.elf.arch is self.target.arch
+            (xref.user, xref.provider, xref)
+            for xref in self.xrefs
+            if isinstance(xref.provider, Module)
+            and xref.user.elf.arch is xref.provider.elf.arch is self.target.arch
         )
 
     @cached_property
-    def model_fits(self) -> tuple[Fit, ...]:
+    def model_fits(self) -> tuple[Compatibility, ...]:
         """Each model with each runtime that it is judged against."""
         chooser = RuntimeChooser(self.inventory, self._models)
         return tuple(
-            Fit(model, runtime)
+            Compatibility(model, runtime)
             for model in self.inventory.model_set.models
             for runtime in chooser.runtimes_for(model) or (None,)
         )
 
-    def may_hold_another_runtime(self, fit: Fit) -> bool:
+    def may_hold_another_runtime(self, fit: Compatibility) -> bool:
         """A runtime that is linked into a program leaves no sure sign."""
         return bool(fit.runtime and fit.runtime.is_assumed and self.all_modules)
 
@@ -147,7 +161,7 @@ def open_subject(
     board = BoardLibraries(target, sysroot)
     with tempfile.TemporaryDirectory(prefix="crossarm-audit-") as scratch, _no_collection():
         inventory = Inventory(paths, Path(scratch), will_run, models.listed)
-        yield Subject(LibrarySearch(inventory, board, library_path), link, models)
+        yield Subject(inventory, board, library_path, link, models)
 
 
 @contextmanager

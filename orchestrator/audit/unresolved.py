@@ -7,12 +7,10 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 from orchestrator.audit.findings import Severity
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.cxx.demangle import without_abi
-from orchestrator.binary.cxx.mangling import is_interface_name, leading_identifiers
+from orchestrator.binary.cxx.mangling import is_interface_name, leading_identifiers, without_abi
 from orchestrator.binary.elf.c_library import foreign_c_library
 from orchestrator.binary.elf.records import STV_DEFAULT, Symbol
 from orchestrator.binary.loader.linker import Link, is_opaque
@@ -48,15 +46,10 @@ class Unresolved:
     """The module and the definition that were probably meant."""
 
 
-_FOUND: WeakKeyDictionary[Subject, list[Unresolved]] = WeakKeyDictionary()
-
-
 def unresolved(subject: Subject, cause: Cause) -> list[list[Unresolved]]:
     """Those with one cause, in a group for each file and severity, the gravest first."""
-    if subject not in _FOUND:
-        _FOUND[subject] = _Sorter(subject).all()
     groups: dict[tuple[Path, Severity | None], list[Unresolved]] = defaultdict(list)
-    for item in _FOUND[subject]:
+    for item in subject.fact(_all_unresolved):
         if item.cause is cause:
             groups[item.user.path, item.severity].append(item)
     return list(groups.values())
@@ -66,6 +59,10 @@ def option_for(name: str) -> str | None:
     return next(
         (option for names, option in OPTIONAL_RUNTIMES.items() if names.fullmatch(name)), None
     )
+
+
+def _all_unresolved(subject: Subject) -> list[Unresolved]:
+    return _Sorter(subject).all()
 
 
 class _Sorter:
@@ -103,7 +100,7 @@ class _Sorter:
         for link in self.subject.links:
             if _defined_in(link.objects, symbol.name):
                 return None
-            is_linked = any(joint.provider is process.first for joint in link.bindings.joints)
+            is_linked = any(xref.provider is process.first for xref in link.bindings.xrefs)
             if link.is_complete and is_linked and not _defined_in(link.libraries, symbol.name):
                 return Severity.ERROR
         return Severity.WARNING

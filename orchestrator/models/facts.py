@@ -1,14 +1,21 @@
 """What is known of a model, whatever its format."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
+from functools import cache
 from pathlib import Path
+
+from orchestrator.config.runtime_tables import table_fields
 
 MOST_RECORDS = 2_000_000
 """Fields, tensors, layers or opcodes in one file. Weights do not count."""
 MOST_NAMES = 10_000
 """Different operators, opsets or tensor types in one file."""
 LONGEST_NAME = 4096
+
+Listed = Sequence[Mapping[str, Path]]
+"""The files of each entry under a manifest's `models`, by their names in the stage."""
 
 
 class Format(StrEnum):
@@ -110,3 +117,10 @@ def name_in(data: memoryview | bytes) -> str:
     if len(data) > LONGEST_NAME:
         raise BrokenError(f"a name is longer than {LONGEST_NAME:,} bytes")
     return bytes(data).decode(errors="replace")
+
+
+@cache
+def code_names(table: str) -> Mapping[int, str]:
+    """The names behind the numbers in model files (toolchains/runtimes/codes/)."""
+    names = table_fields(f"codes/{table}", ("names",))["names"]
+    return {int(code): node.text() for code, node in names.entries().items()}

@@ -1,17 +1,17 @@
 """The runtimes that read models, and finding them among libraries."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.binary import inference_runtime
 from orchestrator.binary.elf.reader import ElfFile, read_elf
+from orchestrator.binary.known_libraries import guess_runtime, identify_runtime
 from orchestrator.config import runtime_tables
 from orchestrator.config.document import spelled
 from orchestrator.host.errors import InputError, suggest
-from orchestrator.models.facts import Format
+from orchestrator.models.facts import Format, Listed
 
 READERS = {
     Format.ONNX: ("onnxruntime",),
@@ -52,6 +52,16 @@ class Runtime:
         return f"{runtime_tables.table(self.name).title} {self.version or ''}".strip()
 
 
+@dataclass(frozen=True)
+class ModelScope:
+    runtimes: Sequence[Runtime] = ()
+    """They stand, whatever libraries are among the files."""
+    pinned: Callable[[Format], Sequence[Runtime]] = lambda _: ()
+    """The surrounding project's. Asked last, as the answer may take a download."""
+    listed: Listed | None = None
+    """For a build: these files are the models, and no runtime is assumed for them."""
+
+
 def parse_runtime(text: str) -> Runtime:
     word, _, version = (part.strip() for part in text.partition("="))
     if (name := spelled(word, _SPELLINGS)) is None:
@@ -66,10 +76,10 @@ def parse_runtime(text: str) -> Runtime:
 
 
 def runtime_in(library: ElfFile, file_names: Iterable[str] = ()) -> Runtime | None:
-    if stated := inference_runtime.identify(library):
+    if stated := identify_runtime(library):
         # The version that LiteRT states is TensorFlow's.
         name, version = "tflite" if stated.name == "litert" else stated.name, stated.version
-    elif guessed := inference_runtime.guess(library, file_names):
+    elif guessed := guess_runtime(library, file_names):
         name, version = guessed.name, guessed.version
     else:
         return None

@@ -391,7 +391,7 @@ def test_a_finding_between_an_edited_file_and_an_unchanged_one_is_not_lost(tmp_p
     }
     project = project_in(tmp_path, files, installed)
     project.build()
-    assert json.loads((project.stage.parent / "staged.json").read_text())["value"]["clearances"]
+    assert json.loads((project.stage.parent / "staged.json").read_text())["value"]["clean_results"]
     replace_unseen(project.folder / "main.c", "safe();", "fast();")
     for _ in range(2):
         assert "error[instruction-set]: lib/libdot.so" in project.build(status=1).stderr

@@ -10,7 +10,7 @@ from orchestrator.audit.subject import Subject
 from orchestrator.binary.cxx.abi import StringAbi
 from orchestrator.binary.elf.stamps import abi_stamps, link_stamp
 from orchestrator.binary.loader.modules import Module
-from orchestrator.contract import defines
+from orchestrator.contract.model import defines_text, defines_that_matter
 from orchestrator.contract.stamp import AbiStamp
 
 EXPLANATION = """
@@ -45,10 +45,10 @@ _DEFINES = "defines that change layouts"
 def check(subject: Subject) -> Iterator[Finding]:
     stamps = cache(lambda module: abi_stamps(module.elf))
     groups: dict[tuple[Path, str], dict[Module, frozenset[str]]] = defaultdict(dict)
-    for user, provider, joint in subject.module_joints:
-        if not joint.imported or not (stamps(user) or stamps(provider)):
+    for user, provider, xref in subject.module_xrefs:
+        if not xref.imported or not (stamps(user) or stamps(provider)):
             continue
-        is_cxx = bool(joint.cxx_interface)
+        is_cxx = bool(xref.cxx_interface)
         ours, theirs = (_layouts(side, stamps(side), is_cxx) for side in (user, provider))
         for topic in ours.keys() & theirs.keys():
             if ours[topic].isdisjoint(theirs[topic]) and not _symbols_show(topic, user, provider):
@@ -64,7 +64,7 @@ def check(subject: Subject) -> Iterator[Finding]:
 def _layouts(module: Module, stamps: Sequence[AbiStamp], is_cxx: bool) -> Layouts:
     found = {
         _DEFINES: {
-            defines.as_text(defines.that_matter(stamp.defines, cxx_interface=is_cxx)) or "none"
+            defines_text(defines_that_matter(stamp.defines, cxx_interface=is_cxx)) or "none"
             for stamp in stamps
         }
     }

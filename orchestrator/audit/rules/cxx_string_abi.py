@@ -1,12 +1,10 @@
 from collections.abc import Collection, Iterator
-from weakref import WeakKeyDictionary
 
 from orchestrator.audit import wording
 from orchestrator.audit.disagreements import Disagreement, disagreements
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.acl import embedded_build
 from orchestrator.binary.arm.inlined_strings import inlines_new_string
 from orchestrator.binary.arm.virtual_calls import virtual_calls
 from orchestrator.binary.cxx.abi import (
@@ -18,6 +16,7 @@ from orchestrator.binary.cxx.abi import (
 )
 from orchestrator.binary.cxx.mangling import is_interface_name, is_mangled
 from orchestrator.binary.elf.records import Kind
+from orchestrator.binary.known_libraries import embedded_build
 from orchestrator.binary.loader.modules import Module
 from orchestrator.contract.target import Arch
 
@@ -44,7 +43,6 @@ classes, which can cross without a symbol. oneTBB's interface is known to suit b
 """
 _OLD, _NEW = StringAbi.OLD, StringAbi.NEW
 _INLINED = AbiEvidence(_NEW, "holds", "inlined code of std::__cxx11::basic_string")
-_inlines: WeakKeyDictionary[Module, bool] = WeakKeyDictionary()
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -56,9 +54,9 @@ def check(subject: Subject) -> Iterator[Finding]:
         for plugin in process.plugins:
             if process.program and plugin.is_certain:
                 yield from _through_virtual_calls(process.program, plugin.module, ["dlsym"])
-    for user, provider, joint in subject.module_joints:
-        if not joint.cxx_interface and not is_cxx_runtime(provider.soname):
-            factories = [name for name in joint.imported if not is_mangled(name)]
+    for user, provider, xref in subject.module_xrefs:
+        if not xref.cxx_interface and not is_cxx_runtime(provider.soname):
+            factories = [name for name in xref.imported if not is_mangled(name)]
             yield from _through_virtual_calls(user, provider, factories)
     for module in subject.linked_modules:
         abis = {evidence.abi for evidence in module.string_abis}
@@ -74,9 +72,7 @@ def _evidence(module: Module) -> tuple[AbiEvidence, ...]:
     """With a search of the code, which is worth its time only opposite the old layout."""
     if module.string_abis:
         return module.string_abis
-    if module not in _inlines:
-        _inlines[module] = inlines_new_string(module.elf)
-    return (_INLINED,) if _inlines[module] else ()
+    return (_INLINED,) if module.elf.fact(inlines_new_string) else ()
 
 
 def _differ(first: Module, second: Module) -> bool:

@@ -7,10 +7,10 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.arm.arm_needs import asks_about_cpu, unmet_needs
+from orchestrator.binary.arm.build_attributes import asks_about_cpu, unmet_needs
 from orchestrator.binary.arm.flow.reach import Gap, Place, Reach, ReachedInstruction
 from orchestrator.binary.arm.flow.roots import Root
-from orchestrator.binary.inventory import Packaging
+from orchestrator.binary.loader.files import Packaging
 from orchestrator.binary.loader.modules import Module
 from orchestrator.binary.loader.process import Host, Process
 from orchestrator.contract.cpu import instruction_set
@@ -97,7 +97,7 @@ def _walked(subject: Subject) -> Iterator[Finding]:
         *(
             (result, process, False)
             for process in subject.processes
-            for result in subject.unless_cleared(RULE.name, process, reach.of_process)
+            for result in subject.unless_known_clean(RULE.name, process, reach.of_process)
         ),
         *((r, None, link.is_whole) for link in subject.links for r in reach.of_link(link)),
     ]

@@ -10,7 +10,7 @@ from orchestrator.audit import wording
 from orchestrator.audit.engine import judge
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rules.build_path import RULE
-from orchestrator.audit.subject import Clearances, open_subject
+from orchestrator.audit.subject import CleanResults, open_subject
 from orchestrator.binary.contents import file_contents
 from orchestrator.build import models
 from orchestrator.build.stage.candidate import Candidate, Verdict
@@ -26,12 +26,12 @@ _SHOWN = 5
 def audit(candidate: Candidate) -> Verdict:
     workspace, plan = candidate.workspace, candidate.workspace.plan
     sysroot, scope = workspace.setup.toolchain.board_root, models.scope(plan)
-    clearances = Clearances(candidate.last_clearances)
+    clean_results = CleanResults(candidate.last_clean_results)
     with open_subject([candidate.folder], plan.target, sysroot=sysroot, models=scope) as subject:
-        subject.clearances = clearances
+        subject.clean_results = clean_results
         paths = _own_paths(candidate.folder, candidate.made, workspace)
         report = judge(subject, plan.manifest.waivers, paths, strict=plan.manifest.strict_audit)
-    return Verdict(report, frozenset(clearances.given))
+    return Verdict(report, frozenset(clean_results.current))
 
 
 def _own_paths(

@@ -28,7 +28,7 @@ from orchestrator.toolchain import programs
 @dataclass(frozen=True)
 class Verdict:
     report: Report
-    clearances: frozenset[str]
+    clean_results: frozenset[str]
     """What the audit need not walk again, as long as those files stay the same."""
 
 
@@ -45,7 +45,7 @@ class Candidate:
     memo: Memo
     last_report: Report | None = None
     """Set if the last stage is the same, and so stays."""
-    last_clearances: frozenset[str] = frozenset()
+    last_clean_results: frozenset[str] = frozenset()
     same_as_last: Set[Path] = frozenset()
 
     @property
@@ -69,7 +69,7 @@ class Candidate:
             atomic.swap(self.folder, plan.stage)
         value = {
             "contents": self.contents,
-            "clearances": sorted(verdict.clearances),
+            "clean_results": sorted(verdict.clean_results),
             "report": asdict(verdict.report),
         }
         self.memo.keep(value, changes.under(plan.stage) | changes.under(debug))
@@ -101,8 +101,8 @@ def assemble(workspace: Workspace, built: Built, context: Context) -> Candidate:
     for place, source in data.items():
         if not (place in same and _linked(plan.stage / place, folder / place)):
             stager.add_data(place, source)
-    clearances = frozenset(last["clearances"] if last else ())
-    return replace(candidate, last_clearances=clearances, same_as_last=same)
+    clean_results = frozenset(last["clean_results"] if last else ())
+    return replace(candidate, last_clean_results=clean_results, same_as_last=same)
 
 
 def _key(workspace: Workspace) -> str:
