@@ -51,3 +51,19 @@ def test_a_library_may_be_linked_again_as_it_is_installed(tmp_path):
     )
     write_files(tmp_path, SOURCES | {"Makefile": makefile})
     assert crossarm("-C", tmp_path, "run").stdout == "1"
+
+
+@pytest.mark.parametrize("origin", ["$$ORIGIN", "$${ORIGIN}"])
+def test_a_search_path_from_the_origin_is_kept_in_either_spelling(tmp_path, origin):
+    rules = f"""
+        app: main.c libvalue.so
+        \t$(CC) -o $@ main.c -ldl '-Wl,-rpath,{origin}/../plugins' -Wl,-rpath,$(CURDIR)
+        libvalue.so: real.c
+        \t$(CC) -shared -fPIC -o $@ real.c
+        install: app
+        \tinstall -D app $(DESTDIR)$(PREFIX)/bin/app
+        \tinstall -D libvalue.so $(DESTDIR)$(PREFIX)/plugins/libvalue.so
+    """
+    main = '#include <dlfcn.h>\nint main() { return !dlopen("libvalue.so", RTLD_NOW); }'
+    write_files(tmp_path, SOURCES | {"Makefile": rules, "main.c": main})
+    crossarm("-C", tmp_path, "run")

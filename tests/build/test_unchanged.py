@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import sys
+import textwrap
 import time
 import uuid
 from dataclasses import dataclass, field
@@ -355,6 +356,56 @@ def test_an_edited_dependency_reaches_the_stage(packaged, word, file):
     replace_unseen(packaged.root / file, f"{word}-A", f"{word}-B")
     packaged.build()
     assert packaged.holds(f"{word}-B")
+
+
+WATCHER = """
+    import atexit, json, os, sys
+    from orchestrator.cli.main import main
+
+    def on_event(event, arguments):
+        is_read = event == "open" and arguments[2] & os.O_ACCMODE == os.O_RDONLY
+        if (is_read or event in ("os.listdir", "os.scandir")) and not isinstance(arguments[0], int):
+            read.add(os.path.abspath(os.fsdecode(arguments[0] or ".")))
+
+    read = set()
+    atexit.register(lambda: print(json.dumps(list(read))))
+    sys.addaudithook(on_event)
+    main()
+"""
+
+
+def undeclared(project, *options):
+    """The user's files and folders that a whole build reads, and the next would not look at."""
+    shutil.rmtree(project.folder / "build", ignore_errors=True)
+    argv = (sys.executable, "-P", "-c", textwrap.dedent(WATCHER), "build", *options)
+    said = shell(*argv, cwd=project.folder, env=os.environ | project.env).stdout
+    read = {path for path in json.loads(said.splitlines()[-1]) if str(project.root) in path}
+    assert str(project.folder / "crossarm.yaml") in read
+    (memo,) = project.folder.glob("build/.unchanged/*.json")
+    declared = {os.path.normpath(path) for path in json.loads(memo.read_text())["files"]}
+    return {path for path in read - declared if not path.startswith(f"{project.folder}/build")}
+
+
+@pytest.mark.parametrize("name", ["plain", "packaged"])
+def test_a_build_declares_all_that_it_reads(request, name):
+    assert undeclared(request.getfixturevalue(name)) == set()
+
+
+def test_a_build_declares_the_files_that_describe_its_target(tmp_path, installed):
+    files = {
+        "app/crossarm.yaml": "name: app\ntargets: rpi5\ndata: [../tables, '*.txt']\n",
+        "app/CMakeLists.txt": f"{CMAKE}add_executable(app main.c)\n",
+        "app/main.c": "int main(void) { return 0; }\n",
+        "app/words.txt": "",
+        "app/targets/systems/ours.yaml": "extends: debian12\n",
+        "boards/camera.yaml": "extends: ../family/base.yaml\n",
+        "family/base.yaml": "extends: rpi4\n",
+        "elsewhere/table": "",
+        "tables/table": "",
+    }
+    project = project_in(tmp_path, files, installed)
+    (tmp_path / "tables/linked").symlink_to("../elsewhere")
+    assert undeclared(project, "--target", "../boards/camera.yaml") == set()
 
 
 def test_a_fresh_checkout_starts_no_conan_unless_a_generator_changed(packaged, installed):

@@ -14,6 +14,7 @@ from orchestrator.binary.elf.reader import ElfFile
 from orchestrator.contract.flags import RPATH_PADDING_MARK
 
 _NOTE_HEADER = 16
+_ORIGIN = re.compile(r"\$(ORIGIN\b|\{ORIGIN\})")
 _TOKEN = re.compile(r"\$(?:\{(\w+)\}|(\w+))", re.ASCII)
 
 
@@ -26,6 +27,11 @@ def expand_origin(entry: str, origin: Path | str, **other_tokens: str) -> str:
     return _TOKEN.sub(lambda token: values.get(token[1] or token[2], token[0]), entry)
 
 
+def from_origin(elf: ElfFile) -> list[str]:
+    """The entries that start at the file's own folder, and so hold wherever it is moved."""
+    return [each for each in (*elf.rpath, *elf.runpath) if _ORIGIN.match(each)]
+
+
 def is_padded(elf: ElfFile) -> bool:
     return any(entry.endswith(RPATH_PADDING_MARK) for entry in (*elf.rpath, *elf.runpath))
 
@@ -35,8 +41,7 @@ def without_padding(elf: ElfFile) -> bytearray:
     data, start = _blanked(elf)
     if note := elf.section(".note.gnu.build-id"):
         data[note.offset + _NOTE_HEADER : note.offset + note.size] = _id_of(data, note.size)
-    entries = (each for each in (*elf.rpath, *elf.runpath) if each.startswith("$ORIGIN"))
-    kept = ":".join(dict.fromkeys(entries)).encode(errors="surrogateescape")
+    kept = ":".join(dict.fromkeys(from_origin(elf))).encode(errors="surrogateescape")
     data[start : start + len(kept)] = kept
     return data
 

@@ -91,7 +91,7 @@ class Stager:
             path.write_bytes(search_path.without_padding(read_elf(path)))
         elf = read_elf(path)
         to_lib = os.path.relpath(self.folder / "lib", path.parent)
-        kept = [entry for entry in (*elf.rpath, *elf.runpath) if entry.startswith("$ORIGIN")]
+        kept = search_path.from_origin(elf)
         wanted = tuple(dict.fromkeys(["$ORIGIN" if to_lib == "." else f"$ORIGIN/{to_lib}", *kept]))
         if path.name not in (_LIBSTDCXX, _LIBGCC) and elf.needed and elf.rpath != wanted:
             self._edit(self.patchelf, "--force-rpath", "--set-rpath", ":".join(wanted), path)
@@ -240,7 +240,7 @@ class _OwnLibraries:
         if not (key := build_id(user)) or not (path := self._by_id.get(key)):
             return []
         entries = filter(None, (*read_elf(path).rpath, *read_elf(path).runpath))
-        return [Path(each.replace("$ORIGIN", str(path.parent))).resolve() for each in entries]
+        return [Path(search_path.expand_origin(each, path.parent)).resolve() for each in entries]
 
 
 def _by_name(binaries: Iterable[Path]) -> dict[str, list[Path]]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.binary.elf.reader import is_binary, read_elf
+from orchestrator.binary.elf.search_path import expand_origin, from_origin
 from orchestrator.build.steps import ninja
 from orchestrator.build.steps.destdir import install
 from orchestrator.build.steps.runner import run_step
@@ -56,9 +57,8 @@ def build(workspace: Workspace, context: Context) -> Built:
 
 def _relative_search_folders(binary: Path) -> list[Path]:
     """Meson reaches even a library among the sources from $ORIGIN."""
-    elf = read_elf(binary)
-    entries = (entry for entry in (*elf.rpath, *elf.runpath) if entry.startswith("$ORIGIN/"))
-    return [(binary.parent / entry.removeprefix("$ORIGIN/")).resolve() for entry in entries]
+    entries = (each for each in from_origin(read_elf(binary)) if "/" in each)
+    return [Path(expand_origin(each, binary.parent)).resolve() for each in entries]
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from orchestrator.binary.elf.reader import ElfFile, is_elf, read_elf
+from orchestrator.binary.elf.search_path import expand_origin
 from orchestrator.binary.elf.stamps import abi_stamps, identity, link_stamp
 from orchestrator.build.on_board import stage_files
 from orchestrator.build.pipeline import Outcome
@@ -74,8 +75,7 @@ class Binaries:
     ) -> Iterator[tuple[PurePosixPath, Path]]:
         elf, setup = read_elf(file), self._outcome.setup
         origins = dict.fromkeys((file.resolve().parent, file.parent))
-        entries = (entry.replace("${ORIGIN}", "$ORIGIN") for entry in elf.rpath + elf.runpath)
-        own = [Path(entry.replace("$ORIGIN", str(at))) for entry in entries for at in origins]
+        own = [Path(expand_origin(each, at)) for each in elf.rpath + elf.runpath for at in origins]
         sysroot = setup.toolchain.sysroot
         system = (*HOST_FOLDERS, *([str(sysroot)] if sysroot != sysroot.parent else []))
         folders = [
