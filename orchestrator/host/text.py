@@ -1,31 +1,40 @@
 """Plain text: decoding it, and laying it out."""
 
-import codecs
+import re
 from collections.abc import Sequence
 
-_ENCODINGS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+import charset_normalizer
+
+WINDOWS = "cp1252"
+"""What Windows editors call ANSI."""
+
+_DOCUMENTED = ["utf_8", "utf_16", "utf_32", WINDOWS]
+# If it may choose UTF-16 without a byte order mark, the library takes short UTF-8 and Windows-1252
+# for it. So that is offered only for a text that starts as such UTF-16 does.
+_UNMARKED = re.compile(rb"(?P<utf_16_le>([^\0]\0){2})|(?P<utf_16_be>(\0[^\0]){2})")
 
 
 def decode(raw: bytes) -> str:
     """Text in any encoding that an editor or a shell may have saved it in."""
-    encoding = next((name for mark, name in _ENCODINGS if raw.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and raw[:4].count(0) == 2:
-        encoding = "utf-16-le" if raw[0] else "utf-16-be"
-    try:
-        return raw.decode(encoding)
-    except UnicodeDecodeError:
-        return raw.decode("cp1252", errors="replace")  # what Windows editors call ANSI
+    return raw.decode(encoding_of(raw), errors="replace").removeprefix("\ufeff")
+
+
+def encoding_of(raw: bytes) -> str:
+    """The one that its byte order mark names, else UTF-8 if it is valid, else Windows-1252."""
+    unmarked = _UNMARKED.match(raw)
+    match = charset_normalizer.from_bytes(
+        raw,
+        cp_isolation=[str(unmarked.lastgroup)] if unmarked else _DOCUMENTED,
+        preemptive_behaviour=False,  # or a comment such as "coding: cp1252" would decide
+        steps=1,
+        chunk_size=0,  # nothing is judged by how it reads, which goes wrong on short or odd text
+    ).best()
+    return match.encoding if match else WINDOWS
 
 
 def from_utf16(raw: bytes) -> bytes:
-    """UTF-16 with its mark becomes UTF-8. Any other bytes stay exactly as they are."""
-    is_wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return raw.decode("utf-16", errors="replace").encode() if is_wide else raw
+    """For patches and keys: UTF-16 with its mark becomes UTF-8. Other bytes stay as they are."""
+    return decode(raw).encode() if encoding_of(raw) == "utf_16" else raw
 
 
 def aligned(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:

@@ -5,9 +5,12 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from orchestrator.host.text import encoding_of
+
 _BLOCK_BYTES = 1 << 20
+_SAMPLE_BYTES = 64
 _ESCAPES = re.compile(r"(?:\x1b|\\x1b|\\033|\\u001b|\^\[|␛)\[[0-9;?]{0,32}[A-Za-z]|\x1b\(B")
-_PLAIN = str.maketrans({"\r": "\n", "\0": "", "\u2018": "`", "\u2019": "'", "\xa0": " "})
+_PLAIN = str.maketrans({"\r": "\n", "\u2018": "`", "\u2019": "'", "\xa0": " "})
 _STAMPS = re.compile(
     r"""(?:\s+
     | \[?\d{4}-\d\d-\d\d[T\ ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]?  # CI
@@ -35,7 +38,7 @@ def read_blocks(file: BinaryIO) -> Iterator[str]:
 
 
 def cleaned(text: str) -> str:
-    text = text.replace("\r\n", "\n")
+    text = text.replace("\0", "").replace("\r\n", "\n")
     for character, plain in _PLAIN.items():  # str.translate is slow on text that is not ASCII
         text = text.replace(chr(character), str(plain))
     return _ESCAPES.sub("", text)
@@ -46,11 +49,7 @@ def without_stamps(line: str) -> str:
     return line[stamps.end() if stamps else 0 :].rstrip()
 
 
-def _encoding(start: bytes) -> str:
-    """PowerShell saves UTF-16, and what is cut from such a file has no byte order mark."""
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    even, odd = start[:4096:2].count(0), start[1:4096:2].count(0)
-    if abs(even - odd) * 4 > len(start[:4096]):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return "utf-8-sig"
+def _encoding(block: bytes) -> str:
+    """A log that is not UTF-16 is read as UTF-8, even where programs wrote other bytes into it."""
+    found = encoding_of(block[: min(len(block) // 2 * 2, _SAMPLE_BYTES)])  # in whole 16-bit units
+    return found if found.startswith("utf_16") else "utf-8-sig"

@@ -196,6 +196,13 @@ def test_how_a_log_was_saved_changes_nothing(seed, monkeypatch):
     assert explained(text.encode(encoding)) == explained(LOG.encode())
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be"])
+def test_a_log_may_have_any_character_anywhere_and_be_cut_within_one(encoding):
+    for column in range(70):
+        text = f"{'.' * column}🚀{LOG}é".replace("\n", "\r\n")
+        assert explained(text.encode(encoding)[:-1]) == explained(LOG.encode())
+
+
 @pytest.mark.parametrize("seed", range(25))
 def test_noise_never_breaks_the_parser(seed):
     chance = random.Random(seed)
