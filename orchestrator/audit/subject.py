@@ -19,8 +19,7 @@ from orchestrator.binary.loader.linker import LinkOutput, find_links
 from orchestrator.binary.loader.modules import Module
 from orchestrator.binary.loader.process import Process, find_processes
 from orchestrator.contract.target import Target
-from orchestrator.host.cache import file_sha256
-from orchestrator.host.digest import digest
+from orchestrator.host.digest import digest, file_sha256
 from orchestrator.models.runtimes import ModelScope
 
 _Found = TypeVar("_Found")

@@ -19,7 +19,8 @@ from orchestrator.bundle.sbom import Component
 from orchestrator.bundle.variants import Variant
 from orchestrator.config.context import Context
 from orchestrator.host import credentials, environment, outputs
-from orchestrator.host.cache import Cache, file_sha256
+from orchestrator.host.cache import Cache
+from orchestrator.host.digest import file_sha256
 from orchestrator.host.outputs import Found
 from orchestrator.host.progress import Progress
 from orchestrator.host.text import aligned

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from orchestrator.host import atomic
-from orchestrator.host.cache import file_sha256
+from orchestrator.host.digest import file_sha256
 from orchestrator.host.locks import Lock
 from orchestrator.host.progress import Step
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from orchestrator.cache.items import Item, Kind, children, disk_size, plain
 from orchestrator.host import atomic, download
-from orchestrator.host.cache import Cache, damage, file_sha256, is_filled, lock_of, record_of
-from orchestrator.host.digest import digest
+from orchestrator.host.cache import Cache, damage, is_filled, lock_of, record_of
+from orchestrator.host.digest import digest, file_sha256
 from orchestrator.packages import conan_store
 
 _FILLED_AREAS = {

@@ -19,8 +19,8 @@ from orchestrator.docker.engine_bases import Base
 from orchestrator.docker.image_context import DOCKERFILE, BuildContext, Script
 from orchestrator.docker.image_python import Interpreter
 from orchestrator.host import download, templates
-from orchestrator.host.cache import Cache, file_sha256
-from orchestrator.host.digest import digest
+from orchestrator.host.cache import Cache
+from orchestrator.host.digest import digest, file_sha256
 from orchestrator.host.errors import WorkError
 from orchestrator.lock import fetch, inputs
 from orchestrator.toolchain import conda

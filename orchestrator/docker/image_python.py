@@ -1,9 +1,7 @@
 """This very crossarm, and wheels of the very versions of its dependencies, for another Python."""
 
-import os
 import re
 import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import metadata
@@ -18,11 +16,11 @@ from orchestrator.docker import engine_run
 from orchestrator.docker.engine import Engine
 from orchestrator.docker.engine_bases import Base
 from orchestrator.docker.engine_run import Job
-from orchestrator.host import download, logged, machine, private_files, records, tree
-from orchestrator.host.cache import file_sha256
+from orchestrator.host import download, machine, private_files, records, tree
 from orchestrator.host.data import data_dir
-from orchestrator.host.digest import digest
+from orchestrator.host.digest import digest, file_sha256
 from orchestrator.host.errors import InputError, WorkError
+from orchestrator.host.wheels import pip_download
 
 _NAME = "crossarm"
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -142,22 +140,14 @@ def _download(arguments: Sequence[str], context: Context) -> dict[str, str]:
             "the image's Python packages are not in the cache, and crossarm is offline",
             "run `crossarm image` once with the network on",
         )
-    argv = [sys.executable, "-P", "-m", "pip", "download", "--no-input", "--progress-bar=off"]
-    download.files_by_hash(context.cache).mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=download.store(context.cache)) as scratch:
-        argv += ["--no-deps", "--only-binary=:all:", f"--dest={scratch}", *arguments]
-        what, log = (
-            "downloading the image's Python packages",
-            context.cache.folder("logs", "image-pip.log"),
-        )
-        with context.progress.step("Downloading the image's Python packages") as step:
-            try:
-                logged.run(what, argv, env=os.environ, log=log, step=step)
-            except WorkError as error:
-                own = f"{sys.version_info.major}.{sys.version_info.minor}"
-                hint = f"check the network and pip's index, or take a base with Python {own}"
-                raise WorkError(error.message, hint) from None
-        found = {path.name: file_sha256(path) for path in sorted(Path(scratch).iterdir())}
-        for name, sha256 in found.items():
-            Path(scratch, name).replace(download.stored(context.cache, sha256))
+    cache, what = context.cache, "the image's Python packages"
+    own = f"{sys.version_info.major}.{sys.version_info.minor}"
+    hint = f"check the network and pip's index, or take a base with Python {own}"
+    found = {}
+    with pip_download(
+        cache, what, arguments, context.progress, hint=hint, log_name="image-pip.log"
+    ) as files:
+        for path in files:
+            found[path.name] = file_sha256(path)
+            path.replace(download.stored(cache, found[path.name]))
     return found

@@ -1,6 +1,5 @@
 """Locks, digests and all-or-nothing folders: what lets processes share the cache."""
 
-import hashlib
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -161,8 +160,3 @@ def empty_folder(path: Path) -> Path:
     atomic.remove(path)
     path.mkdir(parents=True)
     return path
-
-
-def file_sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,7 +1,8 @@
-"""Short names for content."""
+"""Checksums of files, and short names for values."""
 
 import hashlib
 import json
+from pathlib import Path
 
 
 def digest(*values: object) -> str:
@@ -13,3 +14,8 @@ def long_digest(*values: object) -> str:
     """The whole SHA-256, of which `digest` is the start."""
     text = json.dumps(values, sort_keys=True, default=str)
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -9,6 +9,8 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+import ninja
+
 from orchestrator.host import credentials
 from orchestrator.host.errors import InputError, WorkError
 
@@ -60,19 +62,16 @@ def source_date_epoch() -> int:
 
 
 def tool_folders() -> list[Path]:
-    import ninja  # noqa: PLC0415
-
     folders = (_cmake_folder(), ninja.BIN_DIR, sysconfig.get_path("scripts"))
     return [Path(folder) for folder in dict.fromkeys(folders) if folder]
 
 
 @cache
 def _cmake_folder() -> str:
-    """Importing cmake reads the list of its thousands of files."""
     spec = find_spec("cmake")
     if spec and spec.origin and (usual := Path(spec.origin).parent / "data/bin").is_dir():
         return str(usual.resolve())
-    import cmake  # noqa: PLC0415
+    import cmake  # noqa: PLC0415 - slow, as it reads the list of its thousands of files
 
     return str(cmake.CMAKE_BIN_DIR)
 

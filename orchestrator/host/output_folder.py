@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.host import atomic, cache, outputs, records
+from orchestrator.host import atomic, outputs, records
+from orchestrator.host.digest import file_sha256
 from orchestrator.host.outputs import Found, Recogniser
 from orchestrator.host.progress import Progress
 
@@ -111,5 +112,5 @@ def _checksum(entry: File | Link) -> str:
     if isinstance(entry, Link):
         return f"link {hashlib.sha256(bytes(entry.target)).hexdigest()}"
     if isinstance(entry.content, Path):
-        return cache.file_sha256(entry.content)
+        return file_sha256(entry.content)
     return hashlib.sha256(entry.content).hexdigest()

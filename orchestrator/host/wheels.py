@@ -3,7 +3,8 @@
 import os
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from orchestrator.host import download, logged
@@ -12,7 +13,6 @@ from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 
 _PIP = (sys.executable, "-P", "-m", "pip", "download", "--no-input", "--progress-bar=off")
-_ONE_WHEEL = ("--no-deps", "--only-binary=:all:")
 
 
 def fetch(
@@ -22,16 +22,24 @@ def fetch(
     if download.has(cache, sha256):
         return download.stored(cache, sha256)
     cache.settings.require_network(name)
-    download.store(cache).mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=download.store(cache)) as scratch:
-        argv = [*_PIP, *_ONE_WHEEL, f"--dest={scratch}", *wanted]
-        log = cache.folder("logs", "pip.log")
-        with progress.step(f"Downloading {name}") as step:
-            try:
-                logged.run(f"downloading {name}", argv, env=os.environ, log=log, step=step)
-            except WorkError as error:
-                raise WorkError(
-                    error.message, "check the network, and that pip's index (PIP_INDEX_URL) has it"
-                ) from None
-        addresses = [path.as_uri() for path in Path(scratch).iterdir()]
+    advice = "check the network, and that pip's index (PIP_INDEX_URL) has it"
+    with pip_download(cache, name, wanted, progress, hint=advice, log_name="pip.log") as files:
+        addresses = [path.as_uri() for path in files]
         return download.fetch(cache, name, sha256, lambda: addresses, Progress(), hint)
+
+
+@contextmanager
+def pip_download(
+    cache: Cache, what: str, wanted: Sequence[str], progress: Progress, *, hint: str, log_name: str
+) -> Iterator[list[Path]]:
+    """The wheels, without their dependencies, in a temporary folder beside the stored downloads."""
+    download.files_by_hash(cache).mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=download.store(cache)) as scratch:
+        argv = [*_PIP, "--no-deps", "--only-binary=:all:", f"--dest={scratch}", *wanted]
+        log = cache.folder("logs", log_name)
+        with progress.step(f"Downloading {what}") as step:
+            try:
+                logged.run(f"downloading {what}", argv, env=os.environ, log=log, step=step)
+            except WorkError as error:
+                raise WorkError(error.message, hint) from None
+        yield sorted(Path(scratch).iterdir())

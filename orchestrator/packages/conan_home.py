@@ -17,8 +17,7 @@ from typing import Any
 from orchestrator.config.context import Context
 from orchestrator.contract.flags import BUILD_TYPES
 from orchestrator.host import atomic, download, logged, templates
-from orchestrator.host.cache import file_sha256
-from orchestrator.host.digest import digest
+from orchestrator.host.digest import digest, file_sha256
 from orchestrator.host.progress import Step
 from orchestrator.host.tree import walk
 from orchestrator.packages import conan_store

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from orchestrator.config.context import Context
 from orchestrator.host import changes
-from orchestrator.host.cache import file_sha256
 from orchestrator.host.changes import Memo
-from orchestrator.host.digest import digest, long_digest
+from orchestrator.host.digest import digest, file_sha256, long_digest
 
 _LITTER = (".git", "__pycache__", ".DS_Store", "*~", ".*.swp")
 _WORTH_REMEMBERING = 4 << 20

@@ -11,8 +11,7 @@ from orchestrator.config.archives import Archive, UrlSource, read_address, read_
 from orchestrator.config.context import Context
 from orchestrator.config.requirements import Requirement
 from orchestrator.host import tree
-from orchestrator.host.cache import file_sha256
-from orchestrator.host.digest import digest
+from orchestrator.host.digest import digest, file_sha256
 from orchestrator.host.errors import InputError
 from orchestrator.host.text import from_utf16
 from orchestrator.packages import archives, origins

@@ -12,8 +12,8 @@ from orchestrator.config.archives import GitCommit, Origin, UrlSource
 from orchestrator.config.context import Context
 from orchestrator.config.lock.entries import Kind
 from orchestrator.host import atomic, credentials, download
-from orchestrator.host.cache import file_sha256, note_use
-from orchestrator.host.digest import digest
+from orchestrator.host.cache import note_use
+from orchestrator.host.digest import digest, file_sha256
 from orchestrator.host.errors import InputError
 from orchestrator.host.settings import Settings
 from orchestrator.packages import archives, checkouts, contents

@@ -8,10 +8,10 @@ from typing import Any
 
 from orchestrator.contract.flags import BUILD_TYPES
 from orchestrator.host import atomic, credentials
-from orchestrator.host.cache import Cache, file_sha256
+from orchestrator.host.cache import Cache
 from orchestrator.host.changes import Memo
 from orchestrator.host.data import data_dir
-from orchestrator.host.digest import digest
+from orchestrator.host.digest import digest, file_sha256
 from orchestrator.packages import conan_store
 
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import capstone
+
 from orchestrator.binary.arm import opcodes
 from orchestrator.binary.arm.opcodes_table import FINE_ENCODINGS
 from orchestrator.contract.target import Arch, Board
@@ -78,7 +80,6 @@ class Instruction:
 def decode(code: bytes, arch: Arch) -> Instruction | None:
     if arch is Arch.AARCH64:
         return _from_word(int.from_bytes(code[:4], "little")) if len(code) >= 4 else None
-    import capstone  # noqa: PLC0415
 
     decoder = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
     decoder.detail = True
@@ -95,7 +96,6 @@ def decode(code: bytes, arch: Arch) -> Instruction | None:
 def refused(refusal: Refusal) -> Instruction:
     if refusal.instruction_set == "a64":
         return _from_word(int.from_bytes(refusal.code, "little"))
-    import capstone  # noqa: PLC0415
 
     mode = capstone.CS_MODE_THUMB if refusal.instruction_set == "t32" else capstone.CS_MODE_ARM
     decoder = capstone.Cs(capstone.CS_ARCH_ARM, mode | capstone.CS_MODE_V8)

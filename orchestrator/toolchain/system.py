@@ -16,8 +16,7 @@ from orchestrator.contract.model import GNU_OPENMP, LLVM_OPENMP, CompileAbi, Com
 from orchestrator.contract.target import Libc, Target
 from orchestrator.contract.version import Version
 from orchestrator.host import machine
-from orchestrator.host.cache import file_sha256
-from orchestrator.host.digest import digest
+from orchestrator.host.digest import digest, file_sha256
 from orchestrator.host.errors import InputError
 from orchestrator.toolchain import binutils, drivers, programs
 from orchestrator.toolchain.installations import Installation

@@ -16,7 +16,8 @@ from orchestrator.binary.elf.reader import read_elf
 from orchestrator.build.stage import debug_files
 from orchestrator.bundle import licences, sbom, tarball
 from orchestrator.config.recipes import recipes
-from orchestrator.host import atomic, cache
+from orchestrator.host import atomic
+from orchestrator.host.digest import file_sha256
 from orchestrator.host.progress import Step
 from tests.support.bundles import bundled
 from tests.support.projects import Staged, copy_project, crossarm, shell, write_files
@@ -120,7 +121,7 @@ def test_the_sbom_is_valid_and_gives_each_staged_file_an_owner(unpacked):
     for owner in everything:
         for file in owner.get("components", ()):
             path = unpacked / "stage" / file["name"]
-            assert file["hashes"][0]["content"] == cache.file_sha256(path)
+            assert file["hashes"][0]["content"] == file_sha256(path)
             assert owners.setdefault(file["name"], owner["name"]) == owner["name"]
     assert owners == {
         **dict.fromkeys(("bin/app", "lib/libown.so", "lib/libarchive.a"), "../an äpp"),

@@ -6,8 +6,8 @@ import tarfile
 
 import pytest
 
-from orchestrator.host import atomic, cache
-from orchestrator.host.digest import digest
+from orchestrator.host import atomic
+from orchestrator.host.digest import digest, file_sha256
 from orchestrator.host.tree import files_under
 from tests.differential.sources import CONFIGURE_AC, SYSTEMS, File, Project
 from tests.support.context import context
@@ -89,7 +89,7 @@ def staged(folder, project):
     cell = stage_of(folder, project.cell[0]).parent
     files = [*files_under(cell / "stage"), *files_under(cell / "debug")]
     assert cell / "stage/bin/app" in files
-    return {str(path.relative_to(cell)): cache.file_sha256(path) for path in files}
+    return {str(path.relative_to(cell)): file_sha256(path) for path in files}
 
 
 def forget(folder):

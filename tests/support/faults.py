@@ -17,6 +17,7 @@ from pathlib import Path
 
 from orchestrator.config.pins import pins
 from orchestrator.host import cache
+from orchestrator.host.digest import file_sha256
 from orchestrator.toolchain import conda, programs
 from tests.support import sessions
 from tests.support.context import context
@@ -168,7 +169,7 @@ class Lab:
         """Every file that ships, and the debug files, with its mode."""
         stage = stage_of(project or self.project, TARGET)
         return {
-            str(path.relative_to(stage.parent)): (path.stat().st_mode, cache.file_sha256(path))
+            str(path.relative_to(stage.parent)): (path.stat().st_mode, file_sha256(path))
             for top in (stage, stage.parent / "debug")
             for path in top.rglob("*")
             if path.is_file()

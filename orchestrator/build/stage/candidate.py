@@ -18,9 +18,8 @@ from orchestrator.build.workspace import Built, Workspace
 from orchestrator.config.context import Context
 from orchestrator.contract.flags import keeps_debug_information
 from orchestrator.host import atomic, changes
-from orchestrator.host.cache import file_sha256
 from orchestrator.host.changes import Memo, Snapshot
-from orchestrator.host.digest import digest
+from orchestrator.host.digest import digest, file_sha256
 from orchestrator.host.tree import leaves_under
 from orchestrator.toolchain import programs
 

@@ -11,8 +11,7 @@ from orchestrator.binary.elf.reader import ElfFile
 from orchestrator.binary.elf.records import SHT_INIT_ARRAY
 from orchestrator.config.context import Context
 from orchestrator.host import process
-from orchestrator.host.cache import file_sha256
-from orchestrator.host.digest import digest
+from orchestrator.host.digest import digest, file_sha256
 from orchestrator.host.errors import InputError
 from orchestrator.packages.prebuilt.inspection import Inspected
 from orchestrator.packages.prebuilt.libraries import Library

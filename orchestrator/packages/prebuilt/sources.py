@@ -17,7 +17,8 @@ from orchestrator.config.prebuilts import Source
 from orchestrator.config.selectors import PerTarget
 from orchestrator.contract.target import Target
 from orchestrator.host import download, wheels
-from orchestrator.host.cache import file_sha256, is_filled
+from orchestrator.host.cache import is_filled
+from orchestrator.host.digest import file_sha256
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.tree import walk
 from orchestrator.packages import contents, debian

@@ -194,7 +194,7 @@ def _signed_release(folder: str, settings: Settings) -> tuple[bytes, bytes | Non
     try:
         return download.read(settings, f"{folder}InRelease", _LARGEST_RELEASE), None
     except download.UnavailableError as error:
-        if error.passing:
+        if error.is_transient:
             raise
         try:
             signature = download.read(settings, f"{folder}Release.gpg", _LARGEST_RELEASE)

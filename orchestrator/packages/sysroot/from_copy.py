@@ -13,8 +13,7 @@ from orchestrator.config.lock.entries import Entry, Kind
 from orchestrator.config.sysroots import CopiedRoot
 from orchestrator.contract.dependencies import Sysroot
 from orchestrator.host import changes
-from orchestrator.host.cache import file_sha256
-from orchestrator.host.digest import digest, long_digest
+from orchestrator.host.digest import digest, file_sha256, long_digest
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
 from orchestrator.packages.contents import remembered

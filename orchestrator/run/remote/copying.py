@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from orchestrator.host.cache import file_sha256
+from orchestrator.host.digest import file_sha256
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
 from orchestrator.run.ssh import Connection
