@@ -18,16 +18,8 @@ from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress
 from orchestrator.packages import contents, install
 from orchestrator.packages.prebuilt.layout import lay_out
-from orchestrator.run.launch import launcher_for_build
-from orchestrator.toolchain import (
-    compile_keys,
-    emulated,
-    features,
-    files,
-    programs,
-    providers,
-    render,
-)
+from orchestrator.run.launcher import launcher_for_build
+from orchestrator.toolchain import ccache, emulated, features, files, programs, providers, render
 from orchestrator.toolchain.files import Files
 from orchestrator.toolchain.wrappers import Setup
 
@@ -63,7 +55,7 @@ def with_dependencies(plan: Plan, setup: Setup, folder: Path, context: Context) 
         env = environment.for_builds(
             [programs.make(context).parent] if needs_make else [], sharing.settings.variables
         )
-        env = compile_keys.without_outer_caches(env)
+        env = ccache.without_outer_caches(env)
         dependencies = install.install(request, folder, env, plan.log("dependencies"), sharing)
     return replace(
         _emulated(setup, context) if plan.toolchain.is_emulated else setup,

@@ -23,7 +23,7 @@ from orchestrator.host.cache import empty_folder
 from orchestrator.host.changes import Memo
 from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress
-from orchestrator.toolchain import compile_keys, files, programs, render
+from orchestrator.toolchain import ccache, files, programs, render
 from orchestrator.toolchain.wrappers import Setup
 
 _COPY = "source"
@@ -111,7 +111,7 @@ def _environment(plan: Plan, setup: Setup, system: BuildSystem, context: Context
     path_first = render.path_folders(setup, plan.toolchain_folder)
     if system.uses_make:
         path_first.append(programs.make(context).parent)
-    env = compile_keys.without_outer_caches(
+    env = ccache.without_outer_caches(
         environment.for_builds(path_first, context.settings.variables)
     )
     env |= render.build_variables(setup, plan.toolchain_folder)

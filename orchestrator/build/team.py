@@ -15,7 +15,7 @@ from orchestrator.host import sharing, templates
 from orchestrator.host.settings import Settings
 from orchestrator.host.sharing import Worker
 from orchestrator.packages.remote.exchange import Inspect, Label
-from orchestrator.toolchain import distcc, files, remote_objects
+from orchestrator.toolchain import ccache, distcc, files
 from orchestrator.toolchain.wrappers import Setup
 
 Part = Literal["dependencies", "project"]
@@ -47,7 +47,7 @@ def compiling(plan: Plan, setup: Setup, part: Part, context: Context) -> Iterato
         )
         folder, variables = Path(stack.enter_context(scratch)), {}
         if address:
-            stack.enter_context(remote_objects.offered(address, folder, context.progress))
+            stack.enter_context(ccache.remote_storage(address, folder, context.progress))
         if workers and (program := distcc.find("distcc")):
             jobs, log = _local_jobs(plan, part, context.settings), plan.log(f"workers-{part}")
             files.write(distcc.client_files(folder, program, workers, jobs, context.cache), folder)

@@ -15,7 +15,7 @@ from orchestrator.doctor.machine import reinstalling
 from orchestrator.host import environment
 from orchestrator.host.data import data_dir
 from orchestrator.host.errors import WorkError
-from orchestrator.run.launch import launcher_for_build
+from orchestrator.run.launcher import launcher_for_build
 from orchestrator.toolchain import files, providers
 from orchestrator.toolchain.wrappers import Setup, tool_files
 

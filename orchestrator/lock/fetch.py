@@ -17,7 +17,7 @@ from orchestrator.contract.target import NATIVE
 from orchestrator.host import machine
 from orchestrator.lock import tools
 from orchestrator.packages import archives, derived, origins
-from orchestrator.run.launch import launcher_for_build
+from orchestrator.run.launcher import launcher_for_build
 from orchestrator.toolchain import conda
 from orchestrator.toolchain import emulated as emulation
 from orchestrator.toolchain.providers import Request

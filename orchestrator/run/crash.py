@@ -7,9 +7,8 @@ from dataclasses import replace
 from orchestrator.contract.target import Board
 from orchestrator.run import instructions, symptoms, triage
 from orchestrator.run.backtrace import Frame, backtrace
-from orchestrator.run.diagnosis import Diagnosis, Failure
 from orchestrator.run.snapshot import Record, Refusal, Snapshot
-from orchestrator.run.symptoms import Symptom
+from orchestrator.run.symptoms import Diagnosis, Failure, Symptom
 
 CRASH_SIGNALS = frozenset(
     signal.Signals[f"SIG{name}"] for name in ("SEGV", "BUS", "ILL", "FPE", "ABRT", "TRAP", "SYS")

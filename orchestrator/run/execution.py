@@ -6,8 +6,8 @@ from pathlib import Path
 
 from orchestrator.host import process
 from orchestrator.run.crash import explain_end, signal_name
-from orchestrator.run.diagnosis import Diagnosis
 from orchestrator.run.recorder import Recorder, is_static
+from orchestrator.run.symptoms import Diagnosis
 
 _KEPT_BYTES = 1 << 18
 LOADER_GAVE_UP = 127

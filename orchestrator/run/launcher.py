@@ -1,36 +1,34 @@
-"""How a program is started for a target: directly, or under QEMU with the board's CPU."""
+"""How a program is started for a target: directly or under QEMU, and on whose libraries."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 from pathlib import Path
+
+from orchestrator.binary.elf.reader import ElfFile
+from orchestrator.binary.loader.board_libraries import INTERPRETERS, BoardLibraries
+from orchestrator.binary.loader.rooted_paths import resolve_within
+from orchestrator.config import emulation, pins
+from orchestrator.config.context import Context
+from orchestrator.config.lock.entries import Lock
+from orchestrator.config.sysroots import PackageRoot
+from orchestrator.contract.model import Sanitizer
+from orchestrator.contract.target import Arch, Libc, Target
+from orchestrator.contract.version import Version
+from orchestrator.host import machine
+from orchestrator.packages.sysroot import install as sysroots
+from orchestrator.run.qemu import Emulator, emulator_for, why_no_qemu
+from orchestrator.toolchain import gcc
+from orchestrator.toolchain.wrappers import Setup
 
 # These would load the build machine's libraries into the emulator or the program.
 _HOST_ONLY = ("LD_LIBRARY_PATH", "LD_PRELOAD")
 
-
-@dataclass(frozen=True)
-class Emulator:
-    program: Path
-    cpu: str
-    root: Path
-    """Holds the loader and the C library."""
-    options: tuple[str, ...] = ()
-    switches: tuple[str, ...] = ()
-    """Properties of the CPU, such as sve=off."""
-    cpu_plugin: Path | None = None
-    """Takes from the CPU what the board's lacks."""
-    children_plugin: Path | None = None
-    """Starts the programs that a program starts under QEMU too."""
-
-    @property
-    def command(self) -> list[str]:
-        # QEMU's default CPU has every extension, which would hide illegal instructions.
-        argv = [str(self.program), "-cpu", ",".join((self.cpu, *self.switches))]
-        argv += ["-L", str(self.root)]
-        for plugin in filter(None, (self.cpu_plugin, self.children_plugin)):
-            argv += ["-plugin", f"file={plugin}".replace(",", ",,")]
-        return [*argv, *self.options]
+_SANITIZER = re.compile(r"lib(a|t|l|hwa)san\.")
+_STARTS_PROGRAM = re.compile(r"f?exec[lv]\w{0,3}|posix_spawnp?|system|popen")
+_DEBIAN_GLIBCS = {Version((2, 36)): "bookworm", Version((2, 41)): "trixie"}
 
 
 @dataclass(frozen=True)
@@ -80,3 +78,156 @@ class Launcher:
         env = {name: value for name, value in os.environ.items() if name not in _HOST_ONLY}
         # The leak checker stops threads with ptrace, which QEMU does not emulate.
         return env | {"ASAN_OPTIONS": f"detect_leaks=0:{env.get('ASAN_OPTIONS', '')}"}
+
+
+@dataclass(frozen=True)
+class _Libraries:
+    root: Path
+    """Holds the loader and the C library."""
+    description: str
+
+
+_OWN_LIBRARIES = _Libraries(Path("/"), "the libraries are this machine's own")
+
+
+class Cpu(Enum):
+    BOARDS = auto()
+    """This machine's if it has the same instructions, and otherwise QEMU's."""
+    EMULATED = auto()
+    REAL = auto()
+    """This machine's if it can run the programs at all."""
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What the programs to be run ask of their launcher."""
+
+    cpu: Cpu = Cpu.BOARDS
+    starts_programs: bool = False
+
+
+_USUAL = Needs()
+
+
+def needs_of(files: Iterable[ElfFile]) -> Needs:
+    """QEMU has no leak checker, and the sanitizers' shadow memory can exhaust it on x86-64."""
+    files = list(files)
+    is_sanitized = any(_SANITIZER.match(name) for elf in files for name in elf.needed)
+    starts_programs = any(
+        elf.is_static_program or any(_STARTS_PROGRAM.fullmatch(each.name) for each in elf.imports)
+        for elf in files
+    )
+    return Needs(Cpu.REAL if is_sanitized else Cpu.BOARDS, starts_programs)
+
+
+def launcher_for(
+    target: Target,
+    libc_needed: Version,
+    library_folders: Sequence[Path],
+    context: Context,
+    needs: Needs = _USUAL,
+) -> Launcher:
+    """For the programs of a pinned toolchain, or of none."""
+    is_own = _runs_on_own_libraries(target, libc_needed, needs)
+    libraries = _OWN_LIBRARIES if is_own else _substitutes(target, libc_needed, context)
+    return _on(libraries, target, library_folders, context, needs)
+
+
+def launcher_for_build(
+    setup: Setup, context: Context, *, staged: bool = True, needs: Needs = _USUAL
+) -> Launcher:
+    """A stage gets no library that the board lacks, so what it misses is missed here too."""
+    contract, toolchain = setup.contract, setup.toolchain
+    target, needed = contract.target, contract.process.libc_needed
+    if contract.abi.sanitizer is Sanitizer.ADDRESS and needs.cpu is Cpu.BOARDS:
+        needs = replace(needs, cpu=Cpu.REAL)
+    if toolchain.board_root:
+        libraries = _Libraries(toolchain.board_root, "the sysroot has the board's own libraries")
+        folders = [*([] if staged else setup.run_folders()), *toolchain.board_folders]
+        return _on(libraries, target, folders, context, needs)
+    folders = [toolchain.runtime] if staged else setup.run_folders()
+    is_enough = needed <= contract.abi.libc_floor
+    if toolchain.libc_root and is_enough and not _runs_on_own_libraries(target, needed, needs):
+        description = _standing_in(f"the toolchain's {contract.abi.libc_title} and runtime", target)
+        return _on(_Libraries(toolchain.libc_root, description), target, folders, context, needs)
+    return launcher_for(target, needed, folders, context, needs)
+
+
+def launcher_on_root(target: Target, root: Path, context: Context, needs: Needs) -> Launcher:
+    """On a copy of the board's files."""
+    libraries = _Libraries(root, f"the libraries are those in {root}")
+    return _on(libraries, target, (), context, replace(needs, cpu=Cpu.EMULATED))
+
+
+def substitute_glibcs(arch: Arch, lock: Lock) -> list[Version]:
+    """The pinned ones, else Debian's. The oldest comes first."""
+    return sorted(pins.sysroot_pins(lock, arch) or _DEBIAN_GLIBCS)
+
+
+def _needs_qemu(target: Target, needs: Needs) -> bool:
+    """Whether the programs cannot run without it."""
+    return needs.cpu is Cpu.EMULATED or not emulation.runs_natively(target)
+
+
+def _runs_on_own_libraries(target: Target, libc_needed: Version, needs: Needs) -> bool:
+    if target.is_native or _needs_qemu(target, needs):
+        return target.is_native
+    glibc = machine.glibc_version()
+    return target.libc is Libc.MUSL or bool(glibc and Version.parse(glibc) >= libc_needed)
+
+
+def _on(
+    libraries: _Libraries, target: Target, folders: Sequence[Path], context: Context, needs: Needs
+) -> Launcher:
+    emulates, why_not = _needs_qemu(target, needs), None
+    if not emulates and emulation.needs_emulator(target):
+        is_wanted = needs.cpu is Cpu.BOARDS
+        why_not = why_no_qemu(target, context) if is_wanted else "a sanitizer is in use"
+        emulates = not why_not
+    if emulates and target.qemu_cpu:
+        emulator, caveats = emulator_for(
+            target, libraries.root, context, starts_programs=needs.starts_programs
+        )
+        how = f"under QEMU as a {target.qemu_cpu.partition(',')[0]}"
+        if emulator.cpu_plugin:
+            how += " with the board's instructions"
+        how += f"; {libraries.description}"
+        return Launcher(emulator, tuple(folders), how, caveats=tuple(caveats))
+    native = _native(target, folders, why_not)
+    if libraries is _OWN_LIBRARIES and not emulates:
+        return native
+    if (loader := resolve_within(libraries.root, INTERPRETERS[target.arch])) is None:
+        return native
+    usual = (resolve_within(libraries.root, name) for name in BoardLibraries(target).folders)
+    searched = tuple(dict.fromkeys([*folders, *filter(None, usual)]))
+    return Launcher(None, searched, f"natively; {libraries.description}", loader, native.caveats)
+
+
+def _native(target: Target, library_folders: Sequence[Path], why_not_qemu: str | None) -> Launcher:
+    """Only the programs of `native` know their way to the libraries that are not staged."""
+    folders = () if target.is_native else tuple(library_folders)
+    caveats = emulation.native_caveats(target)
+    if why_not_qemu:
+        caveats.append(f"QEMU is not used, as {why_not_qemu}.")
+    how = "natively, on this machine's own libraries"
+    return Launcher(None, folders, how, caveats=tuple(caveats))
+
+
+def _substitutes(target: Target, libc_needed: Version, context: Context) -> _Libraries:
+    """The oldest glibc that is new enough."""
+    if target.libc is Libc.MUSL:
+        empty = context.cache.filled(
+            context.cache.folder("empty"), "a folder", context.progress, lambda _: None
+        )
+        return _Libraries(empty, "a static program needs none of the board's libraries")
+    offered = substitute_glibcs(target.arch, context.lock)
+    glibc = next((version for version in offered if version >= libc_needed), offered[-1])
+    if pins.sysroot_pins(context.lock, target.arch):
+        what = f"conda-forge's glibc {glibc} and the toolchain's runtime"
+        return _Libraries(gcc.sysroot(target.arch, glibc, context), _standing_in(what, target))
+    root = sysroots.install(PackageRoot(target.arch, _DEBIAN_GLIBCS[glibc], ()), context)
+    return _Libraries(root.folder, _standing_in(f"Debian's glibc {glibc} and runtime", target))
+
+
+def _standing_in(what: str, target: Target) -> str:
+    return f"{what} stand in for the libraries of {target.system.description}"

@@ -21,7 +21,6 @@ from orchestrator.host.digest import digest
 from orchestrator.host.errors import CrossarmError, WorkError
 from orchestrator.packages.sysroot import install as sysroots
 from orchestrator.run import board_cpu
-from orchestrator.run.launcher import Emulator
 from orchestrator.run.support_programs import compile_aid
 from orchestrator.toolchain import programs, providers
 
@@ -29,7 +28,29 @@ _STATIC_QEMU = "trixie", "qemu-user"
 _WRITES_REGISTERS, _UNKNOWN_PLUGIN_API = Version((10, 1)), Version((11, 0))
 _FLAGS = ("-O2", "-shared", "-fPIC", "-ldl")
 
-_obstacles: dict[tuple[Arch, str | None], str | None] = {}
+
+@dataclass(frozen=True)
+class Emulator:
+    program: Path
+    cpu: str
+    root: Path
+    """Holds the loader and the C library."""
+    options: tuple[str, ...] = ()
+    switches: tuple[str, ...] = ()
+    """Properties of the CPU, such as sve=off."""
+    cpu_plugin: Path | None = None
+    """Takes from the CPU what the board's lacks."""
+    children_plugin: Path | None = None
+    """Starts the programs that a program starts under QEMU too."""
+
+    @property
+    def command(self) -> list[str]:
+        # QEMU's default CPU has every extension, which would hide illegal instructions.
+        argv = [str(self.program), "-cpu", ",".join((self.cpu, *self.switches))]
+        argv += ["-L", str(self.root)]
+        for plugin in filter(None, (self.cpu_plugin, self.children_plugin)):
+            argv += ["-plugin", f"file={plugin}".replace(",", ",,")]
+        return [*argv, *self.options]
 
 
 @dataclass(frozen=True)
@@ -78,14 +99,12 @@ def emulator_for(
 
 
 def why_no_qemu(target: Target, context: Context) -> str | None:
-    """Asked once, as it may try a download."""
-    if (key := (target.arch, target.qemu_cpu)) not in _obstacles:
-        try:
-            _qemu(target, context)
-            _obstacles[key] = None
-        except CrossarmError as error:
-            _obstacles[key] = f"none that fits can be had ({_gist(error)}); install qemu-user"
-    return _obstacles[key]
+    """None if there is one. This may try a download."""
+    try:
+        _qemu(target, context)
+    except CrossarmError as error:
+        return f"none that fits can be had ({_gist(error)}); install qemu-user"
+    return None
 
 
 def _with_loader_cache(root: Path, context: Context) -> Path:

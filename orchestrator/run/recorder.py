@@ -21,34 +21,12 @@ from orchestrator.contract.target import Target
 from orchestrator.host.errors import InputError
 from orchestrator.run.launcher import Launcher
 from orchestrator.run.snapshot import Record, read_core, read_record, read_refusal
+from orchestrator.run.support_programs import SupportPrograms
 
 FOLDER_VARIABLE = "CROSSARM_CRASH_FOLDER"
 
 _LARGEST_CORE = 2 << 30
 _CORE_TYPE = b"\x04\x00"
-
-
-@dataclass(frozen=True)
-class SupportPrograms:
-    """The small programs of templates/runner, compiled for a target."""
-
-    folder: Path
-
-    @property
-    def handler(self) -> Path:
-        return self.folder / "libcrossarm-crash.so"
-
-    @property
-    def tracer(self) -> Path:
-        return self.folder / "crash-tracer"
-
-    @property
-    def debugger_gate(self) -> Path:
-        return self.folder / "await-debugger"
-
-    @property
-    def library_loader(self) -> Path:
-        return self.folder / "load-library"
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,41 @@
 """Compiling the small C programs that runs need, once for each toolchain."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.config.context import Context
 from orchestrator.host import environment, process
 from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest
-from orchestrator.run.recorder import SupportPrograms
 from orchestrator.toolchain.model import Toolchain
 
 # The handler starts before the loader would bind lazily, and must call no function that
 # a sanitizer replaces.
 _HANDLER_FLAGS = ("-shared", "-fPIC", "-fvisibility=hidden", "-ffreestanding", "-Wl,-z,now")
+
+
+@dataclass(frozen=True)
+class SupportPrograms:
+    """The small programs of templates/runner, compiled for a target."""
+
+    folder: Path
+
+    @property
+    def handler(self) -> Path:
+        return self.folder / "libcrossarm-crash.so"
+
+    @property
+    def tracer(self) -> Path:
+        return self.folder / "crash-tracer"
+
+    @property
+    def debugger_gate(self) -> Path:
+        return self.folder / "await-debugger"
+
+    @property
+    def library_loader(self) -> Path:
+        return self.folder / "load-library"
 
 
 def compile_support_programs(toolchain: Toolchain, context: Context) -> SupportPrograms:

@@ -1,14 +1,19 @@
-"""Finding the causes of a failure in a log."""
+"""Finding the causes of a failure in a log.
 
+It is read as people save it: any encoding, any line ending, colours, timestamps, and any size.
+"""
+
+import codecs
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import BinaryIO
 
 from orchestrator.binary.cxx.mangling import demangle
 from orchestrator.contract.target import Board
-from orchestrator.run import instructions, log_text, symptoms
-from orchestrator.run.diagnosis import Diagnosis, Failure
-from orchestrator.run.symptoms import SYMPTOMS, Symptom
+from orchestrator.host.text import encoding_of
+from orchestrator.run import instructions, symptoms
+from orchestrator.run.symptoms import SYMPTOMS, Diagnosis, Failure, Symptom
 
 _QUOTED_LINES = 3
 _CLUES_KEPT = 64
@@ -24,6 +29,20 @@ _RUNTIME_FRAME = re.compile(
 )
 _CLUE_NEEDLES = (*instructions.LOG_NEEDLES, *_FRAME_NEEDLES)
 _NEEDLES = tuple(dict.fromkeys((*(n for each in SYMPTOMS for n in each.needles), *_CLUE_NEEDLES)))
+
+_BLOCK_BYTES = 1 << 20
+_SAMPLE_BYTES = 64
+_ESCAPES = re.compile(r"(?:\x1b|\\x1b|\\033|\\u001b|\^\[|␛)\[[0-9;?]{0,32}[A-Za-z]|\x1b\(B")
+_PLAIN = str.maketrans({"\r": "\n", "\u2018": "`", "\u2019": "'", "\xa0": " "})
+_STAMPS = re.compile(
+    r"""(?:\s+
+    | \[?\d{4}-\d\d-\d\d[T\ ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]?  # CI
+    | \[?\d\d:\d\d:\d\d(?:[.,]\d+)?\]?
+    | \[\ *\d+\.\d+\]                                                            # dmesg
+    | \#\d+\ \d+\.\d+                                                            # Docker
+    )*""",
+    re.VERBOSE,
+)
 
 
 @dataclass
@@ -65,7 +84,7 @@ def find_causes(blocks: Iterable[str], board: Board | None = None) -> list[Cause
 
 
 def causes_in(text: str, board: Board | None = None) -> list[Cause]:
-    return find_causes([log_text.cleaned(text)], board)
+    return find_causes([_cleaned(text)], board)
 
 
 def _candidates(blocks: Iterable[str]) -> Iterator[tuple[int, str]]:
@@ -77,7 +96,7 @@ def _candidates(blocks: Iterable[str]) -> Iterator[tuple[int, str]]:
             number += block.count("\n", counted, start)
             counted = start
             line = block[max(start, found - _READ_AROUND) : min(end, found + _READ_AROUND)]
-            yield number, log_text.without_stamps(line)
+            yield number, _without_stamps(line)
         number += block.count("\n", counted)
 
 
@@ -134,3 +153,36 @@ def _shortened(line: str) -> str:
     """Both ends of a message say more than its middle."""
     half = _QUOTED_WIDTH // 2
     return line if len(line) <= _QUOTED_WIDTH else f"{line[:half]} ... {line[-half:]}"
+
+
+def read_blocks(file: BinaryIO) -> Iterator[str]:
+    """The text in blocks of whole lines. A line longer than a block is cut."""
+    data = file.read(_BLOCK_BYTES)
+    decoder = codecs.getincrementaldecoder(_encoding(data))(errors="replace")
+    rest = ""
+    while data:
+        text = rest + decoder.decode(data)
+        cut = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
+        if not cut and len(text) > _BLOCK_BYTES:
+            cut = len(text)
+        yield _cleaned(text[:cut])
+        rest, data = text[cut:], file.read(_BLOCK_BYTES)
+    yield _cleaned(rest)
+
+
+def _cleaned(text: str) -> str:
+    text = text.replace("\0", "").replace("\r\n", "\n")
+    for character, plain in _PLAIN.items():  # str.translate is slow on text that is not ASCII
+        text = text.replace(chr(character), str(plain))
+    return _ESCAPES.sub("", text)
+
+
+def _without_stamps(line: str) -> str:
+    stamps = _STAMPS.match(line)
+    return line[stamps.end() if stamps else 0 :].rstrip()
+
+
+def _encoding(block: bytes) -> str:
+    """A log that is not UTF-16 is read as UTF-8, even where programs wrote other bytes into it."""
+    found = encoding_of(block[: min(len(block) // 2 * 2, _SAMPLE_BYTES)])  # in whole 16-bit units
+    return found if found.startswith("utf_16") else "utf-8-sig"

@@ -11,7 +11,7 @@ from orchestrator.contract.model import GNU_OPENMP, Allocator, CompileAbi, Contr
 from orchestrator.host import atomic, machine, templates
 from orchestrator.host.cache import Cache
 from orchestrator.host.digest import digest
-from orchestrator.toolchain import compile_keys, emulated, stable_paths
+from orchestrator.toolchain import ccache, emulated, stable_paths
 from orchestrator.toolchain.files import Files, Link, Script
 from orchestrator.toolchain.model import Toolchain, triplet
 
@@ -147,10 +147,10 @@ def _wrapper(setup: Setup, name: str, *, exact: bool) -> str:
         debug_flags=flags.DEBUG_INFORMATION if setup.with_debug_information else (),
         stage_flags=flags.STAGE_RPATHS if setup.for_stage and not is_static else {},
         paths=paths,
-        opaque_flags=compile_keys.OPAQUE_FLAGS,
-        assembler_reads=compile_keys.ASSEMBLER_READS,
-        key_names=compile_keys.name_edits(paths, setup.cache),
-        only_outside=compile_keys.ONLY_OUTSIDE,
+        opaque_flags=ccache.OPAQUE_FLAGS,
+        assembler_reads=ccache.ASSEMBLER_READS,
+        key_names=ccache.name_edits(paths, setup.cache),
+        only_outside=ccache.ONLY_OUTSIDE,
         padding_mark=flags.RPATH_PADDING_MARK,
         stamp_header=_stamp_header(
             contract.abi, setup.cache, is_retained=toolchain.retains_sections

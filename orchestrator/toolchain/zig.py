@@ -9,6 +9,7 @@ import re
 import shlex
 import shutil
 import tempfile
+import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,11 +22,11 @@ from orchestrator.contract.inputs import ToolchainChoices
 from orchestrator.contract.model import CompileAbi, Compiler, CxxLibrary
 from orchestrator.contract.target import Arch, Libc
 from orchestrator.contract.version import Version
-from orchestrator.host import environment, process
+from orchestrator.host import environment, machine, process, wheels
 from orchestrator.host.cache import Cache
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import WorkError
-from orchestrator.toolchain import binutils, drivers, programs, zig_wheel
+from orchestrator.toolchain import binutils, drivers, programs
 from orchestrator.toolchain.installations import Installation
 from orchestrator.toolchain.model import Toolchain, triplet
 
@@ -40,6 +41,8 @@ _MAY_BE_EMPTY = ("atomic", "crypt", "dl", "m", "pthread", "resolv", "rt", "util"
 _RENAMED = {"libcompiler_rt.a": "libgcc.a", "libc.a": "libmusl.a", "Scrt1.o": "crt1.o"}
 _UNWINDER = "INPUT(libc++abi.a libunwind.a)\n"
 _HINT = "check the free space in the cache, and run `crossarm cache verify --repair`"
+
+_PACKAGE = "ziglang"
 
 
 @dataclass(frozen=True)
@@ -129,7 +132,7 @@ def install(abi: CompileAbi, context: Context) -> Toolchain:
 
 def installation(arch: Arch, libc: Libc, context: Context) -> Installation:
     """zig as a plain Clang, which has no C or C++ library until it is given a sysroot."""
-    zig = zig_wheel.install(context)
+    zig = _install_wheel(context)
     name = triplet(arch, libc)
     folder = context.cache.folder("tools", f"{zig.parent.parent.name}-{name}-tools")
     # Clang takes a bare "arm" for Armv6.
@@ -210,3 +213,31 @@ def _leave_to_glibc(archive: Path, stubs: Sequence[Path], objcopy: Path, scratch
 
 def _output(*argv: str | Path) -> str:
     return process.check(argv, env=environment.for_builds(), hint=_HINT)
+
+
+def _install_wheel(context: Context) -> Path:
+    """The program `zig`, with its folder lib/ beside it."""
+    pin = pins.zig_pin(context.lock)
+    if (sha256 := pin.wheel_sha256) is None:
+        raise WorkError(
+            f"crossarm has no pinned zig for this machine, which is {machine.architecture()}",
+            "set toolchain in crossarm.yaml to system, or to a compiler's path",
+        )
+
+    def fill(folder: Path) -> None:
+        hint = f"set PIP_INDEX_URL to an index that has the original {_PACKAGE}"
+        wanted = [f"{_PACKAGE}=={pin.version}"]
+        wheel = wheels.fetch(
+            context.cache, f"zig {pin.version}", sha256, wanted, context.progress, hint
+        )
+        with (
+            context.progress.step(f"Installing zig {pin.version}"),
+            zipfile.ZipFile(wheel) as archive,
+        ):
+            archive.extractall(folder)
+        (folder / _PACKAGE / "zig").chmod(0o755)
+
+    prefix = context.cache.filled(
+        context.cache.folder("tools", f"zig-{sha256[:16]}"), "zig", context.progress, fill
+    )
+    return prefix / _PACKAGE / "zig"

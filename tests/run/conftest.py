@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from orchestrator.host.progress import Progress
-from orchestrator.run.launch import launcher_for
+from orchestrator.run.launcher import launcher_for
 from orchestrator.run.recorder import Recorder
 from orchestrator.run.support_programs import compile_support_programs
 from orchestrator.toolchain import gcc

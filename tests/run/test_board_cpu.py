@@ -17,7 +17,7 @@ from orchestrator.host.progress import Progress
 from orchestrator.measure.profile import counting, subjects
 from orchestrator.run import qemu
 from orchestrator.run.execution import run_captured
-from orchestrator.run.launch import Cpu, Needs, launcher_for, launcher_on_root
+from orchestrator.run.launcher import Cpu, Needs, launcher_for, launcher_on_root
 from orchestrator.run.recorder import Recorder
 from orchestrator.run.support_programs import compile_aid, compile_support_programs
 from orchestrator.toolchain import gcc, providers
@@ -201,7 +201,6 @@ def test_the_libraries_of_a_root_are_not_mixed_with_this_machines(large_x86, tmp
 def test_timing_takes_the_real_cpu_and_so_does_a_machine_without_qemu(large_x86, monkeypatch):
     target, floor = find_target("x86-64-v2"), contract_for("x86-64-v2").abi.libc_floor
     assert launcher_for(target, floor, [], context(), Needs(Cpu.REAL)).emulator is None
-    monkeypatch.setattr(qemu, "_obstacles", {})
     monkeypatch.setattr(qemu, "qemu_for", lambda *_: Path(shutil.which("true")))
     launcher = launcher_for(target, floor, [], context())
     assert launcher.emulator is None

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from orchestrator.audit.rule import all_rules
-from orchestrator.run import log_text
+from orchestrator.run import triage
 from orchestrator.run.symptoms import SYMPTOMS
 from orchestrator.run.triage import causes_in, find_causes
 from tests.support.projects import crossarm, shell, stage_of, write_files
@@ -175,9 +175,7 @@ LOG = (
 
 
 def explained(data):
-    return [
-        (c.line_number, c.diagnosis) for c in find_causes(log_text.read_blocks(io.BytesIO(data)))
-    ]
+    return [(c.line_number, c.diagnosis) for c in find_causes(triage.read_blocks(io.BytesIO(data)))]
 
 
 def test_causes_come_first_then_warnings_and_consequences_not_at_all():
@@ -188,7 +186,7 @@ def test_causes_come_first_then_warnings_and_consequences_not_at_all():
 @pytest.mark.parametrize("seed", range(25))
 def test_how_a_log_was_saved_changes_nothing(seed, monkeypatch):
     chance = random.Random(seed)
-    monkeypatch.setattr(log_text, "_BLOCK_BYTES", chance.randrange(400, 600))
+    monkeypatch.setattr(triage, "_BLOCK_BYTES", chance.randrange(400, 600))
     stamp = chance.choice(["", "2025-01-02T03:04:05.6789012Z ", "[12:00:01] ", "#9 1.25 "])
     text = "".join(stamp + line + chance.choice(["\n", "\r\n", "\r"]) for line in LOG.splitlines())
     text = re.sub(" (?=[a-z])", lambda _: chance.choice([" ", " \x1b[01;31m\x1b[K"]), text)

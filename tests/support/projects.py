@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.config.targets import find_target
-from orchestrator.run.launch import launcher_for
+from orchestrator.run.launcher import launcher_for
 from orchestrator.toolchain import gcc
 from tests.support.context import context
 from tests.support.tools import contract_for

@@ -11,7 +11,7 @@ from orchestrator.config import pins
 from orchestrator.config.targets import find_target
 from orchestrator.contract.inputs import RequestedAbi
 from orchestrator.contract.resolve import resolve
-from orchestrator.run.launch import launcher_for
+from orchestrator.run.launcher import launcher_for
 from orchestrator.toolchain import gcc
 from tests.support.context import context
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from orchestrator.toolchain import compile_keys, programs
+from orchestrator.toolchain import ccache, programs
 from tests.support.context import context
 from tests.support.projects import shell, write_files
 from tests.support.rendered import Rendered
@@ -68,9 +68,9 @@ def test_a_projects_own_ccache_does_not_answer_for_the_wrapper(rpi4, tmp_path):
     source, text, before, after = EDITS["shadow"]
     env = written(tmp_path, {source: text, "near/x": "", **before})
     compiler = [programs.ccache(context()), rpi4.cc]
-    old = compiled(compiler, tmp_path, source, **compile_keys.without_outer_caches(env))
+    old = compiled(compiler, tmp_path, source, **ccache.without_outer_caches(env))
     write_files(tmp_path, after)
-    assert compiled(compiler, tmp_path, source, **compile_keys.without_outer_caches(env)) != old
+    assert compiled(compiler, tmp_path, source, **ccache.without_outer_caches(env)) != old
 
 
 @pytest.mark.skipif(not os.path.exists("/usr/include/sysexits.h"), reason="no headers here")  # noqa: PTH110

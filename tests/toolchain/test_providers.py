@@ -13,7 +13,7 @@ from orchestrator.config.targets import find_target
 from orchestrator.contract.version import Version
 from orchestrator.host import machine
 from orchestrator.host.errors import InputError, WorkError
-from orchestrator.run import launch, qemu
+from orchestrator.run import launcher, qemu
 from orchestrator.toolchain import features
 from orchestrator.toolchain.providers import Request
 from tests.support import sdks
@@ -58,13 +58,12 @@ def test_an_arm_host_uses_its_own_pins_and_runs_what_its_cpu_can(planned, monkey
     monkeypatch.setattr(machine, "cpu_features", lambda: find_target("rpi5").board.features)
     static = qemu._Qemu(Path("qemu-aarch64"), Version((10, 0)), takes_plugins=False)
     monkeypatch.setattr(qemu, "_qemu", lambda *_: static)
-    monkeypatch.setattr(qemu, "_obstacles", {})
     abi = planned("auto").contract.abi
     assert abi.compiler.name == "gcc-15"
     assert planned("auto", "x86-64-v2").contract.abi.compiler.name == "zig"
     assert planned("auto", emulated=True).contract.abi == abi
     same, smaller, larger = (
-        launch.launcher_for(find_target(name), abi.libc_floor, [], context())
+        launcher.launcher_for(find_target(name), abi.libc_floor, [], context())
         for name in ("rpi5", "rpi4", "graviton3")
     )
     assert (same.prefix, smaller.prefix[0], larger.prefix[0]) == ([], *2 * ["qemu-aarch64"])

@@ -17,8 +17,8 @@ from orchestrator.config.context import Context
 from orchestrator.host.errors import WorkError
 from orchestrator.run import symptoms, triage
 from orchestrator.run.crash import CRASH_SIGNALS
-from orchestrator.run.diagnosis import Diagnosis, Failure
 from orchestrator.run.execution import LOADER_GAVE_UP, Ending
+from orchestrator.run.symptoms import Diagnosis, Failure
 
 _TOO_OLD = re.compile(r"([^\s:]+): version `([^']+)' not found")
 _REFUSED_AT_START = re.compile(r"not found \(required by|Could not open '/")

@@ -22,8 +22,13 @@ from orchestrator.contract.version import Version
 from orchestrator.host import machine
 from orchestrator.host.errors import WorkError
 from orchestrator.run.execution import Ending, run_captured
-from orchestrator.run.launch import launcher_for, launcher_on_root, needs_of, substitute_glibcs
-from orchestrator.run.launcher import Launcher
+from orchestrator.run.launcher import (
+    Launcher,
+    launcher_for,
+    launcher_on_root,
+    needs_of,
+    substitute_glibcs,
+)
 from orchestrator.run.recorder import Recorder
 from orchestrator.run.support_programs import compile_aid, compile_support_programs
 from orchestrator.toolchain import gcc

@@ -25,7 +25,7 @@ from orchestrator.config.context import Context
 from orchestrator.host import credentials, private_files
 from orchestrator.host.errors import CrossarmError, InputError, suggest
 from orchestrator.host.progress import Progress
-from orchestrator.run.launch import launcher_for_build, needs_of
+from orchestrator.run.launcher import launcher_for_build, needs_of
 from orchestrator.run.recorder import Recorder
 from orchestrator.run.remote.sandbox import BoardSandbox
 from orchestrator.run.results import Result, Series

@@ -19,7 +19,7 @@ from orchestrator.host.progress import Progress
 from orchestrator.measure.bench.timing import Sample, Series, Timing, read_sample
 from orchestrator.run.crash import explain_end
 from orchestrator.run.execution import Ending
-from orchestrator.run.launch import Cpu, Needs, launcher_for_build
+from orchestrator.run.launcher import Cpu, Needs, launcher_for_build
 from orchestrator.run.probe import readings
 from orchestrator.run.probe.device import identify
 from orchestrator.run.remote import jobs

@@ -23,7 +23,7 @@ from orchestrator.measure.profile.result import Profile
 from orchestrator.measure.profile.subjects import Subject
 from orchestrator.run.crash import CRASH_SIGNALS
 from orchestrator.run.execution import Ending, run_attached
-from orchestrator.run.launcher import Emulator
+from orchestrator.run.qemu import Emulator
 
 _STRAGGLER_SECONDS = 5
 _ADDRESS_SPACES = (1 << 40, 1 << 36)
