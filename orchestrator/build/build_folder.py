@@ -10,7 +10,7 @@ from orchestrator.build.report_seal import REPORT
 from orchestrator.build.steps import beside
 from orchestrator.config.context import Context
 from orchestrator.host import atomic, outputs
-from orchestrator.host.outputs import Found
+from orchestrator.host.outputs import OutputState
 from orchestrator.host.tree import BUILD_FOLDER_MARK
 from orchestrator.toolchain import files, render
 
@@ -58,22 +58,22 @@ def _mark(folder: Path) -> None:
         mark.touch()
 
 
-def _recognise(folder: Path) -> Found:
+def _recognise(folder: Path) -> OutputState:
     """A link stands for the folder that it leads to, as builds may be kept on another disk."""
     if not folder.is_dir():
-        return Found.FOREIGN
+        return OutputState.FOREIGN
     if (folder / BUILD_FOLDER_MARK).exists() or _has_lost_its_mark(folder):
-        return Found.OWN
+        return OutputState.OWN
     others = (p for p in folder.rglob("*") if not any(map(p.relative_to(folder).match, _LOGS)))
     is_taken = any(outputs.found_at(path, _within).is_refused for path in others)
-    return Found.FOREIGN if is_taken else Found.NOTHING
+    return OutputState.FOREIGN if is_taken else OutputState.NOTHING
 
 
-def _within(path: Path) -> Found:
+def _within(path: Path) -> OutputState:
     """A cell that fails in its plan leaves no mark, but its report may have been sent there."""
     if path.is_symlink():
-        return Found.FOREIGN
-    return Found.NOTHING if path.is_dir() else REPORT.recognise(path)
+        return OutputState.FOREIGN
+    return OutputState.NOTHING if path.is_dir() else REPORT.recognise(path)
 
 
 def _has_lost_its_mark(folder: Path) -> bool:

@@ -10,12 +10,12 @@ from functools import partial
 from orchestrator.build import compile_commands, pipeline
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.plan import Plan
+from orchestrator.build.testing.results import Series
 from orchestrator.config.cells import Cell
 from orchestrator.config.context import Context
-from orchestrator.host import budget
+from orchestrator.host import parallel
 from orchestrator.host.errors import CrossarmError, from_system
 from orchestrator.host.progress import Progress
-from orchestrator.run.results import Series
 from orchestrator.toolchain.providers import Request
 
 USUAL_AT_ONCE = 8
@@ -105,7 +105,7 @@ def build_cells(
             step.advance(len(done), len(pieces))
             on_done(result)
 
-        budget.side_by_side(pieces, jobs, at_once, count)
+        parallel.side_by_side(pieces, jobs, at_once, count)
     if outcomes := [each.outcome for each in results if each.outcome]:
         # Or editors would get whichever happened to end last.
         compile_commands.write_compile_commands(outcomes[-1].workspace)

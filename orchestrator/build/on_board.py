@@ -15,8 +15,8 @@ from orchestrator.host.progress import Progress
 from orchestrator.host.tree import leaves_under
 from orchestrator.run.probe import readings
 from orchestrator.run.probe.device import identify
-from orchestrator.run.remote import jobs
 from orchestrator.run.remote.copying import Copied, copy_changes
+from orchestrator.run.remote.folder import HANDLER, STAGE, TESTS, RemoteFolder
 from orchestrator.run.remote.match import differences
 from orchestrator.run.ssh import Connection
 
@@ -55,26 +55,26 @@ def copy_to_board(
     outcome: Outcome,
     context: Context,
     extra: Mapping[PurePosixPath, Path] | None = None,
-) -> jobs.Site:
+) -> RemoteFolder:
     """The stage; and `extra`, which has a folder of its own so that a plain run leaves it there."""
     connection.open()  # it may have lapsed during a long build
     files = stage_files(outcome)
     if support := stage_aids(outcome, context):
-        files[jobs.HANDLER] = support.handler
+        files[HANDLER] = support.handler
     copies = [copy_changes(connection, _folder_word(connection, outcome), files, context.progress)]
     folder = copies[0].folder
     if extra:
         copies.append(
-            copy_changes(connection, shlex.quote(str(folder / jobs.TESTS)), extra, context.progress)
+            copy_changes(connection, shlex.quote(str(folder / TESTS)), extra, context.progress)
         )
-        files |= {jobs.TESTS / place: source for place, source in extra.items()}
+        files |= {TESTS / place: source for place, source in extra.items()}
     context.progress.note(_summary(connection, copies))
-    return jobs.Site(connection, outcome.plan.target, folder, files)
+    return RemoteFolder(connection, outcome.plan.target, folder, files)
 
 
 def stage_files(outcome: Outcome) -> dict[PurePosixPath, Path]:
     stage = outcome.folder
-    return {jobs.STAGE / path.relative_to(stage): path for path in leaves_under(stage)}
+    return {STAGE / path.relative_to(stage): path for path in leaves_under(stage)}
 
 
 def _folder_word(connection: Connection, outcome: Outcome) -> str:

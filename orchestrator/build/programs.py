@@ -9,8 +9,8 @@ from orchestrator.config.context import Context
 from orchestrator.config.document import spelled
 from orchestrator.contract.target import Arch, Libc
 from orchestrator.host.errors import InputError, suggest
+from orchestrator.run.crash.recorder import Recorder
 from orchestrator.run.launcher import launcher_for_build, needs_of
-from orchestrator.run.recorder import Recorder
 from orchestrator.run.support_programs import SupportPrograms, compile_support_programs
 from orchestrator.toolchain import render
 

@@ -8,7 +8,7 @@ from orchestrator.build import build_folder, install
 from orchestrator.build.plan import Plan
 from orchestrator.config.context import Context
 from orchestrator.host.output_folder import File, OutputFolder
-from orchestrator.host.outputs import Found, never_ours
+from orchestrator.host.outputs import OutputState, never_ours
 from orchestrator.host.tree import files_under
 from orchestrator.toolchain import files, render
 
@@ -45,12 +45,12 @@ def _opened(folder: Path, *, force: bool) -> OutputFolder:
     lacks_record = not OutputFolder(folder, _RECORD, never_ours).recorded()
     was_rendered_to = toolchain.is_file() and files.is_rendered(toolchain)
 
-    def unrecorded(path: Path) -> Found:
+    def unrecorded(path: Path) -> OutputState:
         """Links and Conan's files cannot say who wrote them, so their neighbours must."""
         if path.is_relative_to(folder / _PACKAGES):
             is_alike = was_rendered_to and lacks_record
         else:
             is_alike = was_rendered_to if path.is_symlink() else files.is_rendered(path)
-        return Found.UNSEALED if is_alike else Found.FOREIGN
+        return OutputState.UNSEALED if is_alike else OutputState.FOREIGN
 
     return OutputFolder(folder, _RECORD, unrecorded, force)

@@ -11,8 +11,8 @@ from orchestrator.audit import report as audit_reports
 from orchestrator.audit.findings import Finding, Report, Waived
 from orchestrator.build.matrix import CellResult, Phase
 from orchestrator.build.pipeline import Outcome
+from orchestrator.build.testing.results import Series, Verdict
 from orchestrator.host import credentials
-from orchestrator.run.results import Series, Verdict
 
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 

@@ -8,7 +8,7 @@ from orchestrator.host import atomic
 from orchestrator.host.cache import Cache
 from orchestrator.host.errors import InputError
 from orchestrator.host.output_folder import File, OutputFolder
-from orchestrator.host.outputs import Found
+from orchestrator.host.outputs import OutputState
 from orchestrator.host.progress import Progress
 
 NAME = "compile_commands.json"
@@ -42,6 +42,6 @@ def _content(path: Path) -> bytes:
     return path.read_bytes() if path.is_file() else b""
 
 
-def _unrecorded(path: Path) -> Found:
+def _unrecorded(path: Path) -> OutputState:
     is_alike = not path.is_symlink() and path.read_bytes().startswith(_OUR_STARTS)
-    return Found.UNSEALED if is_alike else Found.FOREIGN
+    return OutputState.UNSEALED if is_alike else OutputState.FOREIGN

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from orchestrator.binary.loader.board_libraries import BoardLibraries
 from orchestrator.build.pipeline import Outcome
-from orchestrator.run import symptoms
-from orchestrator.run.symptoms import Diagnosis
+from orchestrator.run.crash import symptoms
+from orchestrator.run.crash.symptoms import Diagnosis
 
 
 def excused(found: Diagnosis | None, outcome: Outcome) -> Diagnosis | None:

@@ -97,7 +97,9 @@ def _reported(workers: Sequence[Worker], log: Path, context: Context) -> Iterato
     yield
     if count := distcc.compiles_on_workers(log):
         context.progress.note(f"files compiled on workers: {count}")
-    for worker in distcc.shunned(workers, started, context.cache) if log.stat().st_size else ():
+    for worker in (
+        distcc.failed_workers(workers, started, context.cache) if log.stat().st_size else ()
+    ):
         context.progress.warning(
             f"the worker {worker.address} failed, so others did its part: it is down or silent, "
             f"does not allow this machine, or has another toolchain; see {log}"

@@ -21,7 +21,7 @@ from orchestrator.config.context import Context
 from orchestrator.host import credentials, environment, outputs
 from orchestrator.host.cache import Cache
 from orchestrator.host.digest import file_sha256
-from orchestrator.host.outputs import Found
+from orchestrator.host.outputs import OutputState
 from orchestrator.host.progress import Progress
 from orchestrator.host.text import aligned
 from orchestrator.host.tree import files_under, leaves_under
@@ -38,13 +38,13 @@ class Bundle:
     sha256: str
 
 
-def check(plan: Plan, variant: Variant, folder: Path, *, force: bool) -> tuple[Path, Found]:
+def check(plan: Plan, variant: Variant, folder: Path, *, force: bool) -> tuple[Path, OutputState]:
     """Where the bundle goes, and what is there, if that may be replaced."""
     path = folder / f"{_word(plan.manifest.name)}-{variant.name}{tarball.SUFFIX}"
     found, contract = recognition.examine(path)
     why = variant.difference(contract.get("edition", contract))
-    if found is Found.OWN and why:  # the first release gave every build type this name
-        found = Found.DIFFERENT if "edition" in contract else Found.UNSEALED
+    if found is OutputState.OWN and why:  # the first release gave every build type this name
+        found = OutputState.DIFFERENT if "edition" in contract else OutputState.UNSEALED
     found = outputs.check(path, lambda _: found, force=force, why=why)
     outputs.check(tarball.checksum_file(path), recognition.recognise_checksum, force=force)
     return path, found
@@ -60,7 +60,7 @@ def make(
             f"besides its C and C++ runtime, the board must have {', '.join(needed)}"
         )
     path, found = check(outcome.plan, variant, folder, force=force)
-    if found is Found.UNSEALED:
+    if found is OutputState.UNSEALED:
         copy = outputs.keep_copy(folder, path.name)
         context.progress.note(f"{path.name} held a bundle of another kind; a copy is {copy}")
     with context.progress.step(f"Packing {path.name}") as step:

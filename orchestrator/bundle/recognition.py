@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.bundle.tarball import CHECKSUMS, checksum_line
-from orchestrator.host.outputs import Found
+from orchestrator.host.outputs import OutputState
 from orchestrator.host.seals import json_object
 
 CONTRACT = "contract.json"
@@ -19,10 +19,10 @@ _GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\0\xff"
 _LARGEST_RECORD = 64 << 20
 
 
-def examine(path: Path) -> tuple[Found, dict[str, Any]]:
+def examine(path: Path) -> tuple[OutputState, dict[str, Any]]:
     """With its contract.json. A bundle holds its own checksums, so it needs no record."""
     if path.is_symlink() or not path.is_file():
-        return Found.FOREIGN, {}
+        return OutputState.FOREIGN, {}
     records: dict[str, bytes] = {}
     try:
         with path.open("rb") as file:
@@ -32,18 +32,18 @@ def examine(path: Path) -> tuple[Found, dict[str, Any]]:
         is_as_packed = False
     contract = json_object(records.get(CONTRACT, b"").decode(errors="replace"))
     if not {"project", "cell", "contract"} <= contract.keys():
-        return Found.FOREIGN, {}
-    return Found.OWN if is_as_packed else Found.EDITED, contract
+        return OutputState.FOREIGN, {}
+    return OutputState.OWN if is_as_packed else OutputState.EDITED, contract
 
 
-def recognise_checksum(path: Path) -> Found:
+def recognise_checksum(path: Path) -> OutputState:
     if path.is_symlink() or not path.is_file():
-        return Found.FOREIGN
+        return OutputState.FOREIGN
     with path.open("rb") as file:
         line = file.read(4096).replace(b"\r\n", b"\n")
     sha256 = re.search(rb"[0-9a-f]{64}", line)
     is_own = sha256 and line == checksum_line(sha256[0].decode(), path.stem)
-    return Found.OWN if is_own else Found.FOREIGN
+    return OutputState.OWN if is_own else OutputState.FOREIGN
 
 
 def _checksums(path: Path, records: dict[str, bytes]) -> bytes:

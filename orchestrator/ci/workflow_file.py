@@ -10,7 +10,7 @@ from typing import Any
 from orchestrator.config.yaml_reader import MAX_BYTES
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError
-from orchestrator.host.outputs import Found, is_stream
+from orchestrator.host.outputs import OutputState, is_stream
 from orchestrator.host.text import decode
 
 FORMAT = 1
@@ -61,12 +61,12 @@ def read(path: Path) -> Existing | None:
     return Existing(text, settings, text != with_heading(text[record.end() + 1 :], settings))
 
 
-def recognise(path: Path, project: str) -> Found:
+def recognise(path: Path, project: str) -> OutputState:
     if (old := read(path)) is None or old.settings is None:
-        return Found.FOREIGN
+        return OutputState.FOREIGN
     if old.is_edited:
-        return Found.EDITED
-    return Found.OWN if old.settings.project == project else Found.DIFFERENT
+        return OutputState.EDITED
+    return OutputState.OWN if old.settings.project == project else OutputState.DIFFERENT
 
 
 def _settings(text: str) -> Settings | None:

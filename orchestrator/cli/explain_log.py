@@ -12,7 +12,7 @@ from orchestrator.binary.contents import first_bytes
 from orchestrator.cli import output
 from orchestrator.cli.options import Format
 from orchestrator.host.errors import InputError
-from orchestrator.run.triage import Cause, find_causes, read_blocks
+from orchestrator.run.crash.triage import Cause, find_causes, read_blocks
 
 _PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 

@@ -7,12 +7,12 @@ import typer
 
 from orchestrator.build import cell_lock, matrix
 from orchestrator.build.matrix import CellResult, Phase
+from orchestrator.build.testing.results import Result, Series, Verdict
 from orchestrator.build.testing.runner import Schedule, prepared, run_tests
 from orchestrator.cli import building, devices, options, output
 from orchestrator.cli.cells import Reports, Run
 from orchestrator.cli.context import make_context
 from orchestrator.host.errors import InputError, WorkError
-from orchestrator.run.results import Result, Series, Verdict
 from orchestrator.run.ssh import Connection
 
 _SHOWN_FAILURES = 8

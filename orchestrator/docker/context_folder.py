@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 from orchestrator.docker.image_context import BuildContext, Script
 from orchestrator.host import outputs, records
 from orchestrator.host.output_folder import File, Link, OutputFolder
-from orchestrator.host.outputs import Found
+from orchestrator.host.outputs import OutputState
 from orchestrator.host.progress import Progress
 
 _RECORD = ".crossarm-context.json"
@@ -26,18 +26,24 @@ def write(files: BuildContext, folder: Path, progress: Progress, *, force: bool 
         (folder / up).chmod(0o755)
 
 
-def _recognise(folder: Path) -> Found:
+def _recognise(folder: Path) -> OutputState:
     if records.read(folder / _RECORD):
-        return Found.OWN
-    return Found.NOTHING if folder.is_dir() and not any(folder.iterdir()) else Found.FOREIGN
+        return OutputState.OWN
+    return (
+        OutputState.NOTHING
+        if folder.is_dir() and not any(folder.iterdir())
+        else OutputState.FOREIGN
+    )
 
 
 def _opened(folder: Path, *, force: bool) -> tuple[OutputFolder, list[str]]:
     """With the names of the last context. The first release recorded nothing else."""
     listed = set(records.read(folder / _RECORD).get("files", ()))
 
-    def unrecorded(path: Path) -> Found:
-        return Found.UNSEALED if str(path.relative_to(folder)) in listed else Found.FOREIGN
+    def unrecorded(path: Path) -> OutputState:
+        return (
+            OutputState.UNSEALED if str(path.relative_to(folder)) in listed else OutputState.FOREIGN
+        )
 
     output = OutputFolder(folder, _RECORD, unrecorded, force)
     return output, sorted(listed | output.recorded().keys())

@@ -6,7 +6,7 @@ from orchestrator.bundle.variants import Variant
 from orchestrator.docker.engine import Engine
 from orchestrator.host import outputs
 from orchestrator.host.digest import digest
-from orchestrator.host.outputs import Found
+from orchestrator.host.outputs import OutputState
 
 VARIANT_LABEL = "org.crossarm.edition"
 
@@ -35,8 +35,12 @@ def check(engine: Engine, tag: str, variant: Variant | None = None, *, force: bo
     labels = (image.get("Config") or {}).get("Labels") or {}
     wanted = variant and label_of(variant)
     if not any(name.startswith(_OUR_LABELS) for name in labels):
-        found = Found.FOREIGN
+        found = OutputState.FOREIGN
     else:
-        found = Found.OWN if labels.get(VARIANT_LABEL, wanted) == wanted else Found.DIFFERENT
+        found = (
+            OutputState.OWN
+            if labels.get(VARIANT_LABEL, wanted) == wanted
+            else OutputState.DIFFERENT
+        )
     why = "is for another project, build type, sanitizer or target file"
     outputs.decide(f"the image {tag}", found, force=force, why=why)

@@ -1,4 +1,4 @@
-"""Locks, digests and all-or-nothing folders: what lets processes share the cache."""
+"""Locks and all-or-nothing folders: what lets processes share the cache."""
 
 import os
 import threading
@@ -121,7 +121,7 @@ def lock_of(path: Path) -> Path:
 
 
 def record_of(path: Path) -> Path:
-    """What a filled folder held. Folders from the first releases have none."""
+    """What a filled folder held. A folder that is linked in from another cache has none."""
     return path.with_name(f".{path.name}.contents")
 
 

@@ -14,7 +14,7 @@ _NOBODY_READS = (errno.EPIPE, errno.ECONNRESET, errno.EIO, errno.EBADF)
 _users_limits: list[tuple[int, int]] = []
 
 
-class _Outlet(io.FileIO):
+class _TolerantOutput(io.FileIO):
     """Drops what nobody reads. The descriptor stays, so a program that we run still gets its
     SIGPIPE. Results that are lost in another way, as on a full disk, are an error, once."""
 
@@ -44,7 +44,7 @@ def secure_standard_streams() -> None:
 
 
 def _writer(descriptor: int, former: TextIO | None) -> TextIO:
-    buffer = io.BufferedWriter(_Outlet(descriptor, "w", closefd=False))
+    buffer = io.BufferedWriter(_TolerantOutput(descriptor, "w", closefd=False))
     encoding = former.encoding if former else "utf-8"
     return io.TextIOWrapper(buffer, encoding, "backslashreplace", line_buffering=True)
 

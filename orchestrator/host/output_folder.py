@@ -9,7 +9,7 @@ from pathlib import Path
 
 from orchestrator.host import atomic, outputs, records
 from orchestrator.host.digest import file_sha256
-from orchestrator.host.outputs import Found, Recogniser
+from orchestrator.host.outputs import OutputState, Recogniser
 from orchestrator.host.progress import Progress
 
 
@@ -37,15 +37,15 @@ class OutputFolder:
         """A name has two checksums while its file is being replaced."""
         return dict(records.read(self.path / self.record_name).get("checksums", {}))
 
-    def check(self, names: Iterable[str]) -> dict[str, Found]:
+    def check(self, names: Iterable[str]) -> dict[str, OutputState]:
         recorded = self.recorded()
 
-        def recognise(path: Path) -> Found:
+        def recognise(path: Path) -> OutputState:
             if path.is_dir() and not path.is_symlink():
-                return Found.FOREIGN
+                return OutputState.FOREIGN
             if (known := recorded.get(str(path.relative_to(self.path)))) is None:
                 return self.unrecorded(path)
-            return Found.OWN if _checksum_at(path) in known else Found.EDITED
+            return OutputState.OWN if _checksum_at(path) in known else OutputState.EDITED
 
         return {
             name: outputs.check(self.path / name, recognise, force=self.force) for name in names
@@ -60,7 +60,7 @@ class OutputFolder:
         wanted = {name: _checksum(entry) for name, entry in entries.items()}
         present = {name: _checksum_at(self.path / name) for name in found}
         changing = [name for name in found if present[name] != wanted.get(name)]
-        if unsealed := [name for name in changing if found[name] is Found.UNSEALED]:
+        if unsealed := [name for name in changing if found[name] is OutputState.UNSEALED]:
             for name in unsealed:
                 outputs.keep_copy(self.path, name)
             progress.note(

@@ -22,7 +22,7 @@ _MOST_LINKS = 40
 _NOT_REPLACEABLE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY)
 
 
-class Found(Enum):
+class OutputState(Enum):
     """What is at an output's path. The value of one that is refused says why."""
 
     NOTHING = "nothing that could be lost"
@@ -34,17 +34,17 @@ class Found(Enum):
 
     @property
     def is_refused(self) -> bool:
-        return self in (Found.EDITED, Found.DIFFERENT, Found.FOREIGN)
+        return self in (OutputState.EDITED, OutputState.DIFFERENT, OutputState.FOREIGN)
 
 
-Recogniser = Callable[[Path], Found]
+Recogniser = Callable[[Path], OutputState]
 """Is given a link, a folder, or a file that is not empty."""
 
 
-def decide(name: str | Path, found: Found, *, force: bool, why: str = "") -> Found:
+def decide(name: str | Path, found: OutputState, *, force: bool, why: str = "") -> OutputState:
     """Raises unless crossarm may replace or remove it. `why` says more of a different output."""
     if found.is_refused and not force:
-        reason = why if why and found is Found.DIFFERENT else found.value
+        reason = why if why and found is OutputState.DIFFERENT else found.value
         raise InputError(
             f"{name} {reason}, so it was left alone",
             "move it away or write elsewhere; --force overwrites it",
@@ -52,27 +52,27 @@ def decide(name: str | Path, found: Found, *, force: bool, why: str = "") -> Fou
     return found
 
 
-def check(path: Path, recognise: Recogniser, *, force: bool = False, why: str = "") -> Found:
+def check(path: Path, recognise: Recogniser, *, force: bool = False, why: str = "") -> OutputState:
     return decide(_shown(path), found_at(path, recognise), force=force, why=why)
 
 
-def found_at(path: Path, recognise: Recogniser) -> Found:
+def found_at(path: Path, recognise: Recogniser) -> OutputState:
     try:
         status = path.lstat()
     except (FileNotFoundError, NotADirectoryError):
-        return Found.NOTHING
+        return OutputState.NOTHING
     kind = stat.S_IFMT(status.st_mode)
     if kind == stat.S_IFREG and not status.st_size:
-        return Found.NOTHING
+        return OutputState.NOTHING
     try:
         is_readable = kind in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
-        return recognise(path) if is_readable else Found.FOREIGN
+        return recognise(path) if is_readable else OutputState.FOREIGN
     except OSError:
-        return Found.FOREIGN
+        return OutputState.FOREIGN
 
 
-def never_ours(_path: Path) -> Found:
-    return Found.FOREIGN
+def never_ours(_path: Path) -> OutputState:
+    return OutputState.FOREIGN
 
 
 def check_file(path: Path | None, option: str, recognise: Recogniser, *, force: bool) -> None:
@@ -109,7 +109,7 @@ def write_file(
             stream.write(content)
         return
     real = _real(path)
-    if check(path, _through_links(recognise), force=force) is Found.UNSEALED:
+    if check(path, _through_links(recognise), force=force) is OutputState.UNSEALED:
         with suppress(PermissionError):  # a file that is mounted alone has no folder of the user's
             copy = keep_copy(real.parent, real.name)
             progress.note(f"{_shown(path)} has no checksum to show edits; a copy is {_shown(copy)}")
@@ -118,7 +118,7 @@ def write_file(
 
 def remove_file(path: Path, recognise: Recogniser, *, force: bool) -> None:
     """Before work that writes it anew. A link stays, and so does what is yet to be copied."""
-    is_own = check(path, _through_links(recognise), force=force) is Found.OWN
+    is_own = check(path, _through_links(recognise), force=force) is OutputState.OWN
     if is_own and not path.is_symlink():
         path.unlink()
 
@@ -175,7 +175,7 @@ def _replace(path: Path, content: bytes) -> None:
 
 
 def _through_links(recognise: Recogniser) -> Recogniser:
-    def at_the_end(path: Path) -> Found:
+    def at_the_end(path: Path) -> OutputState:
         real = _real(path)
         return found_at(real, never_ours if real.is_symlink() else recognise)
 

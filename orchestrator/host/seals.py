@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from orchestrator.host.outputs import Found
+from orchestrator.host.outputs import OutputState
 
 _SEAL = re.compile(rb"crossarm-seal-v1 ([a-z]+) ([0-9a-f]{16})")
 _BLANK = "0" * 16
@@ -37,16 +37,16 @@ class Seal:
     def in_yaml(self, text: str) -> str:
         return _filled(f"{text}\n# {self._blank}")
 
-    def recognise(self, path: Path) -> Found:
+    def recognise(self, path: Path) -> OutputState:
         with path.open("rb") as file:
             content = _plain(file.read(_LARGEST))
         if not (seals := list(_SEAL.finditer(content))):
             is_alike = self.has_shape(content.decode(errors="replace"))
-            return Found.UNSEALED if is_alike else Found.FOREIGN
+            return OutputState.UNSEALED if is_alike else OutputState.FOREIGN
         start, end = seals[-1].span(2)
         if seals[-1][2].decode() != _checksum(content[:start] + content[end:]):
-            return Found.EDITED
-        return Found.OWN if seals[-1][1].decode() == self.kind else Found.DIFFERENT
+            return OutputState.EDITED
+        return OutputState.OWN if seals[-1][1].decode() == self.kind else OutputState.DIFFERENT
 
     @property
     def _blank(self) -> str:

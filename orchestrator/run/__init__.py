@@ -1,1 +1,1 @@
-"""Running staged programs, natively or under QEMU."""
+"""Running staged programs, natively, under QEMU or on a board."""

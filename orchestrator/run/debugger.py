@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from orchestrator.host import process
-from orchestrator.run.execution import Ending
+from orchestrator.run.crash.recorder import Recorder
+from orchestrator.run.execution import RunResult
 from orchestrator.run.launcher import Launcher
-from orchestrator.run.recorder import Recorder
 
 _LONGEST_SOCKET_FOLDER = 70  # a socket's whole path must fit in 108 bytes
 
@@ -20,7 +20,7 @@ def run_for_debugger(
     arguments: Sequence[str],
     announce: Callable[[str], None],
     options: Sequence[str] = (),
-) -> Ending:
+) -> RunResult:
     """`announce` is given the command that attaches. The program stops before its loader runs."""
     launcher = recorder.launcher
     env = launcher.environment()
@@ -37,14 +37,14 @@ def run_for_debugger(
         argv = launcher.command_prefix({}, ["-g", str(socket)])
         if launcher.emulator is None and recorder.support:
             argv.insert(
-                len(argv) - len(launcher.loader_prefix), str(recorder.support.debugger_gate)
+                len(argv) - len(launcher.loader_prefix), str(recorder.support.await_debugger)
             )
 
         def on_start(pid: int) -> None:
             announce(process.quote([*_gdb_command(launcher, program, socket, pid), *options]))
 
         status = process.attach([*argv, program, *arguments], env=env, on_start=on_start)
-    return Ending(status, "", None)
+    return RunResult(status, "", None)
 
 
 def _gdb_command(launcher: Launcher, program: Path, socket: Path, pid: int) -> list[str]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.host import process
-from orchestrator.run.crash import explain_end, signal_name
-from orchestrator.run.recorder import Recorder, is_static
-from orchestrator.run.symptoms import Diagnosis
+from orchestrator.run.crash.explain import explain_end, signal_name
+from orchestrator.run.crash.recorder import Recorder, is_static
+from orchestrator.run.crash.symptoms import Diagnosis
 
 _KEPT_BYTES = 1 << 18
 LOADER_GAVE_UP = 127
@@ -15,7 +15,7 @@ _LOADER_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Ending:
+class RunResult:
     status: int
     """The exit status, or minus the signal."""
     output: str
@@ -33,7 +33,7 @@ class Ending:
         return f"exit status {self.status}" if self.status >= 0 else signal_name(-self.status)
 
 
-class KeptErrors:
+class StderrTail:
     """The end of a program's standard error, which passes on through `copy` if that is given."""
 
     def __init__(self, copy: Callable[[bytes], None] | None) -> None:
@@ -60,21 +60,21 @@ def run_attached(
     program: Path,
     arguments: Sequence[str],
     copy_errors: Callable[[bytes], None] | None,
-) -> Ending:
+) -> RunResult:
     """On our own terminal. With `copy_errors`, standard error passes through it and is read too."""
-    errors = KeptErrors(copy_errors)
+    errors = StderrTail(copy_errors)
     with recorder.recording([(program, Path.cwd())]) as recording:
         argv, env = recorder.command(program, recording.folder, {})
         status = process.attach([*argv, *arguments], env=env, on_stderr=errors.reader)
         if status == 0:
-            return Ending(status, "", None)
+            return RunResult(status, "", None)
         number = -status if status < 0 else None
         record = recording.take(program, recording.folder, number)
         output = errors.text
         if not copy_errors and not record and status in (1, LOADER_GAVE_UP):
             output = _loader_complaints(recorder, program, binds=status == LOADER_GAVE_UP)
         board = recorder.target.board
-        return Ending(status, output, explain_end(program.name, number, output, record, board))
+        return RunResult(status, output, explain_end(program.name, number, output, record, board))
 
 
 def run_captured(
@@ -86,18 +86,18 @@ def run_captured(
     cwd: Path,
     timeout: float,
     variables: Mapping[str, str],
-) -> Ending:
+) -> RunResult:
     """Without input. `name` is what a diagnosis calls the program."""
     with recorder.recording([(program, cwd)]) as recording:
         argv, env = recorder.command(program, recording.folder, variables)
         finished = process.bounded([*argv, *arguments], env=env, cwd=cwd, timeout=timeout)
         status, output = finished.status, finished.stdout
         if status == 0 or finished.timed_out:
-            return Ending(status, output, None, finished.timed_out)
+            return RunResult(status, output, None, finished.timed_out)
         number = -status if status < 0 else None
         record = recording.take(program, recording.folder, number)
         board = recorder.target.board
-        return Ending(status, output, explain_end(name, number, output, record, board))
+        return RunResult(status, output, explain_end(name, number, output, record, board))
 
 
 def _loader_complaints(recorder: Recorder, program: Path, *, binds: bool) -> str:

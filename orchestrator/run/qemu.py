@@ -21,7 +21,7 @@ from orchestrator.host.digest import digest
 from orchestrator.host.errors import CrossarmError, WorkError
 from orchestrator.packages.sysroot import install as sysroots
 from orchestrator.run import board_cpu
-from orchestrator.run.support_programs import compile_aid
+from orchestrator.run.support_programs import compile_program
 from orchestrator.toolchain import programs, providers
 
 _STATIC_QEMU = "trixie", "qemu-user"
@@ -189,7 +189,9 @@ def _compiled(
             (folder / name).chmod(0o755 if text.startswith("#!") else 0o644)
         with context.progress.step("Compiling a plugin for QEMU"):
             for source in (data_dir("templates") / "runner" / name for name in sources):
-                compile_aid(native, source, folder / f"{source.stem}.so", f"-I{folder}", *_FLAGS)
+                compile_program(
+                    native, source, folder / f"{source.stem}.so", f"-I{folder}", *_FLAGS
+                )
 
     return context.cache.filled(folder, "a plugin for QEMU", context.progress, fill)
 

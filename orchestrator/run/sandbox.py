@@ -14,11 +14,11 @@ from typing import Protocol
 from orchestrator.host import atomic, process
 from orchestrator.host.progress import Progress
 from orchestrator.run import shim
-from orchestrator.run.recorder import Recorder
-from orchestrator.run.snapshot import Record
+from orchestrator.run.crash.recorder import Recorder
+from orchestrator.run.crash.snapshot import CrashRecord
 
 Files = Mapping[PurePosixPath, Path | None]
-"""This machine's files, by their place in a room. None stands for a folder."""
+"""This machine's files, by their place in a sandbox. None stands for a folder."""
 
 LIBRARY_PATH, PRELOAD = "LD_LIBRARY_PATH", "LD_PRELOAD"
 _SANITIZER = "ASAN_OPTIONS"
@@ -30,7 +30,7 @@ _OPEN = (
 
 @dataclass(frozen=True)
 class Job:
-    """One run of a program. Its arguments and variables name the room's files."""
+    """One run of a program. Its arguments and variables name the sandbox's files."""
 
     program: PurePosixPath
     arguments: Sequence[str]
@@ -40,7 +40,7 @@ class Job:
     inherited: Mapping[str, str]
     """The rest of its environment, which a board does not get."""
     files: Mapping[PurePosixPath, Path]
-    """All that the room holds."""
+    """All that the sandbox holds."""
 
 
 @dataclass
@@ -55,7 +55,7 @@ class Launch:
     core_bytes: int = 0
     status: int | None = None
     """The exit status, or minus the signal. None if the test was stopped."""
-    record: Record | None = None
+    record: CrashRecord | None = None
 
     @property
     def signal(self) -> int | None:
@@ -157,8 +157,8 @@ class LocalSandbox:
         os.utime(path, (earlier, earlier), follow_symlinks=False)
         self._states[place] = _state(path)
 
-    def _with_originals(self, record: Record, job: Job) -> Record:
-        """The room's files may be gone by the time that a crash is explained."""
+    def _with_originals(self, record: CrashRecord, job: Job) -> CrashRecord:
+        """The sandbox's files may be gone by the time that a crash is explained."""
         if record.snapshot is None:
             return record
         originals = {self._folder / place: path for place, path in job.files.items()}

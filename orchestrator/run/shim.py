@@ -1,6 +1,6 @@
 """Stands in for a program that a test starts: asks crossarm how to run it, then ends as it did.
 
-    python -I -S gate_client.py FOLDER LD_PRELOAD LD_LIBRARY_PATH KIND [NAME] COMMAND...
+    python -I -S shim.py FOLDER LD_PRELOAD LD_LIBRARY_PATH KIND [NAME] COMMAND...
 
 This file is started for each program, so it imports little.
 """

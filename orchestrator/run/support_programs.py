@@ -30,7 +30,7 @@ class SupportPrograms:
         return self.folder / "crash-tracer"
 
     @property
-    def debugger_gate(self) -> Path:
+    def await_debugger(self) -> Path:
         return self.folder / "await-debugger"
 
     @property
@@ -46,10 +46,12 @@ def compile_support_programs(toolchain: Toolchain, context: Context) -> SupportP
 
     def fill(_folder: Path) -> None:
         with context.progress.step(f"Compiling the crash recorder for {toolchain.arch}"):
-            compile_aid(toolchain, sources / "crash_handler.c", support.handler, *_HANDLER_FLAGS)
-            compile_aid(toolchain, sources / "crash_tracer.c", support.tracer)
-            compile_aid(toolchain, sources / "await_debugger.c", support.debugger_gate)
-            compile_aid(toolchain, sources / "load_library.c", support.library_loader, "-ldl")
+            compile_program(
+                toolchain, sources / "crash_handler.c", support.handler, *_HANDLER_FLAGS
+            )
+            compile_program(toolchain, sources / "crash_tracer.c", support.tracer)
+            compile_program(toolchain, sources / "await_debugger.c", support.await_debugger)
+            compile_program(toolchain, sources / "load_library.c", support.library_loader, "-ldl")
 
     context.cache.filled(support.folder, "the crash recorder", context.progress, fill)
     return support
@@ -66,7 +68,7 @@ def compiled_once(
 
     def fill(folder: Path) -> None:
         with context.progress.step(f"Compiling {what}"):
-            compile_aid(toolchain, sources[0], folder / product, "-O2", "-pthread", *flags)
+            compile_program(toolchain, sources[0], folder / product, "-O2", "-pthread", *flags)
 
     return (
         context.cache.filled(context.cache.folder("aids", name), what, context.progress, fill)
@@ -74,7 +76,7 @@ def compiled_once(
     )
 
 
-def compile_aid(toolchain: Toolchain, source: Path, output: Path, *flags: str) -> None:
+def compile_program(toolchain: Toolchain, source: Path, output: Path, *flags: str) -> None:
     argv: list[str | Path] = [toolchain.program("gcc"), f"--sysroot={toolchain.sysroot}", "-O1"]
     argv += [*toolchain.link_flags, source, "-o", output, *flags]
     hint = "the cached toolchain may be damaged: run `crossarm cache verify --repair`"

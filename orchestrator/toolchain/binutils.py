@@ -30,7 +30,7 @@ def completed(found: Mapping[str, Path], arch: Arch, context: Context) -> dict[s
     """With what builds cannot do without. Plain tools stand in for GCC's wrappers of them."""
     tools = dict(found)
     if any(name not in tools for name in _NEEDED):
-        spare = _spare(arch, context)
+        spare = _fallback_tools(arch, context)
         tools = {name: spare[name] for name in _NEEDED if name in spare} | tools
     if missing := [name for name in _NEEDED if name not in tools]:
         raise WorkError(
@@ -40,7 +40,7 @@ def completed(found: Mapping[str, Path], arch: Arch, context: Context) -> dict[s
     return {f"gcc-{name}": tools[name] for name in ("ar", "nm", "ranlib")} | tools
 
 
-def _spare(arch: Arch, context: Context) -> dict[str, Path]:
+def _fallback_tools(arch: Arch, context: Context) -> dict[str, Path]:
     serving = Arch.AARCH64 if arch is Arch.ARM else arch  # its binutils read 32-bit Arm too
     if compilers := pins.available(context.lock, serving).compilers:
         prefix = conda.install(pins.compiler_pin(context.lock, compilers[0].name, serving), context)

@@ -81,7 +81,7 @@ def compiles_on_workers(log: Path) -> int:
         return sum(1 for line in lines if _COMPILED.search(line))
 
 
-def shunned(workers: Iterable[Worker], since: float, cache: Cache) -> list[Worker]:
+def failed_workers(workers: Iterable[Worker], since: float, cache: Cache) -> list[Worker]:
     """Those whose last compile could not be done there. distcc avoids them for a minute."""
     found = []
     for worker in workers:

@@ -63,7 +63,7 @@ def check(toolchain: Toolchain, recipe: str, names: Iterable[str], cache: Cache)
             mark.touch()
 
 
-def within_reach(isa: InstructionSet, arch: Arch, compiler: Probe) -> InstructionSet:
+def supported_isa(isa: InstructionSet, arch: Arch, compiler: Probe) -> InstructionSet:
     """The board's instruction set, less what the compiler or its assembler does not know."""
 
     def takes(name: str, tune: str | None = None) -> bool:

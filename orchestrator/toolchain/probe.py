@@ -80,10 +80,10 @@ class Preprocessed:
         return ".".join(self.macros.get(name, "0") for name in names)
 
     @property
-    def oddity(self) -> str | None:
+    def foreign_abi(self) -> str | None:
         """How its programs differ from those of every system that crossarm knows."""
         has = self.macros.__contains__
-        oddities = {
+        abis = {
             "Android": has("__ANDROID__"),
             "a system other than Linux": not has("__linux__"),
             "big-endian Arm": has("__ARM_BIG_ENDIAN"),
@@ -91,7 +91,7 @@ class Preprocessed:
             "32-bit pointers": self.arch is not Arch.ARM and not has("__LP64__"),
             "uClibc": has("__UCLIBC__"),
         }
-        return next((name for name, is_so in oddities.items() if is_so), None)
+        return next((name for name, is_so in abis.items() if is_so), None)
 
 
 def _first_error(done: process.Finished) -> str:

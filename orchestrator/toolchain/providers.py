@@ -134,7 +134,7 @@ def fitted(contract: Contract, selected: SelectedToolchain, progress: Progress) 
         )
     if selected.unpinned is None:
         return contract
-    isa = features.within_reach(contract.isa, abi.arch, selected.unpinned)
+    isa = features.supported_isa(contract.isa, abi.arch, selected.unpinned)
     if isa.exact == contract.isa.exact:
         return replace(contract, isa=isa)
     reason = f"as much of the board's {contract.isa.exact} as {abi.compiler} knows"
@@ -187,7 +187,7 @@ def _aimed(
     provider: Provider, choice: Choice, manifest: Manifest, target: Target, context: Context
 ) -> Installation:
     try:
-        return system.aimed(_found(provider, choice, manifest, target, context), target)
+        return system.for_target(_found(provider, choice, manifest, target, context), target)
     except InputError as error:
         raise choice.error(error.message, error.hint) from None
 

@@ -32,7 +32,7 @@ _BY_ARCH = "to use it for some targets only, write 'toolchain: {ARCHITECTURE: ..
 
 
 @dataclass(frozen=True)
-class Probed:
+class ProbedCompiler:
     target: Target
     installation: Installation
     """With the flags and the sysroot that make it serve the target."""
@@ -46,13 +46,13 @@ class Probed:
         return _probe(self.installation, self.sysroot)
 
 
-def aimed(found: Installation, target: Target) -> Installation:
+def for_target(found: Installation, target: Target) -> Installation:
     """The compiler, told its target if it is a Clang. One for another target is refused."""
     facts = _probe(found).preprocessed("c")
     if facts.is_clang:
         has_target = any(re.match("--?target", flag) for flag in found.flags)
         aim = f"--target={triplet(target.arch, target.libc)}"
-        keeps_own = has_target or (facts.arch is target.arch and not facts.oddity)
+        keeps_own = has_target or (facts.arch is target.arch and not facts.foreign_abi)
         found = found.with_flags([*([] if keeps_own else [aim]), "-Qunused-arguments"])
         found = replace(found, is_clang=True)
         facts = _probe(found).preprocessed("c")
@@ -61,9 +61,11 @@ def aimed(found: Installation, target: Target) -> Installation:
             f"{found.title} does not work as GCC or Clang: {facts.complaint or 'it is neither'}",
             "check that it runs by hand, with the flags under toolchain",
         )
-    if facts.arch is not target.arch or facts.oddity:
+    if facts.arch is not target.arch or facts.foreign_abi:
         named = _probe(found).answer("-dumpmachine")
-        what = facts.oddity if facts.arch is target.arch else facts.arch or "another architecture"
+        what = (
+            facts.foreign_abi if facts.arch is target.arch else facts.arch or "another architecture"
+        )
         raise InputError(
             f"{found.title} compiles for {what} ({named}), but {target.name} is {target.arch}"
             f" Linux ({triplet(target.arch, target.libc)})",
@@ -72,7 +74,9 @@ def aimed(found: Installation, target: Target) -> Installation:
     return found
 
 
-def probed(found: Installation, target: Target, root: Sysroot | None, context: Context) -> Probed:
+def probed(
+    found: Installation, target: Target, root: Sysroot | None, context: Context
+) -> ProbedCompiler:
     """`found` is what `aimed` returned."""
     if root:
         found, sysroot = found.with_flags(drivers.multiarch_flags(root)), root.folder
@@ -95,7 +99,7 @@ def probed(found: Installation, target: Target, root: Sysroot | None, context: C
     glibc = _glibc(found, facts, target, root)
     is_libcxx = "_LIBCPP_VERSION" in facts.macros
     libstdcxx = None if is_libcxx else _shared_library(cxx, "libstdc++")
-    content = [file_sha256(path) for path in _telling_files(found, cxx, libstdcxx)]
+    content = [file_sha256(path) for path in _identifying_files(found, cxx, libstdcxx)]
     # It reaches the binaries through package ids, so where the cache lies must not count.
     places = repr((found.cxx, found.flags, sysroot, found.tools)).replace(
         str(context.cache.folder()), ""
@@ -110,10 +114,10 @@ def probed(found: Installation, target: Target, root: Sysroot | None, context: C
         cxx_library=CxxLibrary.LIBCXX if is_libcxx else CxxLibrary.LIBSTDCXX,
         openmp=LLVM_OPENMP if facts.is_clang else GNU_OPENMP,
     )
-    return Probed(target, found, sysroot, root, facts, available)
+    return ProbedCompiler(target, found, sysroot, root, facts, available)
 
 
-def install(probed: Probed, abi: CompileAbi, context: Context) -> Toolchain:
+def install(probed: ProbedCompiler, abi: CompileAbi, context: Context) -> Toolchain:
     found, facts, sysroot = probed.installation, probed.facts, probed.sysroot
     folder = context.cache.folder("tools", f"system-{abi.compiler.digest}")
     compilers = drivers.compilers_in(folder, triplet(abi.arch, abi.libc), is_clang=facts.is_clang)
@@ -247,7 +251,7 @@ def _newest_tag(libstdcxx: Path | None) -> Version:
     return max((Version.parse(match[1]) for match in matches if match), default=Version(()))
 
 
-def _telling_files(found: Installation, cxx: Probe, libstdcxx: Path | None) -> Iterator[Path]:
+def _identifying_files(found: Installation, cxx: Probe, libstdcxx: Path | None) -> Iterator[Path]:
     """An update to any part of the toolchain changes one of these."""
     program, assembler = Path(found.cxx[0]), Path(cxx.answer("-print-prog-name=as"))
     for path in (program, assembler, cxx.file("libc.so.6"), libstdcxx):
@@ -255,7 +259,7 @@ def _telling_files(found: Installation, cxx: Probe, libstdcxx: Path | None) -> I
             yield path
 
 
-def _board_folders(probed: Probed, context: Context) -> tuple[Path, ...]:
+def _board_folders(probed: ProbedCompiler, context: Context) -> tuple[Path, ...]:
     if probed.root:
         return probed.root.library_folders
     names = BoardLibraries(probed.target).folders

@@ -12,7 +12,7 @@ from orchestrator.bundle.variants import variant_of
 from orchestrator.cli import building
 from orchestrator.docker import tags
 from orchestrator.host.errors import InputError
-from orchestrator.host.outputs import Found
+from orchestrator.host.outputs import OutputState
 from tests.support.context import context
 from tests.support.projects import crossarm, shell, write_files
 
@@ -108,13 +108,13 @@ def test_a_debug_bundle_goes_beside_the_release(bundled):
 @pytest.mark.parametrize(
     ("change", "found"),
     [
-        ("touch $0", Found.OWN),
-        ("echo signature >>$0", Found.EDITED),
-        ("echo more | gzip >>$0", Found.EDITED),
-        ("truncate -s -9 $0", Found.EDITED),
-        ("tar xf $0 && echo mine >$(echo */)mine && tar czf $0 */", Found.EDITED),
-        ("mkdir a && tar czf $0 a", Found.FOREIGN),
-        ("mv $0 archived && ln -s archived $0", Found.FOREIGN),
+        ("touch $0", OutputState.OWN),
+        ("echo signature >>$0", OutputState.EDITED),
+        ("echo more | gzip >>$0", OutputState.EDITED),
+        ("truncate -s -9 $0", OutputState.EDITED),
+        ("tar xf $0 && echo mine >$(echo */)mine && tar czf $0 */", OutputState.EDITED),
+        ("mkdir a && tar czf $0 a", OutputState.FOREIGN),
+        ("mv $0 archived && ln -s archived $0", OutputState.FOREIGN),
     ],
 )
 def test_a_bundle_shows_whether_it_is_as_it_was_packed(bundled, tmp_path, change, found):
@@ -170,7 +170,7 @@ def test_another_thing_of_the_same_name_is_refused(
     manifest = {"name": "app", "targets": "rpi4"}
     write_files(tmp_path, {"a/rpi4.yaml": "extends: rpi5"})
     first = planned(tmp_path, monkeypatch, manifest)
-    assert assembly.check(*first, bundled / "dist", force=False)[1] is Found.OWN
+    assert assembly.check(*first, bundled / "dist", force=False)[1] is OutputState.OWN
     second = planned(tmp_path, monkeypatch, manifest | keys, target)
     with pytest.raises(InputError, match=said):
         assembly.check(*second, bundled / "dist", force=False)

@@ -16,7 +16,7 @@ from orchestrator.config import matrix, yaml_reader
 from orchestrator.config.cells import as_word, cells_of, matching
 from orchestrator.config.manifest import read_manifest
 from orchestrator.config.targets import find_target
-from orchestrator.host import budget
+from orchestrator.host import parallel
 from orchestrator.host.errors import InputError
 from tests.support.context import context
 from tests.support.projects import CHECKOUT, write_files
@@ -225,7 +225,7 @@ def test_pieces_never_exceed_the_budget_and_a_round_uses_all_of_it(jobs, count, 
         with guard:
             done.append(running.pop(number))
 
-    budget.side_by_side([partial(piece, n) for n in range(count)], jobs, at_once, on_done)
+    parallel.side_by_side([partial(piece, n) for n in range(count)], jobs, at_once, on_done)
     assert all(used <= jobs and pieces <= at_once for used, pieces in totals)
     assert (len(done), sum(done)) == (count, jobs * -(-count // min(jobs, at_once)))
 
@@ -234,5 +234,5 @@ def test_a_share_limits_its_own_piece_only(monkeypatch):
     monkeypatch.setenv("CROSSARM_JOBS", "6")
     shares, settings = [], context().settings
     pieces = [lambda share: replace(settings, job_share=share).jobs()] * 3
-    budget.side_by_side(pieces, settings.jobs(), 2, shares.append)
+    parallel.side_by_side(pieces, settings.jobs(), 2, shares.append)
     assert (sorted(shares), settings.jobs()) == ([3, 3, 6], 6)

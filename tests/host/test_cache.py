@@ -75,7 +75,7 @@ def test_a_damaged_folder_is_filled_again(tmp_path, harm):
     [
         lambda folder: (folder / "bin/tool").touch(),
         lambda folder: (folder / "added").touch(),
-        lambda folder: cache.record_of(folder).unlink(),  # as the first releases left it
+        lambda folder: cache.record_of(folder).unlink(),  # as for one linked in from another cache
     ],
 )
 def test_a_sound_folder_is_kept(tmp_path, change):

@@ -15,7 +15,7 @@ from orchestrator.build.report_seal import REPORT
 from orchestrator.host import output_folder, outputs, records
 from orchestrator.host.errors import InputError
 from orchestrator.host.output_folder import File, Link, OutputFolder
-from orchestrator.host.outputs import Found
+from orchestrator.host.outputs import OutputState
 from orchestrator.host.progress import Progress
 from orchestrator.host.seals import Seal
 from tests.support.context import context
@@ -49,8 +49,8 @@ def test_a_seal_outlives_a_checkout_and_no_edit(form):
     parse(sealed)
     for same in (sealed, sealed + "\n", sealed.replace("\n", "\r\n")):
         path.write_bytes(same.encode())
-        assert REPORT.recognise(path) is Found.OWN
-    assert Seal("other", bool).recognise(path) is Found.DIFFERENT
+        assert REPORT.recognise(path) is OutputState.OWN
+    assert Seal("other", bool).recognise(path) is OutputState.DIFFERENT
     for _ in range(200):
         at = chance.randrange(len(sealed) + 1)
         path.write_bytes((sealed[:at] + "~" + sealed[at + chance.randrange(3) :]).encode())

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from orchestrator.host.progress import Progress
+from orchestrator.run.crash.recorder import Recorder
 from orchestrator.run.launcher import launcher_for
-from orchestrator.run.recorder import Recorder
 from orchestrator.run.support_programs import compile_support_programs
 from orchestrator.toolchain import gcc
 from tests.support.context import context

@@ -16,10 +16,10 @@ from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.measure.profile import counting, subjects
 from orchestrator.run import qemu
+from orchestrator.run.crash.recorder import Recorder
 from orchestrator.run.execution import run_captured
 from orchestrator.run.launcher import Cpu, Needs, launcher_for, launcher_on_root
-from orchestrator.run.recorder import Recorder
-from orchestrator.run.support_programs import compile_aid, compile_support_programs
+from orchestrator.run.support_programs import compile_program, compile_support_programs
 from orchestrator.toolchain import gcc, providers
 from tests.support.context import context
 from tests.support.tools import contract_for, require_file
@@ -61,7 +61,7 @@ def start(tmp_path_factory):
             gcc.install(abi, context(progress)),
             folder / f"app-{arch}{''.join(flags)}",
         )
-        compile_aid(toolchain, SOURCE, program, "-pthread", *flags)
+        compile_program(toolchain, SOURCE, program, "-pthread", *flags)
         return abi, toolchain, program
 
     def started(name, *arguments, flags=()):
@@ -133,7 +133,7 @@ def test_aes_is_named_however_it_is_reached(start, way, flags):
 def test_a_profile_counts_no_instruction_that_was_refused(tmp_path):
     target, progress = find_target("rpi4"), Progress()
     toolchain = gcc.install(contract_for("rpi4").abi, context(progress))
-    compile_aid(toolchain, SOURCE, tmp_path / "app", "-pthread")
+    compile_program(toolchain, SOURCE, tmp_path / "app", "-pthread")
     subject = subjects.already_built(tmp_path / "app", target, None, context(progress))
 
     def profiled(way):
@@ -192,7 +192,7 @@ def test_avx2_is_named_however_it_is_reached(start, large_x86, way, flags):
 
 def test_the_libraries_of_a_root_are_not_mixed_with_this_machines(large_x86, tmp_path):
     toolchain = gcc.install(contract_for("x86-64-v2").abi, context())
-    compile_aid(toolchain, SOURCE, tmp_path / "app", "-pthread")
+    compile_program(toolchain, SOURCE, tmp_path / "app", "-pthread")
     target = find_target("x86-64-v2")
     launcher = launcher_on_root(target, toolchain.sysroot, context(), Needs())
     assert ended(Recorder(target, launcher, None), tmp_path / "app", ["spawn", "c3"]).status == 0

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 
 from orchestrator.host import process
-from orchestrator.run.crash import explain_end
+from orchestrator.run.crash.explain import explain_end
+from orchestrator.run.crash.snapshot import read_record
 from orchestrator.run.execution import run_captured
-from orchestrator.run.snapshot import read_record
 from tests.support.projects import stage_of
 
 

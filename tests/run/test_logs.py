@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from orchestrator.audit.rule import all_rules
-from orchestrator.run import triage
-from orchestrator.run.symptoms import SYMPTOMS
-from orchestrator.run.triage import causes_in, find_causes
+from orchestrator.run.crash import triage
+from orchestrator.run.crash.symptoms import SYMPTOMS
+from orchestrator.run.crash.triage import causes_in, find_causes
 from tests.support.projects import crossarm, shell, stage_of, write_files
 from tests.support.tools import require_tool
 

@@ -19,7 +19,7 @@ from orchestrator.config.targets import find_target
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.run.remote.copying import copy_changes
-from orchestrator.run.remote.jobs import Site
+from orchestrator.run.remote.folder import RemoteFolder
 from orchestrator.run.ssh import Address, Connection, connected
 from tests.support.context import context
 from tests.support.projects import copy_project, crossarm, write_files
@@ -246,7 +246,7 @@ def run_script(connection, tmp_path):
         files = {"program": program, "sleep": Path(shutil.which("sleep")).resolve()}
         files = {PurePosixPath("stage", name): path for name, path in files.items()}
         folder = copy_changes(connection, str(tmp_path / "there"), files, Progress()).folder
-        site = Site(connection, find_target("native"), folder, files)
+        site = RemoteFolder(connection, find_target("native"), folder, files)
         try:
             return site.run_captured(program, [], timeout, {})
         finally:

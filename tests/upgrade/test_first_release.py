@@ -73,7 +73,7 @@ def test_the_old_job_builds_tests_and_bundles_over_its_old_outputs(upgraded):
     assert sorted(p.name for p in (upgraded / "dist").iterdir()) == [BUNDLE, f"{BUNDLE}.sha256"]
     assert str(upgraded) in (upgraded / "build/compile_commands.json").read_text()
     for name in ("junit.xml", "cells.json", "audit.sarif"):
-        assert REPORT.recognise(upgraded / "results" / name) is outputs.Found.OWN
+        assert REPORT.recognise(upgraded / "results" / name) is outputs.OutputState.OWN
 
 
 def test_reports_keep_their_keys(upgraded):

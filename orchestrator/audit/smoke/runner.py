@@ -15,10 +15,10 @@ from orchestrator.audit.smoke.setup import TIMEOUT_SECONDS, SmokeSetup, set_up
 from orchestrator.audit.subject import Subject
 from orchestrator.config.context import Context
 from orchestrator.host.errors import WorkError
-from orchestrator.run import symptoms, triage
-from orchestrator.run.crash import CRASH_SIGNALS
-from orchestrator.run.execution import LOADER_GAVE_UP, Ending
-from orchestrator.run.symptoms import Diagnosis, Failure
+from orchestrator.run.crash import symptoms, triage
+from orchestrator.run.crash.explain import CRASH_SIGNALS
+from orchestrator.run.crash.symptoms import Diagnosis, Failure
+from orchestrator.run.execution import LOADER_GAVE_UP, RunResult
 
 _TOO_OLD = re.compile(r"([^\s:]+): version `([^']+)' not found")
 _REFUSED_AT_START = re.compile(r"not found \(required by|Could not open '/")
@@ -102,7 +102,7 @@ def _try(setup: SmokeSetup, test: SmokeTest, causes: set[object]) -> Finding | N
     return _error(setup, test, found)
 
 
-def _is_fault(ending: Ending, found: Diagnosis) -> bool:
+def _is_fault(ending: RunResult, found: Diagnosis) -> bool:
     if ending.status < 0:
         return -ending.status in CRASH_SIGNALS
     if found.is_of_child:
@@ -114,7 +114,7 @@ def _is_fault(ending: Ending, found: Diagnosis) -> bool:
     return found.failure is Failure.LOAD and bool(is_refused)
 
 
-def _excuse(setup: SmokeSetup, test: SmokeTest, ending: Ending) -> tuple[str, str] | None:
+def _excuse(setup: SmokeSetup, test: SmokeTest, ending: RunResult) -> tuple[str, str] | None:
     """Why a failure may be the trial's own doing, and what would settle it."""
     board, real_root = setup.subject.board, "give --sysroot a copy of the board's root folder"
     if setup.has_substitutes:
@@ -138,7 +138,7 @@ def _excuse(setup: SmokeSetup, test: SmokeTest, ending: Ending) -> tuple[str, st
     return None
 
 
-def _cause(ending: Ending, found: Diagnosis) -> object:
+def _cause(ending: RunResult, found: Diagnosis) -> object:
     if ending.status < 0:
         return ending.status, found.summary.partition(" died of ")[2]
     complaint = found.evidence[0].rpartition(": ")[2]
@@ -168,7 +168,7 @@ def _error(setup: SmokeSetup, test: SmokeTest, found: Diagnosis) -> Finding:
     return RULE.finding([test.module, *named], found.summary, evidence=lines, fix=found.fix)
 
 
-def _inconclusive(test: SmokeTest, ending: Ending) -> Finding:
+def _inconclusive(test: SmokeTest, ending: RunResult) -> Finding:
     name = test.module.name
     what = name if test.is_program else f"loading {name}"
     how = (

@@ -21,7 +21,8 @@ from orchestrator.contract.target import Libc
 from orchestrator.contract.version import Version
 from orchestrator.host import machine
 from orchestrator.host.errors import WorkError
-from orchestrator.run.execution import Ending, run_captured
+from orchestrator.run.crash.recorder import Recorder
+from orchestrator.run.execution import RunResult, run_captured
 from orchestrator.run.launcher import (
     Launcher,
     launcher_for,
@@ -29,8 +30,7 @@ from orchestrator.run.launcher import (
     needs_of,
     substitute_glibcs,
 )
-from orchestrator.run.recorder import Recorder
-from orchestrator.run.support_programs import compile_aid, compile_support_programs
+from orchestrator.run.support_programs import compile_program, compile_support_programs
 from orchestrator.toolchain import gcc
 from orchestrator.toolchain.model import Toolchain
 
@@ -57,7 +57,7 @@ class SmokeSetup:
     def has_substitutes(self) -> bool:
         return self.subject.board.root is None
 
-    def run(self, test: SmokeTest) -> Ending:
+    def run(self, test: SmokeTest) -> RunResult:
         with tempfile.TemporaryDirectory(
             prefix="crossarm-trial-", ignore_cleanup_errors=True
         ) as name:
@@ -89,7 +89,7 @@ class SmokeSetup:
             (scratch / "host.s").write_text(f".bss\n.balign 16\n{labels}")
             replacements.append(scratch / "libhost.so")
             flags = ("-shared", "-nostdlib", "-Wl,-z,noexecstack")
-            compile_aid(self.toolchain, scratch / "host.s", replacements[0], *flags)
+            compile_program(self.toolchain, scratch / "host.s", replacements[0], *flags)
         return [self.recorder.support.library_loader, *replacements, test.module.path]
 
     def _library_folders(self, test: SmokeTest, scratch: Path) -> tuple[Path, ...]:

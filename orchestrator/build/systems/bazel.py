@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 from orchestrator.binary.elf.reader import is_binary
 from orchestrator.build.steps.runner import carried_library_folders, run_step
+from orchestrator.build.testing.results import Result, Verdict
 from orchestrator.build.testing.suite import Command, Round, with_missing
 from orchestrator.build.workspace import BuildSystem, Built, Workspace
 from orchestrator.config.context import Context
@@ -23,7 +24,6 @@ from orchestrator.host.progress import Progress
 from orchestrator.host.settings import Settings
 from orchestrator.host.text import decode
 from orchestrator.host.tree import BUILD_FOLDER_MARK
-from orchestrator.run.results import Result, Verdict
 from orchestrator.toolchain import bazel_files, programs, render
 
 _BUILD_FILES = ("MODULE.bazel", "WORKSPACE.bazel", "WORKSPACE")

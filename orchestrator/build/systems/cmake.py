@@ -16,6 +16,7 @@ from orchestrator.build.steps import ninja
 from orchestrator.build.steps.confinement import StrayWriteError
 from orchestrator.build.steps.destdir import install
 from orchestrator.build.steps.runner import run_step
+from orchestrator.build.testing.results import Result, Verdict
 from orchestrator.build.testing.rules import GOALS, Rules
 from orchestrator.build.testing.suite import Command, Round, Suite, tools_environment
 from orchestrator.build.unchanged import DryRun, Inputs
@@ -25,7 +26,6 @@ from orchestrator.host import changes, environment, process
 from orchestrator.host.cache import empty_folder
 from orchestrator.host.data import data_dir
 from orchestrator.host.errors import WorkError
-from orchestrator.run.results import Result, Verdict
 from orchestrator.toolchain import render
 
 _REPLIES = ".cmake/api/v1/reply"

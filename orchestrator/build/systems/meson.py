@@ -13,14 +13,14 @@ from orchestrator.binary.elf.search_path import expand_origin, from_origin
 from orchestrator.build.steps import ninja
 from orchestrator.build.steps.destdir import install
 from orchestrator.build.steps.runner import run_step
+from orchestrator.build.testing.results import Result, Verdict
 from orchestrator.build.testing.suite import Command, Round, tools_environment, with_missing
 from orchestrator.build.workspace import BuildSystem, Built, Workspace
 from orchestrator.config.context import Context
 from orchestrator.host import environment, process
 from orchestrator.host.cache import empty_folder
 from orchestrator.host.errors import WorkError
-from orchestrator.run.execution import Ending
-from orchestrator.run.results import Result, Verdict
+from orchestrator.run.execution import RunResult
 from orchestrator.toolchain import render
 
 _USUAL_TIMEOUT = 30
@@ -157,7 +157,7 @@ def _result(name: str, entry: dict[str, Any]) -> Result:
         has_run = entry["result"] in ("OK", "EXPECTEDFAIL")
         return Result(name, Verdict.PASSED if has_run else Verdict.SKIPPED)
     output, status = (entry["stdout"] or "") + entry.get("stderr", ""), entry["returncode"]
-    reason = Ending(status, "", None).reason if status else "failed"
+    reason = RunResult(status, "", None).reason if status else "failed"
     return Result(name, Verdict.FAILED, _REASONS.get(entry["result"], reason), output)
 
 

@@ -18,7 +18,7 @@ from orchestrator.host import changes, machine, process
 from orchestrator.host.cache import empty_folder
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError
-from orchestrator.run.remote.jobs import STAGE
+from orchestrator.run.remote.folder import STAGE
 from orchestrator.toolchain import programs
 
 _LIBRARIES = STAGE / "lib"

@@ -12,9 +12,9 @@ from pathlib import Path
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.programs import named_program, staged_programs
 from orchestrator.build.steps import confinement
+from orchestrator.build.testing.results import Result
 from orchestrator.build.testing.suite import Command, Round
 from orchestrator.config.manifest import Manifest
-from orchestrator.run.results import Result
 
 THREADS_MARK = "{threads}"
 

@@ -20,13 +20,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from orchestrator.binary.elf.records import EM_AARCH64, EM_ARM, EM_X86_64
+from orchestrator.build.testing.results import Result, Verdict
 from orchestrator.build.testing.sandbox_files import SandboxFiles
 from orchestrator.contract.target import Arch, Target
 from orchestrator.host import machine
 from orchestrator.host.errors import CrossarmError
 from orchestrator.run import shim
-from orchestrator.run.crash import explain_end, signal_name
-from orchestrator.run.results import Result, Verdict
+from orchestrator.run.crash.explain import explain_end, signal_name
 from orchestrator.run.sandbox import LIBRARY_PATH, PRELOAD, Launch
 
 _MACHINES = {Arch.AARCH64: EM_AARCH64, Arch.ARM: EM_ARM, Arch.X86_64: EM_X86_64}

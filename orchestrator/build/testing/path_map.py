@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from orchestrator.build.pipeline import Outcome
 from orchestrator.host import tree
 from orchestrator.host.cache import Cache
-from orchestrator.run.remote.jobs import STAGE, TESTS
+from orchestrator.run.remote.folder import STAGE, TESTS
 
 
 @dataclass(frozen=True)

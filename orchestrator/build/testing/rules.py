@@ -5,11 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from orchestrator.build.steps import confinement
+from orchestrator.build.testing.results import Result, Verdict
 from orchestrator.build.testing.suite import Command, Round, tools_environment
 from orchestrator.build.workspace import Workspace
 from orchestrator.host import process
 from orchestrator.host.errors import WorkError
-from orchestrator.run.results import Result, Verdict
 
 GOALS = ("check", "test", "tests")
 

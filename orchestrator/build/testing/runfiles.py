@@ -13,7 +13,7 @@ from orchestrator.build.testing.binaries import Binaries
 from orchestrator.build.testing.path_map import PathMap, apart
 from orchestrator.host import private_files, tree
 from orchestrator.host.digest import digest
-from orchestrator.run.remote.jobs import STAGE, TESTS
+from orchestrator.run.remote.folder import STAGE, TESTS
 from orchestrator.run.sandbox import LIBRARY_PATH, PRELOAD
 
 

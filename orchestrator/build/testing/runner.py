@@ -19,16 +19,16 @@ from orchestrator.build.testing.binaries import Binaries
 from orchestrator.build.testing.exe_wrapper import ExeWrapper
 from orchestrator.build.testing.outputs import Outputs
 from orchestrator.build.testing.path_map import PathMap, path_map_of
+from orchestrator.build.testing.results import Result, Series
 from orchestrator.build.testing.sandbox_files import SandboxFiles
 from orchestrator.build.testing.suite import Round, Suite
 from orchestrator.config.context import Context
 from orchestrator.host import credentials, private_files
 from orchestrator.host.errors import CrossarmError, InputError, suggest
 from orchestrator.host.progress import Progress
+from orchestrator.run.crash.recorder import Recorder
 from orchestrator.run.launcher import launcher_for_build, needs_of
-from orchestrator.run.recorder import Recorder
 from orchestrator.run.remote.sandbox import BoardSandbox
-from orchestrator.run.results import Result, Series
 from orchestrator.run.sandbox import LocalSandbox, Sandbox
 from orchestrator.run.ssh import Connection
 from orchestrator.run.support_programs import compiled_once

@@ -11,7 +11,7 @@ from typing import Any
 
 from orchestrator.config.lock.entries import Entry, File, Kind, Lock, gathered, of_files
 from orchestrator.host.errors import InputError
-from orchestrator.host.outputs import Found
+from orchestrator.host.outputs import OutputState
 from orchestrator.host.text import decode
 
 NAME = "crossarm.lock"
@@ -73,10 +73,10 @@ def parse(raw: bytes) -> Lock:
         raise InputError(f"{NAME} is corrupt: it is nested too deeply", _RESTORE) from None
 
 
-def recognise(path: Path) -> Found:
+def recognise(path: Path) -> OutputState:
     """For a lock that has been read. Its entries are carried over, and a comment would be lost."""
     text = _STRING.sub("", decode(path.read_bytes()).replace(_HEADING, ""))
-    return Found.EDITED if "#" in text else Found.OWN
+    return OutputState.EDITED if "#" in text else OutputState.OWN
 
 
 def as_text(lock: Lock) -> str:

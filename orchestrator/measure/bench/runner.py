@@ -17,17 +17,17 @@ from orchestrator.host.digest import digest
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.measure.bench.timing import Sample, Series, Timing, read_sample
-from orchestrator.run.crash import explain_end
-from orchestrator.run.execution import Ending
+from orchestrator.run.crash.explain import explain_end
+from orchestrator.run.execution import RunResult
 from orchestrator.run.launcher import Cpu, Needs, launcher_for_build
 from orchestrator.run.probe import readings
 from orchestrator.run.probe.device import identify
-from orchestrator.run.remote import jobs
+from orchestrator.run.remote.folder import HANDLER
 from orchestrator.run.ssh import Connection
-from orchestrator.run.support_programs import compile_aid
+from orchestrator.run.support_programs import compile_program
 
 _SHOWN_LINES = 10
-_Start = Callable[[Sequence[str], Mapping[str, str], float], Ending]
+_Start = Callable[[Sequence[str], Mapping[str, str], float], RunResult]
 
 
 @dataclass(frozen=True)
@@ -120,11 +120,11 @@ def _sample(
 def _here(outcome: Outcome, stopwatch: Path, program: Path, context: Context) -> _Start:
     launcher = launcher_for_build(outcome.setup, context, needs=Needs(Cpu.REAL))
 
-    def start(arguments: Sequence[str], variables: Mapping[str, str], timeout: float) -> Ending:
+    def start(arguments: Sequence[str], variables: Mapping[str, str], timeout: float) -> RunResult:
         argv: process.Argv = [stopwatch, *launcher.loader_prefix, program, *arguments]
         env = {**os.environ, **variables, **launcher.variables}
         done = process.bounded(argv, env=env, timeout=timeout)
-        return Ending(done.status, done.stdout, None, done.timed_out)
+        return RunResult(done.status, done.stdout, None, done.timed_out)
 
     return start
 
@@ -134,9 +134,9 @@ def _there(
 ) -> _Start:
     site = copy_to_board(connection, outcome, context, {PurePosixPath(stopwatch.name): stopwatch})
     # The crash recorder would be timed with the program.
-    site = replace(site, files={at: file for at, file in site.files.items() if at != jobs.HANDLER})
+    site = replace(site, files={at: file for at, file in site.files.items() if at != HANDLER})
 
-    def start(arguments: Sequence[str], variables: Mapping[str, str], timeout: float) -> Ending:
+    def start(arguments: Sequence[str], variables: Mapping[str, str], timeout: float) -> RunResult:
         try:
             words = [str(site.place_of(program)), *arguments]
             return site.run_captured(stopwatch, words, timeout, variables)
@@ -159,7 +159,7 @@ def _stopwatch(outcome: Outcome, progress: Progress) -> Path:
 
     def fill(folder: Path) -> None:
         with progress.step(f"Compiling the stopwatch for {toolchain.arch}"):
-            compile_aid(toolchain, source, folder / source.stem, *flags)
+            compile_program(toolchain, source, folder / source.stem, *flags)
 
     folder = outcome.setup.cache.folder("aids", f"stopwatch-{toolchain.arch}-{name}")
     return outcome.setup.cache.filled(folder, "the stopwatch", progress, fill) / source.stem

@@ -21,8 +21,8 @@ from orchestrator.measure.profile import counts, tools, trace
 from orchestrator.measure.profile.comparison import is_wanted
 from orchestrator.measure.profile.result import Profile
 from orchestrator.measure.profile.subjects import Subject
-from orchestrator.run.crash import CRASH_SIGNALS
-from orchestrator.run.execution import Ending, run_attached
+from orchestrator.run.crash.explain import CRASH_SIGNALS
+from orchestrator.run.execution import RunResult, run_attached
 from orchestrator.run.qemu import Emulator
 
 _STRAGGLER_SECONDS = 5
@@ -99,7 +99,7 @@ def _repeatable(program: Path) -> list[str]:
     return options
 
 
-def _whole(file: Path, ending: Ending, name: str, emulator: Emulator) -> trace.Status:
+def _whole(file: Path, ending: RunResult, name: str, emulator: Emulator) -> trace.Status:
     """In the order in which things go wrong, so that no error hides the one that caused it."""
     has_settled = trace.has_settled(file, 0 if ending.status else _STRAGGLER_SECONDS)
     status = trace.status(file)
@@ -121,7 +121,7 @@ def _whole(file: Path, ending: Ending, name: str, emulator: Emulator) -> trace.S
 
 
 def _profilers_problem(
-    status: trace.Status, ending: Ending, emulator: Emulator
+    status: trace.Status, ending: RunResult, emulator: Emulator
 ) -> tuple[str, str] | None:
     if status.failure:
         return status.failure, "check the free space in TMPDIR, and the limits of `ulimit -a`"
@@ -145,7 +145,7 @@ def _profilers_problem(
     return None
 
 
-def _programs_problem(status: trace.Status, ending: Ending, name: str) -> WorkError:
+def _programs_problem(status: trace.Status, ending: RunResult, name: str) -> WorkError:
     if not status.blocks:
         return WorkError(
             f"{name} could not be loaded, so there is no profile: {_first_line(ending)}",
@@ -160,7 +160,7 @@ def _programs_problem(status: trace.Status, ending: Ending, name: str) -> WorkEr
     )
 
 
-def _first_line(ending: Ending) -> str:
+def _first_line(ending: RunResult) -> str:
     return ending.output.strip().partition("\n")[0] or ending.reason
 
 

@@ -13,8 +13,8 @@ from orchestrator.build.stage import debug_files
 from orchestrator.config.context import Context
 from orchestrator.contract.target import Arch, Libc, Target
 from orchestrator.host.errors import InputError
+from orchestrator.run.crash.recorder import Recorder
 from orchestrator.run.launcher import Cpu, Needs, launcher_for, launcher_for_build, launcher_on_root
-from orchestrator.run.recorder import Recorder
 from orchestrator.run.support_programs import compile_support_programs
 from orchestrator.toolchain.providers import default_setup
 

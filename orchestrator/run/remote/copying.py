@@ -94,8 +94,10 @@ def copy_changes(
     if changed or gone:
         with progress.step(f"Copying to {connection.address}", "bytes") as step:
             small = [file for file in changed if file.size <= _INLINE_BYTES]
-            script = [enter, *_tidying(gone, entries, changed)]
-            script += [f"{{ {_inline(file)} && {_placing(file)}; }} || exit" for file in small]
+            script = [enter, *_cleanup_script(gone, entries, changed)]
+            script += [
+                f"{{ {_inline(file)} && {_install_command(file)}; }} || exit" for file in small
+            ]
             connection.run("\n".join(script), "write the files")
             done = sum(file.size for file in small)
             for file in (file for file in changed if file.size > _INLINE_BYTES):
@@ -106,7 +108,9 @@ def copy_changes(
     return Copied(PurePosixPath(real), len(changed), total, len(kept))
 
 
-def _tidying(gone: Iterable[str], kept: Mapping[str, str], changed: list[_File]) -> list[str]:
+def _cleanup_script(
+    gone: Iterable[str], kept: Mapping[str, str], changed: list[_File]
+) -> list[str]:
     """Removes what is no longer wanted, and makes room for the rest."""
     paths = [path for path in map(PurePosixPath, gone) if path.name and _is_inside(path)]
     emptied = sorted({folder for path in paths for folder in path.parents[:-1]}, reverse=True)
@@ -125,7 +129,7 @@ def _tidying(gone: Iterable[str], kept: Mapping[str, str], changed: list[_File])
 def _send(connection: Connection, enter: str, file: _File) -> None:
     # When a connection breaks, cat sees an ordinary end of its input.
     whole = f"cat >{_PART} && [ $(wc -c <{_PART}) -eq {file.size} ]"
-    script = f"{enter}; {whole} && {_placing(file)} || {{ rm -f {_PART}; exit 1; }}"
+    script = f"{enter}; {whole} && {_install_command(file)} || {{ rm -f {_PART}; exit 1; }}"
     with file.source.open("rb") as contents:
         connection.feed(script, contents, f"write {file.place}")
 
@@ -137,7 +141,7 @@ def _inline(file: _File) -> str:
     return f"printf '{escaped}' >{_PART}"
 
 
-def _placing(file: _File) -> str:
+def _install_command(file: _File) -> str:
     """By renaming, which also replaces a program that is running."""
     place, entry = _word(file.place), shlex.quote(f"{file.digest} {file.place}")
     steps = [f"chmod 755 {_PART}"] if file.is_program else []

@@ -1,4 +1,4 @@
-"""A room for tests on a board. Its files are copies of those that were sent, so no run of the
+"""A sandbox for tests on a board. Its files are copies of those that were sent, so no run of the
 tests finds what an earlier one wrote."""
 
 import os
@@ -15,7 +15,7 @@ from orchestrator.host.digest import digest
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.run.remote.copying import copy_changes
-from orchestrator.run.remote.jobs import HANDLER, Site
+from orchestrator.run.remote.folder import HANDLER, RemoteFolder
 from orchestrator.run.sandbox import Files, Job, Launch
 
 _STORE = "test-files"
@@ -40,19 +40,19 @@ _STATES = {"same": False, "changed": True, "folder": None}
 
 
 class BoardSandbox:
-    def __init__(self, site: Site) -> None:
-        self._site, self._connection = site, site.connection
-        self._sent = {path: site.folder / place for place, path in site.files.items()}
-        self._store = site.folder / _STORE
+    def __init__(self, remote: RemoteFolder) -> None:
+        self._remote, self._connection = remote, remote.connection
+        self._sent = {path: remote.folder / place for place, path in remote.files.items()}
+        self._store = remote.folder / _STORE
         self._stored: dict[Path, tuple[int, ...]] = {}
         self._running = 0
         # One machine's commands take turns, so this also replaces what a killed one left.
-        self.root = site.folder / f".crossarm-tests-{digest(socket.gethostname())}"
-        self.description = f"on {site.connection.address}, in {site.folder}"
+        self.root = remote.folder / f".crossarm-tests-{digest(socket.gethostname())}"
+        self.description = f"on {remote.connection.address}, in {remote.folder}"
         self.caveats: Sequence[str] = ()
         root = _word(self.root)
         self._connection.run(f"rm -rf {root} && mkdir {root}", "make a folder")
-        self._handler = {place: path for place, path in site.files.items() if place == HANDLER}
+        self._handler = {place: path for place, path in remote.files.items() if place == HANDLER}
         self.change((), self._handler)
 
     def expect(self, files: Collection[Path], progress: Progress) -> None:
@@ -73,30 +73,30 @@ class BoardSandbox:
         for place, path in new.items():
             if path:
                 sent = self._sent.get(path, self._store / _stored_as(path))
-                script.append(f"{{ {_laying(path, _word(sent), _word(place))}; }} || exit")
+                script.append(f"{{ {_copy_command(path, _word(sent), _word(place))}; }} || exit")
         self._in_root("\n".join([*script, ":"]), "lay out the tests' files")
 
     @contextmanager
     def running(self, job: Job) -> Iterator[Launch]:
         program = job.files[job.program]
         files = {job.program: program, **job.files, **self._handler}
-        site = Site(self._connection, self._site.target, self.root, files)
-        site = replace(site, cwd=job.cwd)
-        script = site.script(_JOB, program, job.arguments, job.variables)
+        remote = RemoteFolder(self._connection, self._remote.target, self.root, files)
+        remote = replace(remote, cwd=job.cwd)
+        script = remote.script(_JOB, program, job.arguments, job.variables)
         if not self._running:
             script = f": >{_word(self.root / _MARK)}; {script}"
         launch = Launch(self._connection.command(script), dict(os.environ), str(Path.cwd()), True)
         self._running += 1
         try:
             yield launch
-            if launch.status and launch.status > 0 and not site.has_ended(_JOB):
-                raise site.broken(program.name)
+            if launch.status and launch.status > 0 and not remote.has_ended(_JOB):
+                raise remote.broken(program.name)
             if launch.status:
-                launch.record = site.take(_JOB)
+                launch.record = remote.take(_JOB)
         finally:
             self._running -= 1
             if launch.status != 0:
-                site.clear()
+                remote.clear()
 
     def survey(self) -> dict[PurePosixPath, bool | None]:
         _, *entries, _ = self._in_root(_SURVEY, "list the tests' files").split("\0")
@@ -143,7 +143,7 @@ def _stored_as(path: Path) -> PurePosixPath:
     return PurePosixPath(digest(path))
 
 
-def _laying(path: Path, sent: str, place: str) -> str:
+def _copy_command(path: Path, sent: str, place: str) -> str:
     if path.is_symlink():
         return f"rm -f {place} && ln -s -- {shlex.quote(str(path.readlink()))} {place}"
     status = path.stat()

@@ -11,7 +11,7 @@ from orchestrator.config.targets import find_target
 from orchestrator.host.errors import WorkError
 from orchestrator.measure.profile import counting, tables, tools
 from orchestrator.run import qemu as emulator
-from orchestrator.run.support_programs import compile_aid
+from orchestrator.run.support_programs import compile_program
 from tests.support import fixtures
 from tests.support.context import context
 from tests.support.projects import shell
@@ -311,7 +311,7 @@ def test_a_crash_of_qemu_is_not_blamed_on_the_program(profiled, program, monkeyp
         "int qemu_plugin_version = 2; int qemu_plugin_install() { __builtin_trap(); }"
     )
     native = build_machine(context()).toolchain
-    compile_aid(native, source, source.with_suffix(".so"), "-shared", "-fPIC")
+    compile_program(native, source, source.with_suffix(".so"), "-shared", "-fPIC")
     monkeypatch.setattr(counting, "run_attached", crashing)
     with pytest.raises(WorkError, match="profiler failed, not main: QEMU itself died of SIG"):
         profiled(program, "plain")

@@ -12,8 +12,8 @@ from typing import BinaryIO
 from orchestrator.binary.cxx.mangling import demangle
 from orchestrator.contract.target import Board
 from orchestrator.host.text import encoding_of
-from orchestrator.run import instructions, symptoms
-from orchestrator.run.symptoms import SYMPTOMS, Diagnosis, Failure, Symptom
+from orchestrator.run.crash import instructions, symptoms
+from orchestrator.run.crash.symptoms import SYMPTOMS, Diagnosis, Failure, Symptom
 
 _QUOTED_LINES = 3
 _CLUES_KEPT = 64

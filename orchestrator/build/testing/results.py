@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from orchestrator.run.symptoms import Diagnosis
+from orchestrator.run.crash.symptoms import Diagnosis
 
 
 class Verdict(StrEnum):

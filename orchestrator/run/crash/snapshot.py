@@ -68,7 +68,7 @@ class Snapshot:
 
 
 @dataclass(frozen=True)
-class Refusal:
+class RefusedInstruction:
     """An Arm instruction for which templates/runner/qemu/refusal.h raised SIGILL."""
 
     feature: str
@@ -78,24 +78,26 @@ class Refusal:
 
 
 @dataclass(frozen=True)
-class Record:
+class CrashRecord:
     snapshot: Snapshot | None
     text: str
     """The last words of glibc or of a sanitizer."""
-    refusal: Refusal | None = None
+    refusal: RefusedInstruction | None = None
 
     @property
     def signal(self) -> int | None:
         return self.snapshot.signal if self.snapshot else SIGILL if self.refusal else None
 
 
-def read_refusal(path: Path) -> Record:
+def read_refusal(path: Path) -> CrashRecord:
     if len(words := path.read_text().split()) != 3:
-        return Record(None, "")
-    return Record(None, "", Refusal(words[0], bytes.fromhex(words[1])[::-1], words[2]))
+        return CrashRecord(None, "")
+    return CrashRecord(
+        None, "", RefusedInstruction(words[0], bytes.fromhex(words[1])[::-1], words[2])
+    )
 
 
-def read_record(path: Path, arch: Arch) -> Record:
+def read_record(path: Path, arch: Arch) -> CrashRecord:
     """A process can be killed while it writes, so whatever is whole is used."""
     chunks = list(_chunks(memoryview(path.read_bytes())))
 
@@ -104,7 +106,7 @@ def read_record(path: Path, arch: Arch) -> Record:
 
     text, fault = joined(_TEXT).decode(errors="replace"), joined(_FAULT)
     if len(fault) < _FAULT_LAYOUT.size:
-        return Record(None, text)
+        return CrashRecord(None, text)
     number, code, address, *registers = _FAULT_LAYOUT.unpack_from(fault)
     files = tuple(
         MappedFile(int(start, 16), int(end, 16), int(offset, 16), Path(name))
@@ -113,10 +115,12 @@ def read_record(path: Path, arch: Arch) -> Record:
     memory = tuple((start, data) for tag, start, data in chunks if tag == _MEMORY)
     # Only a signal that the CPU raised has an address; 128 marks one that the kernel sent.
     faulted_at = address if 0 < code < 128 else None
-    return Record(Snapshot(arch, number, faulted_at, Registers(*registers), files, memory), text)
+    return CrashRecord(
+        Snapshot(arch, number, faulted_at, Registers(*registers), files, memory), text
+    )
 
 
-def read_core(path: Path, program: Path) -> Record:
+def read_core(path: Path, program: Path) -> CrashRecord:
     """QEMU lists no files in a core, so `program` must be the only one: a static 64-bit one."""
     core, elf = read_elf(path), read_elf(program)
     threads = (note.data for note in core.notes if note.type == _NT_PRSTATUS)
@@ -127,7 +131,7 @@ def read_core(path: Path, program: Path) -> Record:
     elif core.arch is Arch.X86_64 and len(saved) >= 20 * 8:
         (fp, pc, sp), lr = struct.unpack_from("<32xQ88xQ16xQ", saved), 0
     else:
-        return Record(None, "")
+        return CrashRecord(None, "")
     vector = b"".join(note.data for note in core.notes if note.type == _NT_AUXV)
     auxiliary = dict(struct.iter_unpack("<2Q", vector))
     bias = auxiliary.get(_AT_ENTRY, elf.entry) - elf.entry
@@ -143,7 +147,7 @@ def read_core(path: Path, program: Path) -> Record:
     number = struct.unpack_from("<h", status, _STATUS_SIGNAL)[0]
     is_whole = all(s.offset + s.file_size <= len(core.data) for s in core.loaded_segments)
     registers = Registers(pc, sp, fp, lr)
-    return Record(Snapshot(core.arch, number, None, registers, files, memory, is_whole), "")
+    return CrashRecord(Snapshot(core.arch, number, None, registers, files, memory, is_whole), "")
 
 
 def _chunks(data: memoryview) -> Iterator[tuple[int, int, memoryview]]:

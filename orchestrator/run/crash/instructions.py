@@ -9,7 +9,7 @@ import capstone
 from orchestrator.binary.arm import opcodes
 from orchestrator.binary.arm.opcodes_table import FINE_ENCODINGS
 from orchestrator.contract.target import Arch, Board
-from orchestrator.run.snapshot import Refusal
+from orchestrator.run.crash.snapshot import RefusedInstruction
 
 _TRAPS = ("udf", "ud2", "brk", "int3")
 _X86_FEATURES = {"avx512": "avx512f", "avx2": "avx2", "avx": "avx", "fma4": "fma4", "xop": "xop"}
@@ -93,7 +93,7 @@ def decode(code: bytes, arch: Arch) -> Instruction | None:
     return Instruction(f"bytes {code[:8].hex(' ')}", feature) if code else None
 
 
-def refused(refusal: Refusal) -> Instruction:
+def refused(refusal: RefusedInstruction) -> Instruction:
     if refusal.instruction_set == "a64":
         return _from_word(int.from_bytes(refusal.code, "little"))
 

@@ -13,10 +13,10 @@ from pathlib import Path, PurePosixPath
 from orchestrator.contract.target import Target
 from orchestrator.host import process
 from orchestrator.host.errors import WorkError
-from orchestrator.run.crash import explain_end
-from orchestrator.run.execution import Ending, KeptErrors
-from orchestrator.run.recorder import FOLDER_VARIABLE, is_static
-from orchestrator.run.snapshot import Record, read_record
+from orchestrator.run.crash.explain import explain_end
+from orchestrator.run.crash.recorder import FOLDER_VARIABLE, is_static
+from orchestrator.run.crash.snapshot import CrashRecord, read_record
+from orchestrator.run.execution import RunResult, StderrTail
 from orchestrator.run.ssh import SSH_FAILED, Connection
 
 STAGE = PurePosixPath("stage")
@@ -30,7 +30,7 @@ _NOWHERE = Path(os.devnull)
 
 
 @dataclass(frozen=True)
-class Site:
+class RemoteFolder:
     """A folder on a board, and the files of this machine that it holds."""
 
     connection: Connection
@@ -60,7 +60,7 @@ class Site:
         words = shlex.join([str(self.place_of(program)), *arguments])
         command = "; ".join([*(f"export {setting}" for setting in settings), f"exec {words}"])
         steps = (
-            self._stopping,
+            self._kill_command,
             f"notes={shlex.quote(str(notes))}",
             f'rm -rf "$notes"; mkdir -p "$notes" && cd {shlex.quote(str(self.folder / self.cwd))}'
             ' && echo $$ >"$notes/pid" || exit 126',
@@ -74,9 +74,9 @@ class Site:
 
     def run_attached(
         self, program: Path, arguments: Sequence[str], copy_errors: Callable[[bytes], None] | None
-    ) -> Ending:
+    ) -> RunResult:
         """On our own terminal, or pipes."""
-        script, errors = self.script("run", program, arguments, {}), KeptErrors(copy_errors)
+        script, errors = self.script("run", program, arguments, {}), StderrTail(copy_errors)
         argv = self.connection.command(script, terminal=all(map(os.isatty, (0, 1, 2))))
         try:
             status = process.attach(argv, env=os.environ, on_stderr=errors.reader)
@@ -86,14 +86,14 @@ class Site:
 
     def run_captured(
         self, program: Path, arguments: Sequence[str], timeout: float, variables: Mapping[str, str]
-    ) -> Ending:
+    ) -> RunResult:
         argv = self.connection.command(self.script("test", program, arguments, variables))
         finished = process.bounded(argv, env=os.environ, timeout=timeout)
         if finished.timed_out:
-            return Ending(finished.status, finished.stdout, None, timed_out=True)
+            return RunResult(finished.status, finished.stdout, None, timed_out=True)
         return self._ending("test", program.name, finished.status, finished.stdout)
 
-    def take(self, job: str) -> Record | None:
+    def take(self, job: str) -> CrashRecord | None:
         """The crash record of a job, with this machine's copies in place of the board's files."""
         notes = shlex.quote(str(self.folder / self.run_name / job))
         # The login may print something of its own first.
@@ -124,12 +124,12 @@ class Site:
 
     def clear(self) -> None:
         """Stop what is still running, and remove the jobs' notes."""
-        script = f"{self._stopping}; rm -rf {shlex.quote(str(self.folder / self.run_name))}"
+        script = f"{self._kill_command}; rm -rf {shlex.quote(str(self.folder / self.run_name))}"
         with suppress(WorkError):
             self.connection.run(script, "stop the program", timeout=_ENDING_SECONDS)
 
     @property
-    def _stopping(self) -> str:
+    def _kill_command(self) -> str:
         """sshd makes each command the leader of a process group."""
         return (
             f"for file in {shlex.quote(str(self.folder / self.run_name))}/*/pid; do "
@@ -137,7 +137,7 @@ class Site:
             "done 2>/dev/null"
         )
 
-    def _ending(self, job: str, name: str, status: int, output: str) -> Ending:
+    def _ending(self, job: str, name: str, status: int, output: str) -> RunResult:
         if status == SSH_FAILED:
             if not (has_ended := self.has_ended(job)) and not self.connection.is_open:
                 raise self.broken(name)
@@ -145,10 +145,10 @@ class Site:
         elif status in _SHELL_SIGNALS:
             status = 128 - status
         if status == 0:
-            return Ending(0, output, None)
+            return RunResult(0, output, None)
         number = -status if status < 0 else None
         diagnosis = explain_end(name, number, output, self.take(job), self.target.board)
-        return Ending(status, output, diagnosis)
+        return RunResult(status, output, diagnosis)
 
     def _local(self, path: Path) -> Path:
         places = (place for place in self.files if self.folder / place == PurePosixPath(path))

@@ -10,8 +10,8 @@ from orchestrator.binary.elf.reader import ElfFile, is_elf, read_elf
 from orchestrator.binary.elf.records import STT_FUNC, STT_GNU_IFUNC
 from orchestrator.contract.target import Arch
 from orchestrator.host.errors import InputError
-from orchestrator.run.call_frames import FrameRule, rule_at
-from orchestrator.run.snapshot import Registers, Snapshot
+from orchestrator.run.crash.call_frames import FrameRule, rule_at
+from orchestrator.run.crash.snapshot import Registers, Snapshot
 
 _MAX_FRAMES = 48
 _ADDRESS_MASK = (1 << 48) - 1  # above it, a return address may carry a signature

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from orchestrator.contract.target import Board
-from orchestrator.run import instructions, symptoms, triage
-from orchestrator.run.backtrace import Frame, backtrace
-from orchestrator.run.snapshot import Record, Refusal, Snapshot
-from orchestrator.run.symptoms import Diagnosis, Failure, Symptom
+from orchestrator.run.crash import instructions, symptoms, triage
+from orchestrator.run.crash.backtrace import Frame, backtrace
+from orchestrator.run.crash.snapshot import CrashRecord, RefusedInstruction, Snapshot
+from orchestrator.run.crash.symptoms import Diagnosis, Failure, Symptom
 
 CRASH_SIGNALS = frozenset(
     signal.Signals[f"SIG{name}"] for name in ("SEGV", "BUS", "ILL", "FPE", "ABRT", "TRAP", "SYS")
@@ -33,7 +33,7 @@ _DEBUG_IT = "look at the first function above; `crossarm run --gdb` stops there"
 
 
 def explain_end(
-    name: str, number: int | None, output: str, record: Record | None, board: Board
+    name: str, number: int | None, output: str, record: CrashRecord | None, board: Board
 ) -> Diagnosis | None:
     """For a program that failed. `number` is the signal that ended it, if one did."""
     last_words = record.text if record else ""
@@ -77,7 +77,11 @@ def _explains_an_exit(cause: triage.Cause) -> bool:
 
 
 def _with_stack(
-    summary: str, snapshot: Snapshot, refusal: Refusal | None, told: Diagnosis | None, board: Board
+    summary: str,
+    snapshot: Snapshot,
+    refusal: RefusedInstruction | None,
+    told: Diagnosis | None,
+    board: Board,
 ) -> Diagnosis:
     frames = backtrace(snapshot)
     own = [frame for frame in frames if not frame.is_runtime]

@@ -19,8 +19,8 @@ from orchestrator.binary.contents import first_bytes
 from orchestrator.binary.elf.reader import is_elf, read_elf
 from orchestrator.contract.target import Target
 from orchestrator.host.errors import InputError
+from orchestrator.run.crash.snapshot import CrashRecord, read_core, read_record, read_refusal
 from orchestrator.run.launcher import Launcher
-from orchestrator.run.snapshot import Record, read_core, read_record, read_refusal
 from orchestrator.run.support_programs import SupportPrograms
 
 FOLDER_VARIABLE = "CROSSARM_CRASH_FOLDER"
@@ -112,7 +112,7 @@ class Recording:
         )
         return {path for path in named if _is_core(path)} - self._known_cores
 
-    def take(self, program: Path, folder: Path, number: int | None) -> Record | None:
+    def take(self, program: Path, folder: Path, number: int | None) -> CrashRecord | None:
         """The record in `folder` of the signal that ended `program`; else the last one there."""
         paths = sorted(folder.glob("*.record"), key=os.path.getmtime, reverse=True)
         records = [read_record(path, self._arch) for path in paths]
