@@ -208,6 +208,23 @@ def test_timing_takes_the_real_cpu_and_so_does_a_machine_without_qemu(large_x86,
     assert "install qemu-user" in launcher.description
 
 
+def test_a_qemu_that_could_not_be_had_is_sought_once_for_a_launcher_and_then_again(
+    large_x86, monkeypatch
+):
+    target, floor = find_target("x86-64-v2"), contract_for("x86-64-v2").abi.libc_floor
+    asked = []
+
+    def unavailable(arch, _context):
+        asked.append(arch)
+        raise WorkError("cannot download it")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(qemu, "qemu_for", unavailable)
+        assert "cannot download it" in launcher_for(target, floor, [], context()).description
+    assert asked == [target.arch]
+    assert launcher_for(target, floor, [], context()).emulator
+
+
 def test_an_arm_machine_emulates_only_a_board_that_has_less(monkeypatch):
     monkeypatch.setattr(machine, "architecture", lambda: "aarch64")
     monkeypatch.setattr(machine, "cpu_features", lambda: find_target("graviton2").board.features)

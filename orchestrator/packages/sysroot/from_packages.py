@@ -128,7 +128,7 @@ def _recorded(record: Path) -> _Choice | None:
 
 def _choose(root: PackageRoot, preferred: set[str], context: Context) -> _Choice:
     # A rebuild needs none of the libraries behind these.
-    from orchestrator.packages.sysroot.archives import archives, snapshot_moment
+    from orchestrator.packages.sysroot.archives import archives, snapshot_moment  # noqa: PLC0415
     from orchestrator.packages.sysroot.closure import closure  # noqa: PLC0415
     from orchestrator.packages.sysroot.index import Index  # noqa: PLC0415
 
