@@ -1,20 +1,18 @@
 """crossarm bundle"""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from orchestrator.build import build_folder, cell_lock
-from orchestrator.build.pipeline import Outcome
-from orchestrator.bundle import assembly
-from orchestrator.bundle.variants import Variant, variant_of
+from orchestrator.bundle import packing
+from orchestrator.bundle.contents import Tarball, TarballPacker
+from orchestrator.bundle.variants import variant_of
 from orchestrator.cli import building, in_docker, options, output
 from orchestrator.cli.context import make_context
-from orchestrator.config.context import Context
-from orchestrator.docker import runtime_image, tags
-from orchestrator.docker.engine import connected
+from orchestrator.docker.runtime_image import ImagePacker
 from orchestrator.host import outputs
 from orchestrator.host.errors import InputError
 
@@ -59,41 +57,28 @@ def bundle(
         in_docker.require_engine()
     context = context.following_lock_of(choice.manifest.folder)
     plans = building.plans(choice, context)
-    variants = [variant_of(p, choice.manifest, target or (), emulated=emulated) for p in plans]
-    for plan, variant in zip(plans, variants, strict=True):
-        if image:
-            _check_tag(variant, force=force)
-        else:
-            assembly.check(plan, variant, folder, force=force)
-        build_folder.check(plan.folder, force=force, with_docker=docker)
+    cells = [(p, variant_of(p, choice.manifest, target or (), emulated=emulated)) for p in plans]
+    packer: packing.Packer[Tarball | str] = (
+        ImagePacker(force) if image else TarballPacker(folder, force)
+    )
+    packing.check(cells, packer, force=force, with_docker=docker)
     if docker:
         folder.mkdir(parents=True, exist_ok=True)
         in_docker.rerun(invocation, plans, context, writes=[folder])
+    build = partial(building.built, context=context, show_notes=verbose, afresh=True)
     made = []
-    with cell_lock.taken(plans, context):
-        for plan, variant in zip(plans, variants, strict=True):
-            outcome = building.built(plan, context, show_notes=verbose, afresh=True)
-            if image:
-                line, facts = _image(outcome, variant, context, force=force)
-            else:
-                packed = assembly.make(outcome, variant, folder, context, force=force)
-                line = f"{output.shown(packed.path)}, SHA-256 {packed.sha256}"
-                facts = {"path": str(packed.path), "sha256": packed.sha256}
-            made.append({"cell": plan.cell_id, "target": plan.target.name, **facts})
-            if output_format is options.Format.TEXT:
-                output.result(f"{plan.title}: {line}")
+    for plan, packed in packing.build_and_pack(cells, build, packer, context):
+        line, facts = _described(packed)
+        made.append({"cell": plan.cell_id, "target": plan.target.name, **facts})
+        if output_format is options.Format.TEXT:
+            output.result(f"{plan.title}: {line}")
     if output_format is options.Format.JSON:
         output.result(json.dumps({"version": 1, "bundles": made}, indent=2))
 
 
-def _check_tag(variant: "Variant", *, force: bool) -> None:
-    with connected() as engine:
-        tags.check(engine, tags.of(variant), variant, force=force)
-
-
-def _image(
-    outcome: "Outcome", variant: "Variant", context: Context, *, force: bool
-) -> tuple[str, dict[str, str]]:
-    _check_tag(variant, force=force)
-    tag = runtime_image.build(outcome, variant, context)
-    return f"image {tag}", {"image": tag}
+def _described(packed: Tarball | str) -> tuple[str, dict[str, str]]:
+    """A tarball or an image's tag, as text and for JSON."""
+    if isinstance(packed, str):
+        return f"image {packed}", {"image": packed}
+    line = f"{output.shown(packed.path)}, SHA-256 {packed.sha256}"
+    return line, {"path": str(packed.path), "sha256": packed.sha256}

@@ -11,8 +11,7 @@ from orchestrator.cli import options, output
 from orchestrator.cli.context import make_context
 from orchestrator.cli.options import Format
 from orchestrator.cli.tables import table
-from orchestrator.doctor.checks import State
-from orchestrator.doctor.examination import examine
+from orchestrator.doctor.checks import State, run_all
 
 
 def doctor(
@@ -24,7 +23,7 @@ def doctor(
 
     Example: crossarm doctor --target rpi4
     """
-    checks = list(examine(Path.cwd(), target, make_context()))
+    checks = list(run_all(Path.cwd(), target, make_context()))
     if output_format is Format.JSON:
         facts = {"version": 1, "crossarm": version("crossarm"), "checks": list(map(asdict, checks))}
         output.result(json.dumps(facts, indent=2))

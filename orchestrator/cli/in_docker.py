@@ -11,8 +11,7 @@ from orchestrator.build.plan import Plan
 from orchestrator.cli import output
 from orchestrator.config.context import Context
 from orchestrator.docker import container
-from orchestrator.docker.engine import connected
-from orchestrator.docker.engine_run import Writer
+from orchestrator.docker.engine import Writer, connected
 
 
 def require_engine() -> None:
@@ -50,7 +49,7 @@ def for_container(invocation: typer.Context) -> list[str]:
     return words
 
 
-def _writer(stream: TextIO) -> "Writer":
+def _writer(stream: TextIO) -> Writer:
     def write(chunk: bytes) -> None:
         stream.buffer.write(chunk)
         stream.buffer.flush()

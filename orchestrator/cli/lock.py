@@ -10,9 +10,9 @@ from orchestrator.cli import building, options, output
 from orchestrator.cli.context import make_context
 from orchestrator.cli.options import Format
 from orchestrator.config.lock.file import NAME
-from orchestrator.docker import base
+from orchestrator.docker import base_image
 from orchestrator.host.errors import InputError, WorkError
-from orchestrator.lock import changes, resolve
+from orchestrator.lock import changes, create
 from orchestrator.lock.check import FIX, described
 from orchestrator.lock.fetch import for_cells
 
@@ -59,31 +59,31 @@ def lock(
         raise InputError("--check cannot fetch an update that it does not write", "leave one out")
     context = make_context(verbose=verbose, offline=offline)
     choice = building.choose(context, target, cell)
-    moving = (names or resolve.UPDATABLE) if update else ()
-    outcome = resolve.relock(
+    moving = (names or create.UPDATABLE) if update else ()
+    result = create.relock(
         choice.manifest,
-        base.lock_entries,
+        base_image.lock_entries,
         context,
         update=moving,
         emulated=emulated,
         write=not check,
         force=force,
     )
-    moved = changes.between(outcome.old, outcome.new) if outcome.old else []
-    state = "current" if outcome.old and not moved else "outdated" if check else "written"
+    moved = result.changes
+    state = "current" if result.old and not moved else "outdated" if check else "written"
     if output_format is Format.JSON:
-        entries = list(map(asdict, outcome.new.entries))
+        entries = list(map(asdict, result.new.entries))
         facts = {"version": 1, "state": state, "changes": list(map(asdict, moved))}
         output.result(
-            json.dumps({**facts, "targets": outcome.new.targets, "entries": entries}, indent=2)
+            json.dumps({**facts, "targets": result.new.targets, "entries": entries}, indent=2)
         )
     elif state == "current":
         output.result(f"{NAME} is up to date")
     elif state == "written":
-        heading = f"wrote {NAME} for {', '.join(outcome.new.targets)}"
+        heading = f"wrote {NAME} for {', '.join(result.new.targets)}"
         output.result("\n".join([heading, *changes.listed(moved)]))
     if state == "outdated":
         raise WorkError(described(moved), "run it without --check" if update else FIX)
     if fetch:
-        for_cells(choice.cells, replace(context, lock=outcome.new), emulated=outcome.new.emulated)
+        for_cells(choice.cells, replace(context, lock=result.new), emulated=result.new.emulated)
         context.progress.note("fetched: commands now work with --offline")

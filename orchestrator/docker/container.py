@@ -1,4 +1,4 @@
-"""One crossarm command, done in the build image."""
+"""`--docker`: one crossarm command, done in a container of the build image."""
 
 import os
 import shutil
@@ -9,13 +9,11 @@ from pathlib import Path
 from orchestrator.build import build_folder, shared_commands
 from orchestrator.build.plan import Plan
 from orchestrator.config.context import Context
-from orchestrator.docker import base, build_image, engine_run, mounts
+from orchestrator.docker import base_image, build_image, mounts
 from orchestrator.docker.build_image import HOME, PREFIX
-from orchestrator.docker.engine import Engine
-from orchestrator.docker.engine_run import Job, Mount, Writer
+from orchestrator.docker.engine import ContainerConfig, Engine, Mount, Writer
 from orchestrator.host import atomic, download
 from orchestrator.host.cache import Cache, lock_of
-from orchestrator.lock import fetch
 
 _RESULTS = ("stage", "refused", "debug")
 
@@ -40,17 +38,12 @@ def run(
 ) -> int:
     manifest = plans[0].manifest
     shared = mounts.shared(manifest, command.targets, command.writes, context.settings)
-    found = base.resolve(engine, manifest, context, locked=command.locked)
-    for plan in plans:
-        fetch.for_plan(plan, context)
-    contents = build_image.contents_for(found, plans, context)
-    if (image := build_image.sufficient(engine, contents)) is None:
-        build_image.build(engine, contents, context)
-    image = image or contents.tag
+    base = base_image.resolve(engine, manifest, context, locked=command.locked)
+    image = build_image.find_or_build(engine, base, plans, context)
     mounted = [*shared.mounts, *_cache_mounts(context.cache), *map(_cell_mount, plans)]
     # Not as the container's own folder, which Podman wants to exist before anything is mounted.
     entering = ["/bin/sh", "-c", 'cd "$0" 2>/dev/null; exec "$@"', str(command.started_in)]
-    job = Job(
+    config = ContainerConfig(
         image,
         [*entering, str(PREFIX / "bin/crossarm"), "-C", str(Path.cwd()), *command.arguments],
         {"HOME": str(Path.home()), "USER": "builder", **shared.env, "CROSSARM_OFFLINE": "1"},
@@ -59,12 +52,12 @@ def run(
         _home(mounted),
     )
     context.progress.note(f"working in the image {image}, with the network off")
-    before = [_state(_own_folder(plan)) for plan in plans]
+    before = [_change_times(_own_folder(plan)) for plan in plans]
     with shared_commands.kept(manifest.folder / "build"):
-        status = engine_run.run(engine, job, *streams)
+        status = engine.run(config, *streams)
     for plan, former in zip(plans, before, strict=True):
-        now = _state(_own_folder(plan))
-        _bring_out(plan, context, has_results=any(now) and (status == 0 or now != former))
+        now = _change_times(_own_folder(plan))
+        _copy_out(plan, context, has_results=any(now) and (status == 0 or now != former))
     return status
 
 
@@ -104,7 +97,7 @@ def _cell_mount(plan: Plan) -> Mount:
     return Mount(_own_folder(plan).resolve(), plan.folder.resolve(), is_writable=True)
 
 
-def _bring_out(plan: Plan, context: Context, *, has_results: bool) -> None:
+def _copy_out(plan: Plan, context: Context, *, has_results: bool) -> None:
     """So that the stage and the logs are where the container said that they are."""
     own = _own_folder(plan)
     with context.cache.locked(plan.folder, f"the build of {plan.title}", context.progress):
@@ -114,7 +107,7 @@ def _bring_out(plan: Plan, context: Context, *, has_results: bool) -> None:
             _mirror(own / name, plan.folder / name)
 
 
-def _state(folder: Path) -> list[int]:
+def _change_times(folder: Path) -> list[int]:
     paths = (folder / name for name in _RESULTS)
     return [path.stat().st_ctime_ns if path.exists() else 0 for path in paths]
 

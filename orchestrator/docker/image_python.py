@@ -12,10 +12,8 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from orchestrator.config.context import Context
 from orchestrator.contract.version import Version
-from orchestrator.docker import engine_run
-from orchestrator.docker.engine import Engine
-from orchestrator.docker.engine_bases import Base
-from orchestrator.docker.engine_run import Job
+from orchestrator.docker.base_image import Base
+from orchestrator.docker.engine import ContainerConfig, Engine
 from orchestrator.host import download, machine, private_files, records, tree
 from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest, file_sha256
@@ -47,8 +45,8 @@ def interpreter_of(engine: Engine | None, base: Base) -> Interpreter:
         return Interpreter(Version((3, minor)), _OLDEST_BASE_GLIBC)
     said = bytearray()
     try:
-        job = Job(base.source, ["/bin/sh", "-c", 'exec python3 -c "$0"', _QUESTION])
-        engine_run.run(engine, job, said.extend, said.extend)
+        job = ContainerConfig(base.source, ["/bin/sh", "-c", 'exec python3 -c "$0"', _QUESTION])
+        engine.run(job, said.extend, said.extend)
     except WorkError as error:
         if "/bin/sh" not in error.message:
             raise

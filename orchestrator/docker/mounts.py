@@ -11,7 +11,7 @@ from orchestrator.config import document, image, targets, yaml_reader
 from orchestrator.config.document import Node
 from orchestrator.config.location import find_manifest
 from orchestrator.config.manifest import Manifest
-from orchestrator.docker.engine_run import Mount
+from orchestrator.docker.engine import Mount
 from orchestrator.host import tree
 from orchestrator.host.errors import InputError
 from orchestrator.host.settings import Settings

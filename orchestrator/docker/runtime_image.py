@@ -3,21 +3,22 @@
 import json
 import tarfile
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.audit.engine import audit_paths
 from orchestrator.audit.report import as_text
 from orchestrator.build.pipeline import Outcome
+from orchestrator.build.plan import Plan
 from orchestrator.build.programs import find_program
 from orchestrator.bundle import leaks
 from orchestrator.bundle.variants import Variant
 from orchestrator.config import image
 from orchestrator.config.context import Context
-from orchestrator.docker import engine as engines
-from orchestrator.docker import engine_bases, engine_run, tags
-from orchestrator.docker.engine import PLATFORMS, Engine
-from orchestrator.docker.engine_bases import Base
-from orchestrator.docker.image_context import DOCKERFILE, BuildContext
+from orchestrator.docker import base_image, tags
+from orchestrator.docker.base_image import Base
+from orchestrator.docker.build_context import DOCKERFILE, BuildContext
+from orchestrator.docker.engine import PLATFORMS, Engine, connected
 from orchestrator.host import templates
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError, WorkError
@@ -29,20 +30,33 @@ _FOLDER = Path("/app")
 _ANOTHER_BASE = "name an image with the board's libraries as image.runtime_base in crossarm.yaml"
 
 
-def build(outcome: Outcome, variant: Variant, context: Context) -> str:
-    """Returns its tag."""
+@dataclass(frozen=True)
+class ImagePacker:
+    force: bool
+
+    def check(self, plan: Plan, variant: Variant) -> None:
+        with connected() as engine:
+            tags.check(engine, tags.of(variant), variant, force=self.force)
+
+    def pack(self, outcome: Outcome, variant: Variant, context: Context) -> str:
+        """Returns the image's tag."""
+        self.check(outcome.plan, variant)
+        return _build(outcome, variant, context)
+
+
+def _build(outcome: Outcome, variant: Variant, context: Context) -> str:
     plan, target = outcome.plan, outcome.plan.target
     reference = image.runtime_base(plan.manifest, target)
     tag = tags.of(variant)
     files = {f"stage/{path.relative_to(plan.stage)}": path for path in leaves_under(plan.stage)}
     leaks.check_files(files, "image")
-    with engines.connected() as engine:
-        base = engine_bases.obtain(engine, reference, target.arch, context)
-        _check(outcome, base, _root(engine, base, context), context.progress)
+    with connected() as engine:
+        base = base_image.obtain(engine, reference, target.arch, context)
+        _audit(outcome, base, _unpacked(engine, base, context), context.progress)
         sent: BuildContext = {DOCKERFILE: _dockerfile(outcome, variant, base), **files}
         with context.progress.step(f"Building the image {tag}") as step:
             hint = "check the engine's disk space"
-            engines.build(engine, sent, tag, step, hint=hint, platform=PLATFORMS[target.arch])
+            engine.build(sent, tag, step, hint=hint, platform=PLATFORMS[target.arch])
     return tag
 
 
@@ -71,7 +85,7 @@ def _command(outcome: Outcome) -> str | None:
     return json.dumps([str(_FOLDER / program.relative_to(outcome.folder))])
 
 
-def _check(outcome: Outcome, base: Base, root: Path, progress: Progress) -> None:
+def _audit(outcome: Outcome, base: Base, root: Path, progress: Progress) -> None:
     """The build's audit knew the board's libraries, and an image may have fewer or older ones."""
     plan = outcome.plan
     try:
@@ -87,13 +101,13 @@ def _check(outcome: Outcome, base: Base, root: Path, progress: Progress) -> None
         raise WorkError(f"{message}\n{as_text(report).rstrip()}", _ANOTHER_BASE)
 
 
-def _root(engine: Engine, base: Base, context: Context) -> Path:
+def _unpacked(engine: Engine, base: Base, context: Context) -> Path:
     def fill(folder: Path) -> None:
         with (
             context.progress.step(f"Reading {base.name}"),
             tempfile.TemporaryFile(dir=folder) as file,
         ):
-            engine_run.export(engine, base.source, file.write)
+            engine.export(base.source, file.write)
             file.seek(0)
             try:
                 with tarfile.open(fileobj=file) as tar:
@@ -104,6 +118,5 @@ def _root(engine: Engine, base: Base, context: Context) -> Path:
                 raise WorkError(f"cannot read {base.name}: {error}", _ANOTHER_BASE) from None
 
     identity = (engine.image(base.source) or {}).get("Id")  # a digest may cover many platforms
-    return context.cache.filled(
-        context.cache.folder("image-roots", digest(identity)), base.name, context.progress, fill
-    )
+    root = context.cache.folder("image-roots", digest(identity))
+    return context.cache.filled(root, base.name, context.progress, fill)

@@ -1,1 +1,1 @@
-"""Checking that this machine can build and run, by doing so."""
+"""Checking that this machine can build and run, by doing so. It starts at checks.run_all."""

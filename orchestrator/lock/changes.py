@@ -26,8 +26,8 @@ def between(old: Lock, new: Lock) -> list[Change]:
     before, after = ({each.content: each for each in lock.entries} for lock in (old, new))
     paired = set()
     for entry in (each for content, each in after.items() if content not in before):
-        rivals = [each for each in old.entries if _is_rival(each, entry)]
-        former = min(rivals, key=lambda each: each.content in after, default=None)
+        candidates = [each for each in old.entries if _could_replace(entry, each)]
+        former = min(candidates, key=lambda each: each.content in after, default=None)
         paired.add(former)
         changes += _moved(former, entry)
     told = set(old.targets) ^ set(new.targets)
@@ -51,7 +51,7 @@ def _only(names: Iterable[str], others: Iterable[str]) -> list[str]:
     return sorted(set(names) - set(others))
 
 
-def _is_rival(old: Entry, new: Entry) -> bool:
+def _could_replace(new: Entry, old: Entry) -> bool:
     shares_target = not new.targets or not set(old.targets).isdisjoint(new.targets)
     return shares_target and (old.kind, old.name, old.host) == (new.kind, new.name, new.host)
 

@@ -54,11 +54,11 @@ def _as_needed(lock: Lock, cells: Sequence[Cell], plans: Sequence[Plan], context
     needed = [entry for each in plans for entry in inputs.of_plan(each, context)]
     locked = {each.content for each in lock.entries}
     # A target that the manifest does not list passes if the lock happens to hold all it needs.
-    guests = planned - {label(each.target) for each in cells}
-    needed = [e for e in needed if not (e.content in locked and guests.intersection(e.targets))]
+    unlisted = planned - {label(each.target) for each in cells}
+    needed = [e for e in needed if not (e.content in locked and unlisted.intersection(e.targets))]
     # Only all the cells of a target can tell that it no longer needs something.
     ids = {each.cell_id for each in plans}
-    whole = planned - guests - {label(each.target) for each in cells if each.id not in ids}
+    whole = planned - unlisted - {label(each.target) for each in cells if each.id not in ids}
     replaced = {
         (each.kind, each.name, user)
         for each in needed
@@ -72,13 +72,13 @@ def _as_needed(lock: Lock, cells: Sequence[Cell], plans: Sequence[Plan], context
         return [replace(entry, targets=tuple(left) if entry.targets else ())] if left else []
 
     entries = [*needed, *(each for entry in lock.entries for each in kept(entry))]
-    return gathered([*lock.targets, *planned - guests], entries, emulated=lock.emulated)
+    return gathered([*lock.targets, *planned - unlisted], entries, emulated=lock.emulated)
 
 
 def _fix(lock: Lock, cells: Sequence[Cell], plans: Sequence[Plan]) -> str:
     listed = {label(each.target) for each in cells}
-    if guest := next((each for each in plans if label(each.target) not in listed), None):
-        return f"add {guest.target.name} to the manifest's targets, and run `crossarm lock`"
+    if unlisted := next((each for each in plans if label(each.target) not in listed), None):
+        return f"add {unlisted.target.name} to the manifest's targets, and run `crossarm lock`"
     if not lock.emulated and any(each.toolchain.is_emulated for each in plans):
         return f"{FIX}; to cover builds with --emulated, run `crossarm lock --emulated`"
     return FIX

@@ -15,7 +15,7 @@ from orchestrator.contract.inputs import RequestedAbi
 from orchestrator.contract.resolve import resolve
 from orchestrator.contract.target import NATIVE
 from orchestrator.host import machine
-from orchestrator.lock import tools
+from orchestrator.lock import inputs
 from orchestrator.packages import archives, derived, origins
 from orchestrator.run.launcher import launcher_for_build
 from orchestrator.toolchain import conda
@@ -26,10 +26,9 @@ from orchestrator.toolchain.providers import Request
 def for_cells(cells: Sequence[Cell], context: Context, *, emulated: bool) -> None:
     for cell in cells:
         for_plan(plan.make_plan(cell.manifest, cell.target, context), context)
-        if emulated and tools.can_be_emulated(cell.target):
-            for_plan(
-                plan.make_plan(cell.manifest, cell.target, context, Request(emulated=True)), context
-            )
+        if emulated and inputs.can_be_emulated(cell.target):
+            planned = plan.make_plan(cell.manifest, cell.target, context, Request(emulated=True))
+            for_plan(planned, context)
     for pin in native_pins(context.lock):  # installed only where a target needs them
         for path, sha256 in pin.packages.items():
             conda.fetch(path, sha256, context)
@@ -44,7 +43,7 @@ def native_pins(lock: Lock) -> list[Pin]:
 
 
 def conda_pins(planned: Plan, lock: Lock) -> list[Pin]:
-    used = tools.used(planned, machine.architecture(), lock)
+    used = inputs.tools(planned, machine.architecture(), lock)
     found = [
         pins.pins_for_host(lock, each.host)[each.name] for each in used if each.name != pins.ZIG
     ]

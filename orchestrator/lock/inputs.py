@@ -1,27 +1,33 @@
 """All that one plan's build is made from, as the entries of a lock."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.build.plan import Plan
+from orchestrator.build.systems import build_system, find_build_system
+from orchestrator.config import pins
 from orchestrator.config.context import Context
-from orchestrator.config.lock.entries import Entry, Kind, label
-from orchestrator.config.manifest import Manifest
+from orchestrator.config.lock.entries import Entry, Kind, Lock, label
 from orchestrator.config.prebuilts import Prebuilt
 from orchestrator.config.requirements import Requirement
-from orchestrator.contract.target import Target
+from orchestrator.config.toolchains import Provider
+from orchestrator.contract.resolve import USUAL_LIBC_FLOOR
+from orchestrator.contract.target import Arch, Libc, Target
 from orchestrator.host import machine, tree
 from orchestrator.host.data import data_dir
-from orchestrator.lock import tools
+from orchestrator.host.errors import InputError
 from orchestrator.packages import contents, derived, origins
 from orchestrator.packages.prebuilt.sources import identify
 from orchestrator.packages.sysroot import install as sysroots
 
+_PROGRAMS = ("ccache", "make", "patchelf", "pkg-config")
+
 
 def of_plan(plan: Plan, context: Context) -> tuple[Entry, ...]:
     """On this machine. The project need not have a lock."""
-    found = [*libraries(plan, context), *tools.used(plan, machine.architecture(), context.lock)]
+    found = [*libraries(plan, context), *tools(plan, machine.architecture(), context.lock)]
     if root := plan.toolchain.root:
         user = label(plan.target)
         found.append(replace(sysroots.identify(root, user, context), targets=(user,)))
@@ -38,10 +44,42 @@ def libraries(plan: Plan, context: Context) -> list[Entry]:
         found.append(_recipe(each.name, each.version, each.recipe.folder, context))
         found += _sources(each, context)
     for prebuilt in prebuilts:
-        found += _prebuilt(
-            prebuilt.for_target(plan.target, context.lock), plan.manifest, plan.target, context
-        )
+        found += _prebuilt(prebuilt.for_target(plan.target, context.lock), plan, context)
     return [replace(entry, targets=(label(plan.target),)) for entry in found]
+
+
+def tools(plan: Plan, host: str, lock: Lock) -> list[Entry]:
+    """On a build machine of either architecture. What has no pin there comes from its PATH."""
+    abi, toolchain = plan.contract.abi, plan.toolchain
+    names = [*_PROGRAMS, *_of_build_system(plan), *[f"qemu-{abi.arch}"] * (abi.arch != host)]
+    compiler = f"{abi.compiler.name}-{abi.arch}"
+    if toolchain.provider is Provider.ZIG:  # it borrows a GCC's binutils
+        names += [
+            pins.ZIG,
+            *_default_gcc(Arch.AARCH64 if abi.arch is Arch.ARM else abi.arch, host, lock),
+        ]
+    elif toolchain.provider is not Provider.SYSTEM:
+        names += [compiler, *[f"sysroot-{abi.libc_floor}-{abi.arch}"] * (toolchain.root is None)]
+    if plan.builds_tools:
+        names += [*_default_gcc(Arch(host), host, lock), f"sysroot-{USUAL_LIBC_FLOOR}-{host}"]
+    found = [pins.entry(lock, name, host) for name in names]
+    if toolchain.is_emulated and abi.arch != host:
+        found.append(pins.entry(lock, compiler, abi.arch))
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def glibcs(plan: Plan, host: str, lock: Lock) -> list[Entry]:
+    """Every one on offer: which is tools depends on a prebuilt's bytes, or on the machine's own."""
+    architectures = [plan.target.arch] * (plan.target.libc is Libc.GLIBC)
+    architectures += [Arch(host)] * plan.builds_tools
+    offered = (
+        pin for arch in architectures for pin in pins.sysroot_pins(lock, arch, host).values()
+    )
+    return list(filter(None, (pins.entry(lock, pin.name, host) for pin in offered)))
+
+
+def can_be_emulated(target: Target) -> bool:
+    return target.arch is Arch.AARCH64 and target.libc is Libc.GLIBC
 
 
 def _recipe(name: str, version: str, folder: Path, context: Context) -> Entry:
@@ -64,17 +102,26 @@ def _sources(requirement: Requirement, context: Context) -> Iterator[Entry]:
         yield Entry(Kind.SOURCE, f"{name}/patch-{number}", version, sha256)
 
 
-def _prebuilt(
-    prebuilt: Prebuilt, manifest: Manifest, target: Target, context: Context
-) -> Iterator[Entry]:
+def _prebuilt(prebuilt: Prebuilt, plan: Plan, context: Context) -> Iterator[Entry]:
     name, headers = prebuilt.name, prebuilt.headers
     parts = {name: prebuilt.source, f"{name}/headers": headers.source}
     parts |= {f"{name}/part-{n}": each for n, each in enumerate(prebuilt.companions, 1)}
     for title, source in parts.items():
         if source:
-            file = identify(source, manifest, target, context)
+            file = identify(source, plan.manifest, plan.target, context)
             yield Entry(Kind.PREBUILT, title, prebuilt.release, file.sha256, file.file_name)
     if headers.recipe and headers.version:
         archive = headers.recipe.sources[headers.version]
         title = f"{name}/headers"
         yield Entry(Kind.PREBUILT, title, headers.version, archive.sha256, archive.file_name)
+
+
+def _default_gcc(arch: Arch, host: str, lock: Lock) -> list[str]:
+    return [f"{each.name}-{arch}" for each in pins.available(lock, arch, host).compilers[:1]]
+
+
+def _of_build_system(plan: Plan) -> list[str]:
+    system = build_system(name) if (name := plan.manifest.build.system) else None
+    with suppress(InputError):  # a project can be locked before it has a build file
+        system = system or find_build_system(plan.manifest)[0]
+    return [system.pinned_tool] if system and system.pinned_tool else []

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from orchestrator.build import plan
-from orchestrator.bundle import assembly, recognition
+from orchestrator.bundle import tarball
+from orchestrator.bundle.contents import TarballPacker
 from orchestrator.bundle.variants import variant_of
 from orchestrator.cli import building
 from orchestrator.docker import tags
@@ -120,7 +121,7 @@ def test_a_debug_bundle_goes_beside_the_release(bundled):
 def test_a_bundle_shows_whether_it_is_as_it_was_packed(bundled, tmp_path, change, found):
     path = Path(shutil.copy(bundled / BUNDLE, tmp_path))
     shell("sh", "-c", change, path, cwd=tmp_path)
-    assert recognition.examine(path)[0] is found
+    assert tarball.recognise(path)[0] is found
 
 
 def planned(project, monkeypatch, manifest, target=None, build_type=None, emulated=False):
@@ -170,10 +171,10 @@ def test_another_thing_of_the_same_name_is_refused(
     manifest = {"name": "app", "targets": "rpi4"}
     write_files(tmp_path, {"a/rpi4.yaml": "extends: rpi5"})
     first = planned(tmp_path, monkeypatch, manifest)
-    assert assembly.check(*first, bundled / "dist", force=False)[1] is OutputState.OWN
+    assert TarballPacker(bundled / "dist", force=False).check(*first)[1] is OutputState.OWN
     second = planned(tmp_path, monkeypatch, manifest | keys, target)
     with pytest.raises(InputError, match=said):
-        assembly.check(*second, bundled / "dist", force=False)
+        TarballPacker(bundled / "dist", force=False).check(*second)
     tag = tags.of(second[1])
     engine = Images({tag: {tags.VARIANT_LABEL: tags.label_of(first[1])}})
     tags.check(engine, tag, first[1], force=False)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from orchestrator.binary.elf.reader import read_elf
-from orchestrator.bundle.reproducible.copies import fresh_cache
+from orchestrator.bundle.reproducible import fresh_cache
 from tests.support.bundles import assert_same, bundled, contents, home_with_downloads
 from tests.support.context import context
 from tests.support.projects import (

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from orchestrator.binary.elf import archive, difference
-from orchestrator.bundle.reproducible import comparison, copies
+from orchestrator.bundle import reproducible
 from tests.support.context import context
 from tests.support.projects import CHECKOUT, copy_project, crossarm, shell, write_files
 from tests.support.tools import require_tool
@@ -97,7 +97,7 @@ def test_a_copy_has_the_sources_and_the_neighbours_but_nothing_built(tmp_path):
     files = ("p/a.c", "p/build/own.mk", "p/build/x/.crossarm-build", "p/dist/old", "vendor/v.h")
     write_files(tmp_path / "in", dict.fromkeys(files, "text"))
     project = tmp_path / "in/p"
-    copy = copies.fresh_project(project, project, (), tmp_path / "out", context().cache)
+    copy = reproducible.fresh_project(project, project, (), tmp_path / "out", context().cache)
     assert copy.name != project.name
     assert {str(p.relative_to(copy)) for p in copy.rglob("*")} == {"a.c", "build", "build/own.mk"}
     assert (copy / "../vendor/v.h").read_text() == "text"
@@ -123,7 +123,7 @@ def test_an_archives_member_is_named_and_its_times_are_not(tmp_path, arm_tools):
         shell(arm_tools.cc, "-c", "a.c", "-o", "a-member-with-a-long-name.o", cwd=folder)
         for name, mode in (("stage/lib.a", "rcU"), ("fixed.a", "rcD")):
             shell(arm_tools.ar, mode, name, "a-member-with-a-long-name.o", cwd=folder)
-    said = comparison.first_difference(tmp_path / "first", tmp_path / "second")
+    said = reproducible.first_difference(tmp_path / "first", tmp_path / "second")
     assert "lib.a(a-member-with-a-long-name.o) differs in section .rodata" in said
     assert '"made by two"' in said
     plain = [archive.without_owners_and_times(folder / n) for n in ("stage/lib.a", "fixed.a")]
@@ -140,6 +140,6 @@ def test_an_archives_member_is_named_and_its_times_are_not(tmp_path, arm_tools):
 )
 def test_files_also_differ_by_kind(tmp_path, change, words):
     write_files(tmp_path, {"first/stage/a": "text", "second/stage/a": "text"})
-    assert comparison.first_difference(tmp_path / "first", tmp_path / "second") is None
+    assert reproducible.first_difference(tmp_path / "first", tmp_path / "second") is None
     change(tmp_path / "second/stage/a")
-    assert words in comparison.first_difference(tmp_path / "first", tmp_path / "second")
+    assert words in reproducible.first_difference(tmp_path / "first", tmp_path / "second")

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from orchestrator.ci import source as workflow_source
+from orchestrator.ci import install_source
 from orchestrator.ci.jobs import workflow_for
 from orchestrator.ci.workflow import Service
 from orchestrator.ci.workflow_file import Settings
@@ -238,7 +238,7 @@ def test_a_target_runs_natively_where_it_can(tmp_path, lines, runners, hosts):
 )
 def test_the_default_source_is_one_that_a_job_can_reach(tmp_path, url, more, source):
     record = {"url": url.format(root=tmp_path.as_uri()), **more}
-    assert workflow_source.from_record(record, tmp_path) == source
+    assert install_source.from_record(record, tmp_path) == source
 
 
 @pytest.mark.parametrize(
@@ -253,5 +253,5 @@ def test_the_default_source_is_one_that_a_job_can_reach(tmp_path, url, more, sou
 )
 def test_names_outside_paths_and_credentials_are_no_source(tmp_path, source):
     with pytest.raises(InputError) as raised:
-        workflow_source.checked(source, tmp_path)
+        install_source.checked(source, tmp_path)
     assert "secret@" not in raised.value.message + raised.value.hint

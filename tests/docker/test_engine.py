@@ -15,9 +15,8 @@ from pathlib import Path
 import pytest
 
 from orchestrator.contract.target import Arch
-from orchestrator.docker import engine_run
-from orchestrator.docker.engine import connected
-from orchestrator.doctor import machine as doctor
+from orchestrator.docker.engine import ContainerConfig, connected
+from orchestrator.doctor import checks
 from orchestrator.host import machine
 from orchestrator.run.qemu import qemu_for
 from tests.support import containers, team_servers
@@ -126,7 +125,7 @@ def use(engine, monkeypatch):
 @pytest.mark.system
 def test_doctor_names_the_engine(engine, monkeypatch):
     use(engine, monkeypatch)
-    assert f"engine {engine.api.version()['Version']} on linux/" in doctor.use_docker()
+    assert f"engine {engine.api.version()['Version']} on linux/" in checks.use_docker()
 
 
 @pytest.mark.system
@@ -136,8 +135,8 @@ def test_a_container_has_the_callers_user_no_network_and_its_own_status(engine, 
     script = "id -u; grep : /proc/net/dev | cut -d: -f1 >&2; env >&2; exit 7"
     out, err = bytearray(), bytearray()
     with connected() as found:
-        job = engine_run.Job(BASE, ["sh", "-c", script])
-        status = engine_run.run(found, job, out.extend, err.extend)
+        config = ContainerConfig(BASE, ["sh", "-c", script])
+        status = found.run(config, out.extend, err.extend)
     assert (status, out) == (7, b"1234\n")
     assert b" lo\n" in err
     assert b"eth" not in err

@@ -17,8 +17,8 @@ from orchestrator.config import image
 from orchestrator.config.manifest import load_manifest
 from orchestrator.config.targets import find_target, shipped_board_names
 from orchestrator.contract.version import Version
-from orchestrator.docker import context_folder, engine, image_context, image_python, mounts
-from orchestrator.docker.image_context import Script
+from orchestrator.docker import build_context, engine, image_python, mounts
+from orchestrator.docker.build_context import Script
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
 from tests.support.context import context
@@ -133,10 +133,10 @@ def test_a_context_is_the_same_as_a_stream_and_as_a_folder(tmp_path):
         "a/b/link": tmp_path / "link",
         "a/run": Script(""),
     }
-    with tarfile.open(fileobj=io.BytesIO(b"".join(image_context.as_tar(files)))) as tar:
+    with tarfile.open(fileobj=io.BytesIO(b"".join(build_context.as_tar(files)))) as tar:
         tar.extractall(tmp_path / "streamed", filter="fully_trusted")
-    context_folder.write(files | {"a/stale": ""}, tmp_path / "written", Progress())
-    context_folder.write(files, tmp_path / "written", Progress())
+    build_context.write_folder(files | {"a/stale": ""}, tmp_path / "written", Progress())
+    build_context.write_folder(files, tmp_path / "written", Progress())
 
     def listing(root):
         return {
@@ -149,9 +149,9 @@ def test_a_context_is_the_same_as_a_stream_and_as_a_folder(tmp_path):
 
 
 def test_a_context_that_is_written_again_takes_only_its_own_files_away(tmp_path):
-    context_folder.write({"tools/old": "", "downloads/old": ""}, tmp_path, Progress())
+    build_context.write_folder({"tools/old": "", "downloads/old": ""}, tmp_path, Progress())
     (tmp_path / "tools/mine").touch()
-    context_folder.write({"tools/new": ""}, tmp_path, Progress())
+    build_context.write_folder({"tools/new": ""}, tmp_path, Progress())
     assert {path.name for path in tmp_path.glob("*/*")} == {"mine", "new"}
 
 
@@ -219,6 +219,6 @@ def test_every_setting_is_documented():
 
 
 def test_an_empty_folder_stays_in_a_context(tmp_path):
-    stream = io.BytesIO(b"".join(image_context.as_tar({"stage/cache": tmp_path})))
+    stream = io.BytesIO(b"".join(build_context.as_tar({"stage/cache": tmp_path})))
     with tarfile.open(fileobj=stream) as members:
         assert members.getmember("stage/cache").isdir()

@@ -19,9 +19,7 @@ from orchestrator.cli.doctor import doctor
 from orchestrator.config import emulation
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.targets import find_target
-from orchestrator.doctor import examination, machine
-from orchestrator.doctor.checks import Check, State, attempt
-from orchestrator.doctor.target import check_target
+from orchestrator.doctor.checks import Check, State, attempt, check_target, use_disk, use_docker
 from orchestrator.run import qemu
 from orchestrator.toolchain import gcc
 from tests.support.context import context
@@ -63,7 +61,7 @@ def test_a_cache_that_cannot_be_used_fails_with_a_fix(tmp_path, home):
 @pytest.mark.parametrize("width", [30, 60])
 def test_the_report_fits_a_narrow_terminal(monkeypatch, capsys, width):
     checks = [Check("disk", State.FAULT, "no room " * 12, "make room " * 12, is_needed=False)]
-    monkeypatch.setattr(examination, "examine", lambda *_: checks)
+    monkeypatch.setattr("orchestrator.cli.doctor.run_all", lambda *_: checks)
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     monkeypatch.setenv("COLUMNS", str(width))
     doctor()
@@ -74,7 +72,7 @@ def test_the_report_fits_a_narrow_terminal(monkeypatch, capsys, width):
 
 def test_a_full_disk_is_a_fault(tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1 << 29))
-    check = attempt("disk", lambda: machine.use_disk(tmp_path, "move it", context().cache))
+    check = attempt("disk", lambda: use_disk(tmp_path, "move it", context().cache))
     assert (check.state, check.fix) == (State.FAULT, "make room, or move it")
     assert "0.5 GiB free" in check.detail
 
@@ -114,6 +112,6 @@ def test_an_engine_that_answers_shows_its_version(docker_socket):
 
     with socketserver.UnixStreamServer(docker_socket, Engine) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        check = attempt("Docker", machine.use_docker)
+        check = attempt("Docker", use_docker)
         server.shutdown()
     assert (check.state, check.detail) == (State.OK, "engine 25.0.3 on linux/arm64")

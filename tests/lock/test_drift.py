@@ -15,7 +15,7 @@ from orchestrator.config.targets import find_target
 from orchestrator.host import machine
 from orchestrator.host.errors import InputError
 from orchestrator.host.tree import BUILD_FOLDER_MARK
-from orchestrator.lock import check, resolve
+from orchestrator.lock import check, create
 from orchestrator.packages import debian
 from orchestrator.packages.sysroot import archives as signed
 from orchestrator.packages.sysroot.signatures import Keyring
@@ -240,7 +240,7 @@ def test_locked_tools_win_over_those_of_a_newer_crossarm(tmp_path, monkeypatch):
     assert plans(folder)[0].contract == contract
     assert refusal(folder) == ""
     assert relock(folder) == locked
-    relock(folder, update=resolve.UPDATABLE)
+    relock(folder, update=create.UPDATABLE)
     assert plans(folder)[0].contract.abi.compiler.version == "99.1.0"
 
 

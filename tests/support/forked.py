@@ -10,7 +10,7 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
         *("pytest", __name__, "orchestrator.cli.build", "orchestrator.cli.bundle"),
-        *("orchestrator.build.stage.audit", "orchestrator.bundle.assembly"),
+        *("orchestrator.build.stage.audit", "orchestrator.bundle.contents"),
         "orchestrator.audit.rules.instruction_set",
     ]
 )

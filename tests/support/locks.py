@@ -7,10 +7,10 @@ from orchestrator.build import plan
 from orchestrator.config.cells import cells_of
 from orchestrator.config.manifest import load_manifest
 from orchestrator.config.targets import find_target
-from orchestrator.docker import base
+from orchestrator.docker import base_image
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.lock import check, resolve
+from orchestrator.lock import check, create
 from orchestrator.toolchain.providers import Request
 from tests.support.context import context
 from tests.support.projects import write_files
@@ -34,8 +34,8 @@ def write_manifest(folder, **keys):
 
 
 def relock(folder, progress=None, **options):
-    return resolve.relock(
-        load_manifest(folder), base.lock_entries, context(progress), **options
+    return create.relock(
+        load_manifest(folder), base_image.lock_entries, context(progress), **options
     ).new
 
 

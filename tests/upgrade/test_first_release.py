@@ -12,7 +12,7 @@ import pytest
 from orchestrator.build import build_folder
 from orchestrator.build.report_seal import REPORT
 from orchestrator.bundle import tarball
-from orchestrator.docker import context_folder
+from orchestrator.docker import build_context
 from orchestrator.host import cache, download, outputs, records
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress, Step
@@ -171,8 +171,8 @@ def test_a_build_folder_is_known_even_without_its_hidden_files(tmp_path):
 def test_an_images_context_is_replaced(tmp_path):
     write_files(tmp_path, {"Dockerfile": "FROM old", "tools/old": "old", "mine": "mine"})
     records.write(tmp_path / ".crossarm-context.json", {"files": ["Dockerfile", "tools/old"]})
-    context_folder.check(tmp_path, force=False)
-    context_folder.write({"Dockerfile": "FROM new"}, tmp_path, Progress())
+    build_context.check_folder(tmp_path, force=False)
+    build_context.write_folder({"Dockerfile": "FROM new"}, tmp_path, Progress())
     left = {p.name: p.read_text() for p in tmp_path.glob("[!.]*") if p.is_file()}
     assert left == {"Dockerfile": "FROM new", "mine": "mine"}
     assert not (tmp_path / "tools/old").exists()

@@ -1,15 +1,19 @@
-"""Base images, by digest: from the engine if it has them, else from their registry."""
+"""Base images, by digest: as the manifest and the lock have them, from the engine or a registry."""
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from orchestrator.config import image
 from orchestrator.config.context import Context
 from orchestrator.config.image import Reference
+from orchestrator.config.lock import file as lock_file
+from orchestrator.config.lock.entries import Entry, Kind, Lock, image_name
+from orchestrator.config.manifest import Manifest
 from orchestrator.contract.target import Arch
 from orchestrator.docker.engine import PLATFORMS, Engine, asking, connected
-from orchestrator.host import credentials
+from orchestrator.host import credentials, machine
 from orchestrator.host.errors import InputError, WorkError
 
 _NO_REGISTRY = "localhost/"  # Podman's prefix for images that were made on this machine
@@ -30,26 +34,76 @@ class Base:
         return f"{self.name.rpartition(':')[0]}@{self.digest}" if self.is_published else self.digest
 
 
-def known_digest(reference: Reference) -> str | None:
+def resolve(
+    engine: Engine | None,
+    manifest: Manifest,
+    context: Context,
+    *,
+    locked: bool,
+    pull: bool = True,
+) -> Base:
+    """The build image's. A digest in its name comes first, then the lock's, then its tag's."""
+    named, lock = image.base(manifest, context.settings), lock_file.read(manifest.folder)
+    pinned = lock.image_digest(named.name) if lock else None
+    wanted = replace(named, digest=named.digest or pinned)
+    if engine and pull:
+        base = obtain(engine, wanted, Arch(machine.architecture()), context)
+    else:
+        base = _without_pulling(engine, wanted)
+    if lock and (pinned is None or pinned != base.digest):
+        state = f"was {pinned}, and is {base.digest}" if pinned else "is not in it"
+        message = (
+            f"{lock_file.NAME} does not match the project: the base image {named.name} {state}"
+        )
+        fix = "run `crossarm lock` and commit the result"
+        if not image.is_chosen(manifest, context.settings):
+            fix = f"name it as image.base in crossarm.yaml, then {fix}"
+        if locked:
+            raise WorkError(message, fix)
+        context.progress.warning(f"{message}\n  fix: {fix}")
+    elif base.digest is None:
+        message = f"{named.name} is not pinned by digest, as no engine here holds it"
+        context.progress.warning(message)
+    return base
+
+
+def lock_entries(manifest: Manifest, old: Lock, update: bool, context: Context) -> list[Entry]:
+    """The engine is asked only for a project that uses an image, and nothing is pulled."""
+    base = image.base(manifest, context.settings)
+    locked = old.image_digest(base.name)
+    digest = base.digest or (None if update else locked)
+    if digest is None and (image.is_chosen(manifest, context.settings) or old.of(Kind.IMAGE)):
+        digest = _known_digest(base) or locked
+        if digest is None:
+            context.progress.warning(
+                f"the base image {base.name} is not locked, as no engine here holds it: "
+                "pull it and lock again, or add @sha256:DIGEST to its name"
+            )
+    if digest is None:
+        return []
+    return [Entry(Kind.IMAGE, *image_name(base.name), digest.removeprefix("sha256:"))]
+
+
+def _known_digest(reference: Reference) -> str | None:
     """Nothing is pulled, and no engine is needed."""
     if reference.digest is None:
         with suppress(WorkError), connected() as engine:
-            return held[0].digest if (held := _held(engine, reference)) else None
+            return local[0].digest if (local := _local(engine, reference)) else None
     return reference.digest
 
 
-def peek(engine: Engine | None, reference: Reference) -> Base:
+def _without_pulling(engine: Engine | None, reference: Reference) -> Base:
     """As far as it is known without a pull."""
-    held = _held(engine, reference) if engine else None
-    return held[0] if held else Base(reference.name, reference.digest)
+    local = _local(engine, reference) if engine else None
+    return local[0] if local else Base(reference.name, reference.digest)
 
 
 def obtain(engine: Engine, reference: Reference, arch: Arch, context: Context) -> Base:
-    if (held := _held(engine, reference)) is None:
+    if (local := _local(engine, reference)) is None:
         _pull(engine, reference, arch, context)
-        if (held := _held(engine, reference)) is None:
+        if (local := _local(engine, reference)) is None:
             raise WorkError(f"the engine did not keep {reference.name}", "see the engine's own log")
-    base, facts = held
+    base, facts = local
     if (found := facts.get("Architecture")) != PLATFORMS[arch].split("/")[1]:
         raise InputError(
             f"the base image {reference.name} is for {found}, and {PLATFORMS[arch]} is needed",
@@ -58,7 +112,7 @@ def obtain(engine: Engine, reference: Reference, arch: Arch, context: Context) -
     return base
 
 
-def _held(engine: Engine, reference: Reference) -> tuple[Base, Mapping[str, Any]] | None:
+def _local(engine: Engine, reference: Reference) -> tuple[Base, Mapping[str, Any]] | None:
     repository, digest = reference.repository, reference.digest
     if digest:
         if facts := engine.image(f"{repository}@{digest}"):

@@ -1,6 +1,6 @@
-"""One cell's build, in a process of its own, which may be another user's.
+"""The second build of reproducible.py, in a process of its own, which may be another user's.
 
-python -m orchestrator.bundle.reproducible.rebuild ORDER
+python -m orchestrator.bundle.rebuild CELL_FILE
 """
 
 import os
@@ -23,37 +23,34 @@ from orchestrator.toolchain.providers import Request
 _HINT = "leave the project as it is while it is being verified"
 
 
-class _Counting(Step):
+class _PrintedStep(Step):
     def advance(self, done: int, total: int | None) -> None:
         if total:
             sys.stdout.write(f"[{done}/{total}]\n")  # as Ninja counts
 
 
-class _Telling(Progress):
+class _PrintedProgress(Progress):
     @contextmanager
     def step(self, title: str, unit: Unit = "steps") -> Iterator[Step]:
         sys.stdout.write(f"{title}\n")
-        yield _Counting() if unit == "steps" else Step()
+        yield _PrintedStep() if unit == "steps" else Step()
 
 
-def _rebuild(order: Path, context: Context) -> None:
-    target, build_type, cell_id, is_emulated = pickle.loads(order.read_bytes())
+def _rebuild(cell_file: Path, context: Context) -> None:
+    target, build_type, cell_id, is_emulated = pickle.loads(cell_file.read_bytes())
     manifest = load_manifest(Path.cwd())
     context = context.following_lock_of(manifest.folder)
     cells = cells_of(manifest, [target], build_type)
     if (cell := next((each for each in cells if each.id == cell_id), None)) is None:
         raise WorkError(f"the copy of the project has no cell {cell_id}", _HINT)
-    outcome = pipeline.build(
-        pipeline.resolve(cell, Request(is_emulated), context),
-        context,
-    )
+    outcome = pipeline.build(pipeline.resolve(cell, Request(is_emulated), context), context)
     if not outcome.passed:
         raise WorkError(f"the audit refused it\n{as_text(outcome.report)}", _HINT)
 
 
 if __name__ == "__main__":
     try:
-        _rebuild(Path(sys.argv[1]), Context(Settings(os.environ), _Telling()))
+        _rebuild(Path(sys.argv[1]), Context(Settings(os.environ), _PrintedProgress()))
     except CrossarmError as error:
         sys.exit(f"error: {error.message}\n  fix: {error.hint}")
     except OSError as error:

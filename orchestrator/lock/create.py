@@ -21,11 +21,12 @@ from orchestrator.contract.target import NATIVE, Arch, Target
 from orchestrator.host import credentials, machine, outputs
 from orchestrator.host.errors import CrossarmError, InputError, suggest
 from orchestrator.host.progress import Progress, Step, Unit
-from orchestrator.lock import check, inputs, tools
+from orchestrator.lock import check, inputs
+from orchestrator.lock.changes import Change, between
 from orchestrator.packages.sysroot import install as sysroots
 from orchestrator.toolchain.providers import Request
 
-BaseImage = Callable[[Manifest, Lock, bool, Context], list[Entry]]
+BaseImageEntries = Callable[[Manifest, Lock, bool, Context], list[Entry]]
 """Locks the base of the build image, given the old lock and whether to update it."""
 
 UPDATABLE = (Kind.TOOL, Kind.SYSROOT, Kind.PREBUILT, Kind.IMAGE)
@@ -33,27 +34,31 @@ UPDATABLE = (Kind.TOOL, Kind.SYSROOT, Kind.PREBUILT, Kind.IMAGE)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class LockUpdate:
     old: Lock | None
     new: Lock
+
+    @property
+    def changes(self) -> list[Change]:
+        return between(self.old, self.new) if self.old else []
 
 
 def relock(
     manifest: Manifest,
-    base_image: BaseImage,
+    base_image: BaseImageEntries,
     context: Context,
     *,
     update: Sequence[str] = (),
     emulated: bool | None = None,
     write: bool = True,
     force: bool = False,
-) -> Outcome:
+) -> LockUpdate:
     """What is locked stays, unless `update` names its kind, or it is a prebuilt of that name."""
     if (old := lock_file.read(manifest.folder)) is None and not write:
         raise check.missing()
     before = old or Lock()
     emulated = before.emulated if emulated is None else emulated
-    context = replace(context, lock=_released(before, update, manifest))
+    context = replace(context, lock=_unpinned(before, update, manifest))
     resolver = _Resolver(before, context, updates_sysroots=Kind.SYSROOT in update)
     for by_host in _cells_by_host(manifest):
         resolver.add(by_host, emulated=emulated)
@@ -69,7 +74,7 @@ def relock(
         outputs.write_file(path, text, lock_file.recognise, context.progress, force=force)
     elif write:
         credentials.scrub(manifest.folder / lock_file.NAME)
-    return Outcome(old, new)
+    return LockUpdate(old, new)
 
 
 def _cells_by_host(manifest: Manifest) -> list[dict[Arch, Cell]]:
@@ -80,7 +85,7 @@ def _cells_by_host(manifest: Manifest) -> list[dict[Arch, Cell]]:
     return list(by_id.values())
 
 
-def _released(old: Lock, names: Sequence[str], manifest: Manifest) -> Lock:
+def _unpinned(old: Lock, names: Sequence[str], manifest: Manifest) -> Lock:
     valid = [*UPDATABLE, *(each.name for each in manifest.prebuilts)]
     for name in names:
         if name not in valid:
@@ -128,7 +133,7 @@ class _Resolver:
                 why = error.message.partition("\n")[0]
                 self.warnings.append(f"{_name(target)} is not locked for {host} machines: {why}")
                 continue
-            if emulated and tools.can_be_emulated(target):
+            if emulated and inputs.can_be_emulated(target):
                 found += self._on(host, manifest, target, emulated=True)
             self.needs.setdefault(label(target), {}).setdefault(host, set()).update(found)
         if len(refusals) == len(pins.HOSTS):
@@ -139,18 +144,15 @@ class _Resolver:
         opened = (
             manifest if _must_open_prebuilts(manifest, target) else replace(manifest, prebuilts=())
         )
-        planned = replace(
-            plan.make_plan(opened, target, self._quiet, request),
-            manifest=manifest,
-        )
+        planned = replace(plan.make_plan(opened, target, self._quiet, request), manifest=manifest)
         if planned.toolchain.provider is Provider.SYSTEM:
             self.warnings.append(f"{_name(target)} has a compiler of its own, which is not locked")
-        found = inputs.libraries(planned, self.context)
-        found += [
-            *tools.used(planned, host, self.context.lock),
-            *tools.glibcs(planned, host, self.context.lock),
+        return [
+            *inputs.libraries(planned, self.context),
+            *inputs.tools(planned, host, self.context.lock),
+            *inputs.glibcs(planned, host, self.context.lock),
+            *self._sysroot(planned),
         ]
-        return [*found, *self._sysroot(planned)]
 
     def _sysroot(self, planned: Plan) -> list[Entry]:
         if (root := planned.toolchain.root) is None:

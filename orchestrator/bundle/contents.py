@@ -1,4 +1,4 @@
-"""A stage with all that should travel with it, as one file."""
+"""What goes into a bundle's tarball: the stage, and all that should travel with it."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from orchestrator.binary.elf.reader import is_binary, read_elf
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.plan import Plan
 from orchestrator.build.stage import debug_files
-from orchestrator.bundle import leaks, libraries, licences, recognition, runtime, sbom, tarball
+from orchestrator.bundle import components, leaks, sbom, tarball
 from orchestrator.bundle.sbom import Component
 from orchestrator.bundle.variants import Variant
 from orchestrator.config.context import Context
@@ -33,56 +33,53 @@ _RUNTIME = re.compile(r"ld-|lib(c|m|mvec|dl|rt|pthread|util|resolv|anl|gcc_s|std
 
 
 @dataclass(frozen=True)
-class Bundle:
+class Tarball:
     path: Path
     sha256: str
 
 
-def check(plan: Plan, variant: Variant, folder: Path, *, force: bool) -> tuple[Path, OutputState]:
-    """Where the bundle goes, and what is there, if that may be replaced."""
-    path = folder / f"{_word(plan.manifest.name)}-{variant.name}{tarball.SUFFIX}"
-    found, contract = recognition.examine(path)
-    why = variant.difference(contract.get("edition", contract))
-    if found is OutputState.OWN and why:  # the first release gave every build type this name
-        found = OutputState.DIFFERENT if "edition" in contract else OutputState.UNSEALED
-    found = outputs.check(path, lambda _: found, force=force, why=why)
-    outputs.check(tarball.checksum_file(path), recognition.recognise_checksum, force=force)
-    return path, found
+@dataclass(frozen=True)
+class TarballPacker:
+    folder: Path
+    force: bool
+
+    def check(self, plan: Plan, variant: Variant) -> tuple[Path, OutputState]:
+        """Where the bundle goes, and what is there, if that may be replaced."""
+        path = self.folder / f"{_word(plan.manifest.name)}-{variant.name}{tarball.SUFFIX}"
+        found, contract = tarball.recognise(path)
+        why = variant.difference(contract.get("edition", contract))
+        if found is OutputState.OWN and why:  # the first release gave every build type this name
+            found = OutputState.DIFFERENT if "edition" in contract else OutputState.UNSEALED
+        found = outputs.check(path, lambda _: found, force=self.force, why=why)
+        outputs.check(tarball.checksum_file(path), tarball.recognise_checksum, force=self.force)
+        return path, found
+
+    def pack(self, outcome: Outcome, variant: Variant, context: Context) -> Tarball:
+        members, progress = _members(outcome, variant, context), context.progress
+        if needed := ", ".join(_left_to_board(outcome)):
+            progress.note(f"besides its C and C++ runtime, the board must have {needed}")
+        path, found = self.check(outcome.plan, variant)
+        if found is OutputState.UNSEALED:
+            copy = outputs.keep_copy(self.folder, path.name)
+            progress.note(f"{path.name} held a bundle of another kind; a copy is {copy}")
+        with progress.step(f"Packing {path.name}") as step:
+            sha256 = tarball.write(path, members, environment.source_date_epoch(), step)
+        return Tarball(path, sha256)
 
 
-def make(
-    outcome: Outcome, variant: Variant, folder: Path, context: Context, *, force: bool
-) -> Bundle:
-    """For a build that has passed, during the same turn."""
-    contents = _contents(outcome, variant, context)
-    if needed := _left_to_board(outcome):
-        context.progress.note(
-            f"besides its C and C++ runtime, the board must have {', '.join(needed)}"
-        )
-    path, found = check(outcome.plan, variant, folder, force=force)
-    if found is OutputState.UNSEALED:
-        copy = outputs.keep_copy(folder, path.name)
-        context.progress.note(f"{path.name} held a bundle of another kind; a copy is {copy}")
-    with context.progress.step(f"Packing {path.name}") as step:
-        return Bundle(path, tarball.write(path, contents, environment.source_date_epoch(), step))
-
-
-def _contents(outcome: Outcome, variant: Variant, context: Context) -> tarball.Contents:
+def _members(outcome: Outcome, variant: Variant, context: Context) -> tarball.Members:
     plan, stage = outcome.plan, outcome.folder
     staged = {str(path.relative_to(stage)): path for path in files_under(stage)}
     hashes = {name: file_sha256(f) for name, f in staged.items() if not f.is_symlink()}
-    others = libraries.components(outcome, hashes, context)
-    # A prebuilt may bring a library that the toolchain has too.
-    unclaimed = [name for name in hashes if not any(name in each.staged for each in others)]
-    others += runtime.components(outcome, unclaimed)
-    project = _project(plan, others, hashes, context.progress)
+    others = components.of_stage(outcome, hashes, context)
+    project = components.of_project(plan, others, hashes, context.progress)
     debug = debug_files.of_stage(stage).values()
     contract = json.dumps(_contract(plan, variant), indent=2)
     found: dict[str, Path | bytes] = {
         **{f"stage/{path.relative_to(stage)}": path for path in leaves_under(stage)},
         **{str(path.relative_to(plan.folder)): path for path in debug},
         **_licences(project, others, context.progress),
-        recognition.CONTRACT: _without_own_folders(contract, plan, context.cache),
+        tarball.CONTRACT: _without_own_folders(contract, plan, context.cache),
         "audit.json": _without_own_folders(report.as_json(outcome.report), plan, context.cache),
         "sbom.cdx.json": _sbom(plan, project, others, hashes).encode(),
     }
@@ -95,20 +92,6 @@ def _left_to_board(outcome: Outcome) -> list[str]:
     needed = {name for file in files if is_binary(file) for name in read_elf(file).needed}
     needed -= {file.name for file in files}
     return sorted(name for name in needed if not _RUNTIME.match(name))
-
-
-def _project(
-    plan: Plan, others: Sequence[Component], hashes: Mapping[str, str], progress: Progress
-) -> Component:
-    claimed = {name for each in others for name in each.staged}
-    return Component(
-        plan.manifest.name,
-        type="application",
-        properties={"target": plan.target.name, "build-type": plan.manifest.build.type},
-        needs=tuple(each.reference for each in others),
-        staged=tuple(name for name in hashes if name not in claimed),
-        licence_files=licences.at_top_of(plan.manifest.folder, progress),
-    )
 
 
 def _sbom(
@@ -135,7 +118,7 @@ def _licences(
             place = f"{each.group}/{_word(each.name)}" if each.group else "project"
             place = folders.setdefault(tuple(texts.values()), place)
             found |= {f"licenses/{place}/{name}": file.resolve() for name, file in texts.items()}
-        elif each.properties.get("linkage") == runtime.ON_THE_BOARD:
+        elif each.properties.get("linkage") == components.ON_THE_BOARD:
             place = "not shipped"
         else:
             place = "none found"
