@@ -17,7 +17,7 @@ from pathlib import Path
 from orchestrator.config.context import Context
 from orchestrator.config.targets import find_target
 from orchestrator.host.settings import Settings
-from orchestrator.measure.profile.subjects import already_built
+from orchestrator.measure.profile.workloads import already_built
 
 RUNS = 3
 
@@ -34,13 +34,13 @@ def main() -> None:
     if len(sys.argv) < 3:
         sys.exit(__doc__)
     target, program, *arguments = sys.argv[1:]
-    subject = already_built(
+    workload = already_built(
         Path(program).resolve(), find_target(target), None, Context(Settings(os.environ))
     )
-    plain = [*subject.recorder.launcher.prefix, str(subject.program), *arguments]
+    plain = [*workload.recorder.launcher.prefix, str(workload.program), *arguments]
     with tempfile.TemporaryDirectory() as folder:
         profile = [sys.executable, "-m", "orchestrator", "profile", f"--target={target}"]
-        profile += [f"--html={folder}/page.html", str(subject.program), "--", *arguments]
+        profile += [f"--html={folder}/page.html", str(workload.program), "--", *arguments]
         rounds = [(*seconds(plain), *seconds(profile)) for _ in range(RUNS)]
     medians = [statistics.median(column) for column in zip(*rounds, strict=True)]
     for kind, without, within in zip(("clock", "CPU"), medians[:2], medians[2:], strict=True):

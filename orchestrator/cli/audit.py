@@ -13,7 +13,7 @@ import typer
 from orchestrator.audit import allocator_map
 from orchestrator.audit import report as reports
 from orchestrator.audit.engine import judge
-from orchestrator.audit.smoke.runner import smoke_test_findings
+from orchestrator.audit.smoke.findings import smoke_test_findings
 from orchestrator.audit.subject import open_subject
 from orchestrator.audit.wording import listed
 from orchestrator.binary.loader.linker import LinkOutput

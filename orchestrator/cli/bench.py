@@ -6,17 +6,20 @@ from typing import Annotated
 import typer
 
 from orchestrator.build import build_folder, cell_lock
-from orchestrator.build.programs import find_program
 from orchestrator.cli import building, devices, measuring, options, output
 from orchestrator.cli.building import Choice
 from orchestrator.cli.context import make_context
 from orchestrator.config.emulation import runs_natively
 from orchestrator.host import outputs
-from orchestrator.host.errors import InputError, WorkError
+from orchestrator.host.errors import InputError
 from orchestrator.measure import saved
 from orchestrator.measure.bench import report, runner
-from orchestrator.measure.bench.comparison import Comparison, compare, load_baseline, side_of
-from orchestrator.measure.bench.metric import Metric
+from orchestrator.measure.bench.comparison import (
+    Metric,
+    compare,
+    load_baseline,
+    summarise,
+)
 from orchestrator.measure.change import read_threshold
 
 
@@ -59,20 +62,16 @@ def bench(
     with devices.on_device(asked if on else _unemulated(asked), on, context) as (fitting, board):
         choice = measuring.one_or_two(fitting, has_baseline=baseline is not None)
         limit = read_threshold(threshold, compares=bool(baseline or choice.cells[1:]))
-        sides = [load_baseline(baseline, choice.cells[0].title, counts)] if baseline else []
+        summaries = [load_baseline(baseline, choice.cells[0].title, counts)] if baseline else []
         context = context.following_lock_of(choice.manifest.folder)
         plans = building.plans(choice, context)
         for plan in plans:
             build_folder.check(plan.folder, force=force)
         with cell_lock.taken(plans, context):
             outcomes = [building.built(plan, context) for plan in plans]
-            contenders = [
-                runner.contender(each, find_program(each, name), board, context)
-                for each in outcomes
-            ]
-            timings = runner.measure(contenders, arguments, schedule, board, context)
-    sides += map(side_of, timings)
-    comparison = compare(sides[0], sides[1], metric, limit) if sides[1:] else None
+            timings = runner.measure(outcomes, name, arguments, schedule, board, context)
+    summaries += map(summarise, timings)
+    comparison = compare(summaries[0], summaries[1], metric, limit) if summaries[1:] else None
     as_json = saved.TIMING.in_json(report.as_json(timings, comparison))
     is_json = form is options.Format.JSON
     output.result(as_json if is_json else report.as_text(timings, comparison))
@@ -81,12 +80,12 @@ def bench(
             save_to, as_json + "\n", saved.TIMING.recognise, context.progress, force=force
         )
     if comparison:
-        for doubt in comparison.doubts:
-            context.progress.warning(doubt)
-        _check(comparison)
+        for warning in comparison.warnings:
+            context.progress.warning(warning)
+        comparison.check()
 
 
-def _unemulated(choice: "Choice") -> "Choice":
+def _unemulated(choice: Choice) -> Choice:
     emulated = [cell for cell in choice.cells if not runs_natively(cell.target)]
     if emulated and (choice.names_targets or len(emulated) == len(choice.cells)):
         raise InputError(
@@ -96,18 +95,3 @@ def _unemulated(choice: "Choice") -> "Choice":
             "or give --target native",
         )
     return replace(choice, cells=tuple(cell for cell in choice.cells if cell not in emulated))
-
-
-def _check(comparison: "Comparison") -> None:
-    if comparison.is_unchecked:
-        raise WorkError(
-            f"{comparison.metric} were not counted on both sides, so the threshold is unchecked",
-            "choose another --metric, or count instructions under QEMU with `crossarm profile`",
-        )
-    if failures := comparison.failures:
-        changes = ", ".join(str(row.changes[comparison.metric]) for row in failures)
-        raise WorkError(
-            f"{comparison.after.name} is worse than {comparison.before.name} by more than "
-            f"{comparison.threshold:g}% ({comparison.metric}: {changes})",
-            "if that is intended, raise --threshold or save a new baseline with --output",
-        )

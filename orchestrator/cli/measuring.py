@@ -41,7 +41,7 @@ Threshold = Annotated[
 ]
 
 
-def one_or_two(choice: "Choice", *, has_baseline: bool) -> "Choice":
+def one_or_two(choice: Choice, *, has_baseline: bool) -> Choice:
     """The cells that were named; else the first of each named target; else the first."""
     cells = list(choice.cells)
     if not choice.names_cells:

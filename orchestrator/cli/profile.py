@@ -1,13 +1,32 @@
 """crossarm profile"""
 
+import json
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from orchestrator.cli import measuring, options, profiling
+from orchestrator.cli import building, measuring, options, output
 from orchestrator.cli.context import make_context
+from orchestrator.cli.progress import ConsoleProgress
+from orchestrator.config.context import Context
+from orchestrator.config.location import find_manifest
+from orchestrator.config.roofs import roofs_of
+from orchestrator.config.targets import find_target
+from orchestrator.contract.target import Target
 from orchestrator.host.errors import InputError
+from orchestrator.measure import saved
+from orchestrator.measure.profile import device_roofs, profiler, tables, workloads
+from orchestrator.measure.profile.counting import RunOptions
+from orchestrator.measure.profile.device_roofs import Location
+from orchestrator.measure.profile.report import OutputFiles
+from orchestrator.measure.profile.result import roofs_json
 
 
 def profile(
@@ -67,21 +86,102 @@ def profile(
 
     Example: crossarm profile --target rpi5 -- input.bin
     """
-    # A program that is already built is run with the lock's tools too.
-    context = make_context(verbose=verbose, offline=offline, jobs=jobs).following_lock_of(
-        Path.cwd()
-    )
+    context = make_context(verbose=verbose, offline=offline, jobs=jobs)
+    context = context.following_lock_of(Path.cwd())  # a built program has the lock's tools too
     name, arguments = options.split_words(invocation, words or [])
-    source = profiling.Source(
-        name, target or [], cell or [], build_type, sysroot, locked, on, measure
-    )
+    roofs_from = Location(on, measure) if on is not None or measure else None
     if roofs_only:
         if any((html, svg, save_to, baseline, threshold)):
             raise InputError(
                 "--roofs-only runs no program, so it draws, saves and compares nothing",
                 "leave out those options; `> FILE` keeps the roofs",
             )
-        profiling.show_roofs(source, form, context)
+        _show_roofs(name, target or [], roofs_from, form, context)
         return
-    report = profiling.Report(form, top, html, svg, save_to, baseline, threshold, force)
-    profiling.run(source, arguments, function or None, debug_dir or [], report, context)
+    program, files = workloads.built_program(name), OutputFiles(html, svg, save_to, force)
+    files.check(baseline, has_build=program is None)
+    run = RunOptions(tuple(arguments), function or None, tuple(debug_dir or ()), output.pass_on)
+    in_lines = ConsoleProgress(verbose=True)  # a live bar would draw over what the program prints
+    asked = profiler.Options(run, in_lines, files, baseline, threshold, roofs_from)
+    if program:
+        if cell or build_type:
+            raise InputError(
+                f"{name} is already built, so --cell and --build-type do not apply",
+                "leave them out, or give the program's name without a folder",
+            )
+        targets = _one_or_two_targets(target or [], context, has_baseline=bool(baseline))
+        with _stdout_to_stderr():
+            report = profiler.profile_program(program, targets, sysroot, asked, context)
+    else:
+        if sysroot:
+            raise InputError(
+                "--sysroot is for a program that is given by its path",
+                "a project names its sysroot in crossarm.yaml",
+            )
+        choice = building.choose(context, target, cell, build_type, locked=locked)
+        choice = measuring.one_or_two(_emulated_cells(choice), has_baseline=bool(baseline))
+        targets, plans = [each.target for each in choice.cells], partial(building.plans, choice)
+        with _stdout_to_stderr():
+            report = profiler.profile_cells(name, targets, plans, building.built, asked, context)
+    files.write(report, context.progress)
+    output.result(report.json_text if form is options.Format.JSON else report.as_text(top))
+    for path in report.pages:
+        output.message(f"Drew the roofline in {output.shown(path.absolute())}")
+    if report.comparison:
+        report.comparison.check()
+
+
+def _show_roofs(
+    program: str | None,
+    names: Sequence[str],
+    roofs_from: Location | None,
+    form: options.Format,
+    context: Context,
+) -> None:
+    targets = [find_target(name) for name in names]
+    if targets[1:] or program:
+        raise InputError("--roofs-only takes one target, and no program", "leave the rest out")
+    if roofs_from:
+        roofs = device_roofs.measure_for(targets, roofs_from, context)[1]
+    else:
+        roofs = roofs_of((targets or _usual_targets(context))[0].board)
+    as_json = json.dumps({"version": saved.VERSION, "roofs": roofs_json(roofs)}, indent=2)
+    output.result(as_json if form is options.Format.JSON else tables.roofs_yaml(roofs))
+
+
+def _emulated_cells(choice: building.Choice) -> building.Choice:
+    """Those that can be profiled, unless targets were named or none can."""
+    possible = tuple(cell for cell in choice.cells if workloads.can_profile(cell.target))
+    return replace(choice, cells=possible) if possible and not choice.names_targets else choice
+
+
+def _one_or_two_targets(
+    names: Sequence[str], context: Context, *, has_baseline: bool
+) -> list[Target]:
+    targets = list(dict.fromkeys(map(find_target, names))) or _usual_targets(context)
+    if len(targets) > (1 if has_baseline else 2):
+        raise InputError(
+            "only two results can be compared", "name two targets, or one and --baseline"
+        )
+    return targets
+
+
+def _usual_targets(context: Context) -> list[Target]:
+    """The project's first that can be profiled."""
+    if find_manifest(Path.cwd()) is None:
+        raise InputError("there is no project here to name a board", "add one: --target rpi4")
+    targets = building.open_project(context).targets
+    return [next(filter(workloads.can_profile, targets), targets[0])]
+
+
+@contextmanager
+def _stdout_to_stderr() -> Iterator[None]:
+    """The program's output joins our messages, so that stdout holds only the profile."""
+    sys.stdout.flush()
+    results = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        os.dup2(results, 1)
+        os.close(results)

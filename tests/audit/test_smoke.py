@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from orchestrator.audit.findings import Severity
-from orchestrator.audit.smoke import setup
-from orchestrator.audit.smoke.runner import smoke_test_findings
+from orchestrator.audit.smoke import execution
+from orchestrator.audit.smoke.findings import smoke_test_findings
 from orchestrator.audit.subject import open_subject
 from orchestrator.config.targets import find_target
 from tests.support.context import context
@@ -119,10 +119,10 @@ def test_a_library_that_only_the_real_board_has_is_no_error(build, out):
 
 def test_exits_and_timeouts_are_notes_and_the_folder_is_scratch(build, out, monkeypatch):
     monkeypatch.chdir(build("hangs", "int main(void) { pause(); }").parent)
-    monkeypatch.setattr(setup, "TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr(execution, "TIMEOUT_SECONDS", 0.2)
     (finding,) = tried(out)
     assert (finding.severity, "was stopped" in finding.message) == ("note", True)
-    monkeypatch.setattr(setup, "TIMEOUT_SECONDS", 60)
+    monkeypatch.setattr(execution, "TIMEOUT_SECONDS", 60)
     source = """int main(void) {
         fopen("written", "w");
         puts("libOpenCL.so: cannot open shared object file");

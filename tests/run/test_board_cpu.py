@@ -14,7 +14,7 @@ from orchestrator.contract.target import Arch
 from orchestrator.host import machine
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.measure.profile import counting, subjects
+from orchestrator.measure.profile import counting, workloads
 from orchestrator.run import qemu
 from orchestrator.run.crash.recorder import Recorder
 from orchestrator.run.execution import run_captured
@@ -134,11 +134,11 @@ def test_a_profile_counts_no_instruction_that_was_refused(tmp_path):
     target, progress = find_target("rpi4"), Progress()
     toolchain = gcc.install(contract_for("rpi4").abi, context(progress))
     compile_program(toolchain, SOURCE, tmp_path / "app", "-pthread")
-    subject = subjects.already_built(tmp_path / "app", target, None, context(progress))
+    workload = workloads.already_built(tmp_path / "app", target, None, context(progress))
 
     def profiled(way):
-        request = counting.Request((way, a64("aes")), None, (), lambda _: None)
-        return counting.profile(subject, request, target.board.roofs, context(progress))
+        request = counting.RunOptions((way, a64("aes")), None, (), lambda _: None)
+        return counting.profile(workload, request, target.board.roofs, context(progress))
 
     assert profiled("probe").totals.features.keys() == {"fp", "asimd"}
     with pytest.raises(WorkError, match="needs the CPU feature aes"):

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from orchestrator.audit.engine import audit_paths, judge
 from orchestrator.audit.findings import Severity
-from orchestrator.audit.smoke.runner import smoke_test_findings
+from orchestrator.audit.smoke.findings import smoke_test_findings
 from orchestrator.audit.subject import open_subject
 from orchestrator.binary.loader.linker import LinkOutput
 from orchestrator.config.targets import find_target

@@ -3,16 +3,23 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from orchestrator.host.errors import InputError
+from orchestrator.host.errors import InputError, WorkError
 from orchestrator.measure import saved
-from orchestrator.measure.bench.metric import Metric
 from orchestrator.measure.bench.timing import Series, Timing
 from orchestrator.measure.change import Change
 
 KIND = "bench"
+
+
+class Metric(StrEnum):
+    TIME = "time"
+    CPU = "cpu"
+    MEMORY = "memory"
+    INSTRUCTIONS = "instructions"
 
 
 @dataclass(frozen=True)
@@ -23,7 +30,9 @@ class Costs:
 
 
 @dataclass(frozen=True)
-class Side:
+class Summary:
+    """What a comparison needs of a timing."""
+
     name: str
     command: tuple[str, ...]
     machine: str
@@ -39,8 +48,8 @@ class Row:
 
 @dataclass(frozen=True)
 class Comparison:
-    before: Side
-    after: Side
+    before: Summary
+    after: Summary
     rows: tuple[Row, ...]
     metric: Metric
     threshold: float | None
@@ -60,7 +69,7 @@ class Comparison:
         return is_missing and self.threshold is not None
 
     @property
-    def doubts(self) -> list[str]:
+    def warnings(self) -> list[str]:
         found = []
         if self.before.command != self.after.command:
             found.append(f"{self.before.name} ran another command: {' '.join(self.before.command)}")
@@ -71,13 +80,28 @@ class Comparison:
             found.append(f"{self.before.name} lacks --threads {counts}, so that is not compared")
         return found
 
+    def check(self) -> None:
+        """Raises unless it is within the threshold."""
+        if self.is_unchecked:
+            raise WorkError(
+                f"{self.metric} were not counted on both sides, so the threshold is unchecked",
+                "choose another --metric, or count instructions under QEMU with `crossarm profile`",
+            )
+        if failures := self.failures:
+            changes = ", ".join(str(row.changes[self.metric]) for row in failures)
+            raise WorkError(
+                f"{self.after.name} is worse than {self.before.name} by more than "
+                f"{self.threshold:g}% ({self.metric}: {changes})",
+                "if that is intended, raise --threshold or save a new baseline with --output",
+            )
 
-def side_of(timing: Timing) -> Side:
+
+def summarise(timing: Timing) -> Summary:
     costs = {series.threads: _costs(series) for series in timing.series}
-    return Side(timing.cell, (timing.program, *timing.arguments), timing.machine, costs)
+    return Summary(timing.cell, (timing.program, *timing.arguments), timing.machine, costs)
 
 
-def load_baseline(path: Path, cell: str, threads: Sequence[int | None]) -> Side:
+def load_baseline(path: Path, cell: str, threads: Sequence[int | None]) -> Summary:
     """Of a file with two results, that of `cell`, or else the second."""
     hint = "save it again with: crossarm bench --output FILE"
     try:
@@ -85,7 +109,7 @@ def load_baseline(path: Path, cell: str, threads: Sequence[int | None]) -> Side:
         result = next((each for each in results if each["cell"] == cell), results[-1])
         costs = {each["threads"]: _saved_costs(each) for each in result["series"]}
         command = tuple(map(str, (result["program"], *result["arguments"])))
-        side = Side(str(path), command, str(result["machine"]), costs)
+        summary = Summary(str(path), command, str(result["machine"]), costs)
     except (LookupError, TypeError, ValueError, OverflowError):
         raise InputError(f"the baseline {path} is damaged", hint) from None
     if not costs.keys() & set(threads):
@@ -94,10 +118,10 @@ def load_baseline(path: Path, cell: str, threads: Sequence[int | None]) -> Side:
             f"the baseline {path} was measured at other thread counts",
             f"give --threads {counts}" if counts else "leave out --threads",
         )
-    return side
+    return summary
 
 
-def compare(before: Side, after: Side, metric: Metric, threshold: float | None) -> Comparison:
+def compare(before: Summary, after: Summary, metric: Metric, threshold: float | None) -> Comparison:
     rows = tuple(
         _row(threads, before.by_threads[threads], costs)
         for threads, costs in after.by_threads.items()

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from orchestrator.host.text import aligned
 from orchestrator.measure import saved
-from orchestrator.measure.bench.comparison import KIND, Comparison
-from orchestrator.measure.bench.metric import Metric
+from orchestrator.measure.bench.comparison import KIND, Comparison, Metric
 from orchestrator.measure.bench.timing import Count, Series, Timing, percentile
 
 _ABSENT = "-"

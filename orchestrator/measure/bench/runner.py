@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from orchestrator.build.on_board import copy_to_board
 from orchestrator.build.pipeline import Outcome
+from orchestrator.build.programs import find_program
 from orchestrator.build.testing.commands import with_threads
 from orchestrator.build.testing.runner import thread_variables
 from orchestrator.config.context import Context
@@ -39,37 +40,30 @@ class Schedule:
 
 
 @dataclass(frozen=True)
-class Contender:
+class _Benchmark:
     outcome: Outcome
     program: Path
     start: _Start
     """Runs the program under the stopwatch, with arguments, variables and a timeout."""
 
 
-def contender(
-    outcome: Outcome, program: Path, connection: Connection | None, context: Context
-) -> Contender:
-    stopwatch = _stopwatch(outcome, context.progress)
-    if connection:
-        return Contender(outcome, program, _there(connection, outcome, stopwatch, program, context))
-    return Contender(outcome, program, _here(outcome, stopwatch, program, context))
-
-
 def measure(
-    contenders: Sequence[Contender],
+    outcomes: Sequence[Outcome],
+    program_name: str | None,
     arguments: Sequence[str],
     schedule: Schedule,
     connection: Connection | None,
     context: Context,
 ) -> list[Timing]:
     """Builds and thread counts take turns, so that a board that warms up slows all alike."""
-    turns = [(each, threads) for each in contenders for threads in schedule.threads]
+    benchmarks = [_prepare(each, program_name, connection, context) for each in outcomes]
+    turns = [(each, threads) for each in benchmarks for threads in schedule.threads]
     samples: list[list[Sample]] = [[] for _ in turns]
     order = [*enumerate(turns)] * (schedule.warmup + schedule.repeat)
-    machine = _machine(connection, contenders[0].outcome)
-    with context.progress.step(f"Timing {contenders[0].program.name} on {machine}") as step:
+    machine = _machine(connection, benchmarks[0].outcome)
+    with context.progress.step(f"Timing {benchmarks[0].program.name} on {machine}") as step:
         for done, (place, (each, threads)) in enumerate(order, 1):
-            samples[place].append(_sample(each, arguments, threads, schedule.timeout, context))
+            samples[place].append(_sample(each, arguments, threads, schedule.timeout))
             step.advance(done, len(order))
     kept = iter(tuple(each[schedule.warmup :]) for each in samples)
     return [
@@ -80,19 +74,26 @@ def measure(
             machine,
             tuple(Series(threads, next(kept)) for threads in schedule.threads),
         )
-        for each in contenders
+        for each in benchmarks
     ]
 
 
+def _prepare(
+    outcome: Outcome, name: str | None, connection: Connection | None, context: Context
+) -> _Benchmark:
+    program, stopwatch = find_program(outcome, name), _stopwatch(outcome, context.progress)
+    if connection:
+        start = _on_board(connection, outcome, stopwatch, program, context)
+    else:
+        start = _on_this_machine(outcome, stopwatch, program, context)
+    return _Benchmark(outcome, program, start)
+
+
 def _sample(
-    contender: Contender,
-    arguments: Sequence[str],
-    threads: int | None,
-    timeout: float,
-    context: Context,
+    benchmark: _Benchmark, arguments: Sequence[str], threads: int | None, timeout: float
 ) -> Sample:
-    name = contender.program.name
-    ending = contender.start(with_threads(arguments, threads), thread_variables(threads), timeout)
+    name = benchmark.program.name
+    ending = benchmark.start(with_threads(arguments, threads), thread_variables(threads), timeout)
     if ending.timed_out:
         raise WorkError(f"{name} still ran after {timeout:g} s", "raise --timeout")
     sample, output = read_sample(ending.output)
@@ -108,7 +109,7 @@ def _sample(
     if sample.status == 0:
         return sample
     number = -sample.status if sample.status < 0 else None
-    told = explain_end(name, number, output, None, contender.outcome.plan.target.board)
+    told = explain_end(name, number, output, None, benchmark.outcome.plan.target.board)
     summary = told.summary if told else f"{name} exited with status {sample.status}"
     raise WorkError(
         f"{summary}{f' at {threads} threads' if threads and threads > 1 else ''}, "
@@ -117,7 +118,7 @@ def _sample(
     )
 
 
-def _here(outcome: Outcome, stopwatch: Path, program: Path, context: Context) -> _Start:
+def _on_this_machine(outcome: Outcome, stopwatch: Path, program: Path, context: Context) -> _Start:
     launcher = launcher_for_build(outcome.setup, context, needs=Needs(Cpu.REAL))
 
     def start(arguments: Sequence[str], variables: Mapping[str, str], timeout: float) -> RunResult:
@@ -129,7 +130,7 @@ def _here(outcome: Outcome, stopwatch: Path, program: Path, context: Context) ->
     return start
 
 
-def _there(
+def _on_board(
     connection: Connection, outcome: Outcome, stopwatch: Path, program: Path, context: Context
 ) -> _Start:
     site = copy_to_board(connection, outcome, context, {PurePosixPath(stopwatch.name): stopwatch})

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from orchestrator.host.errors import InputError
+from orchestrator.host.errors import InputError, WorkError
 from orchestrator.measure import saved
 from orchestrator.measure.change import Change
 from orchestrator.measure.profile.result import KIND, Profile
@@ -60,11 +60,20 @@ class Comparison:
         return self.totals["instructions"].exceeds(self.threshold)
 
     @property
-    def cautions(self) -> Iterator[str]:
+    def notes(self) -> Iterator[str]:
         if self.before.command != self.after.command:
             yield "The two runs differ in their program or its arguments."
         if self.before.threads != self.after.threads:
             yield f"One ran {self.before.threads} threads, and the other {self.after.threads}."
+
+    def check(self) -> None:
+        """Raises unless it is within the threshold."""
+        if self.fails:
+            raise WorkError(
+                f"{self.after.title} is worse than {self.before.title} by more than "
+                f"{self.threshold:g}% (instructions: {self.totals['instructions']})",
+                "if that is intended, raise --threshold or save a new baseline with --output",
+            )
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -74,7 +83,7 @@ class Comparison:
             "totals": {name: change.as_json() for name, change in self.totals.items()},
             "features_gained": self.gained,
             "features_lost": self.lost,
-            "notes": list(self.cautions),
+            "notes": list(self.notes),
             "functions": [{"name": name, **change.as_json()} for name, change in self.functions],
         }
 

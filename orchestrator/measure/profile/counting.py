@@ -17,14 +17,20 @@ from orchestrator.config.context import Context
 from orchestrator.config.roofs import widths_of
 from orchestrator.contract.target import Roofs
 from orchestrator.host.errors import InputError, WorkError
-from orchestrator.measure.profile import counts, tools, trace
+from orchestrator.measure.profile import counts, symbols, trace
 from orchestrator.measure.profile.comparison import is_wanted
 from orchestrator.measure.profile.result import Profile
-from orchestrator.measure.profile.subjects import Subject
+from orchestrator.measure.profile.workloads import Workload
 from orchestrator.run.crash.explain import CRASH_SIGNALS
 from orchestrator.run.execution import RunResult, run_attached
 from orchestrator.run.qemu import Emulator
+from orchestrator.run.support_programs import compiled_once
+from orchestrator.toolchain.model import Toolchain
 
+_COUNTER_SOURCES = (
+    *("measure/counter.c", "measure/trace.h"),
+    *("runner/qemu/exec.h", "runner/qemu/guest.h", "runner/qemu/api.h"),
+)
 _STRAGGLER_SECONDS = 5
 _ADDRESS_SPACES = (1 << 40, 1 << 36)
 _SANITIZERS = ("__asan_init", "__tsan_init", "__hwasan_init", "__msan_init", "__lsan_init")
@@ -34,54 +40,59 @@ _OTHER_QEMU = "put a QEMU up to 10.2 that has plugins on PATH, such as Debian 12
 
 
 @dataclass(frozen=True)
-class Request:
+class RunOptions:
     arguments: tuple[str, ...]
     only: str | None
     debug_folders: tuple[Path, ...]
     copy_errors: Callable[[bytes], None]
 
 
-def profile(subject: Subject, request: Request, roofs: Roofs, context: Context) -> Profile:
-    recorder, name = subject.recorder, subject.program.name
+def profile(workload: Workload, options: RunOptions, roofs: Roofs, context: Context) -> Profile:
+    recorder, name = workload.recorder, workload.program.name
     native = build_machine(context).toolchain
-    counter, emulator = tools.counter(native, context), recorder.launcher.emulator
+    counter, emulator = counter_plugin(native, context), recorder.launcher.emulator
     assert emulator is not None
     widths = widths_of(emulator.cpu)
     with tempfile.TemporaryDirectory(prefix="crossarm-profile-") as scratch:
         file = Path(scratch, "trace")
         launcher = replace(
-            recorder.launcher, emulator=_counting(subject.program, emulator, counter, file)
+            recorder.launcher, emulator=_with_counter(workload.program, emulator, counter, file)
         )
         trace.create(file, replace(launcher, library_folders=()).prefix)
         with context.progress.step(f"Profiling {name} {launcher.description}"):
             counted = replace(recorder, launcher=launcher)
-            ending = run_attached(counted, subject.program, request.arguments, request.copy_errors)
-        status = _whole(file, ending, name, emulator)
+            ending = run_attached(counted, workload.program, options.arguments, options.copy_errors)
+        status = _check_ending(file, ending, name, emulator)
         executed = trace.read(file)
     if emulator.cpu_plugin:  # these raised a SIGILL that the program caught, as `udf` would have
         refused = find_features(executed.words, emulation.imitation(recorder.target).extra)
         for indices in refused.values():
             executed.words[indices] = 0
-    folders = (*request.debug_folders, subject.debug_folder, emulator.root / "usr/lib/debug")
-    tally = counts.tally(executed, widths, folders, partial(tools.demangled, native))
+    folders = (*options.debug_folders, workload.debug_folder, emulator.root / "usr/lib/debug")
+    tally = counts.tally(executed, widths, folders, partial(symbols.demangled, native))
     own = recorder.support.handler.name if recorder.support else None
     return Profile(
-        title=subject.title,
+        title=workload.title,
         target=recorder.target,
         program=name,
-        arguments=request.arguments,
+        arguments=options.arguments,
         widths=widths,
         threads=status.threads,
         processes=status.processes,
-        functions=_chosen([each for each in tally.functions if each.module != own], request.only),
+        functions=_chosen([each for each in tally.functions if each.module != own], options.only),
         roofs=roofs,
-        only=request.only,
+        only=options.only,
         stripped=tally.stripped,
         unfollowed=status.first_unfollowed if status.unfollowed else None,
     )
 
 
-def _counting(program: Path, emulator: Emulator, counter: Path, file: Path) -> Emulator:
+def counter_plugin(native: Toolchain, context: Context) -> Path:
+    flags = ("-shared", "-fPIC", "-fvisibility=hidden")
+    return compiled_once("the instruction counter", native, _COUNTER_SOURCES, flags, context)
+
+
+def _with_counter(program: Path, emulator: Emulator, counter: Path, file: Path) -> Emulator:
     plugin = ",".join(word.replace(",", ",,") for word in (f"file={counter}", f"trace={file}"))
     options = (*_repeatable(program), "-plugin", plugin)
     return replace(emulator, options=options, children_plugin=None)  # the counter follows them
@@ -99,7 +110,7 @@ def _repeatable(program: Path) -> list[str]:
     return options
 
 
-def _whole(file: Path, ending: RunResult, name: str, emulator: Emulator) -> trace.Status:
+def _check_ending(file: Path, ending: RunResult, name: str, emulator: Emulator) -> trace.Status:
     """In the order in which things go wrong, so that no error hides the one that caused it."""
     has_settled = trace.has_settled(file, 0 if ending.status else _STRAGGLER_SECONDS)
     status = trace.status(file)

@@ -10,7 +10,7 @@ from orchestrator.config.roofs import DRAM, L1, NAMES, Widths
 from orchestrator.contract.target import Roofs, Target
 from orchestrator.measure import saved
 from orchestrator.measure.profile.counts import Counts, Function, total
-from orchestrator.measure.profile.roofline import standing
+from orchestrator.measure.profile.roofline import point_of
 
 KIND = "profile"
 
@@ -114,19 +114,19 @@ class Profile:
         }
 
     def _function_json(self, function: Function) -> dict[str, object]:
-        stands = standing(function.counts, self.roofs)
+        point = point_of(function.counts, self.roofs)
         return {
             "name": function.name,
             "signature": function.signature,
             "symbol": function.symbol,
             "module": function.module,
             **_counts_json(function.counts),
-            "type": stands.type,
-            "intensity": stands.intensity,
-            "bound": stands.bound,
-            "bound_needs_cache": stands.needs_cache,
-            "ceiling_gops": stands.ceiling,
-            "uncached_ceiling_gops": stands.dram_ceiling,
+            "type": point.type,
+            "intensity": point.intensity,
+            "bound": point.bound,
+            "bound_needs_cache": point.needs_cache,
+            "ceiling_gops": point.ceiling,
+            "uncached_ceiling_gops": point.dram_ceiling,
         }
 
 

@@ -20,7 +20,9 @@ class Bound(StrEnum):
 
 
 @dataclass(frozen=True)
-class Standing:
+class Point:
+    """A function's place on the roofline."""
+
     type: str
     """Of most of its operations."""
     operations: int
@@ -44,7 +46,7 @@ def roof_for(kind: str) -> str:
     return "int32" if kind == "int64" else kind
 
 
-def standing(counts: Counts, roofs: Roofs) -> Standing:
+def point_of(counts: Counts, roofs: Roofs) -> Point:
     """Scalar integer work counts only where it outweighs all the rest."""
     kind, operations = SCALAR, counts.scalar_operations
     if counts.arithmetic > operations:
@@ -55,15 +57,15 @@ def standing(counts: Counts, roofs: Roofs) -> Standing:
     peak, l1, dram = roofs.get(roof_for(kind)), roofs.get(L1), roofs.get(DRAM)
     if intensity is None:
         ceiling = peak.value if peak and operations else None
-        return Standing(kind, operations, None, Bound.COMPUTE, False, ceiling, ceiling)
+        return Point(kind, operations, None, Bound.COMPUTE, False, ceiling, ceiling)
     if not operations:
-        return Standing(kind, 0, 0.0, Bound.MEMORY)
+        return Point(kind, 0, 0.0, Bound.MEMORY)
     if peak is None:
-        return Standing(kind, operations, intensity, Bound.UNKNOWN)
+        return Point(kind, operations, intensity, Bound.UNKNOWN)
     cached, uncached = (min(peak.value, intensity * b.value) if b else None for b in (l1, dram))
     if cached is None:
         bound = Bound.COMPUTE if uncached == peak.value else Bound.UNKNOWN
     else:
         bound = Bound.COMPUTE if cached == peak.value else Bound.MEMORY
     needs_cache = bound is Bound.COMPUTE and uncached != peak.value
-    return Standing(kind, operations, intensity, bound, needs_cache, cached, uncached)
+    return Point(kind, operations, intensity, bound, needs_cache, cached, uncached)

@@ -1,6 +1,8 @@
-"""Which function holds each executed instruction of a file."""
+"""Which function holds each executed instruction of a file, and what it is called."""
 
 import os
+import re
+import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -11,15 +13,19 @@ import numpy as np
 
 from orchestrator.binary.arm.flow.linked import function_bounds
 from orchestrator.binary.arm.opcodes import Indices, Words
+from orchestrator.binary.cxx.mangling import demangle
 from orchestrator.binary.elf import records
 from orchestrator.binary.elf.reader import ElfFile, is_elf, read_elf
 from orchestrator.binary.elf.stamps import build_id
+from orchestrator.host import process
 from orchestrator.host.errors import InputError
+from orchestrator.toolchain.model import Toolchain
 
 UNNAMED = "[unnamed]"
 
 _CODE_TYPES = (records.STT_FUNC, records.STT_GNU_IFUNC, records.STT_NOTYPE)
 _ADDRESS_LIMIT = 1 << 62
+_MANGLED = re.compile(r"_Z[\w.$]{1,16000}", re.ASCII)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +58,16 @@ def name_code(path: Path, offsets: Indices, words: Words, debug_folders: Sequenc
         if is_elf(path) and _holds(elf := read_elf(path), offsets, words):
             return _named(elf, _addresses(elf, offsets), debug_folders)
     return Named([UNNAMED], np.zeros(len(offsets), np.int64))
+
+
+def demangled(native: Toolchain, symbols: Sequence[str]) -> list[tuple[str, str]]:
+    """Each name and signature. c++filt knows the lambdas and expressions that kernels abound in."""
+    nm = native.program("nm")
+    cxxfilt = nm.with_name(nm.name.removesuffix("nm") + "c++filt")
+    mangled = list(filter(_MANGLED.fullmatch, symbols))
+    names, signatures = (_filtered(cxxfilt, mangled, *options) for options in (["-p"], []))
+    known = dict(zip(mangled, zip(names, signatures, strict=True), strict=True))
+    return [known.get(symbol, (symbol, symbol)) for symbol in symbols]
 
 
 def _holds(elf: ElfFile, offsets: Indices, words: Words) -> bool:
@@ -147,3 +163,14 @@ def _debug_paths(elf: ElfFile, linked_name: str, folders: Sequence[Path]) -> Ite
     if linked_name:
         beside = Path(elf.name).parent
         yield from (folder / linked_name for folder in (beside, beside / ".debug", *folders))
+
+
+def _filtered(cxxfilt: Path, symbols: Sequence[str], *options: str) -> list[str]:
+    if cxxfilt.exists():
+        with tempfile.TemporaryFile() as file:
+            file.write("".join(f"{symbol}\n" for symbol in symbols).encode())
+            file.seek(0)
+            done = process.capture([cxxfilt, *options], env=os.environ, stdin=file)
+        if len(lines := done.stdout.splitlines()) == len(symbols):
+            return lines
+    return list(map(demangle, symbols))

@@ -11,7 +11,7 @@ from orchestrator.host.text import aligned
 from orchestrator.measure.profile.comparison import Comparison
 from orchestrator.measure.profile.counts import Function
 from orchestrator.measure.profile.result import Profile, roof_unit
-from orchestrator.measure.profile.roofline import roof_for, standing
+from orchestrator.measure.profile.roofline import point_of, roof_for
 
 Row = list[str]
 
@@ -75,18 +75,18 @@ def summary(profile: Profile) -> list[str]:
 
 
 def function_row(profile: Profile, function: Function) -> Row:
-    counts, stands = function.counts, standing(function.counts, profile.roofs)
+    counts, point = function.counts, point_of(function.counts, profile.roofs)
     most = "<=" * bool(counts.predicated)
     work = (counts.float_operations, counts.integer_operations, counts.loaded, counts.stored)
-    intensity = "-" if stands.intensity is None else "~" * bool(most) + figure(stands.intensity)
+    intensity = "-" if point.intensity is None else "~" * bool(most) + figure(point.intensity)
     return [
         f"{counts.instructions / profile.totals.instructions:.1%}",
         amount(counts.instructions),
         *(most * bool(number) + amount(number) for number in work),
         f"{counts.vector_share:.0%}",
-        stands.type if stands.operations else "-",
+        point.type if point.operations else "-",
         intensity,
-        stands.verdict,
+        point.verdict,
         " ".join(sorted(counts.features.keys() - _EVERYWHERE)),
     ]
 
@@ -109,7 +109,7 @@ def roof_rows(roofs: Roofs, types: Sequence[str]) -> list[Row]:
 
 
 def types_of(profile: Profile, functions: Iterable[Function]) -> list[str]:
-    types = {roof_for(standing(each.counts, profile.roofs).type) for each in functions}
+    types = {roof_for(point_of(each.counts, profile.roofs).type) for each in functions}
     return sorted(types, key=NAMES.index)
 
 
@@ -129,7 +129,7 @@ def change_rows(comparison: Comparison) -> tuple[list[Row], list[Row]]:
 def change_notes(comparison: Comparison) -> list[str]:
     features = {"gained": comparison.gained, "lost": comparison.lost}
     lines = [f"Features {how}: {' '.join(names)}" for how, names in features.items() if names]
-    return [*lines, *comparison.cautions]
+    return [*lines, *comparison.notes]
 
 
 def profile_text(profile: Profile, top: int) -> str:

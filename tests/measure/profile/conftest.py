@@ -3,7 +3,7 @@ import pytest
 from orchestrator.config.roofs import roofs_of
 from orchestrator.config.targets import find_target
 from orchestrator.host.progress import Progress
-from orchestrator.measure.profile import counting, subjects
+from orchestrator.measure.profile import counting, workloads
 from tests.support import fixtures
 from tests.support.context import context
 
@@ -17,8 +17,10 @@ def built(arm_tools, tmp_path):
 def profiled():
     def profile(program, *arguments, target="rpi4", debug_folders=()):
         found, progress = find_target(target), Progress()
-        subject = subjects.already_built(program, found, None, context(progress))
-        request = counting.Request(tuple(map(str, arguments)), None, debug_folders, lambda _: None)
-        return counting.profile(subject, request, roofs_of(found.board), context(progress))
+        workload = workloads.already_built(program, found, None, context(progress))
+        request = counting.RunOptions(
+            tuple(map(str, arguments)), None, debug_folders, lambda _: None
+        )
+        return counting.profile(workload, request, roofs_of(found.board), context(progress))
 
     return profile

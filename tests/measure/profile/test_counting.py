@@ -9,7 +9,7 @@ from orchestrator.config import cpus, emulation
 from orchestrator.config.roofs import widths_of
 from orchestrator.config.targets import find_target
 from orchestrator.host.errors import WorkError
-from orchestrator.measure.profile import counting, tables, tools
+from orchestrator.measure.profile import counting, tables
 from orchestrator.run import qemu as emulator
 from orchestrator.run.support_programs import compile_program
 from tests.support import fixtures
@@ -292,7 +292,7 @@ def test_a_qemu_with_an_unknown_api_is_refused(
 
 def test_a_damaged_counter_is_the_profilers_fault(profiled, program, tmp_path, monkeypatch):
     (damaged := tmp_path / "a, b.so").write_text("damaged")
-    monkeypatch.setattr(tools, "counter", lambda *_: damaged)
+    monkeypatch.setattr(counting, "counter_plugin", lambda *_: damaged)
     with pytest.raises(WorkError, match=r"profiler failed, not main.*did not load.*a, b.so"):
         profiled(program, "crash")
 

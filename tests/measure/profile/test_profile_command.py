@@ -15,7 +15,7 @@ from orchestrator.host.errors import InputError
 from orchestrator.measure.change import Change, read_threshold
 from orchestrator.measure.profile import device_roofs
 from orchestrator.measure.profile.comparison import load_baseline
-from orchestrator.measure.profile.subjects import built_program
+from orchestrator.measure.profile.workloads import built_program
 from tests.support import fixtures
 from tests.support.context import context
 from tests.support.projects import crossarm, shell
@@ -121,7 +121,9 @@ def test_names_stay_text_and_the_page_needs_nothing(hostile, tmp_path, target):
 
 def test_measured_roofs_replace_the_targets(hostile, tmp_path, monkeypatch):
     """This machine stands in for a board that matches."""
-    monkeypatch.setattr(device_roofs, "standing_for", lambda _device, targets, _progress: targets)
+    monkeypatch.setattr(
+        device_roofs, "matching_targets", lambda _device, targets, _progress: targets
+    )
     monkeypatch.setattr(device_roofs, "ARGUMENTS", ("0.001", "1"))
     source = profiling.Source(str(hostile), ["rpi4"], [], None, None, False, None, True)
     report = profiling.Report(Format.TEXT, 1, tmp_path / "a.html", None, None, None, None, False)

@@ -13,12 +13,12 @@ from orchestrator.config.targets import find_target, shipped_board_names
 from orchestrator.contract.target import Figure, Roofs
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.measure.profile import device_roofs, page, picture, tables, tools
+from orchestrator.measure.profile import device_roofs, page, tables
 from orchestrator.measure.profile.costs import TYPES
 from orchestrator.measure.profile.counts import Counts, Function, total
-from orchestrator.measure.profile.peaks import measured_roofs
+from orchestrator.measure.profile.device_roofs import measured_roofs
 from orchestrator.measure.profile.result import Profile
-from orchestrator.measure.profile.roofline import standing
+from orchestrator.measure.profile.roofline import point_of
 from tests.support.context import context
 from tests.support.projects import crossarm
 from tests.support.seeded import seeded
@@ -54,7 +54,7 @@ def own_roofs(folder, text):
     ],
 )
 def test_verdicts(work, known, verdict):
-    assert standing(work, known).verdict == verdict
+    assert point_of(work, known).verdict == verdict
 
 
 def test_every_64_bit_board_has_roofs_with_sources_or_none():
@@ -110,16 +110,16 @@ def test_any_profile_is_drawn_within_the_frame(work, known):
     functions = tuple(Function("f", "f", "f", "m", counts(b, **{kind: n})) for b, kind, n in work)
     target = find_target("rpi4")
     profile = Profile("t", target, "p", (), Widths(), 1, 1, functions, roofs(**known))
-    for mark in filter(None, (kernel.mark for kernel in picture.picture_of(profile).kernels)):
-        assert picture.LEFT <= mark.x <= picture.RIGHT
-        assert picture.TOP <= mark.y <= picture.BOTTOM
+    for mark in filter(None, (kernel.mark for kernel in page.picture_of(profile).kernels)):
+        assert page.LEFT <= mark.x <= page.RIGHT
+        assert page.TOP <= mark.y <= page.BOTTOM
     assert not re.search(r"\b(nan|inf|None)\b", page.as_html(profile, None))
     json.dumps(profile.as_json(), allow_nan=False)
 
 
 def test_the_measuring_program_does_what_it_says(profiled, capfd):
     target = find_target("graviton4")
-    profile = profiled(tools.peaks(target, context()), "0", "1", target="graviton4")
+    profile = profiled(device_roofs.peaks_program(target, context()), "0", "1", target="graviton4")
     printed, claimed = capfd.readouterr().out, Counter()
     for name, amount in re.findall(r"roof (\w+) (\d+)", printed):
         claimed[name] += int(amount)
@@ -135,9 +135,9 @@ def test_the_measuring_program_does_what_it_says(profiled, capfd):
 
 def test_only_a_device_like_the_target_gives_its_roofs():
     pi4, pi5 = find_target("rpi4"), find_target("rpi5")
-    assert device_roofs.standing_for(pi4, [pi4, pi5], Progress()) == [pi4]
+    assert device_roofs.matching_targets(pi4, [pi4, pi5], Progress()) == [pi4]
     with pytest.raises(InputError, match="cannot give the roofs of rpi5"):
-        device_roofs.standing_for(pi4, [pi5], Progress())
+        device_roofs.matching_targets(pi4, [pi5], Progress())
 
 
 def test_this_machine_is_measured(tmp_path, monkeypatch):

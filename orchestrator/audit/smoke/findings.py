@@ -10,8 +10,8 @@ from pathlib import Path
 from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rules.run_failure import RULE
+from orchestrator.audit.smoke.execution import TIMEOUT_SECONDS, SmokeRunner, set_up
 from orchestrator.audit.smoke.plan import SmokeTest, plan_smoke_tests
-from orchestrator.audit.smoke.setup import TIMEOUT_SECONDS, SmokeSetup, set_up
 from orchestrator.audit.subject import Subject
 from orchestrator.config.context import Context
 from orchestrator.host.errors import WorkError
@@ -35,18 +35,18 @@ def smoke_test_findings(
         )
         return [_not_run([], message, "link the objects and archives, and audit the result")]
     try:
-        setup = set_up(subject, library_path, context)
+        runner = set_up(subject, library_path, context)
     except WorkError as error:
         message = f"nothing was run: {error.message}"
         return [RULE.finding([], message, fix=error.hint, severity=Severity.WARNING)]
-    launcher = setup.recorder.launcher
+    launcher = runner.recorder.launcher
     context.progress.note(f"running {launcher.place}")
     findings: list[Finding] = []
     if launcher.caveats:
         message = f"the files ran on a machine that differs from {subject.target.board.name}"
         fix = "to be sure, run them on the board, as with `crossarm test --on`"
         findings.append(_note([], message, fix, launcher.caveats))
-    if setup.toolchain is None and (libraries := [t.module for t in tests if not t.is_program]):
+    if runner.toolchain is None and (libraries := [t.module for t in tests if not t.is_program]):
         message = (
             f"no library was opened on its own: crossarm has no {subject.target.arch} compiler"
         )
@@ -57,7 +57,7 @@ def smoke_test_findings(
     causes: set[object] = set()
     with context.progress.step(f"Running {wording.counted(len(tests), 'file')}") as step:
         for done, test in enumerate(tests, 1):
-            finding = _try(setup, test, causes)
+            finding = _finding_for(runner, test, causes)
             findings += [finding] if finding else []
             step.advance(done, len(tests))
     return _merged(findings)
@@ -78,15 +78,15 @@ def _merged(findings: Iterable[Finding]) -> list[Finding]:
     ]
 
 
-def _try(setup: SmokeSetup, test: SmokeTest, causes: set[object]) -> Finding | None:
+def _finding_for(runner: SmokeRunner, test: SmokeTest, causes: set[object]) -> Finding | None:
     """`causes` collects what has been reported, as every user of a broken library fails alike."""
     name, path = test.module.name, test.module.path
     if test.is_program and not os.access(path, os.X_OK):
-        if not setup.subject.inventory.tree_of(test.module).is_unpacked:
+        if not runner.subject.inventory.tree_of(test.module).is_unpacked:
             return _not_run([name], "a program that is not executable was not run", "use chmod +x")
         path.chmod(0o700)
     try:
-        ending = setup.run(test)
+        ending = runner.run(test)
     except WorkError as error:
         return _not_run([name], f"{name} was not run: {error.message}", error.hint)
     if ending.status == 0:
@@ -94,12 +94,12 @@ def _try(setup: SmokeSetup, test: SmokeTest, causes: set[object]) -> Finding | N
     found = ending.diagnosis
     if found is None or not _is_fault(ending, found):
         return _inconclusive(test, ending)
-    if excuse := _excuse(setup, test, ending):
-        return _note([name], f"some files could not be tried: {excuse[0]}", excuse[1])
+    if reason := _why_inconclusive(runner, test, ending):
+        return _note([name], f"some files could not be tried: {reason[0]}", reason[1])
     if (cause := _cause(ending, found)) in causes and not test.is_program:
         return None
     causes.add(cause)
-    return _error(setup, test, found)
+    return _error(runner, test, found)
 
 
 def _is_fault(ending: RunResult, found: Diagnosis) -> bool:
@@ -114,10 +114,12 @@ def _is_fault(ending: RunResult, found: Diagnosis) -> bool:
     return found.failure is Failure.LOAD and bool(is_refused)
 
 
-def _excuse(setup: SmokeSetup, test: SmokeTest, ending: RunResult) -> tuple[str, str] | None:
-    """Why a failure may be the trial's own doing, and what would settle it."""
-    board, real_root = setup.subject.board, "give --sysroot a copy of the board's root folder"
-    if setup.has_substitutes:
+def _why_inconclusive(
+    runner: SmokeRunner, test: SmokeTest, ending: RunResult
+) -> tuple[str, str] | None:
+    """Why a failure may be the smoke test's own doing, and what would settle it."""
+    board, real_root = runner.subject.board, "give --sysroot a copy of the board's root folder"
+    if runner.has_substitutes:
         if (missing := symptoms.NOT_FOUND.search(ending.output)) and board.find(missing[1]):
             return f"the board has {missing[1]}, and its stand-ins do not", real_root
         old = _TOO_OLD.search(ending.output)
@@ -145,8 +147,8 @@ def _cause(ending: RunResult, found: Diagnosis) -> object:
     return found.rules, complaint, frozenset(Path(file).name for file in found.files)
 
 
-def _error(setup: SmokeSetup, test: SmokeTest, found: Diagnosis) -> Finding:
-    inventory = setup.subject.inventory
+def _error(runner: SmokeRunner, test: SmokeTest, found: Diagnosis) -> Finding:
+    inventory = runner.subject.inventory
     named = [
         module
         for file in map(Path, found.files)
@@ -161,7 +163,7 @@ def _error(setup: SmokeSetup, test: SmokeTest, found: Diagnosis) -> Finding:
     if others and (found.failure is Failure.HEAP or found.rules == symptoms.BAD_ACCESS.rules):
         evidence.append(f"The bad block or object may have come from {wording.files(others)}.")
         named += others
-    evidence.append(f"It ran {setup.recorder.launcher.place}.")
+    evidence.append(f"It ran {runner.recorder.launcher.place}.")
     # Containers are unpacked in a place that will be gone.
     tree = inventory.tree_of(test.module)
     lines = [line.replace(f"{tree.root}/", tree.prefix) for line in evidence]

@@ -22,7 +22,7 @@ _EMULATED = Needs(Cpu.EMULATED)
 
 
 @dataclass(frozen=True)
-class Subject:
+class Workload:
     title: str
     program: Path
     recorder: Recorder
@@ -42,11 +42,11 @@ def check_target(target: Target) -> None:
         )
 
 
-def staged(outcome: Outcome, name: str | None, context: Context) -> Subject:
+def staged(outcome: Outcome, name: str | None, context: Context) -> Workload:
     plan, program = outcome.plan, find_program(outcome, name)
     launcher = launcher_for_build(outcome.setup, context, needs=_EMULATED)
     recorder = Recorder(plan.target, launcher, stage_aids(outcome, context))
-    return Subject(plan.title, program, recorder, plan.folder / debug_files.FOLDER)
+    return Workload(plan.title, program, recorder, plan.folder / debug_files.FOLDER)
 
 
 def built_program(word: str | None) -> Path | None:
@@ -72,7 +72,9 @@ def built_program(word: str | None) -> Path | None:
     return path.resolve()
 
 
-def already_built(program: Path, target: Target, sysroot: Path | None, context: Context) -> Subject:
+def already_built(
+    program: Path, target: Target, sysroot: Path | None, context: Context
+) -> Workload:
     """On the board's libraries in `sysroot`, or else on stand-ins for them."""
     setup = default_setup(target, context)
     abi, toolchain = setup.contract.abi, setup.toolchain
@@ -86,4 +88,4 @@ def already_built(program: Path, target: Target, sysroot: Path | None, context: 
         launcher = launcher_for(target, needed, folders, context, _EMULATED)
     support = compile_support_programs(toolchain, context) if target.libc is Libc.GLIBC else None
     recorder = Recorder(target, launcher, support)
-    return Subject(target.name, program, recorder, stage.parent / debug_files.FOLDER)
+    return Workload(target.name, program, recorder, stage.parent / debug_files.FOLDER)

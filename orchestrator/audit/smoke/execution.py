@@ -47,7 +47,7 @@ _SEPARATORS = re.compile(r"[,:;$]")
 
 
 @dataclass(frozen=True)
-class SmokeSetup:
+class SmokeRunner:
     subject: Subject
     recorder: Recorder
     toolchain: Toolchain | None
@@ -117,7 +117,7 @@ class SmokeSetup:
         return {"LD_PRELOAD": _HEAP_CHECKER} if any(map(Path.exists, places)) else {}
 
 
-def set_up(subject: Subject, library_path: Iterable[Path], context: Context) -> SmokeSetup:
+def set_up(subject: Subject, library_path: Iterable[Path], context: Context) -> SmokeRunner:
     """Raises WorkError where this machine cannot run the target's code."""
     target, toolchain, support = subject.target, None, None
     launcher = _launcher(subject, context)
@@ -130,7 +130,7 @@ def set_up(subject: Subject, library_path: Iterable[Path], context: Context) -> 
         if subject.board.root is None:
             launcher = replace(launcher, library_folders=(toolchain.runtime,))
     folders = tuple(folder.resolve() for folder in library_path)
-    return SmokeSetup(subject, Recorder(target, launcher, support), toolchain, folders)
+    return SmokeRunner(subject, Recorder(target, launcher, support), toolchain, folders)
 
 
 def _launcher(subject: Subject, context: Context) -> Launcher:
