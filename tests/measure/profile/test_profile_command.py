@@ -9,15 +9,13 @@ from xml.etree import ElementTree
 
 import pytest
 
-from orchestrator.cli import profiling
-from orchestrator.cli.options import Format
+from orchestrator.cli.app import load_command
 from orchestrator.host.errors import InputError
 from orchestrator.measure.change import Change, read_threshold
 from orchestrator.measure.profile import device_roofs
 from orchestrator.measure.profile.comparison import load_baseline
 from orchestrator.measure.profile.workloads import built_program
 from tests.support import fixtures
-from tests.support.context import context
 from tests.support.projects import crossarm, shell
 from tests.support.tools import require_tool
 
@@ -125,9 +123,8 @@ def test_measured_roofs_replace_the_targets(hostile, tmp_path, monkeypatch):
         device_roofs, "matching_targets", lambda _device, targets, _progress: targets
     )
     monkeypatch.setattr(device_roofs, "ARGUMENTS", ("0.001", "1"))
-    source = profiling.Source(str(hostile), ["rpi4"], [], None, None, False, None, True)
-    report = profiling.Report(Format.TEXT, 1, tmp_path / "a.html", None, None, None, None, False)
-    profiling.run(source, ["x"], None, [], report, context())
+    words = ["-t", "rpi4", "--measure", "--html", tmp_path / "a.html", hostile, "--", "x"]
+    load_command("profile").main(list(map(str, words)), standalone_mode=False)
     page = (tmp_path / "a.html").read_text()
     assert "measured on this machine" in page
     assert "BCM2711" not in page
