@@ -126,7 +126,7 @@ def test_a_bundle_shows_whether_it_is_as_it_was_packed(bundled, tmp_path, change
 
 def planned(project, monkeypatch, manifest, target=None, build_type=None, emulated=False):
     monkeypatch.chdir(write_files(project, APP | {"crossarm.yaml": json.dumps(manifest)}))
-    choice = building.choose(target, None, build_type)
+    choice = building.choose(context(), target, None, build_type)
     made = plan.make_plan(choice.cells[0].manifest, choice.cells[0].target, context())
     return made, variant_of(made, choice.manifest, [target] * bool(target), emulated=emulated)
 

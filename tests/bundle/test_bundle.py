@@ -174,10 +174,10 @@ def test_half_a_bundle_goes_when_its_writer_is_dead_and_not_before(tmp_path):
     stalling = (
         "import sys, pathlib\n"
         "from orchestrator.host.progress import Step\n"
-        "from orchestrator.shipping import bundle\n"
+        "from orchestrator.bundle import tarball\n"
         "class Stalling(Step):\n"
         "    def advance(self, *_): print(flush=True); sys.stdin.read()\n"
-        "bundle.write(pathlib.Path(sys.argv[1]), {}, 5, Stalling())"
+        "tarball.write(pathlib.Path(sys.argv[1]), {}, 5, Stalling())"
     )
 
     def left_beside_a_bundle():
