@@ -41,7 +41,7 @@ _RESULTS = ("stage", debug_files.FOLDER, "logs")
 _NOBODY = 65534
 _DOWNLOADED = ("downloads", "features", "origins", "sysroots", "unpacked", "wheels", "zig")
 _AGE_NS = 400 * 86400 * 10**9
-_NAMED = 5
+_MOST_NAMES = 5
 
 
 def verify(plan: Plan, context: Context) -> str:
@@ -247,5 +247,5 @@ def _sides(one: str, other: str) -> list[str]:
 
 
 def _listed(names: list[str]) -> str:
-    rest = f" and {len(names) - _NAMED} more" if names[_NAMED:] else ""
-    return ", ".join(names[:_NAMED]) + rest
+    rest = f" and {len(names) - _MOST_NAMES} more" if names[_MOST_NAMES:] else ""
+    return ", ".join(names[:_MOST_NAMES]) + rest

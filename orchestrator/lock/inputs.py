@@ -69,7 +69,7 @@ def tools(plan: Plan, host: str, lock: Lock) -> list[Entry]:
 
 
 def glibcs(plan: Plan, host: str, lock: Lock) -> list[Entry]:
-    """Every one on offer: which is tools depends on a prebuilt's bytes, or on the machine's own."""
+    """Every one on offer: which is used depends on a prebuilt's bytes, or on the machine's own."""
     architectures = [plan.target.arch] * (plan.target.libc is Libc.GLIBC)
     architectures += [Arch(host)] * plan.builds_tools
     offered = (
