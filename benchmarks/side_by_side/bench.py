@@ -61,7 +61,9 @@ class Bench:
 
     @cached_property
     def tools(self) -> Path:
-        planned = plan.make_plan(Manifest(self.folder, "tools", ()), find_target("rpi4"), context())
+        planned = plan.make_plan(
+            Manifest(name="tools", folder=self.folder), find_target("rpi4"), context()
+        )
         toolchain = install.toolchain_setup(planned, context()).toolchain
         (folder := self.folder / "bin").mkdir(exist_ok=True)
         for name, program in toolchain.programs.items():

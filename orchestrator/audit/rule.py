@@ -10,7 +10,7 @@ from typing import Any
 from orchestrator.audit import rules
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.binary.loader.modules import Provider
-from orchestrator.config.document import spelled
+from orchestrator.config.values import match_name
 from orchestrator.host.errors import InputError, suggest
 
 
@@ -48,6 +48,6 @@ def all_rules() -> Mapping[str, Rule]:
 
 
 def find_rule(name: str) -> Rule:
-    if (known := spelled(name, all_rules())) is None:
+    if (known := match_name(name, all_rules())) is None:
         raise InputError(f'unknown rule "{name}"', suggest(name, all_rules()))
     return all_rules()[known]

@@ -18,6 +18,7 @@ from orchestrator.config.location import FILE_NAMES
 from orchestrator.config.lock import file as lock_file
 from orchestrator.config.manifest import BUILD_SYSTEMS, Manifest
 from orchestrator.config.sysroots import CopiedRoot
+from orchestrator.config.values import ProjectPath
 from orchestrator.host import changes, machine, sharing
 from orchestrator.host.changes import AnyPath, Snapshot
 from orchestrator.packages import further_inputs
@@ -92,9 +93,9 @@ def _named(plan: Plan) -> Iterator[Path]:
         if each.origin and isinstance(each.origin.location, Path):
             yield each.origin.location
     for prebuilt in manifest.prebuilts_for(plan.target):
-        yield manifest.path(prebuilt.source.location.for_target(plan.target))
-    for node in (*manifest.data, *manifest.models):
-        yield manifest.path(node)
+        if isinstance(location := prebuilt.source.location.for_target(plan.target), ProjectPath):
+            yield location.path
+    yield from (each.path for each in (*manifest.data, *manifest.models))
 
 
 def _from_the_cache(outcome: Outcome) -> Iterator[AnyPath]:

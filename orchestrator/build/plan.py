@@ -8,7 +8,7 @@ from orchestrator.config import graph
 from orchestrator.config.context import Context
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.prebuilts import rebuild_requirement
-from orchestrator.config.recipes import RecipeBook
+from orchestrator.config.recipes import RecipeIndex
 from orchestrator.config.requirements import Requirement, default_requirement
 from orchestrator.contract.model import Allocator, Contract, CxxRuntime
 from orchestrator.contract.resolve import resolve
@@ -90,13 +90,13 @@ def make_plan(
             kept.append(each)
             for warning in each.warnings:
                 context.progress.warning(f"{each.name}: {warning}")
-    book = RecipeBook(manifest.folder)
+    index = RecipeIndex(manifest.folder)
     if contract.process.allocator is not Allocator.SYSTEM:
-        requirements.append(default_requirement(book[contract.process.allocator]))
+        requirements.append(default_requirement(index[contract.process.allocator]))
     _check_one_of_each(requirements, kept)
     copies = {each.recipe.name: each for each in kept if each.recipe}
     versions = {name: each.version for name, each in copies.items()}
-    whole = graph.complete(requirements, versions, book)
+    whole = graph.complete(requirements, versions, index)
     fitted = [_fitted(requirement, contract) for requirement in whole.requirements]
     graph.check_linkage(fitted)
     for warning in whole.warnings:

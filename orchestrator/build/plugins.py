@@ -5,6 +5,8 @@ That program has loaded the board's libstdc++ first, so a newer one in the stage
 
 from dataclasses import replace
 
+from msgspec import structs
+
 from orchestrator.binary.cxx.abi import has_cxx_interface
 from orchestrator.binary.elf.reader import ElfFile, is_binary, read_elf
 from orchestrator.binary.elf.records import Kind
@@ -62,7 +64,7 @@ def need_static_runtime(workspace: Workspace, built: Built, context: Context) ->
 def with_static_runtime(plan: Plan, context: Context) -> Plan:
     requested_abi = replace(plan.manifest.requested_abi, cxx_runtime=CxxRuntime.STATIC)
     manifest, request = (
-        replace(plan.manifest, requested_abi=requested_abi),
+        structs.replace(plan.manifest, requested_abi=requested_abi),
         Request(plan.toolchain.is_emulated),
     )
     again = planning.make_plan(manifest, plan.target, context.reporting_to(Progress()), request)

@@ -6,7 +6,7 @@ from orchestrator.binary.elf.reader import is_elf, read_elf
 from orchestrator.binary.elf.records import Kind
 from orchestrator.build.pipeline import Outcome
 from orchestrator.config.context import Context
-from orchestrator.config.document import spelled
+from orchestrator.config.values import match_name
 from orchestrator.contract.target import Arch, Libc
 from orchestrator.host.errors import InputError, suggest
 from orchestrator.run.crash.recorder import Recorder
@@ -31,7 +31,7 @@ def find_program(outcome: Outcome, name: str | None) -> Path:
         raise InputError(f"{outcome.folder} holds no program", "build or install an executable")
     if name is None and len(programs) == 1:
         return next(iter(programs.values()))
-    if name is None and not spelled(outcome.plan.manifest.name, programs):
+    if name is None and not match_name(outcome.plan.manifest.name, programs):
         raise InputError("the stage holds several programs", f"name one of: {', '.join(programs)}")
     hint = "a program's own arguments go after --"
     return named_program(outcome, name or outcome.plan.manifest.name, hint)
@@ -40,7 +40,7 @@ def find_program(outcome: Outcome, name: str | None) -> Path:
 def named_program(outcome: Outcome, name: str, hint: str) -> Path:
     programs = staged_programs(outcome.folder)
     wanted = name.removeprefix("./").removeprefix("bin/")
-    if found := (wanted if wanted in programs else spelled(wanted, programs)):
+    if found := (wanted if wanted in programs else match_name(wanted, programs)):
         return programs[found]
     if "/" in name and is_elf(Path(name)):
         runner = outcome.workspace.toolchain / render.RUN_SCRIPT

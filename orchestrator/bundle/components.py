@@ -122,7 +122,7 @@ def _prebuilt(
 ) -> Component:
     texts: dict[str, Path] = {}
     for number, source in enumerate((found.prebuilt.source, *found.prebuilt.companions)):
-        tree = open_source(source, plan.manifest, plan.target, context)
+        tree = open_source(source, plan.target, context)
         folder = f"part-{number}/" if number else ""
         own = licences.among(tree.root, tree.files, context.progress)
         texts |= {folder + name: file for name, file in own.items()}

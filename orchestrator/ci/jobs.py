@@ -16,7 +16,7 @@ from orchestrator.config.context import Context
 from orchestrator.config.location import find_manifest
 from orchestrator.config.lock.entries import Lock
 from orchestrator.config.manifest import Manifest
-from orchestrator.config.toolchains import Provider, choice_for
+from orchestrator.config.toolchains import Provider, toolchain_for
 from orchestrator.contract.target import NATIVE, Arch, Libc
 from orchestrator.host.errors import InputError
 from orchestrator.host.text import decode
@@ -81,7 +81,7 @@ def _jobs(
         word = written.get(target, NATIVE)
         _check_in_repository(word, manifest.folder, repository)
         name = as_word(word.casefold()) if target.is_native else target.folder_name
-        if (provider := choice_for(manifest.toolchain, target).provider) is Provider.SYSTEM:
+        if (provider := toolchain_for(manifest.toolchain, target).provider) is Provider.SYSTEM:
             context.progress.warning(f"{word} uses a compiler of yours, which its runner must have")
         fitting = [
             h

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from orchestrator.config.yaml_reader import MAX_BYTES
+from orchestrator.config.values import MAX_FILE_BYTES
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError
 from orchestrator.host.outputs import OutputState, is_stream
@@ -52,7 +52,7 @@ def with_heading(body: str, settings: Settings) -> str:
 def read(path: Path) -> Existing | None:
     if is_stream(path) or not path.exists():
         return None
-    if not path.is_file() or path.stat().st_size > MAX_BYTES:
+    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is not a workflow's file", "name another with --output")
     text = decode(path.read_bytes()).replace("\r\n", "\n")
     record = _RECORD.search(text)

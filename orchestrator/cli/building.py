@@ -11,9 +11,9 @@ from orchestrator.build.plan import Plan
 from orchestrator.cli import output
 from orchestrator.config.cells import Cell, cells_of, matching
 from orchestrator.config.context import Context
-from orchestrator.config.document import spelled
 from orchestrator.config.manifest import Manifest, load_manifest
 from orchestrator.config.targets import find_target
+from orchestrator.config.values import match_name
 from orchestrator.contract.flags import BUILD_TYPES
 from orchestrator.host.errors import InputError, WorkError, suggest
 from orchestrator.lock import check
@@ -93,9 +93,9 @@ def open_project(context: Context) -> Manifest:
 def with_build_type(manifest: Manifest, build_type: str | None) -> Manifest:
     if build_type is None:
         return manifest
-    if (chosen := spelled(build_type, BUILD_TYPES)) is None:
+    if (chosen := match_name(build_type, BUILD_TYPES)) is None:
         raise InputError(f'unknown build type "{build_type}"', suggest(build_type, BUILD_TYPES))
-    return replace(manifest, build=replace(manifest.build, type=chosen))
+    return manifest.with_build_type(chosen)
 
 
 def built(

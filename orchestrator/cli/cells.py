@@ -123,7 +123,7 @@ class Run:
     def needs_table(self) -> bool:
         """For plain targets that all passed, a line for each says as much."""
         has_failures = any(each.error for each in self.results)
-        return len(self.results) > 1 and (has_failures or bool(self.choice.manifest.matrix.node))
+        return len(self.results) > 1 and (has_failures or bool(self.choice.manifest.matrix.place))
 
     def show_table(self, details: Sequence[str]) -> None:
         """`details` says how each cell went, unless its error has to."""

@@ -3,6 +3,7 @@
 import json
 import textwrap
 from collections.abc import Iterable
+from itertools import starmap
 from pathlib import Path
 from typing import Annotated
 
@@ -11,9 +12,9 @@ import typer
 from orchestrator.cli import completion, options, output
 from orchestrator.cli.tables import table
 from orchestrator.config.catalogue import Entry, catalogue
-from orchestrator.config.document import spelled
 from orchestrator.config.location import find_manifest
-from orchestrator.config.recipes import Option, Recipe, RecipeBook
+from orchestrator.config.recipes import Option, Recipe, RecipeIndex
+from orchestrator.config.values import match_name
 from orchestrator.host.errors import InputError, suggest
 
 _WIDTH = 100
@@ -22,7 +23,7 @@ _WIDTH = 100
 @completion.completer
 def _complete_recipes(folder: Path, _typed: str) -> Iterable[str]:
     manifest = find_manifest(folder)
-    return sorted({*RecipeBook(manifest.parent if manifest else None).names(), *catalogue()})
+    return sorted({*RecipeIndex(manifest.parent if manifest else None).names(), *catalogue()})
 
 
 def recipes(
@@ -39,31 +40,34 @@ def recipes(
     Example: crossarm recipes onnxruntime
     """
     manifest = find_manifest(Path.cwd())
-    book = RecipeBook(manifest.parent if manifest else None)
-    names = sorted({*book.names(), *catalogue()})
+    index = RecipeIndex(manifest.parent if manifest else None)
+    names = sorted({*index.names(), *catalogue()})
     if name is not None:
-        if (chosen := spelled(name, names)) is None:
+        if (chosen := match_name(name, names)) is None:
             raise InputError(f'unknown recipe "{name}"', suggest(name, names))
         names = [chosen]
-    built = [book[each] for each in names if each in book.names()]
-    prebuilt = [catalogue()[each] for each in names if each in catalogue()]
+    built = [index[each] for each in names if each in index.names()]
+    prebuilt = {each: catalogue()[each] for each in names if each in catalogue()}
     if output_format is options.Format.JSON:
-        lists = {"recipes": [*map(_facts, built)], "prebuilt": [*map(_prebuilt_facts, prebuilt)]}
+        lists = {
+            "recipes": [*map(_facts, built)],
+            "prebuilt": [*starmap(_prebuilt_facts, prebuilt.items())],
+        }
         output.result(json.dumps({"version": 1, **lists}, indent=2))
         return
     lines = [line for each in built for line in _described(each)] if name else _listing(built)
-    rows = [(each.name, " ".join(each.releases), each.description) for each in prebuilt]
+    rows = [(key, " ".join(each.releases), each.description) for key, each in prebuilt.items()]
     if rows:
         lines += [*[""] * bool(lines), "From their makers, under prebuilt:", *table(rows, "  ")]
     output.result("\n".join(lines))
 
 
-def _listing(listed: list["Recipe"]) -> list[str]:
+def _listing(listed: list[Recipe]) -> list[str]:
     rows = [(r.name, " ".join(r.versions), _cpu(r), " ".join(r.options)) for r in listed]
     return ["From source:", *table([("name", "versions", "built for", "options"), *rows], "  ")]
 
 
-def _described(recipe: "Recipe") -> list[str]:
+def _described(recipe: Recipe) -> list[str]:
     rows = [
         ("versions", " ".join(recipe.versions)),
         ("built for", f"{_cpu(recipe)}, on {', '.join(recipe.architectures)}"),
@@ -81,23 +85,23 @@ def _described(recipe: "Recipe") -> list[str]:
     return [f"{recipe.name}: {recipe.description}", *table(rows, "  ")]
 
 
-def _cpu(recipe: "Recipe") -> str:
+def _cpu(recipe: Recipe) -> str:
     if recipe.is_tool:
         return "the build machine"
     return "the baseline CPU" if recipe.dispatches else "the exact CPU"
 
 
-def _default(option: "Option") -> str:
+def _default(option: Option) -> str:
     return option.default.lower() if option.type == "boolean" else option.default
 
 
-def _facts(recipe: "Recipe") -> dict[str, object]:
+def _facts(recipe: Recipe) -> dict[str, object]:
     return {
         "name": recipe.name,
         "description": recipe.description,
         "versions": recipe.versions,
         "kind": recipe.kind,
-        "cpu": "baseline" if recipe.dispatches else "exact",
+        "cpu": recipe.cpu,
         "architectures": recipe.architectures,
         "programs": recipe.ships,
         "requires": [
@@ -114,6 +118,6 @@ def _facts(recipe: "Recipe") -> dict[str, object]:
     }
 
 
-def _prebuilt_facts(entry: "Entry") -> dict[str, object]:
-    releases = {version: release.architectures for version, release in entry.releases.items()}
-    return {"name": entry.name, "description": entry.description, "releases": releases}
+def _prebuilt_facts(name: str, entry: Entry) -> dict[str, object]:
+    releases = {version: list(builds) for version, builds in entry.releases.items()}
+    return {"name": name, "description": entry.description, "releases": releases}

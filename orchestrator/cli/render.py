@@ -45,7 +45,7 @@ def render(
         chosen = building.one_cell(choice)
         manifest, found = chosen.manifest, chosen.target
     elif target and not cell:
-        manifest = building.with_build_type(Manifest(Path.cwd(), "", ()), build_type)
+        manifest = building.with_build_type(Manifest(name="", folder=Path.cwd()), build_type)
         found = find_target(target)
     elif cell:
         raise InputError("there is no project here to take a cell from", "leave out --cell")

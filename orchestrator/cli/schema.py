@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from orchestrator.cli import output
-from orchestrator.config.schema.manifest import manifest_schema
-from orchestrator.config.schema.target import system_schema, target_schema
+from orchestrator.config.declaration import Section, schema_of
+from orchestrator.config.manifest import ManifestFile
+from orchestrator.config.target_files import SystemFile, TargetFile
 
 
 class Kind(StrEnum):
@@ -26,9 +27,9 @@ def schema(kind: Annotated[Kind, typer.Argument(case_sensitive=False)] = Kind.MA
 
 
 def schema_text(kind: Kind) -> str:
-    makers = {
-        Kind.MANIFEST: manifest_schema,
-        Kind.TARGET: target_schema,
-        Kind.SYSTEM: system_schema,
+    declared: dict[Kind, type[Section]] = {
+        Kind.MANIFEST: ManifestFile,
+        Kind.TARGET: TargetFile,
+        Kind.SYSTEM: SystemFile,
     }
-    return json.dumps(makers[kind](), indent=1)
+    return json.dumps(schema_of(declared[kind], f"A crossarm {kind}"), indent=1)

@@ -12,9 +12,9 @@ from orchestrator.cli.options import Format, OutputFormat
 from orchestrator.cli.tables import table
 from orchestrator.config import cpus, emulation
 from orchestrator.config import targets as catalog
-from orchestrator.config.document import size_text
 from orchestrator.config.emulation import needs_emulator
 from orchestrator.config.targets import find_target
+from orchestrator.config.values import size_text
 from orchestrator.contract.cpu import instruction_set
 from orchestrator.contract.target import Cache, Target
 from orchestrator.host.errors import InputError

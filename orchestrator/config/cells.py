@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
+from msgspec import structs
+
 from orchestrator.config import selectors
-from orchestrator.config.document import spelled
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.matrix import ALLOCATOR, BUILD_TYPE, TARGET, Axes, Exclusion, Grid
 from orchestrator.config.targets import seen_from
+from orchestrator.config.values import match_name
 from orchestrator.contract.model import Allocator
 from orchestrator.contract.target import Arch, Target
 from orchestrator.host import credentials
@@ -55,7 +57,7 @@ def cells_of(
     if build_type and any(BUILD_TYPE in each.axes for each in grids):
         grids = list(_narrowed(grids, build_type, manifest.build.type))
     elif build_type:
-        manifest = replace(manifest, build=replace(manifest.build, type=build_type))
+        manifest = manifest.with_build_type(build_type)
     cells = _expanded(manifest, grids, targets)
     _check_none_lacks(manifest, targets, cells)
     order = {target: number for number, target in enumerate(targets)}
@@ -138,7 +140,9 @@ def _combinations(
         if ALLOCATOR in own:  # even the usual one, as `auto` would give way to a prebuilt's
             requested_abi = replace(requested_abi, allocator=Allocator(own[ALLOCATOR]))
         yield Cell(
-            replace(_applied(manifest, differing), requested_abi=requested_abi), target, usual | own
+            structs.replace(_applied(manifest, differing), requested_abi=requested_abi),
+            target,
+            usual | own,
         )
 
 
@@ -147,10 +151,9 @@ def _applied(manifest: Manifest, values: Mapping[str, str]) -> Manifest:
     for axis, value in values.items():
         name, _, option = axis.rpartition(".")
         options.setdefault(name, {})[option] = value
-    return replace(
-        manifest,
+    return structs.replace(
+        manifest.with_build_type(values.get(BUILD_TYPE, manifest.build.type)),
         variant=_variant(values),
-        build=replace(manifest.build, type=values.get(BUILD_TYPE, manifest.build.type)),
         requirements=tuple(
             replace(each, options=dict(sorted({**each.options, **options[each.name]}.items())))
             if each.name in options
@@ -198,9 +201,9 @@ def _add(cell: Cell, found: dict[str, Cell]) -> None:
 def _check_none_lacks(manifest: Manifest, asked: Sequence[Target], cells: Sequence[Cell]) -> None:
     present = {cell.target for cell in cells}
     lacking = [target.name for target in asked if target not in present]
-    if (node := manifest.matrix.node) and (lacking or not cells):
+    if (place := manifest.matrix.place) and (lacking or not cells):
         which = f" for {', '.join(lacking)}" if lacking else ""
-        raise node.error(
+        raise place.error(
             f"the matrix leaves no cell{which}", "exclude less, or add one under 'include'"
         )
 
@@ -212,7 +215,7 @@ def _conditions(pattern: str, axes: set[str]) -> dict[str | None, str]:
     conditions: dict[str | None, str] = {}
     for part in re.split(r",\s*(?=[\w.+-]+=)", pattern):
         word, _, glob = part.partition("=")
-        if (axis := spelled(word, axes)) is None:
+        if (axis := match_name(word, axes)) is None:
             raise InputError(f'unknown axis "{word}" in "{pattern}"', suggest(word, axes))
         conditions[axis] = glob
     return conditions

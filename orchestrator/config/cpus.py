@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from typing import Annotated
 
-from orchestrator.config import yaml_reader
-from orchestrator.config.document import Node
+from orchestrator.config.declaration import Format, Section, Size, flattened, load, parsed
 from orchestrator.contract.target import Arch, Cache
 from orchestrator.host.data import data_dir
 
@@ -49,39 +49,78 @@ class IdField:
     """Its value in a CPU that lacks the feature."""
 
 
+def _names(lines: Iterable[str]) -> frozenset[str]:
+    return frozenset(name for line in lines for name in line.split())
+
+
+_Names = Annotated[frozenset[str], parsed(_names, Annotated[tuple[str, ...], flattened])]
+
+
+class _CoreEntry(Section, frozen=True):
+    id: str = ""
+    l1d: Size | None = None
+    l1i: Size | None = None
+    l2: Size | None = None
+    l3: Size | None = None
+
+    def core(self, name: str) -> Core:
+        numbers = (int(number, 16) for number in self.id.split("/") if number)
+        levels = (key for key, _ in self.given if key in CACHE_NAMES)
+        caches = (Cache(key, getattr(self, key), f"table for {name}") for key in levels)
+        return Core(name, tuple(numbers), tuple(caches))
+
+
+class _Features(Section, frozen=True):
+    instructions: _Names
+    others: _Names
+
+
+class _LargerCpu(Section, frozen=True):
+    name: str
+    instructions: _Names | None = None
+
+
+class _CpusFile(Section, frozen=True):
+    format: Format
+    cores: Mapping[Arch, Mapping[str, _CoreEntry]]
+    features: Mapping[Arch, _Features]
+    other_names: Mapping[Arch, Mapping[str, str]]
+    hwcaps: Mapping[Arch, tuple[str, ...]]
+    id_registers: Mapping[str, str]
+    qemu_switches: Mapping[Arch, _Names]
+    qemu: Mapping[Arch, Mapping[str, _Names]]
+    qemu_larger: Mapping[str, _LargerCpu]
+
+
 @cache
 def family(arch: Arch) -> Family:
-    def part(section: str, of: Arch = arch) -> dict[str, Node]:
-        return _sections()[section].entries()[of].entries()
-
+    file = _file()
     # A 64-bit core may run a 32-bit kernel.
-    cores = part("cores") | (part("cores", Arch.AARCH64) if arch is Arch.ARM else {})
-    instructions = _names(part("features")["instructions"])
+    cores = {**file.cores[arch], **(file.cores[Arch.AARCH64] if arch is Arch.ARM else {})}
+    features = file.features[arch]
     return Family(
-        cores={name: _core(name, node) for name, node in cores.items()},
-        instructions=instructions,
-        features=instructions | _names(part("features")["others"]),
-        other_names={name: node.text() for name, node in part("other_names").items()},
-        qemu={name: _names(node) for name, node in part("qemu").items()},
-        qemu_switches=_names(_sections()["qemu_switches"].entries()[arch]),
-        hwcaps=tuple(tuple(text.split()) for text in _sections()["hwcaps"].entries()[arch].texts()),
+        cores={name: entry.core(name) for name, entry in cores.items()},
+        instructions=features.instructions,
+        features=features.instructions | features.others,
+        other_names=file.other_names[arch],
+        qemu=file.qemu[arch],
+        qemu_switches=file.qemu_switches[arch],
+        hwcaps=tuple(tuple(text.split()) for text in file.hwcaps[arch]),
     )
 
 
 def larger_qemu_cpu(name: str) -> tuple[str, frozenset[str]] | None:
     """With its instructions."""
-    if (node := _sections()["qemu_larger"].entries().get(name)) is None:
+    if (larger := _file().qemu_larger.get(name)) is None:
         return None
-    fields = node.fields(("name", "instructions"))
-    larger, listed = fields["name"].text(), fields.get("instructions")
-    return larger, _names(listed) if listed else family(Arch.AARCH64).qemu[larger]
+    return larger.name, larger.instructions or family(Arch.AARCH64).qemu[larger.name]
 
 
 def id_fields() -> list[IdField]:
     return [
         IdField(int(register, 16), int(shift), feature, int(without))
-        for register, node in _sections()["id_registers"].entries().items()
-        for feature, shift, without in (field.split(":") for field in node.text().split())
+        for register, fields in _file().id_registers.items()
+        for feature, shift, without in (field.split(":") for field in fields.split())
     ]
 
 
@@ -95,18 +134,5 @@ def completed_caches(known: Iterable[Cache], cores: Iterable[Core]) -> tuple[Cac
 
 
 @cache
-def _sections() -> dict[str, Node]:
-    return yaml_reader.load(data_dir("toolchains") / "cpus.yaml").entries()
-
-
-def _core(name: str, node: Node) -> Core:
-    fields = node.fields(("id", *CACHE_NAMES))
-    numbers = fields.pop("id").text().split("/") if "id" in fields else []
-    caches = (Cache(key, size.size(), f"table for {name}") for key, size in fields.items())
-    return Core(name, tuple(int(number, 16) for number in numbers), tuple(caches))
-
-
-def _names(node: Node) -> frozenset[str]:
-    if isinstance(node.value, tuple):
-        return frozenset().union(*map(_names, node.value))
-    return frozenset(node.text().split())
+def _file() -> _CpusFile:
+    return load(_CpusFile, data_dir("toolchains") / "cpus.yaml")

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from orchestrator.config.pairs import Fit, Need
-from orchestrator.config.recipes import ALL, RecipeBook
+from orchestrator.config.recipes import ALL, Compatibility, Dependency, RecipeIndex
 from orchestrator.config.requirements import Requirement, read_options
 from orchestrator.contract.conflicts import RefusalError
 from orchestrator.host.errors import InputError, suggest
@@ -19,7 +18,7 @@ class Graph:
 
 
 def complete(
-    listed: Sequence[Requirement], prebuilt: Mapping[str, str | None], book: RecipeBook
+    listed: Sequence[Requirement], prebuilt: Mapping[str, str | None], index: RecipeIndex
 ) -> Graph:
     """`prebuilt` has the recipes that prebuilt libraries stand in for, with their versions."""
     chosen = {each.name: each for each in listed}
@@ -34,7 +33,7 @@ def complete(
         for need in needs_of(requirement):
             if need.name not in prebuilt and need.name not in ordered:
                 if need.name not in chosen:
-                    chosen[need.name] = _implied(need, requirement, list(chosen.values()), book)
+                    chosen[need.name] = _implied(need, requirement, list(chosen.values()), index)
                 visit(chosen[need.name], path)
         ordered.setdefault(requirement.name, requirement)
 
@@ -43,11 +42,11 @@ def complete(
     for name in sorted(ordered.keys() - {each.name for each in listed}):
         _check_agreement(ordered[name], list(ordered.values()))
     versions = {**prebuilt, **{name: each.version for name, each in ordered.items()}}
-    warnings = (*_checked_generators(versions, prebuilt, book), *_checked(ordered, versions))
+    warnings = (*_checked_generators(versions, prebuilt, index), *_checked(ordered, versions))
     return Graph(tuple(ordered.values()), (*warnings, *_cut_down(ordered)))
 
 
-def needs_of(requirement: Requirement) -> list[Need]:
+def needs_of(requirement: Requirement) -> list[Dependency]:
     needs = requirement.recipe.needs
     return [need for need in needs if need.when is None or requirement.is_on(need.when)]
 
@@ -72,14 +71,14 @@ def _is_shared(requirement: Requirement) -> bool:
 
 
 def _implied(
-    need: Need, user: Requirement, others: Sequence[Requirement], book: RecipeBook
+    need: Dependency, user: Requirement, others: Sequence[Requirement], index: RecipeIndex
 ) -> Requirement:
-    if need.name not in book.names():
+    if need.name not in index.names():
         raise InputError(
             f'{user.recipe.folder / "conandata.yml"} requires the unknown recipe "{need.name}"',
-            suggest(need.name, book.names()),
+            suggest(need.name, index.names()),
         )
-    recipe = book[need.name]
+    recipe = index[need.name]
     for library in others:  # a generator comes from its library's own source, whoever asks first
         is_its_own = any(n.name == need.name and n.same_version for n in library.recipe.needs)
         if is_its_own and (library.origin or library.patches) and recipe.sources:
@@ -93,7 +92,7 @@ def _implied(
 
     def doubts(version: str) -> tuple[int, int]:
         fits = [each.fit(ours, version) for each, ours in users]
-        return fits.count(Fit.WRONG), fits.count(Fit.UNTESTED)
+        return fits.count(Compatibility.WRONG), fits.count(Compatibility.UNTESTED)
 
     return Requirement(recipe, min(recipe.versions, key=doubts), read_options(recipe, need.options))
 
@@ -117,16 +116,16 @@ def _check_agreement(implied: Requirement, everyone: Sequence[Requirement]) -> N
 
 
 def _checked_generators(
-    versions: Mapping[str, str | None], prebuilt: Mapping[str, str | None], book: RecipeBook
+    versions: Mapping[str, str | None], prebuilt: Mapping[str, str | None], index: RecipeIndex
 ) -> Iterator[str]:
     """Also where the library is prebuilt, or did not ask for its generator."""
     for name, ours in versions.items():
-        for need in book[name].needs if name in book.names() else ():
+        for need in index[name].needs if name in index.names() else ():
             if not need.same_version or (theirs := versions.get(need.name)) is None:
                 continue
             if ours is None:
                 yield f"the prebuilt {name} states no version; {need.name} needs it to be {theirs}"
-            elif need.fit(ours, theirs) is Fit.WRONG:
+            elif need.fit(ours, theirs) is Compatibility.WRONG:
                 raise RefusalError(
                     "version-pair",
                     f"{name} {ours} does not work with {need.name} {theirs}",
@@ -148,9 +147,9 @@ def _checked(
         for need in needs_of(user):
             theirs = versions[need.name]
             fit = need.fit(user.version, theirs)
-            if fit is Fit.WRONG:
+            if fit is Compatibility.WRONG:
                 raise _refusal(user, need, f"{need.name} {theirs}")
-            if fit is Fit.UNTESTED and (need.tested or need.same_version):
+            if fit is Compatibility.UNTESTED and (need.tested or need.same_version):
                 other = f"{need.name} {theirs}" if theirs else f"{need.name} of an unknown version"
                 yield (
                     f"{user.name} {user.version} has not been tested with {other}; "
@@ -173,14 +172,14 @@ def _cut_down(requirements: Mapping[str, Requirement]) -> Iterator[str]:
                         )
 
 
-def _refusal(user: Requirement, need: Need, other: str) -> RefusalError:
+def _refusal(user: Requirement, need: Dependency, other: str) -> RefusalError:
     summary = f"{user.name} {user.version} does not work with {other}"
     rows = [(f"{user.name} {ours}", f"takes {need.name} {theirs}") for ours, theirs in need.pairs]
     lines = [*aligned(rows), f"Tested: {_tested(user, need)}."]
     return RefusalError("version-pair", summary, lines, "choose one of these pairs")
 
 
-def _tested(user: Requirement, need: Need) -> str:
+def _tested(user: Requirement, need: Dependency) -> str:
     tested = {user.version: (user.version,)} if need.same_version else need.tested
     pairs = (
         f"{user.name} {ours} with {need.name} {' or '.join(theirs)}"

@@ -1,21 +1,18 @@
 """The manifest's `image`: the bases of container images, and what builds in them may read."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from orchestrator.config import selectors, yaml_reader
-from orchestrator.config.document import Node
+from orchestrator.config.declaration import CheckedWhenUsed, Format, Section, load
+from orchestrator.config.selectors import PerTarget
+from orchestrator.config.values import ProjectPath, Text
 from orchestrator.contract.target import Arch, Target
 from orchestrator.host.data import data_dir
 from orchestrator.host.errors import InputError
 from orchestrator.host.settings import Settings
 
-if TYPE_CHECKING:
-    from orchestrator.config.manifest import Manifest
-
-KEYS = ("base", "runtime_base", "mounts")
 BASE_VARIABLE = "CROSSARM_BASE_IMAGE"
 
 _LONGEST = 512
@@ -39,21 +36,22 @@ class Reference:
         return f"{self.repository}:{self.tag}"
 
 
-@dataclass(frozen=True)
-class Images:
-    base: Node | None = None
-    runtime_base: selectors.PerTarget | None = None
-    mounts: tuple[Node, ...] = ()
+class Images(Section, frozen=True):
+    base: CheckedWhenUsed[Text] | None = None
+    """The base of the build image."""
+    runtime_base: PerTarget[CheckedWhenUsed[Text]] | None = None
+    """The base of `bundle --image`."""
+    mounts: CheckedWhenUsed[tuple[ProjectPath, ...]] = ()
+    """Paths outside the project that a build in Docker may read."""
 
 
-def read_images(node: Node) -> Images:
-    fields = node.fields(KEYS)
-    build, runtime = fields.get("base"), fields.get("runtime_base")
-    return Images(
-        base=selectors.read_plain(build) if build else None,
-        runtime_base=selectors.read_plain_per_target(runtime) if runtime else None,
-        mounts=selectors.read_plain(fields["mounts"]).items() if "mounts" in fields else (),
-    )
+class _ImagesFile(Section, frozen=True):
+    """toolchains/images.yaml"""
+
+    format: Format
+    base: Text
+    architectures: Mapping[Arch, str]
+    systems: Mapping[str, Text]
 
 
 def parse(text: str, what: str) -> Reference:
@@ -66,49 +64,43 @@ def parse(text: str, what: str) -> Reference:
     return Reference(found["repository"], found["tag"] or "latest", found["digest"])
 
 
-def is_chosen(manifest: "Manifest", settings: Settings) -> bool:
+def is_chosen(images: Images | None, settings: Settings) -> bool:
     """Whether the user has said anything of a build image."""
-    return manifest.image is not None or bool(settings.text(BASE_VARIABLE))
+    return images is not None or bool(settings.text(BASE_VARIABLE))
 
 
-def base(manifest: "Manifest", settings: Settings) -> Reference:
+def base(images: Images | None, settings: Settings) -> Reference:
     if chosen := settings.text(BASE_VARIABLE):
         return parse(chosen, BASE_VARIABLE)
-    return _read(_images(manifest).base or _usual()["base"])
+    return _read((images and images.base) or _usual().base)
 
 
-def runtime_base(manifest: "Manifest", target: Target) -> Reference:
-    if chosen := _images(manifest).runtime_base:
+def runtime_base(images: Images | None, target: Target) -> Reference:
+    if chosen := images and images.runtime_base:
         return _read(chosen.for_target(target))
     usual = _usual()
-    system = usual["systems"].entries().get(target.system.name.removesuffix("-armhf"))
+    system = usual.systems.get(target.system.name.removesuffix("-armhf"))
     if system is None:
         raise InputError(
             f"crossarm knows no image of {target.system.name} to run {target.name}'s programs on",
             "name one with the same libraries as image.runtime_base in crossarm.yaml",
         )
-    publisher = usual["architectures"].fields(Arch)[target.arch]
-    return parse(f"{publisher.text()}/{system.text()}", system.label)
+    return parse(f"{usual.architectures[target.arch]}/{system.text()}", system.key)
 
 
-def mounts(manifest: "Manifest") -> list[Path]:
-    nodes = _images(manifest).mounts
-    for each in nodes:
-        if not manifest.path(each).exists():
+def mounts(images: Images | None) -> list[Path]:
+    listed = images.mounts if images else ()
+    for each in listed:
+        if not each.path.exists():
             hint = "give a path from the manifest's folder"
-            raise each.error(f"{each.label}: there is no {each.text()}", hint)
-    return [manifest.path(each) for each in nodes]
+            raise each.error(f"{each.key}: there is no {each.text()}", hint)
+    return [each.path for each in listed]
 
 
-def _images(manifest: "Manifest") -> Images:
-    return manifest.image or Images()
+def _read(name: Text) -> Reference:
+    with name.place.locating():
+        return parse(name.text(), name.key)
 
 
-def _read(node: Node) -> Reference:
-    with node.locating():
-        return parse(node.text(), node.label)
-
-
-def _usual() -> dict[str, Node]:
-    root = yaml_reader.load(data_dir("toolchains") / "images.yaml")
-    return root.fields(("format", "base", "architectures", "systems"))
+def _usual() -> _ImagesFile:
+    return load(_ImagesFile, data_dir("toolchains") / "images.yaml")

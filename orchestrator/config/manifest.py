@@ -1,63 +1,147 @@
-"""crossarm.yaml, read into a frozen record."""
+"""crossarm.yaml. A key is one field of `ManifestFile`: its reading, its checks, its place in the
+schema and its row in docs/manifest.md follow from that (see declaration.py)."""
 
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated, Self
 
-from orchestrator.config import abi, selectors, sysroots, targets, toolchains, yaml_reader
-from orchestrator.config.document import Node, spelled
-from orchestrator.config.image import Images, read_images
+from msgspec import Struct, field, structs
+
+from orchestrator.config import selectors, targets
+from orchestrator.config.abi import Abi
+from orchestrator.config.catalogue import Prebuilts
+from orchestrator.config.declaration import (
+    FORMAT,
+    CheckedWhenUsed,
+    Document,
+    Format,
+    Section,
+    if_null,
+    keys_of,
+    one_of,
+    parsed,
+)
+from orchestrator.config.image import Images
 from orchestrator.config.location import FILE_NAMES, find_manifest
-from orchestrator.config.matrix import Matrix, read_matrix
-from orchestrator.config.prebuilts import Prebuilt, read_prebuilts
-from orchestrator.config.requirements import Requirement, locate, read_requirements
-from orchestrator.config.waivers import AuditSettings, Waiver, read_audit, read_waivers
-from orchestrator.contract.flags import BUILD_TYPES
+from orchestrator.config.matrix import Matrix, MatrixSection, TargetNames, read_matrix
+from orchestrator.config.prebuilts import Prebuilt
+from orchestrator.config.requirements import BuildType, Requirement, Requirements
+from orchestrator.config.sysroots import Sysroots
+from orchestrator.config.toolchains import Toolchains
+from orchestrator.config.values import Located, ProjectPath, Text, ValueOrList, match_name
+from orchestrator.config.waivers import AuditSettings, Waiver, Waivers
 from orchestrator.contract.inputs import RequestedAbi
 from orchestrator.contract.target import NATIVE, Target
 from orchestrator.host.errors import InputError
 
-FORMAT = 1
-KEYS = (
-    *("format", "name", "targets", "abi", "requires", "prebuilt"),
-    *("toolchain", "sysroot", "build", "data", "models", "tests", "audit", "matrix", "image"),
-)
-BUILD_KEYS = ("system", "type", "source", "variables")
 BUILD_SYSTEMS = ("cmake", "scons", "meson", "bazel", "autotools", "make")
 
 
-@dataclass(frozen=True)
-class BuildSettings:
-    system: str | None = None
-    type: str = "Release"
-    source: Node | None = None
-    variables: Mapping[str, str] = field(default_factory=dict)
+def _variable_name(name: Text) -> str:
+    if not re.fullmatch(r"(--)?\w[^=]*", name.text()):
+        raise name.error(f'"{name.text()}" cannot name a variable', "write NAME: VALUE")
+    return name.text()
 
 
-@dataclass(frozen=True)
-class Manifest:
-    folder: Path
+class BuildSettings(Section, frozen=True):
+    system: Annotated[str | None, one_of(BUILD_SYSTEMS)] = None
+    """`cmake`, `scons`, `meson`, `bazel`, `autotools` or `make`. Default:
+    [whichever has its file](building.md)."""
+    type: BuildType = "Release"
+    """`Release` (default), `Debug`, `RelWithDebInfo` or `MinSizeRel`. `--build-type` overrides
+    it."""
+    source: CheckedWhenUsed[ProjectPath] | None = None
+    """The folder with the build file. Default: the manifest's."""
+    variables: Mapping[
+        Annotated[str, parsed(_variable_name)], Annotated[str, if_null("", or_empty=True)]
+    ] = {}
+    """[The build system's own](building.md#build-systems), with `--NAME` for an option."""
+
+
+class Command(Struct, frozen=True):
+    words: tuple[str, ...]
+    line: Text | None
+    """As it was written, with its quotes, unless it was a list."""
+
+
+def _command(written: ValueOrList[Text]) -> Command:
+    whole = written.whole
+    if not (words := written.arguments()):
+        raise whole.error(f"an entry of {whole.key} is empty", "name a staged program")
+    return Command(words, None if whole.instead else whole)
+
+
+class ManifestFile(Section, frozen=True, kw_only=True):
+    """Every key is read at once, so that a mistake shows whatever the command and the cells."""
+
     name: str
-    targets: tuple[Target, ...]
-    requested_abi: RequestedAbi = field(default_factory=RequestedAbi)
-    requirements: tuple[Requirement, ...] = ()
-    prebuilts: tuple[Prebuilt, ...] = ()
-    build: BuildSettings = field(default_factory=BuildSettings)
-    data: tuple[Node, ...] = ()
-    models: tuple[Node, ...] = ()
-    toolchain: toolchains.Choices = ()
-    sysroot: tuple[sysroots.Entry, ...] = ()
-    tests: tuple[tuple[str, ...], ...] = ()
-    test_entries: tuple[Node, ...] = ()
-    """The same as they were written, with their quotes."""
-    strict_audit: bool = False
-    waivers: tuple[Waiver, ...] = ()
+    """The project. Of several staged programs, `run` starts the one of this name."""
+    format: Format = FORMAT
+    """The manifest's format, 1."""
+    target_names: Located[TargetNames] | None = field(default=None, name="targets")
+    """`BOARD`, `BOARD/SYSTEM` or a [target file](targets.md). Default: `native`. `build` and `test`
+    take all; `run` and `render`, the first."""
+    requested_abi: Abi = field(default=RequestedAbi(), name="abi")
+    """Choices in the [contract](contract.md)."""
+    requirements: Requirements = field(default=(), name="requires")
+    """Libraries built from [recipes](recipes.md)."""
+    prebuilts: Prebuilts = field(default=(), name="prebuilt")
+    """[Libraries that somebody else compiled](prebuilt.md): yours, or names from crossarm's
+    catalogue."""
+    build: BuildSettings = BuildSettings()
+    """How your own code is built."""
+    toolchain: Toolchains = None
+    """[Another compiler](toolchains.md) than the pinned GCC."""
+    sysroot: Sysroots = ()
+    """[The board's own libraries](sysroots.md), such as OpenCV."""
+    data: CheckedWhenUsed[tuple[ProjectPath, ...]] = ()
+    """[Files, folders or globs to stage](#data-and-models), at the same relative path."""
+    models: CheckedWhenUsed[tuple[ProjectPath, ...]] = ()
+    """Models to stage as `data` is, with the files that hold their weights. They are
+    [checked against the runtime](models.md)."""
+    tests: tuple[Annotated[Command, parsed(_command, ValueOrList[Text])], ...] = ()
+    """Commands for `crossarm test`, each starting with a staged program, or with `sh` where
+    [it needs a shell](running.md#test)."""
+    matrix_section: MatrixSection = field(default=MatrixSection(), name="matrix")
+    """[Combinations](ci.md) of targets, build types, allocators and options to build and test."""
     image: Images | None = None
-    matrix: Matrix = field(default_factory=Matrix)
+    """The [Docker images](docker.md) to build in and to ship in."""
+    audit: AuditSettings = AuditSettings()
+    """`strict: true` fails a build on warnings too; `waivers` is described under
+    [Audit](audit.md)."""
+
+
+class Manifest(ManifestFile, frozen=True, kw_only=True):
+    """The keys, and what follows from them and from where the file is."""
+
+    folder: Path
+    # These two are no keys, but msgspec wants names that no key has.
+    targets: tuple[Target, ...] = field(default=(), name="found_targets")
+    matrix: Matrix = field(default=Matrix(), name="found_matrix")
     variant: str = ""
     """In a cell's copy of the manifest, the values that the matrix changed."""
+    written_paths: tuple[ProjectPath, ...] = ()
+    variables: frozenset[str] = frozenset()
+    """The environment variables that it names with `${NAME}`, whether they are set or not."""
+
+    @property
+    def waivers(self) -> tuple[Waiver, ...]:
+        return self.audit.waivers
+
+    @property
+    def strict_audit(self) -> bool:
+        return self.audit.strict
+
+    def named_paths(self) -> list[Path]:
+        """Every file, folder and pattern that it names, for any target, whether it exists or not.
+        With a target file come those that it extends, also for the project's own boards."""
+        named = (file for each in self.written_paths for file in each.files())
+        return list(dict.fromkeys((*named, *targets.project_files(self.folder))))
+
+    def with_build_type(self, build_type: str) -> Self:
+        return structs.replace(self, build=structs.replace(self.build, type=build_type))
 
     def cell_id(self, target: Target) -> str:
         return "-".join(filter(None, (target.folder_name, self.variant)))
@@ -77,9 +161,6 @@ class Manifest:
     def prebuilts_for(self, target: Target) -> list[Prebuilt]:
         return [each for each in self.prebuilts if selectors.applies(each.only, target)]
 
-    def path(self, node: Node) -> Path:
-        return locate(self.folder, node)
-
 
 def load_manifest(start: Path) -> Manifest:
     if (path := find_manifest(start)) is None:
@@ -87,71 +168,44 @@ def load_manifest(start: Path) -> Manifest:
             f"there is no {FILE_NAMES[0]} in {start} or above it",
             "start a project with `crossarm init DIR`, or name one with -C DIR",
         )
-    return read_manifest(yaml_reader.load(path, os.environ), path.parent)
+    return _manifest(Document.load(path, os.environ), path.parent)
 
 
-def read_manifest(root: Node, folder: Path) -> Manifest:
-    """Every section is read here, so that a mistake shows whatever the command and the cells."""
-    root.check_format(FORMAT)
-    fields = root.fields(KEYS, required=("name",))
+def parse_manifest(
+    raw: bytes, folder: Path, variables: Mapping[str, str] | None = None
+) -> Manifest:
+    """As if it were the manifest in that folder."""
+    return _manifest(Document.parse(raw, folder / FILE_NAMES[0], variables), folder)
 
-    def section(key: str) -> Node:
-        return fields.get(key, Node(None, root.place, key))
 
-    audit = read_audit(section("audit"))
-    data, models = (selectors.read_plain(section(key)).items() for key in ("data", "models"))
-    requirements = read_requirements(section("requires"), folder)
-    matrix = read_matrix(section("matrix"), section("targets"), requirements)
+def _manifest(document: Document, folder: Path) -> Manifest:
+    file = document.read(ManifestFile)
+    matrix = read_matrix(file.matrix_section, file.target_names, file.requirements)
     listed = matrix.written_targets if matrix.is_only_included else matrix.grid.targets
-    return Manifest(
+    return file.extended(
+        Manifest,
         folder=folder,
-        name=fields["name"].text(),
         targets=tuple(listed) or (targets.find_target(NATIVE),),
-        requested_abi=abi.read_abi(section("abi")),
-        requirements=requirements,
-        prebuilts=read_prebuilts(section("prebuilt")),
-        build=_build(section("build")),
-        data=(*data, *models),
-        models=models,
-        toolchain=toolchains.read_choices(section("toolchain")),
-        sysroot=sysroots.read_entries(section("sysroot")),
-        tests=tuple(map(_command, section("tests").items())),
-        test_entries=section("tests").items(),
-        strict_audit=audit.strict,
-        waivers=audit.waivers,
-        image=read_images(fields["image"]) if "image" in fields else None,
         matrix=matrix,
+        written_paths=tuple(document.paths),
+        variables=document.variables,
     )
+
+
+class _AuditOfManifest(Section, frozen=True):
+    """The other keys may name files and variables that only a build has."""
+
+    UNREAD = tuple(key for key in keys_of(ManifestFile) if key not in ("format", "audit"))
+
+    format: Format = FORMAT
+    audit: AuditSettings = AuditSettings()
 
 
 def load_waiver_file(path: Path) -> AuditSettings:
-    """A bare list of waivers, the value of `audit`, or a manifest. A manifest's other sections
-    are not entered, as they may name files and variables that only a build has."""
-    node = yaml_reader.load(path)
-    if not node.is_mapping:
-        return AuditSettings(read_waivers(node))
-    if not any(spelled(key, ("name", "audit")) for key in node.entries()):
-        return read_audit(node)
-    node.check_format(FORMAT)
-    audit = node.fields(KEYS).get("audit")
-    return read_audit(audit) if audit else AuditSettings()
-
-
-def _build(node: Node) -> BuildSettings:
-    fields = node.fields(BUILD_KEYS)
-    variables = fields["variables"].entries() if "variables" in fields else {}
-    for name, value in variables.items():
-        if not re.fullmatch(r"(--)?\w[^=]*", name):
-            raise value.error(f'"{name}" cannot name a variable', "write NAME: VALUE")
-    return BuildSettings(
-        system=fields["system"].choice(BUILD_SYSTEMS) if "system" in fields else None,
-        type=fields["type"].choice(BUILD_TYPES) if "type" in fields else "Release",
-        source=selectors.read_plain(fields["source"]) if "source" in fields else None,
-        variables={name: value.text() if value.value else "" for name, value in variables.items()},
-    )
-
-
-def _command(node: Node) -> tuple[str, ...]:
-    if not (words := node.arguments()):
-        raise node.error(f"an entry of {node.label} is empty", "name a staged program")
-    return words
+    """A bare list of waivers, the value of `audit`, or a manifest."""
+    document = Document.load(path)
+    if not document.is_mapping:
+        return AuditSettings(document.read(Waivers))
+    if any(match_name(key, ("name", "audit")) for key in document.places()):
+        return document.read(_AuditOfManifest).audit
+    return document.read(AuditSettings)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
-from orchestrator.config import yaml_reader
+from orchestrator.config.declaration import Format, Section, load
 from orchestrator.config.lock.entries import Entry, File, Kind, Lock, of_files
 from orchestrator.contract.inputs import ToolchainChoices
 from orchestrator.contract.model import Compiler
@@ -38,6 +38,34 @@ class ZigPin:
     version: str
     wheel_sha256: str | None
     """None where there is no wheel for this machine."""
+    glibcs: tuple[Version, ...]
+
+
+class _Tool(Section, frozen=True):
+    version: str
+    packages: Mapping[str, str]
+
+
+class _PinsFile(Section, frozen=True):
+    """toolchains/pins/ARCHITECTURE.yaml"""
+
+    format: Format
+    tools: Mapping[str, _Tool]
+
+
+class _Compiler(Section, frozen=True):
+    glibcxx: Version
+
+
+class _CompilersFile(Section, frozen=True):
+    format: Format
+    compilers: Mapping[str, _Compiler]
+
+
+class _ZigFile(Section, frozen=True):
+    format: Format
+    version: str
+    wheels: Mapping[str, str]
     glibcs: tuple[Version, ...]
 
 
@@ -80,35 +108,23 @@ def _shipped(architecture: str) -> dict[str, Pin]:
     file = data_dir("toolchains") / "pins" / f"{architecture}.yaml"
     if not file.exists():
         return {}
-    found = {}
-    for name, node in yaml_reader.load(file).fields(("format", "tools"))["tools"].entries().items():
-        fields = node.fields(("version", "packages"))
-        packages = {path: sha256.text() for path, sha256 in fields["packages"].entries().items()}
-        found[name] = Pin(name, fields["version"].text(), packages)
-    return found
+    tools = load(_PinsFile, file).tools
+    return {name: Pin(name, tool.version, tool.packages) for name, tool in tools.items()}
 
 
 @cache
 def compiler_runtimes() -> dict[str, Version]:
     """Each compiler's name, with the newest GLIBCXX_ tag of its libstdc++."""
-    root = yaml_reader.load(data_dir("toolchains") / "compilers.yaml").fields(
-        ("format", "compilers")
-    )
-    return {
-        name: node.fields(("glibcxx",))["glibcxx"].version()
-        for name, node in root["compilers"].entries().items()
-    }
+    file = load(_CompilersFile, data_dir("toolchains") / "compilers.yaml")
+    return {name: compiler.glibcxx for name, compiler in file.compilers.items()}
 
 
 def zig_pin(lock: Lock, host: str | None = None) -> ZigPin:
     host = host or machine.architecture()
-    root = yaml_reader.load(data_dir("toolchains") / "zig.yaml")
-    fields = root.fields(("format", "version", "wheels", "glibcs"))
-    glibcs = tuple(node.version() for node in fields["glibcs"].items())
+    file = load(_ZigFile, data_dir("toolchains") / "zig.yaml")
     if locked := _locked(lock, host).get(ZIG):
-        return ZigPin(locked.version, locked.sha256, glibcs)
-    wheel = fields["wheels"].entries().get(host)
-    return ZigPin(fields["version"].text(), wheel.text() if wheel else None, glibcs)
+        return ZigPin(locked.version, locked.sha256, file.glibcs)
+    return ZigPin(file.version, file.wheels.get(host), file.glibcs)
 
 
 def compiler_pin(lock: Lock, name: str, arch: Arch) -> Pin:

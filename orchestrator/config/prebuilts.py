@@ -1,45 +1,36 @@
-"""The manifest's `prebuilt` section: libraries that somebody else compiled."""
+"""An entry of the manifest's `prebuilt` section: a library that somebody else compiled."""
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Literal, cast
+from dataclasses import dataclass
+from typing import Annotated, Literal, get_args
 
-from orchestrator.config import requirements, selectors
-from orchestrator.config.archives import read_address, read_checksum, refuse_address
-from orchestrator.config.catalogue import Release, catalogue
-from orchestrator.config.document import Node, Place, spelled
+from msgspec import field
+
+from orchestrator.config import requirements
+from orchestrator.config.archives import Sha1, Sha256, read_address, refuse_address
+from orchestrator.config.declaration import CheckedWhenUsed, Section, Switch, Unchecked, parsed
 from orchestrator.config.lock import entries as locked
 from orchestrator.config.lock.entries import Lock
-from orchestrator.config.recipes import Recipe
-from orchestrator.config.selectors import PerTarget
+from orchestrator.config.recipes import OptionValue, Recipe
+from orchestrator.config.selectors import Only, PerTarget
+from orchestrator.config.values import Located, ProjectPath, Text
 from orchestrator.contract.inputs import OnMismatch
 from orchestrator.contract.target import Arch, Target
-from orchestrator.host.errors import suggest
 
 Kind = Literal["path", "url", "wheel", "debian"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
-_KINDS = ("path", "url", "wheel", "debian")
-SOURCE_KEYS = (*_KINDS, "sha256", "sha1")
-HEADER_KEYS = (*SOURCE_KEYS, "recipe", "version", "folders", "files")
-KEYS = (
-    *SOURCE_KEYS,
-    *("release", "with", "libraries", "plugins", "flavour", "headers", "cmake_aliases"),
-    *("whole_archive", "always_link", "on_mismatch", "rebuild", "note", "only"),
-)
-REBUILD_KEYS = ("recipe", "version", "options")
-
-_RELEASE = re.compile(r"v?\d+(\.\d+)+")
 _CMAKE_TARGET = re.compile(r"[A-Za-z0-9_.+-]+(::[A-Za-z0-9_.+-]+)*")
+_Patterns = CheckedWhenUsed[tuple[Text, ...]]
 
 
 @dataclass(frozen=True)
 class Source:
     kind: Kind
-    location: PerTarget
-    sha256: PerTarget | None
-    sha1: PerTarget | None = None
-    """How Debian's snapshot archive names the file."""
+    location: PerTarget[Text]
+    sha256: PerTarget[str] | None
+    sha1: PerTarget[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -49,34 +40,156 @@ class Headers:
     source: Source | None = None
     recipe: Recipe | None = None
     version: str | None = None
-    folders: tuple[Node, ...] = ()
-    files: tuple[Node, ...] = ()
+    folders: tuple[Text, ...] = ()
+    files: tuple[Text, ...] = ()
 
 
-@dataclass(frozen=True)
-class Prebuilt:
-    name: str
-    place: Place
-    source: Source
-    companions: tuple[Source, ...]
+class SourceEntry(Section, frozen=True, kw_only=True):
+    SHORT = "path"
+
+    path: PerTarget[Unchecked[ProjectPath]] | None = None
+    """A folder or archive, from the manifest's folder."""
+    url: PerTarget[Unchecked[Text]] | None = None
+    """An archive to download."""
+    wheel: PerTarget[Unchecked[Text]] | None = None
+    """A Python wheel."""
+    debian: PerTarget[Unchecked[Text]] | None = None
+    """A file in Debian's pool."""
+    sha256: PerTarget[Sha256] | None = None
+    """The checksum of the download."""
+    sha1: PerTarget[Sha1] | None = None
+    """How Debian's snapshot archive names the file."""
+
+    @property
+    def kinds(self) -> list[Kind]:
+        return [kind for kind in KINDS if self.has(kind)]
+
+    def read_source(self) -> Source:
+        if not self.kinds:
+            raise self.error(
+                f"{self.place.key} does not say where it is", f"add one of: {', '.join(KINDS)}"
+            )
+        kind, *others = self.kinds
+        if others:
+            raise self.error(
+                f"{self.place.key} has both {kind} and {others[0]}", "keep one of them"
+            )
+        location: PerTarget[Text] = getattr(self, kind)
+        for _, each in location.values:
+            if each.instead == "list":
+                raise each.error(
+                    f"{each.key} must be one value, not a list",
+                    "name one file here, and a library's further parts under the entry's 'with'",
+                )
+            if kind == "path":
+                refuse_address(each, "write url and sha256")
+            else:
+                read_address(each)
+        if self.sha256 is None and kind != "path":
+            raise self.error(
+                f"{self.place.key} has no sha256", "add the file's, as sha256sum prints it"
+            )
+        if self.sha1 and kind != "debian":
+            place = self.sha1.place
+            raise place.error(f"{place.key} is only for a file from Debian", "remove it")
+        return Source(kind, location, self.sha256, self.sha1)
+
+
+class HeadersEntry(SourceEntry, frozen=True, kw_only=True):
+    recipe: Text | None = None
+    """The recipe whose source has them."""
+    version: Text | None = None
+    """Their release."""
+    folders: _Patterns = ()
+    """The folders that hold them."""
+    files: _Patterns = ()
+    """Single headers."""
+
+    def headers(self) -> Headers:
+        source = self.read_source() if self.kinds else None
+        if self.recipe is None:
+            version = self.version.text().removeprefix("v") if self.version else None
+            return Headers(source, None, version, self.folders, self.files)
+        if source:
+            raise self.error(
+                f"{self.place.key} has both recipe and {source.kind}", "keep one of them"
+            )
+        choices = {name: r for name, r in requirements.library_recipes().items() if r.sources}
+        recipe = choices[self.recipe.choice(choices)]
+        version = requirements.read_version(recipe, self.version)
+        return Headers(None, recipe, version, self.folders, self.files)
+
+
+class RebuildEntry(Section, frozen=True):
+    """Checked once the recipe is known, which may take a look at the libraries."""
+
+    recipe: Text | None = None
+    """A recipe's name."""
+    version: CheckedWhenUsed[Text] | None = None
+    """The recipe's release."""
+    options: Located[Mapping[str, CheckedWhenUsed[OptionValue]]] | None = None
+    """The recipe's options."""
+
+
+def _cmake_alias(text: Text) -> str:
+    if not _CMAKE_TARGET.fullmatch(text.text()):
+        raise text.error(
+            f'"{text.text()}" cannot name a CMake target', "write a name such as vendor::runtime"
+        )
+    return text.text()
+
+
+class PrebuiltEntry(SourceEntry, frozen=True, kw_only=True):
+    release: Text | None = None
+    """A release from the catalogue."""
+    companions: tuple[Annotated[Source, parsed(SourceEntry.read_source, SourceEntry)], ...] = field(
+        default=(), name="with"
+    )
     """Further sources, for a library that its maker publishes in parts."""
-    libraries: tuple[Node, ...]
-    plugins: tuple[Node, ...]
-    flavour: PerTarget | None
-    headers: Headers
-    cmake_aliases: tuple[str, ...]
-    whole_archive: bool | None
-    always_link: tuple[Node, ...]
-    on_mismatch: OnMismatch
-    rebuild: Mapping[str, Node]
-    """Read once the recipe is known, which may take a look at the libraries."""
-    note: str | None
-    only: frozenset[str]
-    builds: Mapping[Arch, "Prebuilt"] = field(default_factory=dict)
+    libraries: _Patterns = ()
+    """The libraries to link."""
+    plugins: _Patterns = ()
+    """Libraries to ship, which are opened at run time."""
+    flavour: PerTarget[CheckedWhenUsed[Text]] | None = None
+    """Which of several builds to take."""
+    headers: Annotated[Headers, parsed(HeadersEntry.headers, HeadersEntry)] = Headers()
+    """Where they are."""
+    cmake_aliases: tuple[Annotated[str, parsed(_cmake_alias)], ...] = ()
+    """Further names for its CMake target."""
+    whole_archive: Switch = None
+    """Link every member of its archives."""
+    always_link: _Patterns = ()
+    """Libraries to link even if nothing refers to them."""
+    on_mismatch: OnMismatch = OnMismatch.REFUSE
+    """What to do when its ABI differs."""
+    rebuild: RebuildEntry = RebuildEntry()
+    """How to build it from source instead."""
+    note: str | None = None
+    """Shown when it is used."""
+    only: Only = frozenset()
+    """The architectures, boards or targets that it is for. Default: all."""
+
+    def prebuilt(self, name: str, version: str = "") -> "Prebuilt":
+        prebuilt = self.extended(
+            Prebuilt, name=name, source=self.read_source(), catalogue_version=version
+        )
+        if recipe := named_recipe(prebuilt):
+            rebuild_requirement(prebuilt, recipe)  # so that a wrong option is reported at once
+        elif options := self.rebuild.options:  # only the libraries will show which recipe it is
+            recipes = requirements.library_recipes().values()
+            requirements.match_options(
+                options, sorted({o for each in recipes for o in each.options})
+            )
+        return prebuilt
+
+
+class Prebuilt(PrebuiltEntry, frozen=True, kw_only=True):
+    name: str
+    source: Source
+    builds: Mapping[Arch, "Prebuilt"] = {}
     """For a release from the catalogue, the entry on each architecture that has it."""
-    release: str = ""
-    """Its version in the catalogue."""
-    at_release: Callable[[str], "Prebuilt | None"] | None = field(default=None, compare=False)
+    catalogue_version: str = ""
+    at_release: Callable[[str], "Prebuilt | None"] | None = None
     """Set where the manifest leaves the release open, so that a lock can settle it."""
 
     @property
@@ -97,27 +210,11 @@ class Prebuilt:
         return self.builds.get(target.arch, self)
 
 
-def read_prebuilts(node: Node) -> tuple[Prebuilt, ...]:
-    found: dict[str, Prebuilt] = {}
-    for name, settings in requirements.named_settings(node):
-        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.+-]{1,63}", name):
-            raise settings.error(
-                f'"{name}" cannot name a package',
-                "use 2 to 64 letters, digits and _.+- as find_package will be given this name",
-            )
-        if first := found.get(name.lower()):
-            raise settings.error(
-                f'duplicate key "{name}", first given at {first.place}', "remove one"
-            )
-        found[name.lower()] = _prebuilt(name, settings)
-    return tuple(found.values())
-
-
 def rebuild_requirement(prebuilt: Prebuilt, recipe: Recipe) -> requirements.Requirement:
     return requirements.Requirement(
         recipe=recipe,
-        version=requirements.read_version(recipe, prebuilt.rebuild.get("version")),
-        options=requirements.read_options(recipe, prebuilt.rebuild.get("options")),
+        version=requirements.read_version(recipe, prebuilt.rebuild.version),
+        options=requirements.read_options(recipe, prebuilt.rebuild.options),
         place=prebuilt.place,
     )
 
@@ -125,159 +222,6 @@ def rebuild_requirement(prebuilt: Prebuilt, recipe: Recipe) -> requirements.Requ
 def named_recipe(prebuilt: Prebuilt) -> Recipe | None:
     """The recipe that the manifest says, or the prebuilt's own name suggests, can rebuild it."""
     choices = requirements.library_recipes()
-    if node := prebuilt.rebuild.get("recipe"):
-        return choices[node.choice(choices)]
+    if named := prebuilt.rebuild.recipe:
+        return choices[named.choice(choices)]
     return choices.get(prebuilt.package_name)
-
-
-def _own_fields(name: str, node: Node) -> dict[str, Node]:
-    if not isinstance(node.value, str):
-        return node.fields(KEYS)
-    is_release = spelled(name, catalogue()) and _RELEASE.fullmatch(node.value)
-    return {"release" if is_release else "path": node}
-
-
-def _release(name: str, node: Node, fields: Mapping[str, Node]) -> Release | None:
-    if kind := next((kind for kind in _KINDS if kind in fields), None):
-        if "release" in fields:
-            raise node.error(f"{node.label} has both release and {kind}", "keep one of them")
-        return None
-    if (listed := spelled(name, catalogue())) is None:
-        raise node.error(
-            f"{node.label} does not say where it is, and the catalogue has no such name",
-            f"add one of: {', '.join(_KINDS)}. From the catalogue, {suggest(name, catalogue())}",
-        )
-    if stray := fields.get("sha256") or fields.get("sha1"):
-        raise stray.error(
-            f"{stray.label} belongs to no file", f"remove it, or add one of: {', '.join(_KINDS)}"
-        )
-    return catalogue()[listed].release(fields.get("release"))
-
-
-def _prebuilt(name: str, node: Node) -> Prebuilt:
-    fields = _own_fields(name, node)
-    if (release := _release(name, node, fields)) is None:
-        return _from_fields(name, node, fields)
-    releases = catalogue()[spelled(name, catalogue()) or name].releases
-
-    def at_release(version: str) -> Prebuilt | None:
-        if version not in releases:
-            return None
-        builds = {
-            arch: replace(_from_fields(name, node, settings.fields(KEYS) | fields), release=version)
-            for arch, settings in releases[version].settings.items()
-        }
-        return replace(next(iter(builds.values())), builds=builds)
-
-    chosen = cast(Prebuilt, at_release(release.version))
-    return chosen if "release" in fields else replace(chosen, at_release=at_release)
-
-
-def _from_fields(name: str, node: Node, fields: Mapping[str, Node]) -> Prebuilt:
-    def listed(key: str) -> tuple[Node, ...]:
-        return selectors.read_plain(fields[key]).items() if key in fields else ()
-
-    flavour = fields.get("flavour")
-    on_mismatch = fields["on_mismatch"].choice(OnMismatch) if "on_mismatch" in fields else "refuse"
-    prebuilt = Prebuilt(
-        name=name,
-        place=node.place,
-        source=_required_source(node, fields),
-        companions=tuple(map(_companion, fields["with"].items() if "with" in fields else ())),
-        libraries=listed("libraries"),
-        plugins=listed("plugins"),
-        flavour=selectors.read_plain_per_target(flavour) if flavour else None,
-        headers=_headers(fields["headers"]) if "headers" in fields else Headers(),
-        cmake_aliases=tuple(map(_cmake_alias, listed("cmake_aliases"))),
-        whole_archive=fields["whole_archive"].switch() if "whole_archive" in fields else None,
-        always_link=listed("always_link"),
-        on_mismatch=OnMismatch(on_mismatch),
-        rebuild=fields["rebuild"].fields(REBUILD_KEYS) if "rebuild" in fields else {},
-        note=fields["note"].text() if "note" in fields else None,
-        only=selectors.read_only(fields.get("only")),
-    )
-    if recipe := named_recipe(prebuilt):
-        rebuild_requirement(prebuilt, recipe)  # so that a wrong option is reported at once
-    else:
-        _check_for_any_recipe(prebuilt.rebuild)
-    return prebuilt
-
-
-def _check_for_any_recipe(rebuild: Mapping[str, Node]) -> None:
-    """Only the libraries will show which recipe it is."""
-    values = [rebuild["version"]] if "version" in rebuild else []
-    if options := rebuild.get("options"):
-        known = {name for each in requirements.library_recipes().values() for name in each.options}
-        values += options.fields(sorted(known), noun="option").values()
-    for value in values:
-        selectors.read_plain(value)
-
-
-def _companion(node: Node) -> Source:
-    fields = {"path": node} if isinstance(node.value, str) else node.fields(SOURCE_KEYS)
-    return _required_source(node, fields)
-
-
-def _cmake_alias(node: Node) -> str:
-    if not _CMAKE_TARGET.fullmatch(node.text()):
-        raise node.error(
-            f'"{node.text()}" cannot name a CMake target', "write a name such as vendor::runtime"
-        )
-    return node.text()
-
-
-def _headers(node: Node) -> Headers:
-    fields = {"path": node} if isinstance(node.value, str) else node.fields(HEADER_KEYS)
-    source = _source(node, fields)
-    folders = selectors.read_plain(fields["folders"]).items() if "folders" in fields else ()
-    files = selectors.read_plain(fields["files"]).items() if "files" in fields else ()
-    if "recipe" not in fields:
-        version = fields["version"].text().removeprefix("v") if "version" in fields else None
-        return Headers(source, None, version, folders, files)
-    if source:
-        raise node.error(f"{node.label} has both recipe and {source.kind}", "keep one of them")
-    choices = {name: each for name, each in requirements.library_recipes().items() if each.sources}
-    recipe = choices[fields["recipe"].choice(choices)]
-    version = requirements.read_version(recipe, fields.get("version"))
-    return Headers(None, recipe, version, folders, files)
-
-
-def _required_source(node: Node, fields: Mapping[str, Node]) -> Source:
-    if (source := _source(node, fields)) is None:
-        raise node.error(
-            f"{node.label} does not say where it is", f"add one of: {', '.join(_KINDS)}"
-        )
-    return source
-
-
-def _source(node: Node, fields: Mapping[str, Node]) -> Source | None:
-    kinds = [kind for kind in _KINDS if kind in fields]
-    if len(kinds) > 1:
-        raise node.error(f"{node.label} has both {kinds[0]} and {kinds[1]}", "keep one of them")
-    sha256 = _checksum(fields.get("sha256"), "SHA-256")
-    sha1 = _checksum(fields.get("sha1"), "SHA-1")
-    if not kinds:
-        return None
-    location = selectors.read_per_target(fields[kinds[0]])
-    for _, each in location.values:
-        if isinstance(each.value, tuple):
-            raise each.error(
-                f"{each.label} must be one value, not a list",
-                "name one file here, and a library's further parts under the entry's 'with'",
-            )
-        if kinds[0] == "path":
-            refuse_address(each, "write url and sha256")
-        else:
-            read_address(each)
-    if sha256 is None and kinds[0] != "path":
-        raise node.error(f"{node.label} has no sha256", "add the file's, as sha256sum prints it")
-    if sha1 and kinds[0] != "debian":
-        raise sha1.node.error(f"{sha1.node.label} is only for a file from Debian", "remove it")
-    return Source(cast(Kind, kinds[0]), location, sha256, sha1)
-
-
-def _checksum(node: Node | None, kind: Literal["SHA-256", "SHA-1"]) -> PerTarget | None:
-    checksum = selectors.read_per_target(node) if node else None
-    for _, value in checksum.values if checksum else ():
-        read_checksum(value, kind)
-    return checksum

@@ -5,16 +5,17 @@ as `1-3 7 9-`, or `any`, or `none`.
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
+from typing import Annotated
 
-from orchestrator.config import yaml_reader
-from orchestrator.config.document import Node
+from orchestrator.config.declaration import Format, Section, load, parsed
+from orchestrator.config.values import Text
 from orchestrator.contract.version import Version
 from orchestrator.host.data import data_dir
 
-FORMAT = 1
 ACL_PROVIDER = "providers/acl"
 
 _NO_END = 1 << 64
@@ -68,51 +69,63 @@ def parse_release(text: str) -> Version | None:
     return Version((*numbers, 0)[:3])
 
 
-@cache
-def table(name: str) -> Table:
-    fields = table_fields(name, ("title", "releases"), ("patches_alike", "tensorflow"))
-    title = fields["title"].text()
-    releases: list[Release] = []
-    reads: dict[str, tuple[range, ...]] = {}
-    for version, changes in fields["releases"].entries().items():
-        reads = reads | {feature: _spans(node) for feature, node in changes.entries().items()}
-        releases.append(Release(f"{title} {version}", _version(version, changes), reads))
-    if name == "tflite":
-        releases += _litert_as_tensorflow()
-    alike = "patches_alike" in fields and fields["patches_alike"].boolean()
-    return Table(title, tuple(releases), alike)
-
-
-def table_fields(name: str, required: Iterable[str], others: Iterable[str] = ()) -> dict[str, Node]:
-    keys = ("format", *required)
-    root = yaml_reader.load(data_dir("toolchains") / "runtimes" / f"{name}.yaml")
-    fields = root.fields((*keys, *others), required=keys)
-    if fields["format"].integer() != FORMAT:
-        raise fields["format"].error(f"this crossarm reads format {FORMAT}", "install it again")
-    return fields
-
-
-def _litert_as_tensorflow() -> list[Release]:
-    """LiteRT continues TensorFlow Lite, and its libraries state a version of TensorFlow."""
-    stated = table_fields("litert", ("title", "releases", "tensorflow"))["tensorflow"].entries()
-    versions = {_version(release, node): node.version() for release, node in stated.items()}
-    releases = (each for each in table("litert").releases if each.version in versions)
-    return [replace(each, version=versions[each.version]) for each in releases]
-
-
-def _version(text: str, node: Node) -> Version:
-    if (version := parse_release(text)) is None:
-        raise node.error(f'"{text}" is not a version', "write one such as 1.21.0")
+def _version(written: Text) -> Version:
+    if (version := parse_release(written.text())) is None:
+        raise written.error(f'"{written.text()}" is not a version', "write one such as 1.21.0")
     return version
 
 
-def _spans(node: Node) -> tuple[range, ...]:
-    words = {"any": ["0-"], "none": []}.get(node.text(), node.text().split())
+def _spans(written: Text) -> tuple[range, ...]:
+    words = {"any": ["0-"], "none": []}.get(written.text(), written.text().split())
     parts = (word.partition("-") for word in words)
     return tuple(
         range(int(first), _NO_END if dash and not last else int(last or first) + 1)
         for first, dash, last in parts
     )
+
+
+class _TableFile(Section, frozen=True):
+    format: Format
+    title: str
+    releases: Mapping[Text, Mapping[str, Annotated[tuple[range, ...], parsed(_spans)]]]
+    patches_alike: bool = False
+    tensorflow: Mapping[Annotated[Version, parsed(_version)], Version] = {}
+    """LiteRT continues TensorFlow Lite, and its libraries state a version of TensorFlow."""
+
+
+class _CodesFile(Section, frozen=True):
+    format: Format
+    names: Mapping[int, str]
+
+
+@cache
+def table(name: str) -> Table:
+    file = _table_file(name)
+    releases: list[Release] = []
+    reads: dict[str, tuple[range, ...]] = {}
+    for version, changes in file.releases.items():
+        reads = {**reads, **changes}
+        releases.append(Release(f"{file.title} {version.text()}", _version(version), reads))
+    if name == "tflite":
+        stated = _table_file("litert").tensorflow
+        later = (each for each in table("litert").releases if each.version in stated)
+        releases += [replace(each, version=stated[each.version]) for each in later]
+    return Table(file.title, tuple(releases), file.patches_alike)
+
+
+@cache
+def code_names(table: str) -> Mapping[int, str]:
+    """The names behind the numbers in model files."""
+    return load(_CodesFile, _path(f"codes/{table}")).names
+
+
+@cache
+def _table_file(name: str) -> _TableFile:
+    return load(_TableFile, _path(name))
+
+
+def _path(name: str) -> Path:
+    return data_dir("toolchains") / "runtimes" / f"{name}.yaml"
 
 
 def _span_text(span: range) -> str:

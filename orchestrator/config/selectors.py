@@ -1,67 +1,99 @@
 """Parts of a manifest that apply to some targets only."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from types import GenericAlias
+from typing import Annotated, Any, Generic, TypeVar
+
+from msgspec import Struct
 
 from orchestrator.config import targets
-from orchestrator.config.document import Node, spelled
-from orchestrator.config.system_files import ARCH_NAMES
+from orchestrator.config.declaration import Form, Words, either, parsed
+from orchestrator.config.target_files import ARCH_NAMES
+from orchestrator.config.values import Located, Place, ProjectPath, Text, match_name
 from orchestrator.contract.target import Target
 from orchestrator.host.errors import suggest
 
-T = TypeVar("T")
+T = TypeVar("T", covariant=True)
 
 
-@dataclass(frozen=True)
-class PerTarget:
+class TargetName(ProjectPath, frozen=True):
+    """A target's name, or the path of its file."""
+
+    def files(self) -> list[Path]:
+        return targets.with_extended(self.path) if targets.is_path(self.text()) else []
+
+
+def read_target(name: Text) -> Target:
+    with name.place.locating():
+        return targets.find_target(name.text(), name.place.folder)
+
+
+def read_selector(name: Text) -> str:
+    """An architecture, a board or a target."""
+    word = name.text()
+    if word in ARCH_NAMES:
+        return ARCH_NAMES[word]
+    if "/" in word or targets.is_path(word):
+        return read_target(name).name
+    valid = [*ARCH_NAMES, *targets.board_names(name.place.folder)]
+    if (found := match_name(word, valid)) is None:
+        raise name.error(f'unknown architecture or target "{word}"', suggest(word, valid))
+    return ARCH_NAMES.get(found, found)
+
+
+def read_only(names: Iterable[Text]) -> frozenset[str]:
+    return frozenset(map(read_selector, names))
+
+
+Only = Annotated[frozenset[str], parsed(read_only, Words[TargetName])]
+
+
+class _Key(Struct, frozen=True):
+    selector: str
+    written: Text
+
+
+class PerTarget(Struct, Generic[T], frozen=True):
     """One value for all targets, or values by target, board or architecture."""
 
-    node: Node
-    values: tuple[tuple[str | None, Node], ...]
+    place: Place
+    values: tuple[tuple[str | None, T], ...]
+    """None stands for every target."""
 
-    def for_target(self, target: Target) -> Node:
-        if value := most_specific(self.values, target):
+    def get(self, target: Target) -> T | None:
+        """The most specific."""
+        by_name = dict(self.values)
+        return next((by_name[name] for name in (*_names(target), None) if name in by_name), None)
+
+    def for_target(self, target: Target) -> T:
+        if (value := self.get(target)) is not None:
             return value
-        raise self.node.error(
-            f"{self.node.label} has no entry for {target.name}",
+        raise self.place.error(
+            f"{self.place.key} has no entry for {target.name}",
             f"add one for {target.arch}, or limit the dependency with 'only'",
         )
 
-
-def read_target(node: Node) -> Target:
-    with node.locating():
-        return targets.find_target(node.text(), node.place.folder)
-
-
-def read_only(node: Node | None) -> frozenset[str]:
-    return frozenset(_selector(word.text(), word) for word in node.words()) if node else frozenset()
+    @staticmethod
+    def form(value: Any, own_keys: Iterable[str] = ()) -> Form:
+        """A mapping with any of the value's own keys is one value for all targets."""
+        key = Annotated[_Key, parsed(lambda name: _Key(read_selector(name), name), TargetName)]
+        written = either(value, GenericAlias(dict, (key, value)), unless_keys=own_keys)
+        return parsed(_per_target, Located[Annotated[Any, written]])
 
 
-def read_per_target(node: Node) -> PerTarget:
-    if not node.is_mapping:
-        return PerTarget(node, ((None, node),))
-    values: dict[str | None, Node] = {}
-    for key, value in node.entries().items():
-        if (selector := _selector(key, value)) in values:
-            raise value.error(f'duplicate key "{key}" in {node.label}', "remove one of the two")
-        values[selector] = value
-    return PerTarget(node, tuple(values.items()))
-
-
-def read_plain(node: Node) -> Node:
-    """A value or a list that is read later, if at all. It holds no keys, and may be empty."""
-    for item in node.items():
-        if item.value:
-            item.text()
-    return node
-
-
-def read_plain_per_target(node: Node) -> PerTarget:
-    found = read_per_target(node)
-    for _, value in found.values:
-        read_plain(value)
-    return found
+def _per_target(written: Located[Any]) -> PerTarget[Any]:
+    if not isinstance(written.value, Mapping):
+        return PerTarget(written.place, ((None, written.value),))
+    values: dict[str | None, Any] = {}
+    for key, value in written.value.items():
+        if key.selector in values:
+            raise key.written.error(
+                f'duplicate key "{key.written.value}" in {written.place.key}',
+                "remove one of the two",
+            )
+        values[key.selector] = value
+    return PerTarget(written.place, tuple(values.items()))
 
 
 def applies(only: Iterable[str], target: Target) -> bool:
@@ -69,20 +101,6 @@ def applies(only: Iterable[str], target: Target) -> bool:
     return not only or not only.isdisjoint(_names(target))
 
 
-def most_specific(values: Iterable[tuple[str | None, T]], target: Target) -> T | None:
-    by_name = dict(values)
-    return next((by_name[name] for name in (*_names(target), None) if name in by_name), None)
-
-
 def _names(target: Target) -> tuple[str, ...]:
     """The most specific first."""
     return target.name, target.board.name, *target.board.extends, target.arch
-
-
-def _selector(word: str, node: Node) -> str:
-    if "/" in word or targets.is_path(word):
-        return read_target(Node(word, node.place, node.label)).name
-    valid = [*ARCH_NAMES, *targets.board_names(node.place.folder)]
-    if (name := spelled(word, valid)) is None:
-        raise node.error(f'unknown architecture or target "{word}"', suggest(word, valid))
-    return ARCH_NAMES.get(name, name)

@@ -1,108 +1,306 @@
-"""A board and its system, read from a target file: crossarm's, a project's, or one from `probe`."""
+"""Target files and system files: crossarm's, a project's, or one from `probe`."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import Annotated, cast
 
-from orchestrator.config import cpus, emulation, roofs
-from orchestrator.config.document import Node, spelled
-from orchestrator.config.system_files import FORMAT, read_arch, read_page_size, read_unconfirmed
-from orchestrator.contract.target import Arch, Board, Cache, System, Target
+from orchestrator.config import cpus, emulation, json_schema, roofs
+from orchestrator.config.declaration import (
+    FORMAT,
+    Format,
+    Section,
+    Size,
+    Unchecked,
+    Words,
+    if_null,
+    keys_of,
+    parsed,
+    with_schema,
+)
+from orchestrator.config.json_schema import Schema
+from orchestrator.config.roofs import CoreCount, RoofsSection
+from orchestrator.config.values import Text, match_name, missing_key
+from orchestrator.contract.target import NO_GLIBC, Arch, Board, Cache, Libc, System, Target
+from orchestrator.contract.version import Version
 from orchestrator.host.errors import nearest, suggest
 
-KEYS = (
-    *("format", "extends", "description", "arch", "core", "cores", "features", "add_features"),
-    *("remove_features", "page_size", "caches", "qemu_cpu", "system", "unconfirmed", "notes"),
-    "roofs",
-)
-CACHE_KEYS = ("size", "source")
-REQUIRED = ("arch", "features", "system")
+PAGE_SIZES = (4096, 16384, 65536)
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+ARCH_NAMES = {str(arch): arch for arch in Arch} | {
+    "arm64": Arch.AARCH64,
+    "amd64": Arch.X86_64,
+    "armhf": Arch.ARM,
+}
+
+_BLANK = System("custom", "", NO_GLIBC, None, None)
+# Both tags rise with GCC's releases. Each GLIBCXX_3.4.N here came with CXXABI_1.3.M.
+_CXXABI_SINCE = {19: 7, 20: 8, 21: 9, 22: 10, 23: 11, 26: 12, 29: 13, 31: 14, 33: 15}
+_REQUIRED = ("arch", "features", "system")
 _CPU_KEYS = ("core", "features", "add_features", "remove_features")
 _USUAL_PAGE = 4096
 
 
-def read_target_file(
-    node: Node,
-    name: str,
-    find_base: Callable[[Node], Target],
-    find_system: Callable[[Node], System],
+def _page_size(text: Text) -> int:
+    if text.size() not in PAGE_SIZES:
+        raise text.invalid("write 4K, 16K or 64K")
+    return text.size()
+
+
+def _tag(text: Text, example: str) -> Version | None:
+    return None if match_name(text.text(), ["none"]) else _version(text, example)
+
+
+def _version(text: Text, example: str) -> Version:
+    """Of the same series as the example, so that 6.0.30 from a file's name is refused."""
+    version, series = text.version(), Version.parse(example)[:-1]
+    if version[: len(series)] != series:
+        raise text.error(f'{text.key} cannot be "{version}"', f"write one such as {example}")
+    return version
+
+
+def _of_any_family(names: Callable[[cpus.Family], Iterable[str]]) -> list[str]:
+    return [name for arch in Arch for name in names(cpus.family(arch))]
+
+
+def _feature_schema() -> Schema:
+    names = sorted(_of_any_family(lambda family: family.features))
+    return json_schema.any_of(json_schema.enum(names), {"type": "string", "pattern": "[ ,]"})
+
+
+_Arch = Annotated[
+    Arch,
+    parsed(lambda text: ARCH_NAMES[text.choice(ARCH_NAMES)]),
+    with_schema(lambda: json_schema.choice(ARCH_NAMES)),
+]
+_PageSize = Annotated[int, parsed(_page_size), with_schema(lambda: json_schema.SIZE)]
+# Which of these are valid depends on the architecture, which an extended file may give.
+_Features = Words[Annotated[Text, with_schema(_feature_schema, "feature")]]
+_Core = Annotated[Text, with_schema(lambda: json_schema.choice(_of_any_family(lambda f: f.cores)))]
+_Qemu = Annotated[Text, with_schema(lambda: json_schema.choice(_of_any_family(lambda f: f.qemu)))]
+
+
+class SystemFile(Section, frozen=True):
+    format: Format = FORMAT
+    """The file's format, 1."""
+    extends: Annotated["Text | SystemFile | None", with_schema(lambda: json_schema.TEXT)] = None
+    """A system that gives all that is left out."""
+    name: Unchecked[Text] | None = None
+    """Its name, inside a target file; a system's own file is named by its stem. A system with other
+    libraries than crossarm's of that name gets the suffix `-custom`."""
+    description: str | None = None
+    """The system's full name."""
+    libc: Libc | None = None
+    """`glibc` (default) or `musl`."""
+    glibc: Annotated[Version | None, parsed(lambda text: _version(text, "2.36"))] = None
+    """The version of glibc, such as 2.36."""
+    glibcxx: Annotated[Version | None, parsed(lambda t: _tag(t, "3.4.30")), if_null(None)] = None
+    """The newest `GLIBCXX_` tag of its libstdc++, such as 3.4.30. Without it, or with `none`, the
+    system has no libstdc++."""
+    cxxabi: Annotated[Version | None, parsed(lambda t: _tag(t, "1.3.13")), if_null(None)] = None
+    """The newest `CXXABI_` tag. Default: the one that follows from `glibcxx`."""
+    userland: _Arch | None = None
+    """`arm`, for a 32-bit system."""
+    aarch64_page_size: _PageSize | None = None
+    """For a system whose kernel has one page size on every 64-bit Arm board."""
+    unconfirmed: Words[Text] = ()
+    """The keys whose values are assumed."""
+    notes: tuple[str, ...] | None = None
+    """Remarks for `crossarm targets`."""
+
+
+class CacheEntry(Section, frozen=True):
+    SHORT = "size"
+
+    size: Size
+    """In bytes, K or M."""
+    source: str = "target file"
+    """Where it was found."""
+
+
+class CachesSection(Section, frozen=True):
+    l1d: CacheEntry | None = None
+    """The first level, for data."""
+    l1i: CacheEntry | None = None
+    """The first level, for instructions."""
+    l2: CacheEntry | None = None
+    """The second level."""
+    l3: CacheEntry | None = None
+    """The third level."""
+
+
+_SystemName = Annotated[Text, with_schema(lambda: {"type": "string"})]
+
+
+class TargetFile(Section, frozen=True):
+    SCHEMA = json_schema.any_of({"required": ["extends"]}, {"required": list(_REQUIRED)})
+
+    format: Format = FORMAT
+    """The file's format, 1."""
+    extends: Text | None = None
+    """A target that gives all that is left out. `only`, with that target's board, then covers this
+    board too. Without it, `arch`, `features` and `system` are required."""
+    description: str | None = None
+    """The board's full name."""
+    arch: _Arch | None = None
+    """The kernel's: `aarch64`, `arm` (Armv7 or later, hard float) or `x86_64`."""
+    features: _Features = ()
+    """In the names of `/proc/cpuinfo`: `asimddp`, not `dotprod`. They alone decide which
+    instructions are used."""
+    add_features: _Features = ()
+    """Features that the extended board lacks, in the same names."""
+    remove_features: _Features = ()
+    """Features that only the extended board has."""
+    core: _Core | None = None
+    """GCC's name for the core, for tuning only."""
+    cores: CoreCount | None = None
+    """How many hardware threads there are."""
+    page_size: _PageSize | None = None
+    """`4K` (default), `16K` or `64K`."""
+    caches: CachesSection | None = None
+    """`l1d`, `l1i`, `l2` and `l3`: each a size, or its `size` and `source`."""
+    qemu_cpu: _Qemu | None = None
+    """Default: the nearest to the features."""
+    roofs: RoofsSection | None = None
+    """The clock, memory bandwidth and peaks that [`profile`](profiling.md#roofs) draws."""
+    system: _SystemName | SystemFile | None = None
+    """A system's name, or its keys."""
+    unconfirmed: Words[Text] = ()
+    """The keys whose values are assumed."""
+    notes: tuple[str, ...] | None = None
+    """Remarks for `crossarm targets`."""
+
+    def check(self) -> None:
+        for key in () if self.extends else _REQUIRED:
+            if not self.has(key):
+                raise missing_key(key, self.place)
+
+
+FindSystem = Callable[[Text | SystemFile], System]
+
+
+def read_target(
+    file: TargetFile, name: str, find_base: Callable[[Text], Target], find_system: FindSystem
 ) -> Target:
     """The callbacks resolve the values of `extends` and `system`."""
-    node.check_format(FORMAT)
-    fields = node.fields(KEYS)
-    if "extends" in fields:
-        base = find_base(fields["extends"])
+    if file.extends:
+        base = find_base(file.extends)
         board = replace(base.board, name=name, extends=(base.board.name, *base.board.extends))
-        if "arch" in fields and read_arch(fields["arch"]) is not board.arch:
-            raise fields["arch"].error(
+        if file.arch not in (None, board.arch):
+            raise file.place_of("arch").error(
                 f"{base.board.name} is {board.arch}, and an extension cannot change that",
                 "remove arch; for 32-bit programs, name a system such as debian12-armhf",
             )
     else:
-        node.fields(KEYS, required=REQUIRED)
-        board = Board(name, name, read_arch(fields["arch"]), frozenset(), _USUAL_PAGE)
-    system = find_system(fields["system"]) if "system" in fields else base.system
-    board = _with_details(_with_cpu(board, fields), fields)
-    if value := fields.get("page_size"):
-        board = replace(board, page_size=read_page_size(value))
+        board = Board(name, name, cast(Arch, file.arch), frozenset(), _USUAL_PAGE)
+    system = find_system(file.system) if file.system else base.system
+    board = _with_details(_with_cpu(board, file), file)
+    if file.page_size:
+        board = replace(board, page_size=file.page_size)
         system = replace(system, aarch64_page_size=None)
-    elif "extends" not in fields and board.arch is Arch.AARCH64:
+    elif not file.extends and board.arch is Arch.AARCH64:
         board = replace(board, unconfirmed=(*board.unconfirmed, "page_size"))
     return Target(board, system)
 
 
-def _with_cpu(board: Board, fields: dict[str, Node]) -> Board:
-    def listed(key: str) -> frozenset[str]:
-        words = fields[key].words() if key in fields else ()
+def read_system(file: SystemFile, name: str | None, find: FindSystem) -> System:
+    """`find` gives the system that a value of `extends` names."""
+    system = _with_libraries(find(file.extends) if file.extends else _BLANK, file)
+    name = name or (_system_name(file.name) if file.name else system.name)
+    return replace(
+        system,
+        name=name,
+        description=file.description or system.description or name,
+        userland=file.userland or system.userland,
+        aarch64_page_size=file.aarch64_page_size or system.aarch64_page_size,
+        unconfirmed=_unconfirmed(system.unconfirmed, file),
+        notes=system.notes if file.notes is None else file.notes,
+    )
+
+
+def cxxabi_of(glibcxx: Version) -> Version:
+    reached = (abi for tag, abi in _CXXABI_SINCE.items() if glibcxx >= (3, 4, tag))
+    return Version((1, 3, max(reached, default=0)))
+
+
+def _with_cpu(board: Board, file: TargetFile) -> Board:
+    def named(words: Iterable[Text]) -> frozenset[str]:
         return frozenset(_feature(word, board.arch) for word in words)
 
     family = cpus.family(board.arch)
-    features = listed("features") if "features" in fields else board.features
-    board = replace(board, features=(features | listed("add_features")) - listed("remove_features"))
-    if value := fields.get("core"):
-        board = replace(board, core=value.choice(family.cores))
-    if value := fields.get("qemu_cpu"):
-        return replace(board, qemu_cpu=value.choice(family.qemu))
-    if board.qemu_cpu and fields.keys().isdisjoint(_CPU_KEYS):
+    features = named(file.features) if file.has("features") else board.features
+    features = (features | named(file.add_features)) - named(file.remove_features)
+    core = file.core.choice(family.cores) if file.core else board.core
+    board = replace(board, features=features, core=core)
+    if file.qemu_cpu:
+        return replace(board, qemu_cpu=file.qemu_cpu.choice(family.qemu))
+    if board.qemu_cpu and not any(map(file.has, _CPU_KEYS)):
         return board
     return replace(board, qemu_cpu=emulation.nearest_qemu_cpu(board))
 
 
-def _with_details(board: Board, fields: dict[str, Node]) -> Board:
-    if value := fields.get("description"):
-        board = replace(board, description=" ".join(value.text().split()))
-    if value := fields.get("cores"):
-        if value.integer() == 0:
-            raise value.error("cores cannot be 0", "write 1 or more, or remove the line")
-        board = replace(board, cores=value.integer(), roofs=roofs.for_other_cores(board.roofs))
-    if value := fields.get("caches"):
-        own = [_cache(name, each) for name, each in value.fields(cpus.CACHE_NAMES).items()]
+def _with_details(board: Board, file: TargetFile) -> Board:
+    if file.description:
+        board = replace(board, description=" ".join(file.description.split()))
+    if file.cores:
+        board = replace(board, cores=file.cores, roofs=roofs.for_other_cores(board.roofs))
+    if file.caches:
+        entries = {name: getattr(file.caches, name) for name, _ in file.caches.given}
+        own = [Cache(name, each.size, each.source) for name, each in entries.items()]
         caches = {each.name: each for each in (*board.caches, *own) if each.size}
         board = replace(board, caches=tuple(caches.values()))
-    if value := fields.get("roofs"):
-        board = replace(board, roofs=roofs.read_roofs(value, board.roofs))
     return replace(
         board,
-        unconfirmed=read_unconfirmed(board.unconfirmed, fields, KEYS),
-        notes=fields["notes"].texts() if "notes" in fields else board.notes,
+        roofs=roofs.read_roofs(file.roofs, board.roofs) if file.roofs else board.roofs,
+        unconfirmed=_unconfirmed(board.unconfirmed, file),
+        notes=board.notes if file.notes is None else file.notes,
     )
 
 
-def _cache(name: str, node: Node) -> Cache:
-    fields = node.fields(CACHE_KEYS, required=("size",)) if node.is_mapping else {"size": node}
-    source = fields["source"].text() if "source" in fields else "target file"
-    return Cache(name, fields["size"].size(), source)
-
-
-def _feature(node: Node, arch: Arch) -> str:
-    family, word = cpus.family(arch), node.text()
+def _feature(written: Text, arch: Arch) -> str:
+    family, word = cpus.family(arch), written.text()
     if word in family.features:
         return word
-    if name := spelled(word, family.features):
+    if name := match_name(word, family.features):
         return name
-    if other := spelled(word.lstrip("+"), family.other_names):
+    if other := match_name(word.lstrip("+"), family.other_names):
         hint = f'use the kernel\'s names, as in /proc/cpuinfo: "{family.other_names[other]}"'
     elif nearest(word, family.features, cutoff=0.6):
         hint = suggest(word, family.features)
     else:
         hint = "use the names in /proc/cpuinfo, and leave out any that crossarm does not know"
-    raise node.error(f'unknown {arch} feature "{word}"', hint)
+    raise written.error(f'unknown {arch} feature "{word}"', hint)
+
+
+def _unconfirmed(inherited: tuple[str, ...], file: TargetFile | SystemFile) -> tuple[str, ...]:
+    """A value that is given anew is no longer in doubt."""
+    kept = (key for key in inherited if not file.has(key))
+    own = (word.choice(keys_of(type(file))) for word in file.unconfirmed)
+    return tuple(dict.fromkeys((*kept, *own)))
+
+
+def _with_libraries(system: System, file: SystemFile) -> System:
+    system = replace(system, libc=file.libc or system.libc)
+    if system.libc is not Libc.GLIBC:
+        if file.glibc:
+            raise file.place_of("glibc").error(
+                f"a system with {system.libc} has no glibc", "remove one of the two"
+            )
+        system = replace(system, glibc=NO_GLIBC)
+    elif file.glibc:
+        system = replace(system, glibc=file.glibc)
+    elif not system.glibc:
+        raise file.error(
+            f'{file.place.key} has no "glibc"',
+            "give its version, or 'libc: musl', or 'extends: SYSTEM'",
+        )
+    if file.has("glibcxx"):
+        cxxabi = file.glibcxx and cxxabi_of(file.glibcxx)
+        system = replace(system, glibcxx=file.glibcxx, cxxabi=cxxabi)
+    return replace(system, cxxabi=file.cxxabi) if file.has("cxxabi") else system
+
+
+def _system_name(written: Text) -> str:
+    if not NAME.fullmatch(written.text()):
+        raise written.invalid("use letters, digits, '.', '-' and '_'")
+    return written.text()

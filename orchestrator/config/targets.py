@@ -2,15 +2,15 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from orchestrator.config import yaml_reader
-from orchestrator.config.document import Node, spelled
+from orchestrator.config.declaration import load
 from orchestrator.config.location import find_manifest
-from orchestrator.config.system_files import NAME, read_system
-from orchestrator.config.target_files import read_target_file
+from orchestrator.config.target_files import NAME, SystemFile, TargetFile, read_system, read_target
+from orchestrator.config.values import Text, match_name
 from orchestrator.contract.target import NATIVE, Arch, Board, System, Target
 from orchestrator.contract.version import Version
 from orchestrator.host import machine
@@ -53,6 +53,24 @@ def is_path(name: str) -> bool:
     return name.casefold().endswith(SUFFIXES) or name.startswith(("/", "./", "../", "~"))
 
 
+def with_extended(file: Path) -> list[Path]:
+    """A target file, and those that it extends by their paths."""
+    files = [file]
+    with suppress(InputError):  # a faulty one is reported where it is used
+        for _ in range(MAX_EXTENSIONS + 1):
+            base = load(TargetFile, files[-1]).extends
+            if base is None or not is_path(base.text()):
+                break
+            files.append(files[-1].parent / os.path.expanduser(base.text()))  # noqa: PTH111
+    return files
+
+
+def project_files(project: Path) -> list[Path]:
+    """The folder of a project's own boards and systems, and the files that those extend."""
+    folder = project / PROJECT_FOLDER
+    return [folder, *(base for file in _files(folder).values() for base in with_extended(file)[1:])]
+
+
 @dataclass(frozen=True)
 class _Lookup:
     folder: Path
@@ -81,18 +99,18 @@ class _Lookup:
         return Target(board, system)
 
     def system(self, word: str) -> System:
-        if (name := spelled(word, self.system_names())) is None:
+        if (name := match_name(word, self.system_names())) is None:
             raise InputError(f'unknown system "{word}"', suggest(word, self.system_names()))
         if (file := self._own_file("systems", name)) is None:
             return _shipped_system(name)
-        return self._inside(file)._read_system(yaml_reader.load(file), name)
+        return self._inside(file)._read_system(load(SystemFile, file), name)
 
     def _as_written(self, name: str) -> Target:
         if is_path(name):
             path = self.folder / os.path.expanduser(name)  # noqa: PTH111 - never raises
             return self._read_target(path, _board_name(path))
         board_word, slash, system_word = name.partition("/")
-        if (board_name := spelled(board_word, self.board_names())) is None:
+        if (board_name := match_name(board_word, self.board_names())) is None:
             raise InputError(f'unknown target "{name}"', suggest(board_word, self.board_names()))
         if board_name == NATIVE:
             usual = Target(native_board(), native_system())
@@ -100,10 +118,10 @@ class _Lookup:
             usual = self._read_target(file, board_name)
         else:
             usual = _shipped_target(board_name)
-        if not slash or spelled(system_word, [usual.system.name]):
+        if not slash or match_name(system_word, [usual.system.name]):
             return usual
         choices = dict.fromkeys((usual.system.name, *self.system_names()))
-        if spelled(system_word, choices) is None:
+        if match_name(system_word, choices) is None:
             raise InputError(f'unknown system in target "{name}"', suggest(system_word, choices))
         return self._paired(usual.board, self.system(system_word))
 
@@ -119,13 +137,13 @@ class _Lookup:
         return target
 
     def _read_target(self, file: Path, name: str) -> Target:
-        inner, node = self._inside(file), yaml_reader.load(file)
-        found = read_target_file(node, name, inner._base, inner._system_value)
-        with node.locating():
+        inner, written = self._inside(file), load(TargetFile, file)
+        found = read_target(written, name, inner._base, inner._system_value)
+        with written.place.locating():
             return self._paired(found.board, found.system)
 
-    def _read_system(self, node: Node, name: str | None) -> System:
-        system = read_system(node, name, self._system_value)
+    def _read_system(self, written: SystemFile, name: str | None) -> System:
+        system = read_system(written, name, self._system_value)
         # The library tables go by name, and hold only for the versions that crossarm lists.
         if system.name in _shipped("systems") and _libraries(system) != _libraries(
             _shipped_system(system.name)
@@ -133,13 +151,15 @@ class _Lookup:
             return replace(system, name=f"{system.name}-custom")
         return system
 
-    def _base(self, node: Node) -> Target:
-        with node.locating():
-            return self._as_written(node.text())
+    def _base(self, written: Text) -> Target:
+        with written.place.locating():
+            return self._as_written(written.text())
 
-    def _system_value(self, node: Node) -> System:
-        with node.locating():
-            return self._read_system(node, None) if node.is_mapping else self.system(node.text())
+    def _system_value(self, written: Text | SystemFile) -> System:
+        with written.place.locating():
+            if isinstance(written, SystemFile):
+                return self._read_system(written, None)
+            return self.system(written.text())
 
     def _inside(self, file: Path) -> "_Lookup":
         real = Path(os.path.realpath(file))
@@ -166,7 +186,7 @@ def _files(folder: Path) -> dict[str, Path]:
 def _board_name(file: Path) -> str:
     """Safe in a folder's name, and never mistaken for this machine."""
     name = "-".join(NAME.findall(file.stem))[:64] or "board"
-    return f"{name}-file" if spelled(name, [NATIVE]) else name
+    return f"{name}-file" if match_name(name, [NATIVE]) else name
 
 
 def _libraries(system: System) -> tuple[object, ...]:
@@ -186,8 +206,8 @@ def _shipped_target(name: str) -> Target:
 
 @cache
 def _shipped_system(name: str) -> System:
-    node = yaml_reader.load(_shipped("systems")[name])
-    return read_system(node, name, lambda base: _shipped_system(base.choice(_shipped("systems"))))
+    file = _shipped("systems")[name]
+    return read_system(load(SystemFile, file), name, _Lookup(file.parent, None)._system_value)
 
 
 @cache

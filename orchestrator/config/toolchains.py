@@ -3,13 +3,22 @@
 import re
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
 
-from orchestrator.config import selectors
-from orchestrator.config.document import Node, spelled
+from orchestrator.config import json_schema
+from orchestrator.config.declaration import (
+    CheckedWhenUsed,
+    Section,
+    if_null,
+    keys_of,
+    parsed,
+    with_schema,
+)
+from orchestrator.config.selectors import PerTarget
+from orchestrator.config.values import MaybePath, Place, ProjectPath, ValueOrList
 from orchestrator.contract.target import Target
 from orchestrator.host.errors import InputError
-
-KEYS = ("provider", "path", "flags")
 
 _NAMES_COMPILER = re.compile(r"[/\\~]|^\.|gcc|\+\+|clang|(^|-)cc$|^environment-setup")
 
@@ -23,49 +32,54 @@ class Provider(StrEnum):
 
 
 @dataclass(frozen=True)
-class Choice:
+class RequestedToolchain:
     provider: Provider = Provider.AUTO
-    path: Node | None = None
-    """A compiler, a vendor's folder or an SDK's environment script."""
+    path: ProjectPath | None = None
     flags: tuple[str, ...] = ()
-    node: Node | None = None
+    place: Place | None = None
 
     def error(self, message: str, hint: str) -> InputError:
-        return self.node.error(message, hint) if self.node else InputError(message, hint)
+        return self.place.error(message, hint) if self.place else InputError(message, hint)
 
 
-Choices = tuple[tuple[str | None, Choice], ...]
-"""By target, board or architecture. None stands for every target."""
+class ToolchainEntry(Section, frozen=True):
+    provider: Provider = Provider.SYSTEM
+    """Where the compiler comes from."""
+    path: CheckedWhenUsed[ProjectPath] | None = None
+    """A compiler, a vendor's folder or an SDK's environment script."""
+    flags: Annotated[tuple[str, ...], parsed(ValueOrList.arguments, ValueOrList[MaybePath])] = ()
+    """Flags that this compiler always needs."""
+
+    def check(self) -> None:
+        others = [each for each in self.given if each[0] != "provider"]
+        if self.provider is not Provider.SYSTEM and others:
+            key, place = others[-1]
+            raise place.error(
+                f"the {self.provider} toolchain takes no {key}", "set provider to system"
+            )
 
 
-def read_choices(node: Node) -> Choices:
-    if node.value is None:
-        return ()
-    if not node.is_mapping or _is_entry(node):
-        return ((None, _choice(node)),)
-    entries = selectors.read_per_target(node).values
-    return tuple((selector, _choice(entry)) for selector, entry in entries)
+def _requested(written: ProjectPath | ToolchainEntry) -> RequestedToolchain:
+    if isinstance(written, ToolchainEntry):
+        return RequestedToolchain(written.provider, written.path, written.flags, written.place)
+    if _NAMES_COMPILER.search(written.text()):
+        return RequestedToolchain(Provider.SYSTEM, written, place=written.place)
+    return RequestedToolchain(Provider(written.choice(Provider)), place=written.place)
 
 
-def choice_for(choices: Choices, target: Target) -> Choice:
-    return selectors.most_specific(choices, target) or Choice()
+class _ProviderOrPath(ProjectPath, frozen=True):
+    def files(self) -> list[Path]:
+        return super().files() if _NAMES_COMPILER.search(self.text()) else []
 
 
-def _is_entry(node: Node) -> bool:
-    return any(spelled(key, KEYS) for key in node.entries())
+_Word = Annotated[_ProviderOrPath, with_schema(lambda: json_schema.suggesting(Provider))]
+_Toolchain = Annotated[RequestedToolchain, parsed(_requested, _Word | ToolchainEntry)]
+Toolchains = Annotated[
+    PerTarget[RequestedToolchain] | None,
+    PerTarget.form(_Toolchain, keys_of(ToolchainEntry)),
+    if_null(None),
+]
 
 
-def _choice(node: Node) -> Choice:
-    if not node.is_mapping:
-        if _NAMES_COMPILER.search(node.text()):
-            return Choice(Provider.SYSTEM, node, node=node)
-        return Choice(Provider(node.choice(Provider)), node=node)
-    fields = node.fields(KEYS)
-    named = fields.pop("provider", None)
-    provider = Provider(named.choice(Provider)) if named else Provider.SYSTEM
-    if provider is not Provider.SYSTEM and fields:
-        key, value = fields.popitem()
-        raise value.error(f"the {provider} toolchain takes no {key}", "set provider to system")
-    flags = fields["flags"].arguments() if "flags" in fields else ()
-    path = selectors.read_plain(fields["path"]) if "path" in fields else None
-    return Choice(provider, path, flags, node)
+def toolchain_for(toolchains: Toolchains, target: Target) -> RequestedToolchain:
+    return (toolchains and toolchains.get(target)) or RequestedToolchain()

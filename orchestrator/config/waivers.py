@@ -1,10 +1,10 @@
 """Waivers: findings that the user has judged and accepted, each with a reason."""
 
 from dataclasses import dataclass, field
+from typing import Annotated
 
-from orchestrator.config.document import Node, Place
-
-AUDIT_KEYS = ("strict", "waivers")
+from orchestrator.config.declaration import Section, parsed
+from orchestrator.config.values import Place
 
 
 @dataclass(frozen=True)
@@ -16,27 +16,23 @@ class Waiver:
     place: Place | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True)
-class AuditSettings:
-    waivers: tuple[Waiver, ...] = ()
+class WaiverEntry(Section, frozen=True):
+    rule: str
+    """The rule whose finding is accepted."""
+    file: str
+    """A glob over the names in findings."""
+    reason: str
+    """Why it is safe."""
+
+    def waiver(self) -> Waiver:
+        return Waiver(self.rule, self.file, self.reason, self.place_of("rule"))
+
+
+Waivers = tuple[Annotated[Waiver, parsed(WaiverEntry.waiver, WaiverEntry)], ...]
+
+
+class AuditSettings(Section, frozen=True):
+    waivers: Waivers = ()
+    """Findings that you accept."""
     strict: bool = False
-
-
-def read_waivers(node: Node) -> tuple[Waiver, ...]:
-    """A list of `{rule, file, reason}`."""
-    keys = ("rule", "file", "reason")
-    entries = (item.fields(keys, required=keys) for item in node.items())
-    return tuple(
-        Waiver(
-            entry["rule"].text(), entry["file"].text(), entry["reason"].text(), entry["rule"].place
-        )
-        for entry in entries
-    )
-
-
-def read_audit(node: Node) -> AuditSettings:
-    fields = node.fields(AUDIT_KEYS)
-    return AuditSettings(
-        waivers=read_waivers(fields["waivers"]) if "waivers" in fields else (),
-        strict="strict" in fields and fields["strict"].boolean(),
-    )
+    """Fail on warnings too."""

@@ -1,21 +1,20 @@
-"""YAML as people save it, read into a document's nodes."""
+"""YAML as people save it, read into nodes. Only `declaration.py` takes them."""
 
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 import yaml
+from msgspec import Struct
 
-from orchestrator.config.document import Node, Place, duplicate_key, spelled
 from orchestrator.config.secret_values import Use, secrets_of
+from orchestrator.config.values import MAX_FILE_BYTES, Place, Text, duplicate_key, match_name
 from orchestrator.host import credentials
 from orchestrator.host.data import data_dir
 from orchestrator.host.errors import InputError, nearest
 from orchestrator.host.text import decode
 
-MAX_BYTES = 1 << 20
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
 
@@ -27,11 +26,49 @@ _PASSED_ON = ("variables", "tests", "options", "defines")
 _BLANKS_AROUND_KEY = re.compile(r"(?m)^[ \u00a0]*(?:-[ \u00a0]+)?(?:[\w.-]+:[ \u00a0]*)?")
 
 
-def load(path: Path, variables: Mapping[str, str] | None = None) -> Node:
+class Node(Struct, frozen=True):
+    value: "str | tuple[Node, ...] | dict[str, Node] | None"
+    place: Place
+
+    @property
+    def is_mapping(self) -> bool:
+        return isinstance(self.value, dict)
+
+    def scalar(self) -> Text:
+        if isinstance(self.value, tuple | dict):
+            return Text(None, self.place, "mapping" if self.is_mapping else "list")
+        return Text(self.value, self.place)
+
+    def items(self) -> tuple["Node", ...]:
+        """One value alone is a list of one."""
+        if self.value is None:
+            return ()
+        return self.value if isinstance(self.value, tuple) else (self,)
+
+    def entries(self) -> dict[str, "Node"]:
+        if isinstance(self.value, str | tuple):
+            raise self.place.error(
+                f"{self.place.key} must hold keys and values, not a "
+                + (self.scalar().instead or "single value"),
+                "write one 'key: value' on each line, with a space after the colon",
+            )
+        return self.value or {}
+
+    def at(self, line: int, key: str) -> "Node":
+        return Node(self.value, Place(self.place.file, line, key))
+
+
+class Parsed(Struct, frozen=True):
+    root: Node
+    variables: frozenset[str]
+    """The name in each `${NAME}`."""
+
+
+def load(path: Path, variables: Mapping[str, str] | None = None) -> Parsed:
     """Read a file. `${NAME}` is expanded in values when `variables` is given."""
     try:
         with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
+            raw = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}", "check the path") from error
     is_ours = any(map(path.is_relative_to, (data_dir("recipes"), data_dir("toolchains"))))
@@ -40,9 +77,9 @@ def load(path: Path, variables: Mapping[str, str] | None = None) -> Node:
 
 def parse(
     raw: bytes, file: str, variables: Mapping[str, str] | None = None, *, is_ours: bool = False
-) -> Node:
+) -> Parsed:
     """libyaml is ten times as fast, but tells users less about their mistakes."""
-    if len(raw) > MAX_BYTES:
+    if len(raw) > MAX_FILE_BYTES:
         raise InputError(f"{file} is larger than 1 MiB", "check that it is the right file")
     text = _with_plain_spaces(decode(raw))
     try:
@@ -69,10 +106,11 @@ class _Reader:
         self.file = file
         self.variables = variables
         self.anchors: dict[str, tuple[Node, int]] = {}
+        self.names: set[str] = set()
         self.values = 0
         self.last_text = ""
 
-    def read(self, text: str, with_libyaml: bool) -> Node:
+    def read(self, text: str, with_libyaml: bool) -> Parsed:
         self.events = iter(yaml.parse(text, yaml.CBaseLoader if with_libyaml else yaml.BaseLoader))
         documents = [
             self._node(next(self.events), (), 0)
@@ -81,12 +119,15 @@ class _Reader:
         ]
         filled = [document for document in documents if document.value is not None]
         if len(filled) > 1:
-            raise filled[1].error("a second document starts here", "remove the '---' above it")
-        return filled[0] if filled else Node(None, Place(self.file, 1), "the file")
+            raise filled[1].place.error(
+                "a second document starts here", "remove the '---' above it"
+            )
+        root = filled[0] if filled else Node(None, Place(self.file, 1, "the file"))
+        return Parsed(root, frozenset(self.names))
 
     def _node(self, event: yaml.Event, keys: tuple[str, ...], depth: int) -> Node:
-        place = Place(self.file, event.start_mark.line + 1 if event.start_mark else 1)
-        label = ".".join(keys) or "the file"
+        line = event.start_mark.line + 1 if event.start_mark else 1
+        place = Place(self.file, line, ".".join(keys) or "the file")
         before = self.values
         self._count(1, place)
         if depth > MAX_DEPTH:
@@ -98,19 +139,19 @@ class _Reader:
                 )
             node, size = self.anchors[event.anchor]
             self._count(size, place)
-            return replace(node, label=label)
+            return node.at(node.place.line, place.key)
         if isinstance(event, yaml.ScalarEvent):
             null = not event.style and event.value in _NULLS
             text = None if null else self._expand(event.value, keys, depth, place)
-            node = Node(text, place, label)
+            node = Node(text, place)
             self.last_text = event.value
         elif isinstance(event, yaml.SequenceStartEvent):
             items = []
             while not isinstance(item := next(self.events), yaml.SequenceEndEvent):
                 items.append(self._node(item, keys, depth + 1))
-            node = Node(tuple(items), place, label)
+            node = Node(tuple(items), place)
         else:
-            node = Node(self._mapping(keys, depth), place, label)
+            node = Node(self._mapping(keys, depth), place)
         if anchor := getattr(event, "anchor", None):
             self.anchors[anchor] = node, self.values - before
         return node
@@ -119,8 +160,8 @@ class _Reader:
         merged: dict[str, Node] = {}
         own: dict[str, Node] = {}
         while not isinstance(event := next(self.events), yaml.MappingEndEvent):
-            key_node = replace(self._node(event, keys, depth + 1), label="a key")
-            key = key_node.text()
+            key_node = self._node(event, keys, depth + 1)
+            key = key_node.at(key_node.place.line, "a key").scalar().text()
             value = self._node(next(self.events), (*keys, key), depth + 1)
             if key == "<<":
                 for source in value.items():
@@ -128,7 +169,7 @@ class _Reader:
             elif key in own:
                 raise duplicate_key(key, key_node.place, own[key].place)
             else:
-                own[key] = replace(value, place=key_node.place)
+                own[key] = value.at(key_node.place.line, value.place.key)
         return merged | own
 
     def _count(self, values: int, place: Place) -> None:
@@ -145,13 +186,14 @@ class _Reader:
         for match in _VARIABLE.finditer(text):
             expanded += text[end : match.start()]
             value, end = _value_of(match, self.variables, place), match.end()
+            self.names.update(filter(None, [match["name"]]))
             if match["name"] and value != match["default"] and match["mark"] != "public":
                 taken.append((match, len(expanded), len(expanded) + len(value)))
             expanded += value
         expanded += text[end:]
-        is_a_tests_line = len(keys) == 1 and depth <= 2 and spelled(keys[0], ["tests"])
+        is_a_tests_line = len(keys) == 1 and depth <= 2 and match_name(keys[0], ["tests"])
         for match, start, stop in reversed(taken):
-            is_passed_on = any(spelled(key, _PASSED_ON) for key in keys)
+            is_passed_on = any(match_name(key, _PASSED_ON) for key in keys)
             where = ("".join(keys[-1:]), is_passed_on, place.folder, self.last_text)
             use = Use(match["name"], expanded, start, stop, *where)
             if _conceal(use, keys, place, is_marked=bool(match["mark"])) and is_a_tests_line:
@@ -179,7 +221,7 @@ def _conceal(use: Use, keys: tuple[str, ...], place: Place, *, is_marked: bool) 
     """Whether it is or holds a secret."""
     secrets = [credentials.Secret(use.name, use.value, use.label)] * is_marked
     secrets += secrets_of(use)
-    if keys and spelled(keys[0], ["abi"]):
+    if keys and match_name(keys[0], ["abi"]):
         secrets = [each for each in secrets if each.is_certain and each.is_distinct]
         if secrets:
             raise place.error(

@@ -43,7 +43,7 @@ def resolve(
     pull: bool = True,
 ) -> Base:
     """The build image's. A digest in its name comes first, then the lock's, then its tag's."""
-    named, lock = image.base(manifest, context.settings), lock_file.read(manifest.folder)
+    named, lock = image.base(manifest.image, context.settings), lock_file.read(manifest.folder)
     pinned = lock.image_digest(named.name) if lock else None
     wanted = replace(named, digest=named.digest or pinned)
     if engine and pull:
@@ -56,7 +56,7 @@ def resolve(
             f"{lock_file.NAME} does not match the project: the base image {named.name} {state}"
         )
         fix = "run `crossarm lock` and commit the result"
-        if not image.is_chosen(manifest, context.settings):
+        if not image.is_chosen(manifest.image, context.settings):
             fix = f"name it as image.base in crossarm.yaml, then {fix}"
         if locked:
             raise WorkError(message, fix)
@@ -69,10 +69,10 @@ def resolve(
 
 def lock_entries(manifest: Manifest, old: Lock, update: bool, context: Context) -> list[Entry]:
     """The engine is asked only for a project that uses an image, and nothing is pulled."""
-    base = image.base(manifest, context.settings)
+    base = image.base(manifest.image, context.settings)
     locked = old.image_digest(base.name)
     digest = base.digest or (None if update else locked)
-    if digest is None and (image.is_chosen(manifest, context.settings) or old.of(Kind.IMAGE)):
+    if digest is None and (image.is_chosen(manifest.image, context.settings) or old.of(Kind.IMAGE)):
         digest = _known_digest(base) or locked
         if digest is None:
             context.progress.warning(

@@ -3,20 +3,17 @@ arguments and the manifest mean the same there."""
 
 import glob
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.config import document, image, targets, yaml_reader
-from orchestrator.config.document import Node
-from orchestrator.config.location import find_manifest
+from orchestrator.config import image, targets
 from orchestrator.config.manifest import Manifest
 from orchestrator.docker.engine import Mount
 from orchestrator.host import tree
 from orchestrator.host.errors import InputError
 from orchestrator.host.settings import Settings
 
-_NAMING_PATHS = ("requires", "prebuilt", "toolchain", "sysroot", "data", "models", "targets")
 _PASSED_ON = ("CROSSARM_JOBS", "SOURCE_DATE_EPOCH", "TZ")
 _IMAGES_OWN = (
     *("/bin", "/dev", "/etc", "/lib", "/lib64", "/proc", "/sbin", "/sys", "/usr/bin", "/usr/lib"),
@@ -30,48 +27,26 @@ class Shared:
     env: Mapping[str, str]
 
 
-class _Watched(dict[str, str]):
-    """The environment, noting what the manifest takes from it."""
-
-    def __init__(self) -> None:
-        super().__init__(os.environ)
-        self.taken: dict[str, str] = {}
-
-    def get(self, name: str, default: None = None) -> str | None:  # type: ignore[override]
-        if name in self:
-            self.taken[name] = self[name]
-        return super().get(name, default)
-
-
 def shared(
     manifest: Manifest, target_names: Sequence[str], writes: Iterable[Path], settings: Settings
 ) -> Shared:
     """`writes` holds the files and folders that the command line asks for."""
-    variables, project = _Watched(), manifest.folder
-    sections = yaml_reader.load(find_manifest(project) or project, variables).entries()
-    nodes = [node for key, node in sections.items() if document.spelled(key, _NAMING_PATHS)]
-    nodes += filter(None, [manifest.build.source])
-    named = [manifest.path(leaf) for node in nodes for leaf in _leaves(node)]
+    project, named = manifest.folder, manifest.named_paths()
     named += [Path(word).expanduser().absolute() for word in target_names if targets.is_path(word)]
     named += [path for path in project.iterdir() if path.is_symlink()]
     named.append(tree.repository_of(project))  # compilers name its other files from its top
     read = {place for path in named for place in _places(path) if not _is_the_images(place)}
-    read |= {place for path in image.mounts(manifest) for place in _places(path)}
+    read |= {place for path in image.mounts(manifest.image) for place in _places(path)}
     written = {project, (project / "build").resolve()}
     written |= {place for path in writes for place in _places(_folder_for(path.absolute()))}
     mounts = [_mount(path, is_writable=True) for path in _outermost(written, ())]
     mounts += [_mount(path, is_writable=False) for path in _outermost(read, written)]
     env = {name: settings.variables[name] for name in _PASSED_ON if name in settings.variables}
-    taken = {name: value for name, value in variables.taken.items() if name != "PATH"}
+    taken = {
+        name: os.environ[name]
+        for name in sorted((manifest.variables - {"PATH"}).intersection(os.environ))
+    }
     return Shared(tuple(mounts), env | taken)
-
-
-def _leaves(node: Node) -> Iterator[Node]:
-    if isinstance(node.value, str):
-        yield from [node] if node.value else []
-    else:
-        for each in node.entries().values() if node.is_mapping else node.items():
-            yield from _leaves(each)
 
 
 def _folder_for(path: Path) -> Path:

@@ -46,7 +46,7 @@ class ImagePacker:
 
 def _build(outcome: Outcome, variant: Variant, context: Context) -> str:
     plan, target = outcome.plan, outcome.plan.target
-    reference = image.runtime_base(plan.manifest, target)
+    reference = image.runtime_base(plan.manifest.image, target)
     tag = tags.of(variant)
     files = {f"stage/{path.relative_to(plan.stage)}": path for path in leaves_under(plan.stage)}
     leaks.check_files(files, "image")

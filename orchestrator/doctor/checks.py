@@ -57,7 +57,9 @@ def run_all(folder: Path, names: Sequence[str] | None, context: Context) -> Iter
     explains what is skipped after it."""
     project = load_manifest(folder) if find_manifest(folder) else None
     context, cache = context.following_lock_of(folder), context.cache
-    manifest = project or Manifest(folder, "", tuple(map(find_target, _WITHOUT_A_PROJECT)))
+    manifest = project or Manifest(
+        name="", folder=folder, targets=tuple(map(find_target, _WITHOUT_A_PROJECT))
+    )
     targets = dict.fromkeys(map(find_target, names)) if names else manifest.targets
     elsewhere = "set CROSSARM_HOME to a folder on another disk"
     yield (disk := attempt("cache disk", lambda: use_disk(cache.home, elsewhere, cache)))

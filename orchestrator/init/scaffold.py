@@ -11,9 +11,9 @@ from pathlib import Path
 
 from orchestrator.build.systems import find_build_system
 from orchestrator.config import targets
-from orchestrator.config.document import spelled
 from orchestrator.config.location import FILE_NAMES
 from orchestrator.config.manifest import Manifest
+from orchestrator.config.values import match_name
 from orchestrator.host import outputs, templates
 from orchestrator.host.data import data_dir
 from orchestrator.host.errors import InputError, suggest
@@ -43,7 +43,7 @@ def create_project(
     folder: Path, template: str | None, target_names: Sequence[str], *, force: bool = False
 ) -> Created:
     """Write all the files, or none of them if one would be overwritten."""
-    if (chosen := spelled(template or "default", template_names())) is None:
+    if (chosen := match_name(template or "default", template_names())) is None:
         raise InputError(f'unknown template "{template}"', suggest(str(template), template_names()))
     render.check_path(folder.resolve())
     if folder.exists() and not folder.is_dir():
@@ -92,7 +92,7 @@ def _unignored(ignored: str, project: Path) -> tuple[str, ...]:
 
 def _build_system_in(folder: Path) -> str | None:
     try:
-        return find_build_system(Manifest(folder, "", ()))[0].name
+        return find_build_system(Manifest(name="", folder=folder))[0].name
     except InputError:
         return None
 

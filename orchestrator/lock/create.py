@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
+from msgspec import structs
+
 from orchestrator.build import plan
 from orchestrator.build.plan import Plan
 from orchestrator.config import pins
@@ -142,7 +144,9 @@ class _Resolver:
     def _on(self, host: str, manifest: Manifest, target: Target, *, emulated: bool) -> list[Entry]:
         request = Request(emulated=emulated, on_paper_for=host)
         opened = (
-            manifest if _must_open_prebuilts(manifest, target) else replace(manifest, prebuilts=())
+            manifest
+            if _must_open_prebuilts(manifest, target)
+            else structs.replace(manifest, prebuilts=())
         )
         planned = replace(plan.make_plan(opened, target, self._quiet, request), manifest=manifest)
         if planned.toolchain.provider is Provider.SYSTEM:

@@ -108,8 +108,10 @@ def _prebuilt(prebuilt: Prebuilt, plan: Plan, context: Context) -> Iterator[Entr
     parts |= {f"{name}/part-{n}": each for n, each in enumerate(prebuilt.companions, 1)}
     for title, source in parts.items():
         if source:
-            file = identify(source, plan.manifest, plan.target, context)
-            yield Entry(Kind.PREBUILT, title, prebuilt.release, file.sha256, file.file_name)
+            file = identify(source, plan.target, context)
+            yield Entry(
+                Kind.PREBUILT, title, prebuilt.catalogue_version, file.sha256, file.file_name
+            )
     if headers.recipe and headers.version:
         archive = headers.recipe.sources[headers.version]
         title = f"{name}/headers"

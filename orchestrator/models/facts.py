@@ -3,10 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
-from functools import cache
 from pathlib import Path
-
-from orchestrator.config.runtime_tables import table_fields
 
 MOST_RECORDS = 2_000_000
 """Fields, tensors, layers or opcodes in one file. Weights do not count."""
@@ -117,10 +114,3 @@ def name_in(data: memoryview | bytes) -> str:
     if len(data) > LONGEST_NAME:
         raise BrokenError(f"a name is longer than {LONGEST_NAME:,} bytes")
     return bytes(data).decode(errors="replace")
-
-
-@cache
-def code_names(table: str) -> Mapping[int, str]:
-    """The names behind the numbers in model files (toolchains/runtimes/codes/)."""
-    names = table_fields(f"codes/{table}", ("names",))["names"]
-    return {int(code): node.text() for code, node in names.entries().items()}

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
+from orchestrator.config.runtime_tables import code_names
 from orchestrator.models.facts import (
     BrokenError,
     Budget,
@@ -15,7 +16,6 @@ from orchestrator.models.facts import (
     Kind,
     Need,
     check_name_count,
-    code_names,
     name_in,
 )
 

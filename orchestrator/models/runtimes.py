@@ -9,7 +9,7 @@ from pathlib import Path
 from orchestrator.binary.elf.reader import ElfFile, read_elf
 from orchestrator.binary.known_libraries import guess_runtime, identify_runtime
 from orchestrator.config import runtime_tables
-from orchestrator.config.document import spelled
+from orchestrator.config.values import match_name
 from orchestrator.host.errors import InputError, suggest
 from orchestrator.models.facts import Format, Listed
 
@@ -64,7 +64,7 @@ class ModelScope:
 
 def parse_runtime(text: str) -> Runtime:
     word, _, version = (part.strip() for part in text.partition("="))
-    if (name := spelled(word, _SPELLINGS)) is None:
+    if (name := match_name(word, _SPELLINGS)) is None:
         raise InputError(f'unknown runtime "{word}"', suggest(word, NAMES))
     version = version.lstrip("=")
     if runtime_tables.parse_release(version) is None:

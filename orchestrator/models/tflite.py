@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from orchestrator.config.runtime_tables import code_names
 from orchestrator.models.facts import (
     BrokenError,
     Budget,
@@ -12,7 +13,6 @@ from orchestrator.models.facts import (
     Need,
     UnreadError,
     check_name_count,
-    code_names,
     name_in,
 )
 

@@ -1,18 +1,16 @@
 """A recipe as a requirement asks for it: sources at hand, with the user's source and patches."""
 
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
 import yaml
 
-from orchestrator.config import yaml_reader
-from orchestrator.config.archives import Archive, UrlSource, read_address, read_checksum
+from orchestrator.config.archives import Archive
 from orchestrator.config.context import Context
+from orchestrator.config.recipes import plain_sources
 from orchestrator.config.requirements import Requirement
 from orchestrator.host import tree
 from orchestrator.host.digest import digest, file_sha256
-from orchestrator.host.errors import InputError
 from orchestrator.host.text import from_utf16
 from orchestrator.packages import archives, origins
 from orchestrator.packages.conan_home import Export
@@ -22,7 +20,7 @@ def sources_of(requirement: Requirement) -> list[Archive]:
     """Those that the recipe declares, less the one that the user's own replaces."""
     recipe = requirement.recipe
     if recipe.is_plain:
-        return _plain_sources(recipe.folder / "conandata.yml", requirement.version)
+        return plain_sources(recipe, requirement.version)
     own = None if requirement.origin else recipe.sources.get(requirement.version)
     return list(filter(None, (own, *recipe.parts)))
 
@@ -34,16 +32,6 @@ def fetch_sources(requirement: Requirement, context: Context) -> None:
             archives.fetch(source, context)
     if requirement.origin:
         origins.fetch(requirement.origin, context)
-
-
-def _plain_sources(file: Path, version: str) -> list[Archive]:
-    """As ConanCenter's recipes list them. Any other layout is the recipe's own affair."""
-    found: list[Archive] = []
-    with suppress(InputError, KeyError, ValueError):
-        for item in yaml_reader.load(file).entries()["sources"].entries()[version].items():
-            url, *others = map(read_address, item.entries()["url"].items())
-            found.append(UrlSource(url, read_checksum(item.entries()["sha256"]), tuple(others)))
-    return found
 
 
 def export_of(requirement: Requirement, context: Context) -> Export:

@@ -8,8 +8,8 @@ from contextlib import suppress
 from functools import cache as memoized
 from pathlib import Path, PurePosixPath
 
-from orchestrator.config import yaml_reader
 from orchestrator.config.context import Context
+from orchestrator.config.declaration import Section, load
 from orchestrator.config.pins import Pin
 from orchestrator.host import download, logged, process
 from orchestrator.host.errors import InputError, WorkError
@@ -63,11 +63,17 @@ def _channel(settings: Settings) -> str:
     return settings.conda_mirror or _condarc_channel() or _default_channel()
 
 
+class _Condarc(Section, frozen=True):
+    IS_FOREIGN = True
+
+    channel_alias: str | None = None
+
+
 def _condarc_channel() -> str | None:
     with suppress(InputError):  # conda's own file, which may be absent or beyond our reader
-        condarc = yaml_reader.load(Path(os.environ.get("CONDARC") or Path.home() / ".condarc"))
-        if alias := condarc.entries().get("channel_alias"):
-            return f"{alias.text().rstrip('/')}/conda-forge"
+        condarc = load(_Condarc, Path(os.environ.get("CONDARC") or Path.home() / ".condarc"))
+        if condarc.channel_alias:
+            return f"{condarc.channel_alias.rstrip('/')}/conda-forge"
     return None
 
 

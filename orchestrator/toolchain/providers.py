@@ -10,7 +10,7 @@ from orchestrator.config.context import Context
 from orchestrator.config.lock.entries import Lock, label
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.sysroots import CopiedRoot, PackageRoot, sysroot_for
-from orchestrator.config.toolchains import Choice, Provider, choice_for
+from orchestrator.config.toolchains import Provider, RequestedToolchain, toolchain_for
 from orchestrator.contract.dependencies import Sysroot
 from orchestrator.contract.inputs import FixedLibc, RequestedAbi, ToolchainChoices
 from orchestrator.contract.model import CompileAbi, Compiler, Contract
@@ -68,7 +68,9 @@ def select(
 
 def default_setup(target: Target, context: Context) -> Setup:
     """What a project gets that asks for nothing, installed."""
-    selected = _select(Manifest(Path(), "", ()), target, Request(), machine.architecture(), context)
+    selected = _select(
+        Manifest(name="", folder=Path()), target, Request(), machine.architecture(), context
+    )
     contract = resolve(target, RequestedAbi(), selected.available).contract
     return Setup(contract, selected.install(contract.abi, context), context.cache)
 
@@ -76,9 +78,9 @@ def default_setup(target: Target, context: Context) -> Setup:
 def _select(
     manifest: Manifest, target: Target, request: Request, host: str, context: Context
 ) -> SelectedToolchain:
-    choice = choice_for(manifest.toolchain, target)
-    wanted = sysroot_for(manifest, target)
-    provider = _provider(choice, target, request, host, context.lock)
+    requested = toolchain_for(manifest.toolchain, target)
+    wanted = sysroot_for(manifest.sysroot, target)
+    provider = _provider(requested, target, request, host, context.lock)
 
     def installed(root: PackageRoot | CopiedRoot | None) -> Sysroot | None:
         update, user = request.update_sysroot, label(target)
@@ -88,7 +90,7 @@ def _select(
         return SelectedToolchain(zig.available(context.lock, host), zig.install, provider=provider)
     if provider in (Provider.CONDA, Provider.EMULATED):
         return replace(_pinned(target, installed(wanted), provider, host, context), root=wanted)
-    found = _aimed(provider, choice, manifest, target, context)
+    found = _installation(provider, requested, manifest, target, context)
     whole = _with_cxx_library(wanted) if found.is_clang else wanted
     probed = system.probed(found, target, installed(whole), context)
     install = partial(system.install, probed)
@@ -101,9 +103,9 @@ def _on_paper(
     manifest: Manifest, target: Target, request: Request, host: str, context: Context
 ) -> SelectedToolchain:
     """Enough to tell the plan's inputs. What was not looked at accepts whatever is wished."""
-    choice = choice_for(manifest.toolchain, target)
-    root = sysroot_for(manifest, target)
-    provider = _provider(choice, target, request, host, context.lock)
+    requested = toolchain_for(manifest.toolchain, target)
+    root = sysroot_for(manifest.sysroot, target)
+    provider = _provider(requested, target, request, host, context.lock)
     is_probed = provider is Provider.SYSTEM or (provider is Provider.ZIG and root is not None)
     # Which prebuilts are rebuilt depends on a probed compiler's libraries.
     if manifest.prebuilts if is_probed else root is None:
@@ -111,7 +113,8 @@ def _on_paper(
     if is_probed:
         available = ToolchainChoices((Compiler("unseen", "", "", Version((3,))),), ())
         if root and (
-            provider is Provider.ZIG or _aimed(provider, choice, manifest, target, context).is_clang
+            provider is Provider.ZIG
+            or _installation(provider, requested, manifest, target, context).is_clang
         ):
             root = _with_cxx_library(root)
     else:
@@ -142,9 +145,11 @@ def fitted(contract: Contract, selected: SelectedToolchain, progress: Progress) 
     return replace(contract, isa=isa, reasons={**contract.reasons, "exact_cpu": reason})
 
 
-def _provider(choice: Choice, target: Target, request: Request, host: str, lock: Lock) -> Provider:
+def _provider(
+    requested: RequestedToolchain, target: Target, request: Request, host: str, lock: Lock
+) -> Provider:
     has_gcc = target.libc is Libc.GLIBC and bool(pins.available(lock, target.arch, host).compilers)
-    provider = choice.provider
+    provider = requested.provider
     is_foreign = target.arch != host
     if request.emulated and (is_foreign or (provider is Provider.AUTO and has_gcc)):
         provider = Provider.EMULATED
@@ -158,7 +163,7 @@ def _provider(choice: Choice, target: Target, request: Request, host: str, lock:
             "build this target without --emulated and without 'toolchain: emulated'",
         )
     if provider is Provider.CONDA and not has_gcc:
-        raise choice.error(
+        raise requested.error(
             f"{described}, for which this machine has no pinned GCC", "use zig, or system"
         )
     return provider
@@ -183,25 +188,33 @@ def _pinned(
     )
 
 
-def _aimed(
-    provider: Provider, choice: Choice, manifest: Manifest, target: Target, context: Context
+def _installation(
+    provider: Provider,
+    requested: RequestedToolchain,
+    manifest: Manifest,
+    target: Target,
+    context: Context,
 ) -> Installation:
     try:
-        return system.for_target(_found(provider, choice, manifest, target, context), target)
+        return system.for_target(_found(provider, requested, manifest, target, context), target)
     except InputError as error:
-        raise choice.error(error.message, error.hint) from None
+        raise requested.error(error.message, error.hint) from None
 
 
 def _found(
-    provider: Provider, choice: Choice, manifest: Manifest, target: Target, context: Context
+    provider: Provider,
+    requested: RequestedToolchain,
+    manifest: Manifest,
+    target: Target,
+    context: Context,
 ) -> Installation:
     if provider is Provider.ZIG:
         return zig.installation(target.arch, target.libc, context)
-    if choice.path is None:
+    if requested.path is None:
         found = installations.on_path(target)
     else:
-        found = installations.at(manifest.path(choice.path), choice.path.text(), target)
-    found = found.with_flags(choice.flags)
+        found = installations.at(requested.path.path, requested.path.text(), target)
+    found = found.with_flags(requested.flags)
     return replace(found, sysroot=manifest.folder / found.sysroot) if found.sysroot else found
 
 

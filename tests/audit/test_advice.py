@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 
 import pytest
+from orchestrator.config.schema.manifest import manifest_schema
 
 import orchestrator
 from orchestrator.cli.app import COMMANDS, load_command
-from orchestrator.config.schema.manifest import manifest_schema
 
 ROOT = Path(orchestrator.__file__).parent
 

@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 from orchestrator.config import graph
 from orchestrator.config.manifest import load_manifest
-from orchestrator.config.pairs import Need, VersionRange
-from orchestrator.config.recipes import Recipe, RecipeBook, recipes
+from orchestrator.config.recipes import Need, Recipe, RecipeIndex, VersionRange, recipes
 from orchestrator.config.requirements import Requirement
 from orchestrator.contract.conflicts import RefusalError
 from orchestrator.host import machine
@@ -34,7 +33,7 @@ def project(tmp_path):
 
 
 def completed(folder, prebuilt=None):
-    return graph.complete(load_manifest(folder).requirements, prebuilt or {}, RecipeBook(folder))
+    return graph.complete(load_manifest(folder).requirements, prebuilt or {}, RecipeIndex(folder))
 
 
 def release(version):
@@ -253,13 +252,13 @@ def test_a_bad_address_is_refused_without_its_password(project, source):
 )
 def test_what_conan_would_misread_in_a_recipe_is_refused_at_its_line(tmp_path, about, rest, said):
     with pytest.raises(InputError, match=rf"conandata\.yml:\d+: .*{said}"):
-        RecipeBook(own_recipe(tmp_path, "mine", about, rest))["mine"]
+        RecipeIndex(own_recipe(tmp_path, "mine", about, rest))["mine"]
 
 
 @pytest.mark.parametrize("name", recipes())
 def test_a_copy_of_a_shipped_recipe_is_taken(tmp_path, name):
     shutil.copytree(recipes()[name].folder, tmp_path / "recipes" / name)
-    assert RecipeBook(tmp_path)[name].versions == recipes()[name].versions
+    assert RecipeIndex(tmp_path)[name].versions == recipes()[name].versions
 
 
 @pytest.mark.parametrize(("operators", "count"), [("Activation", 1), ("all", 0)])

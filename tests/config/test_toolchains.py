@@ -7,14 +7,14 @@ import pytest
 from orchestrator.config import toolchains, yaml_reader
 from orchestrator.config.manifest import read_manifest
 from orchestrator.config.targets import find_target
-from orchestrator.config.toolchains import Provider, choice_for
+from orchestrator.config.toolchains import Provider, toolchain_for
 from orchestrator.host.errors import InputError
 from tests.support.projects import CHECKOUT
 
 
 def read(text, target="rpi4"):
     root = yaml_reader.parse(f"name: x\ntoolchain: {text}".encode(), "crossarm.yaml")
-    choice = choice_for(read_manifest(root, CHECKOUT).toolchain, find_target(target))
+    choice = toolchain_for(read_manifest(root, CHECKOUT).toolchain, find_target(target))
     return choice.provider, choice.path and choice.path.text(), choice.flags
 
 

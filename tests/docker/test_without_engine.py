@@ -102,14 +102,16 @@ def test_every_board_has_a_runtime_base_or_is_told_to_name_one(tmp_path):
     manifest, found = load_manifest(project(tmp_path)), {}
     for name in shipped_board_names():
         try:
-            found[name] = image.runtime_base(manifest, find_target(name)).name
+            found[name] = image.runtime_base(manifest.image, find_target(name)).name
         except InputError as error:
             found[name] = error.hint
     assert found["rpi4"] == "docker.io/arm64v8/debian:12-slim"
     assert found["beaglebone-black"].startswith("docker.io/arm32v7/debian:")
     assert "image.runtime_base" in found["azure-sphere"]
     manifest = load_manifest(project(tmp_path, "image: {runtime_base: {rpi5: a, aarch64: b}}"))
-    chosen = [image.runtime_base(manifest, find_target(name)).name for name in ("rpi5", "rpi4")]
+    chosen = [
+        image.runtime_base(manifest.image, find_target(name)).name for name in ("rpi5", "rpi4")
+    ]
     assert chosen == ["a:latest", "b:latest"]
 
 

@@ -35,7 +35,9 @@ def docker_socket(monkeypatch):
 
 
 def checked(tmp_path):
-    return list(check_target(Manifest(tmp_path, "", ()), find_target("graviton4"), context()))
+    return list(
+        check_target(Manifest(name="", folder=tmp_path), find_target("graviton4"), context())
+    )
 
 
 def test_a_sound_machine_passes_without_docker(tmp_path):

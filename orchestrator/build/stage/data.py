@@ -8,8 +8,8 @@ from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
-from orchestrator.config.document import Node
 from orchestrator.config.manifest import Manifest
+from orchestrator.config.values import ProjectPath
 from orchestrator.host import private_files, tree
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
@@ -23,8 +23,8 @@ def data_files(manifest: Manifest, progress: Progress | None = None) -> dict[Pat
     `progress` is told what their folders and globs leave out.
     """
     listing = _Listing(manifest)
-    for node in manifest.data:
-        listing.add_entry(node)
+    for entry in (*manifest.data, *manifest.models):
+        listing.add_entry(entry)
     shipped = listing.files.keys() | listing.folders.keys()
     left_out = {place: why for place, why in listing.left_out.items() if place not in shipped}
     remedy = "to ship one, list it by itself under data"
@@ -33,8 +33,8 @@ def data_files(manifest: Manifest, progress: Progress | None = None) -> dict[Pat
 
 
 def listed_models(manifest: Manifest) -> Listed:
-    entries = (_Listing(manifest).add_entry(node) for node in manifest.models)
-    return [{str(place): path for place, path in entry.items()} for entry in entries]
+    entries = (_Listing(manifest).add_entry(entry) for entry in manifest.models)
+    return [{str(place): path for place, path in files.items()} for files in entries]
 
 
 class _Listing:
@@ -45,47 +45,47 @@ class _Listing:
         self.folders: dict[Path, Path] = {}
         """Each folder of the stage, with a file that is to lie in it."""
 
-    def add_entry(self, node: Node) -> dict[Path, Path]:
+    def add_entry(self, entry: ProjectPath) -> dict[Path, Path]:
         """The entry's own files, without the weights that come with them."""
         own = {}
-        for place, file in self._matched(node):
+        for place, file in self._matched(entry):
             if not file.exists():
-                raise node.error(
-                    f"{node.label}: {place} is a link that leads nowhere",
+                raise entry.error(
+                    f"{entry.key}: {place} is a link that leads nowhere",
                     "fetch the file that it stands for, or remove the link",
                 )
             if file.is_file():
-                self._add(node, place, file)
+                self._add(entry, place, file)
                 own[place] = file
-        if node in self._manifest.models:
+        if entry in self._manifest.models:
             if not own:
-                raise node.error(
-                    f"{node.label}: {node.text()} holds no files",
+                raise entry.error(
+                    f"{entry.key}: {entry.text()} holds no files",
                     "put the model there, or remove the entry",
                 )
             for place, file in own.items():
                 for name in _weights(file):
-                    self._add(node, place.parent / name, file.parent / name)
+                    self._add(entry, place.parent / name, file.parent / name)
         return own
 
-    def _add(self, node: Node, place: Path, file: Path) -> None:
+    def _add(self, entry: ProjectPath, place: Path, file: Path) -> None:
         first = self.files.setdefault(place, file)
         if not first.samefile(file) and not filecmp.cmp(first, file, shallow=False):
-            raise _clash(node, f"{first} and {file} would both be staged as {place}")
+            raise _clash(entry, f"{first} and {file} would both be staged as {place}")
         for folder in place.parents:
             self.folders.setdefault(folder, file)
         for name in (place, *place.parents):
             if name in self.files and name in self.folders:
                 both = f"{self.files[name]} and the folder of {self.folders[name]}"
-                raise _clash(node, f"{both} would both be staged as {name}")
+                raise _clash(entry, f"{both} would both be staged as {name}")
 
-    def _matched(self, node: Node) -> Iterator[tuple[Path, Path]]:
+    def _matched(self, entry: ProjectPath) -> Iterator[tuple[Path, Path]]:
         """Each file with its place. Only one that the entry names outright is taken unjudged."""
         project = self._manifest.folder
-        named, matches = _matches(self._manifest, node)
+        named, matches = _matches(entry)
         for match in matches:
             if project.is_relative_to(match):
-                raise node.error(f"{node.text()} holds the whole project", "list its data only")
+                raise entry.error(f"{entry.text()} holds the whole project", "list its data only")
             base = project if match.is_relative_to(project) else match.parent
             files = [match / each for each in tree.walk(match)] if match.is_dir() else [match]
             if files != [named]:
@@ -97,19 +97,19 @@ class _Listing:
             yield from ((file.relative_to(base), file) for file in files)
 
 
-def _matches(manifest: Manifest, node: Node) -> tuple[Path, list[Path]]:
+def _matches(entry: ProjectPath) -> tuple[Path, list[Path]]:
     """The path as far as the entry spells it out, and what the entry matches."""
-    if (path := manifest.path(node)).exists():
+    if (path := entry.path).exists():
         return _normal(path), [_normal(path)]
-    pattern = node.text().replace("\\", "/")
-    globbed = glob.glob(pattern, root_dir=manifest.folder, recursive=True)  # noqa: PTH207
+    pattern = entry.text().replace("\\", "/")
+    globbed = glob.glob(pattern, root_dir=entry.folder, recursive=True)  # noqa: PTH207
     if not (names := sorted(name for name in globbed if Path(name).parts[:1] != ("build",))):
-        raise node.error(
-            f"{node.label}: there is no {node.text()}", "give a path from the manifest's folder"
+        raise entry.error(
+            f"{entry.key}: there is no {entry.text()}", "give a path from the manifest's folder"
         )
-    spelled = takewhile(lambda part: not glob.has_magic(part), Path(pattern).parts)
-    named = manifest.folder.joinpath(*spelled)
-    return _normal(named), [_normal(manifest.folder / name) for name in names]
+    literal = takewhile(lambda part: not glob.has_magic(part), Path(pattern).parts)
+    named = entry.folder.joinpath(*literal)
+    return _normal(named), [_normal(entry.folder / name) for name in names]
 
 
 def _weights(path: Path) -> list[str]:
@@ -125,5 +125,5 @@ def _normal(path: Path) -> Path:
     return Path(os.path.normpath(path))
 
 
-def _clash(node: Node, message: str) -> InputError:
-    return node.error(message, "list their folders, or rename one")
+def _clash(entry: ProjectPath, message: str) -> InputError:
+    return entry.error(message, "list their folders, or rename one")

@@ -16,7 +16,7 @@ def build_system(name: str) -> BuildSystem:
 
 def find_build_system(manifest: Manifest) -> tuple[BuildSystem, Path]:
     """The first in `BUILD_SYSTEMS` that has its file, and the folder that holds that."""
-    source = manifest.path(manifest.build.source) if manifest.build.source else manifest.folder
+    source = manifest.build.source.path if manifest.build.source else manifest.folder
     wanted = [manifest.build.system] if manifest.build.system else BUILD_SYSTEMS
     for system in map(build_system, wanted):
         if any((source / name).is_file() for name in system.build_files):

@@ -62,7 +62,7 @@ def find(outcome: Outcome) -> Commands:
     commands: dict[str, tuple[Path | None, tuple[str, ...]]] = {}
     refuse_shell_lines(manifest, outcome.folder)
     hint = "each entry of tests in crossarm.yaml begins with a staged program, or with sh"
-    for words in manifest.tests:
+    for words in (test.words for test in manifest.tests):
         is_shell = words[0] in _SHELLS and words[0] not in staged_programs(outcome.folder)
         program = None if is_shell else named_program(outcome, words[0], hint)
         name = " ".join(words)
@@ -72,10 +72,10 @@ def find(outcome: Outcome) -> Commands:
 
 
 def refuse_shell_lines(manifest: Manifest, stage: Path) -> None:
-    for node in manifest.test_entries:
-        if isinstance(node.value, str) and (part := shell_part(node.value, manifest.folder, stage)):
-            given = json.dumps(node.value.strip(), ensure_ascii=False)
-            raise node.error(
+    for line in filter(None, (test.line for test in manifest.tests)):
+        if part := shell_part(line.text(), manifest.folder, stage):
+            given = json.dumps(line.text().strip(), ensure_ascii=False)
+            raise line.error(
                 f"the test {given} needs a shell for {json.dumps(part, ensure_ascii=False)}",
                 f"give it one, as in [sh, -ec, {given}]; or put a plain argument in quotes",
             )

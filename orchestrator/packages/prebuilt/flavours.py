@@ -8,7 +8,7 @@ from pathlib import Path
 
 from orchestrator.binary.elf.c_library import other_c_library
 from orchestrator.binary.known_libraries import embedded_build
-from orchestrator.config.document import Node, spelled
+from orchestrator.config.values import Text, match_name
 from orchestrator.contract.target import Target
 from orchestrator.host.errors import WorkError, suggest
 from orchestrator.packages.prebuilt.libraries import Library
@@ -58,7 +58,7 @@ class Flavour:
 
 
 def choose(
-    name: str, libraries: Sequence[Library], wanted: Node | None, target: Target
+    name: str, libraries: Sequence[Library], wanted: Text | None, target: Target
 ) -> tuple[list[Library], str | None]:
     """The libraries of one flavour, and why that one, if there was a choice."""
     places = Counter(library for library, _ in {(each.name, each.folder) for each in libraries})
@@ -77,8 +77,8 @@ def choose(
     return kept, f"using the flavour {chosen}: {reason}"
 
 
-def _named(wanted: Node, folders: Sequence[Path]) -> Path:
-    matches = [each for each in folders if spelled(wanted.text(), (str(each), *each.parts))]
+def _named(wanted: Text, folders: Sequence[Path]) -> Path:
+    matches = [each for each in folders if match_name(wanted.text(), (str(each), *each.parts))]
     if len(matches) != 1:
         raise wanted.error(
             f'"{wanted.text()}" names {len(matches) or "none"} of this architecture\'s flavours',

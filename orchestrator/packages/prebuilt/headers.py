@@ -8,9 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from orchestrator.config.context import Context
-from orchestrator.config.document import Node
-from orchestrator.config.manifest import Manifest
 from orchestrator.config.prebuilts import Headers
+from orchestrator.config.values import Text
 from orchestrator.contract.target import Target
 from orchestrator.packages import archives
 from orchestrator.packages.prebuilt.sources import Tree, open_file, open_source
@@ -32,22 +31,21 @@ def find_headers(
     beside: Tree,
     library_folder: Path,
     companions: Sequence[Tree],
-    manifest: Manifest,
     target: Target,
     context: Context,
 ) -> FoundHeaders:
-    tree, named = beside, [Path(node.text()) for node in wanted.folders]
+    tree, named = beside, [Path(folder.text()) for folder in wanted.folders]
     if wanted.recipe and wanted.version:
         source = wanted.recipe.sources[wanted.version]
         fetch = partial(archives.fetch, source, context)
         tree = open_file(fetch, source.sha256, source.file_name, context)
         named = named or [Path(folder) for folder in wanted.recipe.header_folders]
     elif wanted.source:
-        tree = open_source(wanted.source, manifest, target, context)
+        tree = open_source(wanted.source, target, context)
     top = _top_folder(tree.files)
-    for node in wanted.folders:
-        if not any((tree.root / base / node.text()).is_dir() for base in (Path(), top)):
-            raise node.error(f"{tree.origin} has no folder {node.text()}", "check the path")
+    for folder in wanted.folders:
+        if not any((tree.root / base / folder.text()).is_dir() for base in (Path(), top)):
+            raise folder.error(f"{tree.origin} has no folder {folder.text()}", "check the path")
     folders = [top / each if (tree.root / top / each).is_dir() else each for each in named]
     folders = folders or _usual_folders(
         tree, top, library_folder if tree is beside else None, target
@@ -70,7 +68,7 @@ def _files_in(tree: Tree, folders: Sequence[Path]) -> dict[Path, Path]:
     return {name: path for name, path in files.items() if path.is_file()}
 
 
-def _matching(files: Mapping[Path, Path], patterns: Sequence[Node]) -> dict[Path, Path]:
+def _matching(files: Mapping[Path, Path], patterns: Sequence[Text]) -> dict[Path, Path]:
     kept: dict[Path, Path] = {}
     for pattern in patterns:
         matches = {name: path for name, path in files.items() if fnmatch(str(name), pattern.text())}

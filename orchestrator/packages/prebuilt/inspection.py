@@ -1,8 +1,10 @@
 """One entry of the manifest's `prebuilt` section, opened and read for one target."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from orchestrator.binary.known_libraries import AclBuild, embedded_build
+from orchestrator.binary.known_libraries import AclBuild, embedded_build, identify_runtime
 from orchestrator.config.context import Context
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.prebuilts import Prebuilt, named_recipe
@@ -15,7 +17,6 @@ from orchestrator.packages.prebuilt import flavours, libraries
 from orchestrator.packages.prebuilt.demands import read_demands
 from orchestrator.packages.prebuilt.headers import FoundHeaders, find_headers
 from orchestrator.packages.prebuilt.libraries import Library
-from orchestrator.packages.prebuilt.runtime import find_runtime, header_mismatch, serialiser_version
 from orchestrator.packages.prebuilt.sources import open_source
 
 _UNKNOWN_STRING_ABI = (
@@ -48,7 +49,7 @@ class Inspected:
 def inspect(prebuilt: Prebuilt, manifest: Manifest, target: Target, context: Context) -> Inspected:
     prebuilt = prebuilt.for_target(target, context.lock)
     sources = (prebuilt.source, *prebuilt.companions)
-    trees = [open_source(source, manifest, target, context) for source in sources]
+    trees = [open_source(source, target, context) for source in sources]
     available = libraries.find_libraries(prebuilt, trees, target)
     linked, flavour_note = _to_link(prebuilt, available, manifest, target)
     near = linked[0].folder
@@ -56,10 +57,10 @@ def inspect(prebuilt: Prebuilt, manifest: Manifest, target: Target, context: Con
     plugins = [each for each in plugins if all(each.path != other.path for other in linked)]
     loaded = libraries.with_needed([*linked, *plugins], available)
     always_linked = libraries.select(prebuilt.always_link, linked) if prebuilt.always_link else []
-    headers = find_headers(prebuilt.headers, trees[0], near, trees[1:], manifest, target, context)
-    runtime = find_runtime(loaded, headers)
+    headers = find_headers(prebuilt.headers, trees[0], near, trees[1:], target, context)
+    runtime = _find_runtime(loaded, headers)
     recipe = named_recipe(prebuilt) or _recognised(linked)
-    stated = serialiser_version(recipe.name, headers) if recipe else None
+    stated = _serialiser_version(recipe.name, headers) if recipe else None
     blank = PrebuiltAbi(prebuilt.name, prebuilt.on_mismatch, recipe.name if recipe else None)
     demands = read_demands(blank, linked, loaded, target)
     build = embedded_build(each for library in linked for each in library.objects)
@@ -119,7 +120,7 @@ def _header_warnings(
     key = f"prebuilt.{prebuilt.name}.headers"
     if not headers.files:
         return [f"it has no headers; if your code needs them, say where they are with {key}"]
-    if mismatch := header_mismatch(runtime, headers):
+    if mismatch := _header_mismatch(runtime, headers):
         return [f"{mismatch}. Point {key} at that release's, or an earlier one's"]
     if build and headers.version and headers.version != build.version:
         return [
@@ -130,3 +131,48 @@ def _header_warnings(
     if build and headers.version is None and prebuilt.headers.source:
         return [f"cannot tell whether the headers are ACL {build.version}'s; set {key}.version"]
     return []
+
+
+def _find_runtime(loaded: Sequence[Library], headers: FoundHeaders) -> tuple[str, str] | None:
+    """The name and version of the inference runtime that it is, if any."""
+    found = (identify_runtime(each) for library in loaded for each in library.objects)
+    if (runtime := next(filter(None, found), None)) is None:
+        return None
+    version = runtime.version
+    if runtime.name == "tvm":
+        version = _defined(headers, "base.h", "TVM_VERSION")
+    return (runtime.name, version) if version else None
+
+
+def _header_mismatch(runtime: tuple[str, str] | None, headers: FoundHeaders) -> str | None:
+    """ONNX Runtime serves the headers of its own release and of earlier ones."""
+    if runtime is None or runtime[0] != "onnxruntime":
+        return None
+    api = _defined(headers, "onnxruntime_c_api.h", "ORT_API_VERSION")
+    if api and api.isdecimal() and int(api) > int(runtime[1].split(".")[1]):
+        return (
+            f"the library is ONNX Runtime {runtime[1]}, but the headers are 1.{api}'s, "
+            "so GetApi would return null"
+        )
+    return None
+
+
+def _serialiser_version(recipe: str, headers: FoundHeaders) -> str | None:
+    """protobuf and FlatBuffers state it in their headers, for generated code to check."""
+    if recipe == "protobuf" and (
+        number := _defined(headers, "common.h", "GOOGLE_PROTOBUF_VERSION")
+    ):
+        return ".".join(str(int(float(number)) // 1000**place % 1000) for place in (2, 1, 0))
+    if recipe == "flatbuffers":
+        names = (f"FLATBUFFERS_VERSION_{part}" for part in ("MAJOR", "MINOR", "REVISION"))
+        return ".".join(filter(None, (_defined(headers, "base.h", n) for n in names))) or None
+    return None
+
+
+def _defined(headers: FoundHeaders, file_name: str, macro: str) -> str | None:
+    """The dotted number that a macro's value starts with."""
+    pattern = re.compile(rf'^#define {macro} "?(\d{{1,9}}(?:\.\d{{1,9}})*)', re.MULTILINE)
+    for name, path in headers.files.items():
+        if name.name == file_name and (match := pattern.search(path.read_text(errors="replace"))):
+            return match[1]
+    return None

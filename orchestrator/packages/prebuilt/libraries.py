@@ -12,8 +12,8 @@ from orchestrator.binary.elf import archive, reader
 from orchestrator.binary.elf.reader import ElfFile
 from orchestrator.binary.elf.records import Kind
 from orchestrator.binary.file_formats import describe_other_file
-from orchestrator.config.document import Node
 from orchestrator.config.prebuilts import Prebuilt
+from orchestrator.config.values import Text
 from orchestrator.contract.conflicts import RefusalError
 from orchestrator.contract.model import Allocator
 from orchestrator.contract.target import Target
@@ -167,7 +167,7 @@ def _fitting(
     )
 
 
-def select(patterns: Sequence[Node], libraries: Sequence[Library]) -> list[Library]:
+def select(patterns: Sequence[Text], libraries: Sequence[Library]) -> list[Library]:
     """Without patterns, all that a program would link."""
     if not patterns:
         runtimes = PLATFORM_LIBRARIES | OPENMP_RUNTIMES | ALLOCATORS
@@ -223,7 +223,7 @@ def with_needed(selected: Sequence[Library], available: Sequence[Library]) -> li
 
 
 def find_plugins(
-    patterns: Sequence[Node], available: Sequence[Library], near: Path
+    patterns: Sequence[Text], available: Sequence[Library], near: Path
 ) -> list[Library]:
     """Shared libraries that are opened by name. Of several with one name, the one in `near`."""
     shared = [each for each in available if not each.is_static]
@@ -262,7 +262,7 @@ def _matches(library: Library, pattern: str) -> bool:
     return any(fnmatch(name, pattern) for name in (*names, library.shown))
 
 
-def _no_match(pattern: Node, libraries: Sequence[Library]) -> InputError:
+def _no_match(pattern: Text, libraries: Sequence[Library]) -> InputError:
     return pattern.error(
         f'no library of this architecture matches "{pattern.text()}"',
         suggest(pattern.text(), {library.name for library in libraries}),

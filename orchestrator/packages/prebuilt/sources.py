@@ -10,11 +10,10 @@ from pathlib import Path
 from orchestrator.binary.unpack import is_container, unpack
 from orchestrator.config.archives import DebianSource, UrlSource
 from orchestrator.config.context import Context
-from orchestrator.config.document import Node
 from orchestrator.config.lock import file as lock_file
-from orchestrator.config.manifest import Manifest
 from orchestrator.config.prebuilts import Source
 from orchestrator.config.selectors import PerTarget
+from orchestrator.config.values import ProjectPath, Text
 from orchestrator.contract.target import Target
 from orchestrator.host import download, wheels
 from orchestrator.host.cache import is_filled
@@ -46,15 +45,16 @@ class Identity:
     sha256: str
 
 
-def open_source(source: Source, manifest: Manifest, target: Target, context: Context) -> Tree:
+def open_source(source: Source, target: Target, context: Context) -> Tree:
     location, sha256 = source.location.for_target(target), _checksum(source.sha256, target)
-    if source.kind == "path" or sha256 is None:
-        return _local(manifest.path(location), location, sha256, context)
+    if isinstance(location, ProjectPath):
+        return _local(location, sha256, context)
+    assert sha256  # a download without one is refused as the manifest is read
     name = UrlSource(location.text(), sha256).file_name
 
     def fetch() -> Path:
         if source.kind == "url":
-            hint = f"check {location.label} and its sha256 ({location.place})"
+            hint = f"check {location.key} and its sha256 ({location.place})"
             return download.fetch(
                 context.cache, name, sha256, lambda: [location.text()], context.progress, hint
             )
@@ -66,14 +66,15 @@ def open_source(source: Source, manifest: Manifest, target: Target, context: Con
     return open_file(fetch, sha256, name, context)
 
 
-def identify(source: Source, manifest: Manifest, target: Target, context: Context) -> Identity:
+def identify(source: Source, target: Target, context: Context) -> Identity:
     """Nothing is downloaded: a file that is not on this machine has its hash in the manifest."""
     location, sha256 = source.location.for_target(target), _checksum(source.sha256, target)
-    if source.kind != "path" and sha256:
+    if not isinstance(location, ProjectPath):
+        assert sha256  # as in open_source
         return Identity(UrlSource(location.text(), sha256).file_name, sha256)
     if sha256:
         return Identity("", sha256)
-    if (path := manifest.path(location)).is_dir():
+    if (path := location.path).is_dir():
         names = (name for name in _files(path, location.text()) if name.name != lock_file.NAME)
         files = {str(name): path / name for name in names}
         return Identity("", contents.of_files(files, location.text(), context))
@@ -105,28 +106,32 @@ def open_file(fetch: Callable[[], Path], sha256: str, name: str, context: Contex
     return Tree(root, name, _files(root, name))
 
 
-def _checksum(written: PerTarget | None, target: Target) -> str | None:
-    return written.for_target(target).text().lower() if written else None
+def _checksum(written: PerTarget[str] | None, target: Target) -> str | None:
+    return written.for_target(target) if written else None
 
 
-def _local(path: Path, node: Node, sha256: str | None, context: Context) -> Tree:
+def _local(location: ProjectPath, sha256: str | None, context: Context) -> Tree:
+    path = location.path
     if path.is_dir():
         if sha256:
-            raise node.error(f"{node.text()} is a folder, which has no SHA-256", "remove sha256")
-        return Tree(path.resolve(), node.text(), _files(path, node.text()))
-    actual = file_sha256(_existing(path, node))
+            raise location.error(
+                f"{location.text()} is a folder, which has no SHA-256", "remove sha256"
+            )
+        return Tree(path.resolve(), location.text(), _files(path, location.text()))
+    actual = file_sha256(_existing(path, location))
     if sha256 and actual != sha256:
         raise WorkError(
-            f"{node.text()} has the wrong checksum: its SHA-256 is {actual}, not {sha256}",
-            f"get the file again; if it was replaced on purpose, update sha256 ({node.place})",
+            f"{location.text()} has the wrong checksum: its SHA-256 is {actual}, not {sha256}",
+            f"get the file again; if it was replaced on purpose, update sha256 ({location.place})",
         )
     return open_file(path.resolve, actual, path.name, context)
 
 
-def _existing(file: Path, node: Node) -> Path:
+def _existing(file: Path, location: Text) -> Path:
     if not file.is_file():
-        raise node.error(
-            f"{node.label}: there is no {node.text()}", "give a path from the manifest's folder"
+        raise location.error(
+            f"{location.key}: there is no {location.text()}",
+            "give a path from the manifest's folder",
         )
     return file
 
@@ -140,16 +145,16 @@ def _files(root: Path, origin: str) -> tuple[Path, ...]:
     return found
 
 
-def _wheel(node: Node, sha256: str, context: Context) -> Path:
-    name = node.text()
+def _wheel(location: Text, sha256: str, context: Context) -> Path:
+    name = location.text()
     if (tags := _WHEEL.fullmatch(name)) is None:
-        raise node.error(
-            f"{node.label} is not a wheel's file name",
+        raise location.error(
+            f"{location.key} is not a wheel's file name",
             "write the whole name, such as torch-2.5.1-cp311-cp311-manylinux2014_aarch64.whl",
         )
     python = re.sub(r"\D", "", tags["python"].split(".")[-1])
     wanted = [f"--platform={platform}" for platform in tags["platform"].split(".")]
     wanted += [f"--python-version={python}"] if len(python) > 1 else []
     wanted += [f"--abi={tags['abi']}", f"{tags['name']}=={tags['version']}"]
-    hint = f"check {node.label} and its sha256 ({node.place})"
+    hint = f"check {location.key} and its sha256 ({location.place})"
     return wheels.fetch(context.cache, name, sha256, wanted, context.progress, hint)

@@ -186,8 +186,8 @@ def _debians(codename: str, moment: str, context: Context) -> Archive:
 def _debian_keyring(context: Context) -> Keyring:
     """From a package that is pinned by its hash, so that the machine need not be Debian."""
     archive = debian_archive()
-    package = deb.Deb(debian.fetch(archive.keyring, context), "debian-archive-keyring")
-    return Keyring(package.read("data", archive.keyring_member), "Debian's archive keys")
+    package = deb.Deb(debian.fetch(archive.keyring.package, context), "debian-archive-keyring")
+    return Keyring(package.read("data", archive.keyring.member), "Debian's archive keys")
 
 
 def _signed_release(folder: str, settings: Settings) -> tuple[bytes, bytes | None]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from orchestrator.config import cpus
 from orchestrator.config.cpus import Core
-from orchestrator.config.system_files import PAGE_SIZES, cxxabi_of
+from orchestrator.config.target_files import PAGE_SIZES, cxxabi_of
 from orchestrator.contract.target import NO_GLIBC, Arch, Board, Cache, Libc, System, Target
 from orchestrator.contract.version import Version
 from orchestrator.host.errors import InputError

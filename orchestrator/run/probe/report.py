@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import yaml
 
 from orchestrator.config import cpus
-from orchestrator.config.document import size_text
-from orchestrator.config.system_files import FORMAT
+from orchestrator.config.declaration import FORMAT
+from orchestrator.config.values import size_text
 from orchestrator.contract.target import Arch, Libc
 from orchestrator.run.probe.device import Device
 
