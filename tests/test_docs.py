@@ -8,14 +8,13 @@ from orchestrator.config import (
     abi,
     archives,
     manifest,
-    pairs,
     prebuilts,
     requirements,
     waivers,
-    yaml_reader,
 )
-from orchestrator.config.recipes import KEYS as RECIPE_KEYS
-from orchestrator.config.recipes import recipes
+from orchestrator.config.declaration import keys_of
+from orchestrator.config.recipes import DependencyEntry, RecipeSection, recipes
+from scripts import keys_pages
 from tests.support.projects import CHECKOUT
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
@@ -23,14 +22,21 @@ OPTIONS = [name for recipe in recipes().values() for name in (recipe.name, *reci
 SETTINGS = re.findall(r'"(CROSSARM_\w+)"', (CHECKOUT / "orchestrator/host/settings.py").read_text())
 
 
+def keys(*sections):
+    return [key for section in sections for key in (*keys_of(section), *section.UNREAD)]
+
+
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("manifest", (*manifest.KEYS, *manifest.BUILD_KEYS, *waivers.AUDIT_KEYS)),
-        ("manifest", (*abi.KEYS, *requirements.KEYS)),
-        ("prebuilt", (*prebuilts.KEYS, *prebuilts.HEADER_KEYS, *prebuilts.REBUILD_KEYS)),
+        ("manifest", keys(manifest.ManifestFile, manifest.BuildSettings, waivers.AuditSettings)),
+        ("manifest", keys(abi.AbiSection, requirements.RequirementEntry)),
+        ("prebuilt", keys(prebuilts.PrebuiltEntry, prebuilts.HeadersEntry, prebuilts.RebuildEntry)),
         ("recipes backends", OPTIONS),
-        ("own-recipes", (*archives.ORIGIN_KEYS, *archives.KEYS, *pairs.KEYS, *RECIPE_KEYS)),
+        (
+            "own-recipes",
+            keys(archives.OriginEntry, archives.ArchiveEntry, DependencyEntry, RecipeSection),
+        ),
         ("building", SETTINGS),
     ],
 )
@@ -40,12 +46,18 @@ def test_every_key_is_documented(page, names):
     assert [name for name in names if not re.search(f"`{name}[`:]", text)] == []
 
 
+@pytest.mark.parametrize("page", keys_pages.PAGES, ids=lambda page: page.name)
+def test_the_tables_of_keys_are_current(page):
+    assert "scripts/keys_pages.py" in page.read_text()
+    assert page.read_text() == keys_pages.page(page), "run: python scripts/keys_pages.py"
+
+
 def test_every_manifest_in_the_manual_is_valid():
     texts = (page.read_text() for page in PAGES)
     blocks = [block for text in texts for block in re.findall(r"(?s)```yaml\n(name:.*?)```", text)]
     assert blocks
     for block in blocks:
-        assert manifest.read_manifest(yaml_reader.parse(block.encode(), "manual"), CHECKOUT).name
+        assert manifest.parse_manifest(block.encode(), CHECKOUT).name
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -198,9 +198,10 @@ def by_name(name: Any, settings: Any) -> Form:
     def entries(item: Node) -> Iterable[tuple[str, Node]]:
         if item.is_mapping:
             return item.entries().items()
+        words = [word for each in item.items() for word in each.scalar().words()]
         return [
             (word.text(), Node(None, structs.replace(word.place, key=f"{word.key}.{word.value}")))
-            for word in item.scalar().words()
+            for word in words
         ]
 
     def read(node: Node, reading: _Reading) -> Any:

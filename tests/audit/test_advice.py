@@ -5,10 +5,12 @@ import re
 from pathlib import Path
 
 import pytest
-from orchestrator.config.schema.manifest import manifest_schema
 
 import orchestrator
 from orchestrator.cli.app import COMMANDS, load_command
+from orchestrator.config.abi import AbiSection
+from orchestrator.config.declaration import keys_of
+from orchestrator.config.manifest import ManifestFile
 
 ROOT = Path(orchestrator.__file__).parent
 
@@ -31,6 +33,6 @@ def test_named_commands_and_their_options_exist(text):
 
 
 def test_named_keys_of_the_manifest_exist(text):
-    keys = manifest_schema()["properties"]
-    assert set(re.findall(r"(?<![\w+])abi\.(\w+)", text)) <= set(keys["abi"]["properties"])
+    keys = keys_of(ManifestFile)
+    assert set(re.findall(r"(?<![\w+])abi\.(\w+)", text)) <= set(keys_of(AbiSection))
     assert set(re.findall(r"(?:set|under) (\w+) in crossarm\.yaml", text)) <= set(keys)

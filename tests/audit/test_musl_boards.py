@@ -7,8 +7,7 @@ import pytest
 from orchestrator.audit.engine import audit_paths
 from orchestrator.audit.findings import Severity
 from orchestrator.audit.report import as_text
-from orchestrator.config import yaml_reader
-from orchestrator.config.manifest import read_manifest
+from orchestrator.config.manifest import parse_manifest
 from orchestrator.config.targets import find_target
 from orchestrator.packages.prebuilt.inspection import inspect
 from tests.support import fixtures
@@ -50,7 +49,7 @@ def test_a_prebuilts_flavour_follows_the_boards_c_library(musl_board, arm_tools,
     script = "mkdir $OUT/gnu $OUT/musl; library gnu/libuse.so use.c; "
     fixtures.build(tmp_path, arm_tools, SOURCES, script + FOR_MUSL.format("musl/libuse.so"))
     text = b"name: app\nprebuilt: {vendor: out}"
-    manifest = read_manifest(yaml_reader.parse(text, "crossarm.yaml"), tmp_path)
+    manifest = parse_manifest(text, tmp_path)
     for target, folder in ((musl_board, "musl"), (find_target("rpi4"), "gnu")):
         found = inspect(manifest.prebuilts[0], manifest, target, context())
         assert [each.shown for each in found.linked] == [f"{folder}/libuse.so"]

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.config import yaml_reader
 from orchestrator.config.catalogue import catalogue
-from orchestrator.config.manifest import read_manifest
+from orchestrator.config.manifest import parse_manifest
 from orchestrator.config.targets import find_target
 from orchestrator.contract.target import Arch
 from orchestrator.contract.version import Version
@@ -47,7 +46,7 @@ class Project:
         return crossarm(*command, stdin=NUMBERS)
 
     def runtime(self):
-        manifest = read_manifest(yaml_reader.load(self.folder / "crossarm.yaml"), self.folder)
+        manifest = parse_manifest((self.folder / "crossarm.yaml").read_bytes(), self.folder)
         return inspect(manifest.prebuilts[0], manifest, find_target(self.target), context()).runtime
 
 

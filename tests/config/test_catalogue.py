@@ -2,26 +2,25 @@
 
 import pytest
 
-from orchestrator.config import yaml_reader
 from orchestrator.config.catalogue import catalogue, read_catalogue
-from orchestrator.config.prebuilts import read_prebuilts
+from orchestrator.config.lock.entries import Lock
+from orchestrator.config.manifest import parse_manifest
 from orchestrator.config.targets import find_target
 from orchestrator.contract.target import Arch
 from orchestrator.host.errors import InputError
 from tests.support.projects import CHECKOUT
 
-RELEASES = [(entry.name, version) for entry in catalogue().values() for version in entry.releases]
+RELEASES = [(name, version) for name, entry in catalogue().items() for version in entry.releases]
 HASH = "a" * 64
 
 
 def read(section):
-    root = yaml_reader.parse(f"prebuilt: {section}".encode(), "crossarm.yaml")
-    return read_prebuilts(root.entries()["prebuilt"])
+    return parse_manifest(f"prebuilt: {section}\nname: x".encode(), CHECKOUT).prebuilts
 
 
 def file_of(prebuilt, target="rpi4"):
     target = find_target(target)
-    return prebuilt.for_target(target).source.location.for_target(target).text()
+    return prebuilt.for_target(target, Lock()).source.location.for_target(target).text()
 
 
 @pytest.mark.parametrize(("name", "version"), RELEASES)
@@ -30,11 +29,11 @@ def file_of(prebuilt, target="rpi4"):
 )
 def test_every_release_pins_files_of_each_architecture(name, version, target, words):
     target = find_target(target)
-    prebuilt = read(f"{{{name}: {{release: '{version}'}}}}")[0].for_target(target)
+    prebuilt = read(f"{{{name}: {{release: '{version}'}}}}")[0].for_target(target, Lock())
     assert prebuilt.libraries
     for source in (prebuilt.source, *prebuilt.companions):
         assert any(word in source.location.for_target(target).text() for word in words)
-        assert source.sha256.for_target(target).text()
+        assert source.sha256.for_target(target)
         assert source.kind != "debian" or source.sha1
 
 

@@ -12,9 +12,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.config import matrix, yaml_reader
+from orchestrator.config import matrix
 from orchestrator.config.cells import as_word, cells_of, matching
-from orchestrator.config.manifest import read_manifest
+from orchestrator.config.declaration import keys_of
+from orchestrator.config.manifest import parse_manifest
 from orchestrator.config.targets import find_target
 from orchestrator.host import parallel
 from orchestrator.host.errors import InputError
@@ -41,7 +42,7 @@ matrix:
 
 
 def manifest_of(text, folder=Path()):
-    return read_manifest(yaml_reader.parse(f"name: x\n{text}".encode(), "crossarm.yaml"), folder)
+    return parse_manifest(f"name: x\n{text}".encode(), folder)
 
 
 def ids(text, targets=(), build_type=None, patterns=()):
@@ -118,7 +119,7 @@ def test_an_option_of_an_unused_recipe_makes_no_further_cells():
 
 def test_every_key_is_documented():
     page = (CHECKOUT / "docs/ci.md").read_text()
-    assert [key for key in matrix.KEYS if f"`{key}`" not in page] == []
+    assert [key for key in keys_of(matrix.MatrixSection) if f"`{key}`" not in page] == []
 
 
 @pytest.mark.parametrize(

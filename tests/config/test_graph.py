@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from orchestrator.config import graph
 from orchestrator.config.manifest import load_manifest
-from orchestrator.config.recipes import Need, Recipe, RecipeIndex, VersionRange, recipes
+from orchestrator.config.recipes import Dependency, Recipe, RecipeIndex, VersionRange, recipes
 from orchestrator.config.requirements import Requirement
 from orchestrator.contract.conflicts import RefusalError
 from orchestrator.host import machine
@@ -124,11 +124,21 @@ def test_bad_requirements_name_the_next_step(project, requires, more, said):
 @seeded()
 @given(st.lists(st.sets(st.integers(0, 6), max_size=2), min_size=7, max_size=7), st.integers(0, 6))
 def test_any_graph_is_ordered_or_named_as_a_cycle(edges, root):
-    class Book(dict):
+    class Index(dict):
         names = dict.keys
 
-    book = Book(
-        (f"r{n}", Recipe(f"r{n}", None, "", ("1",), needs=tuple(Need(f"r{m}") for m in needed)))
+    index = Index(
+        (
+            f"r{n}",
+            Recipe(
+                name=f"r{n}",
+                folder=None,
+                description="",
+                versions=("1",),
+                cpu="exact",
+                needs=tuple(Dependency(f"r{m}") for m in needed),
+            ),
+        )
         for n, needed in enumerate(edges)
     )
 
@@ -139,12 +149,12 @@ def test_any_graph_is_ordered_or_named_as_a_cycle(edges, root):
             waiting = set().union(*(edges[n] for n in waiting)) - found
         return found
 
-    listed, reached = [Requirement(book[f"r{root}"], "1", {})], below(root) | {root}
+    listed, reached = [Requirement(index[f"r{root}"], "1", {})], below(root) | {root}
     if any(n in below(n) for n in reached):
         with pytest.raises(InputError, match="need each other"):
-            graph.complete(listed, {}, book)
+            graph.complete(listed, {}, index)
         return
-    order = [int(each.name[1:]) for each in graph.complete(listed, {}, book).requirements]
+    order = [int(each.name[1:]) for each in graph.complete(listed, {}, index).requirements]
     assert sorted(order) == sorted(reached)
     assert all(order.index(m) < order.index(n) for n in order for m in edges[n])
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.config import yaml_reader
-from orchestrator.config.manifest import read_manifest
+from orchestrator.config.declaration import Document
+from orchestrator.config.manifest import parse_manifest
 from orchestrator.config.targets import find_target
 from orchestrator.contract.version import Version
 from orchestrator.host.errors import InputError
@@ -36,7 +36,7 @@ models: [models/resnet18.onnx]
 
 def read(source, variables=None):
     raw = source.encode() if isinstance(source, str) else source
-    return read_manifest(yaml_reader.parse(raw, "crossarm.yaml", variables or {}), Path("/project"))
+    return parse_manifest(raw, Path("/project"), variables or {})
 
 
 def meaning(manifest):
@@ -50,7 +50,7 @@ def meaning(manifest):
             (each.name, each.source.location.for_target(rpi4).text(), each.on_mismatch)
             for each in manifest.prebuilts
         ],
-        [node.text() for node in manifest.data],
+        [node.text() for node in (*manifest.data, *manifest.models)],
     )
 
 
@@ -172,7 +172,7 @@ def test_limits_are_stated(source, limit):
 @given(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), min_size=1))
 def test_any_text_survives(text):
     quoted = "".join(c if c.isascii() and c.isalnum() else f"\\U{ord(c):08x}" for c in text)
-    assert yaml_reader.parse(f'"{quoted}"'.encode(), "f").text() == text
+    assert Document.parse(f'"{quoted}"'.encode(), Path("f")).read(str) == text
 
 
 @seeded(400)

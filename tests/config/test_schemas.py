@@ -9,8 +9,7 @@ import yaml
 from jsonschema import Draft7Validator
 
 from orchestrator.cli.schema import Kind, schema_text
-from orchestrator.config import yaml_reader
-from orchestrator.config.manifest import read_manifest
+from orchestrator.config.manifest import parse_manifest
 from orchestrator.host.errors import InputError
 from orchestrator.run.probe import readings, report
 from orchestrator.run.probe.device import identify
@@ -35,7 +34,9 @@ def blocks(first_key):
 
 def undescribed(shape):
     if isinstance(shape, dict):
-        yield from (key for key, each in shape.get("properties", {}).items() if not each)
+        yield from (
+            key for key, each in shape.get("properties", {}).items() if not each["description"]
+        )
     for part in shape.values() if isinstance(shape, dict) else shape:
         yield from undescribed(part) if isinstance(part, dict | list) else ()
 
@@ -43,7 +44,7 @@ def undescribed(shape):
 @pytest.mark.parametrize("kind", Kind)
 def test_the_published_schema_is_whole_and_current(kind):
     Draft7Validator.check_schema(SCHEMAS[kind])
-    assert list(undescribed(SCHEMAS[kind])) == [], "describe these in orchestrator/config/schema/"
+    assert list(undescribed(SCHEMAS[kind])) == [], "give each of these fields a docstring"
     file = f"schemas/{kind}.schema.json"
     is_current = json.loads((CHECKOUT / file).read_text()) == SCHEMAS[kind]
     assert is_current, f"run: crossarm schema {kind} > {file}"
@@ -85,7 +86,7 @@ def test_the_schema_and_the_reader_refuse_the_same_mistake(line):
     text = f"name: x\n{line}"
     assert complaints(Kind.MANIFEST, text)
     with pytest.raises(InputError):
-        read_manifest(yaml_reader.parse(text.encode(), "manifest"), CHECKOUT)
+        parse_manifest(text.encode(), CHECKOUT)
 
 
 @pytest.mark.parametrize("line", ["core: cortex-a27", "features: [dotprod]", "system: {libc: x}"])

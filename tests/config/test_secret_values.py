@@ -4,12 +4,14 @@ import io
 import json
 import random
 import shlex
+from pathlib import Path
 from urllib.parse import quote, quote_plus
 from xml.sax.saxutils import escape, quoteattr
 
 import pytest
 
-from orchestrator.config import yaml_reader
+from orchestrator.config.declaration import Document
+from orchestrator.config.values import Text, ValueOrList
 from orchestrator.host import credentials
 from orchestrator.host.errors import InputError
 
@@ -18,7 +20,7 @@ COMMIT = "3f786850e387550fdab836ed7e6dc881de23001b"
 
 
 def read(text, **variables):
-    return yaml_reader.parse(text.encode(), "crossarm.yaml", variables)
+    return Document.parse(text.encode(), Path("crossarm.yaml"), variables)
 
 
 def variable(key, name):
@@ -125,7 +127,7 @@ def test_a_secret_is_found_in_bytes_also_across_chunks():
 
 def test_an_error_in_the_manifest_shows_the_name():
     with pytest.raises(InputError, match=r'cannot be "\$\{TOKEN\}"'):
-        read("jobs: ${TOKEN}", TOKEN=RANDOM).entries()["jobs"].integer()
+        read("jobs: ${TOKEN}", TOKEN=RANDOM).read(int, "jobs")
 
 
 def test_a_secret_cannot_be_part_of_the_contract():
@@ -144,5 +146,5 @@ def test_a_secret_cannot_be_part_of_the_contract():
     ],
 )
 def test_a_secret_reaches_a_test_as_it_is(line, value, words):
-    [entry] = read(f"tests:\n  - {line}", TOKEN=value).entries()["tests"].items()
+    [entry] = read(f"tests:\n  - {line}", TOKEN=value).read(tuple[ValueOrList[Text], ...], "tests")
     assert entry.arguments() == words

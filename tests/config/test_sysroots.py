@@ -4,8 +4,9 @@ import re
 
 import pytest
 
-from orchestrator.config import sysroots, yaml_reader
-from orchestrator.config.manifest import read_manifest
+from orchestrator.config import sysroots
+from orchestrator.config.declaration import keys_of
+from orchestrator.config.manifest import parse_manifest
 from orchestrator.config.sysroots import CopiedRoot, PackageRoot, sysroot_for
 from orchestrator.config.targets import find_target
 from orchestrator.contract.target import Arch
@@ -18,8 +19,8 @@ def read(tmp_path):
     write_files(tmp_path, {"pi.asc": "key", "board/usr/file": ""})
 
     def read(text, target="rpi4"):
-        root = yaml_reader.parse(f"name: x\nsysroot: {text}".encode(), "crossarm.yaml")
-        return sysroot_for(read_manifest(root, tmp_path), find_target(target))
+        raw = f"name: x\nsysroot: {text}".encode()
+        return sysroot_for(parse_manifest(raw, tmp_path).sysroot, find_target(target))
 
     return read
 
@@ -74,5 +75,7 @@ def test_bad_input_is_located(read, text, message):
 def test_every_key_is_documented():
     text = (CHECKOUT / "docs/sysroots.md").read_text()
     assert [
-        key for key in (*sysroots.KEYS, *sysroots.REPOSITORY_KEYS) if f"`{key}`" not in text
+        key
+        for key in (*keys_of(sysroots.SysrootEntry), *keys_of(sysroots.RepositoryEntry))
+        if f"`{key}`" not in text
     ] == []

@@ -8,9 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.config import cpus, document, emulation, selectors, target_files, yaml_reader
+from orchestrator.config import cpus, emulation, selectors, target_files
+from orchestrator.config.declaration import keys_of
 from orchestrator.config.manifest import load_manifest
 from orchestrator.config.targets import board_names, find_target, systems
+from orchestrator.config.values import Place, Text, size_text
 from orchestrator.contract import cpu
 from orchestrator.contract.target import NATIVE, Arch, Libc
 from orchestrator.host.errors import InputError
@@ -168,7 +170,9 @@ VALUES = st.recursive(
 
 
 @seeded()
-@given(fields=st.dictionaries(st.sampled_from(target_files.KEYS), VALUES, max_size=2))
+@given(
+    fields=st.dictionaries(st.sampled_from(keys_of(target_files.TargetFile)), VALUES, max_size=2)
+)
 def test_any_target_file_is_read_or_refused(tmp_path, fields):
     (tmp_path / "a.yaml").write_text(json.dumps({"extends": "native"} | fields))
     try:
@@ -185,7 +189,7 @@ def test_any_target_file_is_read_or_refused(tmp_path, fields):
 @given(st.integers(1, 1 << 32))
 def test_a_size_is_read_as_it_is_written(size):
     for each in (size, size >> 10 << 10 or 1024):
-        assert yaml_reader.parse(document.size_text(each).encode(), "size").size() == each
+        assert Text(size_text(each), Place("size", 1)).size() == each
 
 
 def test_the_listing_says_how_each_target_runs_and_survives_a_faulty_file(project):

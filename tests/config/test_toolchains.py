@@ -4,8 +4,9 @@ import re
 
 import pytest
 
-from orchestrator.config import toolchains, yaml_reader
-from orchestrator.config.manifest import read_manifest
+from orchestrator.config import toolchains
+from orchestrator.config.declaration import keys_of
+from orchestrator.config.manifest import parse_manifest
 from orchestrator.config.targets import find_target
 from orchestrator.config.toolchains import Provider, toolchain_for
 from orchestrator.host.errors import InputError
@@ -13,8 +14,8 @@ from tests.support.projects import CHECKOUT
 
 
 def read(text, target="rpi4"):
-    root = yaml_reader.parse(f"name: x\ntoolchain: {text}".encode(), "crossarm.yaml")
-    choice = toolchain_for(read_manifest(root, CHECKOUT).toolchain, find_target(target))
+    raw = f"name: x\ntoolchain: {text}".encode()
+    choice = toolchain_for(parse_manifest(raw, CHECKOUT).toolchain, find_target(target))
     return choice.provider, choice.path and choice.path.text(), choice.flags
 
 
@@ -63,4 +64,8 @@ def test_mistakes_are_named_with_their_line(text, message):
 
 def test_every_key_and_provider_is_documented():
     text = (CHECKOUT / "docs/toolchains.md").read_text()
-    assert [n for n in (*toolchains.KEYS, *Provider) if not re.search(f"`{n}[`:]", text)] == []
+    assert [
+        n
+        for n in (*keys_of(toolchains.ToolchainEntry), *Provider)
+        if not re.search(f"`{n}[`:]", text)
+    ] == []

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from orchestrator.cli.app import load_command
 from orchestrator.cli.in_docker import for_container
 from orchestrator.config import image
+from orchestrator.config.declaration import keys_of
 from orchestrator.config.manifest import load_manifest
 from orchestrator.config.targets import find_target, shipped_board_names
 from orchestrator.contract.version import Version
@@ -217,7 +218,9 @@ def test_a_mount_that_cannot_work_is_refused(tmp_path, path, said):
 
 def test_every_setting_is_documented():
     text = (CHECKOUT / "docs/docker.md").read_text()
-    assert [name for name in (*image.KEYS, image.BASE_VARIABLE) if f"`{name}`" not in text] == []
+    assert [
+        name for name in (*keys_of(image.Images), image.BASE_VARIABLE) if f"`{name}`" not in text
+    ] == []
 
 
 def test_an_empty_folder_stays_in_a_context(tmp_path):

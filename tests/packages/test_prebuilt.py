@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.config import yaml_reader
-from orchestrator.config.manifest import read_manifest
+from orchestrator.config.manifest import parse_manifest
 from orchestrator.config.targets import find_target
 from orchestrator.contract.model import Allocator
 from orchestrator.contract.version import Version
@@ -27,7 +26,7 @@ def read(tmp_path, monkeypatch, arm_tools):
 
     def read(entry, target="rpi4"):
         text = f"name: app\nprebuilt:\n  vendor: {entry}\n"
-        manifest = read_manifest(yaml_reader.parse(text.encode(), "crossarm.yaml"), tmp_path)
+        manifest = parse_manifest(text.encode(), tmp_path)
         return inspect(manifest.prebuilts[0], manifest, find_target(target), context())
 
     return read
