@@ -280,6 +280,18 @@ def checked_when_used(form: Form) -> Form:
     return _reshaping(without_keys)(unchecked(form))
 
 
+def error_as_value(form: Form) -> Form:
+    """A mistake in it is given, not raised, so that a plainer one can be reported first."""
+
+    def read(node: Node, reading: _Reading) -> Any:
+        try:
+            return form.read(node, reading)
+        except InputError as error:
+            return error
+
+    return Form(read, form.schema)
+
+
 def as_words(stays_whole: Callable[[Text], bool] = lambda _: False) -> Refinement:
     """A list of names, which may also be written without brackets: `a, b`."""
 

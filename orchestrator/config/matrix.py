@@ -8,14 +8,22 @@ from dataclasses import dataclass, field
 from typing import Annotated
 
 from orchestrator.config import json_schema, selectors, targets
-from orchestrator.config.declaration import Section, Words, as_words, not_empty, with_schema
+from orchestrator.config.declaration import (
+    Section,
+    Words,
+    as_words,
+    error_as_value,
+    not_empty,
+    parsed,
+    with_schema,
+)
 from orchestrator.config.recipes import OptionValue
 from orchestrator.config.requirements import BuildType, Requirement, read_options
 from orchestrator.config.selectors import TargetName
 from orchestrator.config.values import Located, Place, Text, locate, match_name
 from orchestrator.contract.model import Allocator
 from orchestrator.contract.target import Target
-from orchestrator.host.errors import suggest
+from orchestrator.host.errors import InputError, suggest
 
 TARGET, BUILD_TYPE, ALLOCATOR = "target", "build_type", "allocator"
 MAX_CELLS = 4096
@@ -33,7 +41,15 @@ def _is_a_file(name: Text) -> bool:
 _Offered = with_schema(lambda: json_schema.suggesting(targets.shipped_board_names()), "target")
 TargetNames = Annotated[tuple[Annotated[TargetName, _Offered], ...], as_words(_is_a_file)]
 _OptionValues = Located[Annotated[tuple[OptionValue, ...], not_empty]]
-_RecipeOptions = Located[Annotated[Mapping[str, _OptionValues], not_empty]]
+_RecipeOptions = Located[
+    Annotated[
+        Mapping[str, _OptionValues] | InputError,
+        parsed(dict, Mapping[str, _OptionValues]),
+        not_empty,
+        error_as_value,
+    ]
+]
+"""The usual mistake is to leave out the recipe's name, and that is the one to report."""
 
 
 class AxesEntry(Section, frozen=True):
@@ -159,6 +175,8 @@ def _option_axes(entry: AxesEntry, requirements: Sequence[Requirement]) -> dict[
                 "which is not listed under requires",
                 f"write RECIPE: {{OPTION: [VALUE, VALUE]}} for a recipe that is{near}",
             )
+        if isinstance(options.value, InputError):
+            raise options.value
         for option, values in options.value.items():
             if not re.fullmatch(r"[\w-]+", option, re.ASCII):
                 raise values.place.error(

@@ -95,3 +95,9 @@ def test_a_manifest_lists_every_path_that_it_names(tmp_path):
 def test_a_list_of_names_may_have_an_empty_item_or_an_inner_list(tmp_path):
     manifest = parse_manifest(b"name: x\nrequires: [~, [kernels, acl]]", tmp_path)
     assert [each.name for each in manifest.requirements] == ["kernels", "acl"]
+
+
+def test_an_option_without_its_recipe_is_told_to_name_one(tmp_path):
+    text = b"name: x\nrequires: kernels\nmatrix: {options: {shared: [true, false]}}"
+    with pytest.raises(InputError, match='names "shared", which is not listed under requires'):
+        parse_manifest(text, tmp_path)
