@@ -12,10 +12,10 @@ from orchestrator.build.plan import Plan
 from orchestrator.build.stage.data import data_files
 from orchestrator.build.systems import build_system, find_build_system
 from orchestrator.build.unchanged import DryRun, Inputs, own_code
+from orchestrator.config import lock as lock_file
 from orchestrator.config import recipes, targets
 from orchestrator.config.context import Context
 from orchestrator.config.location import FILE_NAMES
-from orchestrator.config.lock import file as lock_file
 from orchestrator.config.manifest import BUILD_SYSTEMS, Manifest
 from orchestrator.config.sysroots import CopiedRoot
 from orchestrator.config.values import ProjectPath

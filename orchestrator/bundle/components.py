@@ -16,7 +16,7 @@ from orchestrator.build.plan import Plan
 from orchestrator.bundle import licences
 from orchestrator.bundle.sbom import Component, purl
 from orchestrator.config.context import Context
-from orchestrator.config.lock.entries import Entry, Kind
+from orchestrator.config.lock import Entry, Kind
 from orchestrator.config.requirements import Requirement
 from orchestrator.config.toolchains import Provider
 from orchestrator.contract import flags

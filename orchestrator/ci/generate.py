@@ -12,7 +12,7 @@ from orchestrator.ci.jobs import workflow_for
 from orchestrator.ci.workflow import Service, Workflow, render, usual_path
 from orchestrator.ci.workflow_file import Existing, Settings
 from orchestrator.config.context import Context
-from orchestrator.config.lock.file import NAME as LOCK_NAME
+from orchestrator.config.lock import NAME as LOCK_NAME
 from orchestrator.config.manifest import Manifest
 from orchestrator.host import outputs, tree
 from orchestrator.host.errors import InputError

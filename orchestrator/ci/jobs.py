@@ -14,7 +14,7 @@ from orchestrator.config import pins, targets
 from orchestrator.config.cells import as_word, cells_on
 from orchestrator.config.context import Context
 from orchestrator.config.location import find_manifest
-from orchestrator.config.lock.entries import Lock
+from orchestrator.config.lock import Lock
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.toolchains import Provider, toolchain_for
 from orchestrator.contract.target import NATIVE, Arch, Libc

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 import yaml
 
 from orchestrator.config.cells import as_word
-from orchestrator.config.lock.file import NAME as LOCK_NAME
+from orchestrator.config.lock import NAME as LOCK_NAME
 from orchestrator.contract.target import Arch
 from orchestrator.host import templates
 from orchestrator.host.tree import BUILD_FOLDER_MARK

@@ -9,7 +9,7 @@ import typer
 from orchestrator.cli import building, options, output
 from orchestrator.cli.context import make_context
 from orchestrator.cli.options import Format
-from orchestrator.config.lock.file import NAME
+from orchestrator.config.lock import NAME
 from orchestrator.docker import base_image
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.lock import changes, create

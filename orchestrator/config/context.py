@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from orchestrator.config import lock as lock_file
 from orchestrator.config.location import find_manifest
-from orchestrator.config.lock import file as lock_file
-from orchestrator.config.lock.entries import Lock
+from orchestrator.config.lock import Lock
 from orchestrator.host.cache import Cache
 from orchestrator.host.progress import Progress
 from orchestrator.host.settings import Settings

@@ -1,4 +1,4 @@
-"""What toolchains/cpus.yaml knows of cores, their features and QEMU's imitations of them."""
+"""What toolchains/cpus.yaml knows of cores, their features and QEMU's models of them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

@@ -13,7 +13,7 @@ _UNNAMED_IN_AARCH32 = frozenset({"asimdrdm", "fcma", "jscvt"})
 
 
 @dataclass(frozen=True)
-class Imitation:
+class EmulatedCpu:
     """One of QEMU's CPUs, and what it takes to make it the board's."""
 
     model: str
@@ -37,14 +37,14 @@ def needs_emulator(target: Target) -> bool:
         return not target.is_native
     compiled = cpu.compiled_features(target.board, target.arch)
     return bool(_of_machine(target) - instructions(target)) and compiled.isdisjoint(
-        imitation(target).missing
+        emulated_cpu(target).missing
     )
 
 
 def needs_plugins(target: Target) -> bool:
     """Without one, the children of a program of this machine's architecture would leave QEMU."""
     return needs_emulator(target) and (
-        bool(imitation(target).extra) or target.arch == machine.architecture()
+        bool(emulated_cpu(target).extra) or target.arch == machine.architecture()
     )
 
 
@@ -61,7 +61,7 @@ def instructions(target: Target) -> frozenset[str]:
     return cpu.arm32_features(board) & known | newer
 
 
-def imitation(target: Target, *, may_be_larger: bool = True) -> Imitation:
+def emulated_cpu(target: Target, *, may_be_larger: bool = True) -> EmulatedCpu:
     model, family, real = str(target.qemu_cpu), cpus.family(target.arch), instructions(target)
     offered = set(family.qemu[model])
     larger = cpus.larger_qemu_cpu(model) if may_be_larger else None
@@ -73,7 +73,7 @@ def imitation(target: Target, *, may_be_larger: bool = True) -> Imitation:
     on = (real - offered) & family.qemu_switches if target.arch is Arch.X86_64 else frozenset()
     switches = (*(f"{name}=off" for name in sorted(off)), *(f"{name}=on" for name in sorted(on)))
     offered = {name for name in offered | on if not name.startswith(tuple(off & {"sve"}))} - off
-    return Imitation(model, switches, frozenset(offered - real), real - offered)
+    return EmulatedCpu(model, switches, frozenset(offered - real), real - offered)
 
 
 def nearest_qemu_cpu(board: Board) -> str:
@@ -95,8 +95,8 @@ def differences(target: Target) -> list[str]:
     """What a run here can miss or get wrong, given a QEMU that takes crossarm's plugins."""
     if not needs_emulator(target):
         return native_caveats(target)
-    board, imitated = target.board, imitation(target)
-    found = caveats(target, "QEMU", frozenset(), imitated.missing)
+    board, emulated = target.board, emulated_cpu(target)
+    found = caveats(target, "QEMU", frozenset(), emulated.missing)
     if board.core and board.core != target.qemu_cpu:
         found.insert(0, f"QEMU's {target.qemu_cpu} stands in for the {board.core}.")
     return found

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from orchestrator.config.declaration import Format, Section, load
-from orchestrator.config.lock.entries import Entry, File, Kind, Lock, of_files
+from orchestrator.config.lock import Entry, File, Kind, Lock, of_files
 from orchestrator.contract.inputs import ToolchainChoices
 from orchestrator.contract.model import Compiler
 from orchestrator.contract.target import Arch

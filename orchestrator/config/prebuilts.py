@@ -7,11 +7,11 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import field
 
+from orchestrator.config import lock as lock_file
 from orchestrator.config import requirements
 from orchestrator.config.archives import Sha1, Sha256, read_address, refuse_address
 from orchestrator.config.declaration import CheckedWhenUsed, Section, Switch, Unchecked, parsed
-from orchestrator.config.lock import entries as locked
-from orchestrator.config.lock.entries import Lock
+from orchestrator.config.lock import Lock
 from orchestrator.config.recipes import OptionValue, Recipe
 from orchestrator.config.selectors import Only, PerTarget
 from orchestrator.config.values import Located, ProjectPath, Text
@@ -197,7 +197,7 @@ class Prebuilt(PrebuiltEntry, frozen=True, kw_only=True):
         return self.name.lower()
 
     def for_target(self, target: Target, lock: Lock) -> "Prebuilt":
-        for entry in lock.of(locked.Kind.PREBUILT, self.name):
+        for entry in lock.of(lock_file.Kind.PREBUILT, self.name):
             if self.at_release and (kept := self.at_release(entry.version)):
                 return kept.for_target(target, lock)
         if self.builds and target.arch not in self.builds:

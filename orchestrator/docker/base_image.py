@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from orchestrator.config import image
+from orchestrator.config import lock as lock_file
 from orchestrator.config.context import Context
 from orchestrator.config.image import Reference
-from orchestrator.config.lock import file as lock_file
-from orchestrator.config.lock.entries import Entry, Kind, Lock, image_name
+from orchestrator.config.lock import Entry, Kind, Lock, image_name
 from orchestrator.config.manifest import Manifest
 from orchestrator.contract.target import Arch
 from orchestrator.docker.engine import PLATFORMS, Engine, asking, connected

@@ -12,7 +12,7 @@ from orchestrator.build import build_folder
 from orchestrator.build.plan import Plan
 from orchestrator.config.context import Context
 from orchestrator.config.image import Reference
-from orchestrator.config.lock.entries import Kind
+from orchestrator.config.lock import Kind
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.pins import Pin
 from orchestrator.docker import (

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from orchestrator.config.lock.entries import Entry, Kind, Lock
+from orchestrator.config.lock import Entry, Kind, Lock
 from orchestrator.host.text import aligned
 
 _MOST_LINES = 40

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from orchestrator.build.plan import Plan
+from orchestrator.config import lock as lock_file
 from orchestrator.config.cells import Cell, cells_of
 from orchestrator.config.context import Context
-from orchestrator.config.lock import file as lock_file
-from orchestrator.config.lock.entries import Entry, Lock, gathered, label
+from orchestrator.config.lock import Entry, Lock, gathered, label
 from orchestrator.config.manifest import Manifest
 from orchestrator.host import machine
 from orchestrator.host.errors import InputError, WorkError

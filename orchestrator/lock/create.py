@@ -9,11 +9,11 @@ from msgspec import structs
 
 from orchestrator.build import plan
 from orchestrator.build.plan import Plan
+from orchestrator.config import lock as lock_file
 from orchestrator.config import pins
 from orchestrator.config.cells import Cell, cells_on
 from orchestrator.config.context import Context
-from orchestrator.config.lock import file as lock_file
-from orchestrator.config.lock.entries import Entry, Kind, Lock, gathered, label
+from orchestrator.config.lock import Entry, Kind, Lock, gathered, label
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.sysroots import CopiedRoot, PackageRoot
 from orchestrator.config.toolchains import Provider

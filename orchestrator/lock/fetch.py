@@ -8,7 +8,7 @@ from orchestrator.config import pins
 from orchestrator.config.cells import Cell
 from orchestrator.config.context import Context
 from orchestrator.config.emulation import needs_plugins
-from orchestrator.config.lock.entries import Lock
+from orchestrator.config.lock import Lock
 from orchestrator.config.pins import Pin
 from orchestrator.config.targets import find_target
 from orchestrator.contract.inputs import RequestedAbi

@@ -9,7 +9,7 @@ from orchestrator.build.plan import Plan
 from orchestrator.build.systems import build_system, find_build_system
 from orchestrator.config import pins
 from orchestrator.config.context import Context
-from orchestrator.config.lock.entries import Entry, Kind, Lock, label
+from orchestrator.config.lock import Entry, Kind, Lock, label
 from orchestrator.config.prebuilts import Prebuilt
 from orchestrator.config.requirements import Requirement
 from orchestrator.config.toolchains import Provider

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from orchestrator.config import lock as lock_file
 from orchestrator.config.archives import GitCommit
-from orchestrator.config.lock import file as lock_file
 from orchestrator.contract.guards import is_host_path
 from orchestrator.host import environment, process, tree
 from orchestrator.host.errors import WorkError

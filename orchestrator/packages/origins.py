@@ -10,7 +10,7 @@ from pathlib import Path
 
 from orchestrator.config.archives import GitCommit, Origin, UrlSource
 from orchestrator.config.context import Context
-from orchestrator.config.lock.entries import Kind
+from orchestrator.config.lock import Kind
 from orchestrator.host import atomic, credentials, download
 from orchestrator.host.cache import note_use
 from orchestrator.host.digest import digest, file_sha256

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from orchestrator.binary.arm import opcodes_table
 from orchestrator.binary.arm.opcodes_table import Encoding
 from orchestrator.config import cpus, emulation
-from orchestrator.config.emulation import Imitation
+from orchestrator.config.emulation import EmulatedCpu
 from orchestrator.contract.target import Arch, Target
 from orchestrator.host import templates
 
@@ -27,14 +27,14 @@ class _Field:
     value: int
 
 
-def removable(target: Target, imitated: Imitation) -> frozenset[str]:
+def removable(target: Target, emulated: EmulatedCpu) -> frozenset[str]:
     """The features that QEMU has, the board lacks, and whose instructions crossarm knows."""
-    return imitated.extra & {row.feature for row in _ENCODINGS[target.arch]}
+    return emulated.extra & {row.feature for row in _ENCODINGS[target.arch]}
 
 
-def header(target: Target, imitated: Imitation) -> str:
-    family, board, removed = cpus.family(target.arch), target.board, removable(target, imitated)
-    shown = board.features - imitated.missing
+def header(target: Target, emulated: EmulatedCpu) -> str:
+    family, board, removed = cpus.family(target.arch), target.board, removable(target, emulated)
+    shown = board.features - emulated.missing
     if target.arch is not board.arch:  # its file lists what 64-bit programs see
         shown = emulation.instructions(target) | _IN_EVERY_AARCH32
     order = [name for names in family.hwcaps for name in names] or sorted(shown)

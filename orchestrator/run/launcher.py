@@ -12,7 +12,7 @@ from orchestrator.binary.loader.board_libraries import INTERPRETERS, BoardLibrar
 from orchestrator.binary.loader.rooted_paths import resolve_within
 from orchestrator.config import emulation, pins
 from orchestrator.config.context import Context
-from orchestrator.config.lock.entries import Lock
+from orchestrator.config.lock import Lock
 from orchestrator.config.sysroots import PackageRoot
 from orchestrator.contract.model import Sanitizer
 from orchestrator.contract.target import Arch, Libc, Target

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from orchestrator.config import emulation, pins
 from orchestrator.config.context import Context
-from orchestrator.config.emulation import Imitation
+from orchestrator.config.emulation import EmulatedCpu
 from orchestrator.config.sysroots import PackageRoot
 from orchestrator.config.targets import find_target
 from orchestrator.contract.target import NATIVE, Arch, Target
@@ -79,10 +79,10 @@ def emulator_for(
     qemu, is_same_arch = _qemu(target, context), target.arch == machine.architecture()
     root = _with_loader_cache(root, context) if is_same_arch else root
     has_registers, found = qemu.version >= _WRITES_REGISTERS, []
-    imitated = emulation.imitation(target, may_be_larger=has_registers)
-    if imitated.extra or is_same_arch or starts_programs:
+    emulated = emulation.emulated_cpu(target, may_be_larger=has_registers)
+    if emulated.extra or is_same_arch or starts_programs:
         try:
-            emulator = _with_plugins(qemu, root, target, imitated, context)
+            emulator = _with_plugins(qemu, root, target, emulated, context)
         except CrossarmError as error:
             found.append(
                 "Without crossarm's plugins, child processes and /proc/cpuinfo may not have "
@@ -91,11 +91,11 @@ def emulator_for(
         else:
             if emulator.cpu_plugin and target.arch is Arch.AARCH64 and not has_registers:
                 found.append(f"With QEMU {qemu.version}, the ID registers are not the board's.")
-            extra = imitated.extra - board_cpu.removable(target, imitated)
-            return emulator, [*emulation.caveats(target, "QEMU", extra, imitated.missing), *found]
-    imitated = emulation.imitation(target, may_be_larger=False)
-    emulator = Emulator(qemu.program, imitated.model, root, switches=imitated.switches)
-    return emulator, [*emulation.caveats(target, "QEMU", imitated.extra, imitated.missing), *found]
+            extra = emulated.extra - board_cpu.removable(target, emulated)
+            return emulator, [*emulation.caveats(target, "QEMU", extra, emulated.missing), *found]
+    emulated = emulation.emulated_cpu(target, may_be_larger=False)
+    emulator = Emulator(qemu.program, emulated.model, root, switches=emulated.switches)
+    return emulator, [*emulation.caveats(target, "QEMU", emulated.extra, emulated.missing), *found]
 
 
 def why_no_qemu(target: Target, context: Context) -> str | None:
@@ -146,15 +146,15 @@ def _answer(program: Path, *question: str) -> str:
 
 
 def _with_plugins(
-    qemu: _Qemu, root: Path, target: Target, imitated: Imitation, context: Context
+    qemu: _Qemu, root: Path, target: Target, emulated: EmulatedCpu, context: Context
 ) -> Emulator:
     if not qemu.takes_plugins or qemu.version >= _UNKNOWN_PLUGIN_API:
         raise WorkError(
             f"{qemu.program} cannot load crossarm's plugins", "use a dynamic QEMU up to 10.2"
         )
-    emulator = Emulator(qemu.program, imitated.model, root, switches=imitated.switches)
-    if board_cpu.removable(target, imitated) or target.arch is Arch.X86_64:
-        files = {"board.h": board_cpu.header(target, imitated)}
+    emulator = Emulator(qemu.program, emulated.model, root, switches=emulated.switches)
+    if board_cpu.removable(target, emulated) or target.arch is Arch.X86_64:
+        files = {"board.h": board_cpu.header(target, emulated)}
         folder = _compiled(_folder("cpu", files, context.cache), files, ["qemu/cpu.c"], context)
         emulator = replace(emulator, cpu_plugin=folder / "cpu.so")
     folder = _folder("children", emulator.command, context.cache)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from orchestrator.config import pins
 from orchestrator.config.context import Context
-from orchestrator.config.lock.entries import Lock
+from orchestrator.config.lock import Lock
 from orchestrator.contract.inputs import ToolchainChoices
 from orchestrator.contract.target import Arch
 from orchestrator.contract.version import Version

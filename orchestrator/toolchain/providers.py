@@ -7,7 +7,7 @@ from pathlib import Path
 
 from orchestrator.config import pins
 from orchestrator.config.context import Context
-from orchestrator.config.lock.entries import Lock, label
+from orchestrator.config.lock import Lock, label
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.sysroots import CopiedRoot, PackageRoot, sysroot_for
 from orchestrator.config.toolchains import Provider, RequestedToolchain, toolchain_for

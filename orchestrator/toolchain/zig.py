@@ -17,7 +17,7 @@ from pathlib import Path
 from orchestrator.binary.elf.reader import read_elf
 from orchestrator.config import pins
 from orchestrator.config.context import Context
-from orchestrator.config.lock.entries import Lock
+from orchestrator.config.lock import Lock
 from orchestrator.contract.inputs import ToolchainChoices
 from orchestrator.contract.model import CompileAbi, Compiler, CxxLibrary
 from orchestrator.contract.target import Arch, Libc

@@ -3,7 +3,7 @@
 import pytest
 
 from orchestrator.config.catalogue import catalogue, read_catalogue
-from orchestrator.config.lock.entries import Lock
+from orchestrator.config.lock import Lock
 from orchestrator.config.manifest import parse_manifest
 from orchestrator.config.targets import find_target
 from orchestrator.contract.target import Arch

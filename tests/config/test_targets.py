@@ -52,9 +52,9 @@ def test_qemu_can_be_given_exactly_the_boards_instructions(name):
     target = find_target(name)
     known, compiled = cpus.family(target.arch).qemu, cpu.compiled_features(target.board)
     assert compiled <= known[emulation.nearest_qemu_cpu(target.board)]
-    imitated = emulation.imitation(target)
-    assert not imitated.missing
-    assert board_cpu.removable(target, imitated) == imitated.extra
+    emulated = emulation.emulated_cpu(target)
+    assert not emulated.missing
+    assert board_cpu.removable(target, emulated) == emulated.extra
 
 
 def test_a_system_can_set_the_page_size_and_the_libc():

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
+from orchestrator.config import lock as lock_file
 from orchestrator.config import pins
-from orchestrator.config.lock import file as lock_file
-from orchestrator.config.lock.entries import Kind
+from orchestrator.config.lock import Kind
 from orchestrator.config.manifest import load_manifest
 from orchestrator.config.sysroots import debian_archive
 from orchestrator.config.targets import find_target

@@ -6,8 +6,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.config.lock.entries import Entry, File, Kind, gathered, of_files
-from orchestrator.config.lock.file import MAX_BYTES, NAME, as_text, parse
+from orchestrator.config.lock import (
+    MAX_BYTES,
+    NAME,
+    Entry,
+    File,
+    Kind,
+    as_text,
+    gathered,
+    of_files,
+    parse,
+)
 from orchestrator.host.errors import InputError
 from orchestrator.lock import changes
 from tests.support.locks import relock, write_manifest

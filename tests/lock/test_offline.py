@@ -10,7 +10,7 @@ import pytest
 
 from orchestrator.config import pins
 from orchestrator.config.archives import GitCommit, Origin
-from orchestrator.config.lock.entries import Kind
+from orchestrator.config.lock import Kind
 from orchestrator.host import download, wheels
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress

@@ -14,7 +14,7 @@ from orchestrator.binary.loader.board_libraries import INTERPRETERS
 from orchestrator.binary.loader.modules import Module
 from orchestrator.config import pins
 from orchestrator.config.context import Context
-from orchestrator.config.lock.entries import Lock
+from orchestrator.config.lock import Lock
 from orchestrator.contract.inputs import RequestedAbi
 from orchestrator.contract.resolve import resolve
 from orchestrator.contract.target import Libc

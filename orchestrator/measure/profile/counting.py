@@ -65,7 +65,7 @@ def profile(workload: Workload, options: RunOptions, roofs: Roofs, context: Cont
         status = _check_ending(file, ending, name, emulator)
         executed = trace.read(file)
     if emulator.cpu_plugin:  # these raised a SIGILL that the program caught, as `udf` would have
-        refused = find_features(executed.words, emulation.imitation(recorder.target).extra)
+        refused = find_features(executed.words, emulation.emulated_cpu(recorder.target).extra)
         for indices in refused.values():
             executed.words[indices] = 0
     folders = (*options.debug_folders, workload.debug_folder, emulator.root / "usr/lib/debug")

@@ -79,7 +79,7 @@ class Profile:
             yield f"{totals.undecoded:,} instructions were not decoded, and add no operations."
         if lacking := sorted(totals.features.keys() - board.features):
             yield f"It executed {' '.join(lacking)}, which QEMU has and the board does not list."
-        missing = emulation.imitation(self.target).missing
+        missing = emulation.emulated_cpu(self.target).missing
         if absent := [name for name in _FAST_FEATURES if name in missing]:
             yield f"QEMU lacks {' '.join(absent)}, so the board may pick other kernels."
         unnamed = {

@@ -8,9 +8,9 @@ from itertools import islice
 from pathlib import Path
 
 from orchestrator.binary.unpack import is_container, unpack
+from orchestrator.config import lock as lock_file
 from orchestrator.config.archives import DebianSource, UrlSource
 from orchestrator.config.context import Context
-from orchestrator.config.lock import file as lock_file
 from orchestrator.config.prebuilts import Source
 from orchestrator.config.selectors import PerTarget
 from orchestrator.config.values import ProjectPath, Text

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.config.context import Context
-from orchestrator.config.lock.entries import Entry, Kind
+from orchestrator.config.lock import Entry, Kind
 from orchestrator.config.sysroots import CopiedRoot
 from orchestrator.contract.dependencies import Sysroot
 from orchestrator.host import changes

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from orchestrator.config.context import Context
-from orchestrator.config.lock.entries import Entry, File, Kind, Lock, of_files
+from orchestrator.config.lock import Entry, File, Kind, Lock, of_files
 from orchestrator.config.sysroots import PackageRoot
 from orchestrator.contract.dependencies import Sysroot, SystemPackage
 from orchestrator.contract.target import Arch

@@ -1,7 +1,7 @@
 """A sysroot in the cache, from whichever source the manifest names."""
 
 from orchestrator.config.context import Context
-from orchestrator.config.lock.entries import Entry
+from orchestrator.config.lock import Entry
 from orchestrator.config.sysroots import CopiedRoot, PackageRoot
 from orchestrator.contract.dependencies import Sysroot
 from orchestrator.packages.sysroot import from_copy, from_packages

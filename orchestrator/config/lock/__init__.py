@@ -1,1 +1,0 @@
-"""crossarm.lock: its records, its text, and how two locks differ."""
