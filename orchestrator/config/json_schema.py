@@ -63,7 +63,7 @@ def described(schema: Schema, markdown: str) -> Schema:
 def field_docstrings(cls: type) -> dict[str, str]:
     """Python keeps no string that follows a field, so they are taken from the source."""
     found: dict[str, str] = {}
-    for base in reversed([each for each in cls.__mro__ if vars(each).get("__annotations__")]):
+    for base in reversed([each for each in cls.__mro__ if inspect.get_annotations(each)]):
         (definition,) = ast.parse(inspect.getsource(base)).body
         for pair in pairwise(ast.iter_child_nodes(definition)):
             match pair:
