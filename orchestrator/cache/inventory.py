@@ -126,9 +126,10 @@ def _conan(cache: Cache) -> Iterator[Item]:
     wrong = "it cannot be read" if listed is None else None
     reset = partial(conan_store.start_afresh, home)
     yield replace(index, name="Conan's index", remove=reset, check=lambda: wrong, expires=False)
-    used: dict[tuple[str, str], float] = {}
-    for each in listed or ():  # packages come first, and a recipe is as recent as they are
-        key, last_use = (each.reference, each.revision), conan_store.last_use(each)
+    entries = listed.entries if listed else ()
+    used: dict[str, float] = {}
+    for each in entries:  # packages come first, and a recipe is as recent as they are
+        key, last_use = each.recipe, each.last_use()
         used[key] = max(last_use, used.get(key, 0))
         if not each.is_inside:
             continue
@@ -138,16 +139,16 @@ def _conan(cache: Cache) -> Iterator[Item]:
             each.folder,
             disk_size([each.folder], without=each.work_folder),
             last_use if each.is_package else used[key],
-            each.remove,
+            each,
             partial(each.damage, thorough=True),
         )
         for path in children(each.folder):
             if path == each.work_folder:
                 work = plain(Kind.CONAN_WORK, path)
-                yield replace(work, name=each.reference, remove=each.remove_work_folder)
+                yield replace(work, name=each.reference, remove=each)
             elif re.fullmatch(_SCRATCH, path.name):
                 yield plain(Kind.UNFINISHED, path)
-    known = {each.folder for each in listed or ()}
+    known = {each.folder for each in entries}
     for area in ("conan/p", "conan/p/b", "conan/p/t"):
         named = _named(area, f".{{1,5}}[0-9a-f]{{13}}|{_SCRATCH}", cache)
         yield from (plain(Kind.UNFINISHED, path) for path in named if path not in known)

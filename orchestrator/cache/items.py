@@ -10,6 +10,7 @@ from pathlib import Path
 
 from orchestrator.host import atomic
 from orchestrator.host.cache import lock_of, record_of
+from orchestrator.packages import conan_store
 
 _BLOCK_BYTES = 512
 
@@ -40,7 +41,8 @@ class Item:
     path: Path
     size: int
     last_use: float
-    remove: Callable[[], None]
+    remove: Callable[[], None] | conan_store.Entry
+    """What is in Conan's store is removed together, as Conan is slow to start."""
     check: Callable[[], str | None] | None = None
     """Says what is damaged. None where there is nothing to check against."""
     expires: bool = True

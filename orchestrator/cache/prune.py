@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from orchestrator.cache.inventory import inventory
-from orchestrator.cache.items import Item
+from orchestrator.cache.items import Item, Kind
 from orchestrator.config.context import Context
 from orchestrator.host.errors import InputError
-from orchestrator.host.progress import Progress
+from orchestrator.packages import conan_store
 
 _AMOUNT = re.compile(r"(\d{1,15}(?:\.\d{1,15})?) ?([a-z]*)", re.ASCII)
 _HOUR, _DAY = 3600, 86400
@@ -75,13 +75,22 @@ def preview(limits: Limits, context: Context) -> tuple[list[Item], int]:
 def prune(limits: Limits, context: Context, *, wait: bool) -> tuple[list[Item], int]:
     with context.cache.alone(context.progress, wait=wait):
         doomed, kept = preview(limits, context)
-        remove(doomed, context.progress)
+        remove(doomed, context)
     return doomed, kept
 
 
-def remove(items: Sequence[Item], progress: Progress) -> None:
-    if items:
-        with progress.step("Removing") as step:
-            for done, item in enumerate(items, 1):
+def remove(items: Sequence[Item], context: Context) -> None:
+    if not items:
+        return
+    in_conan: dict[Kind, list[conan_store.Entry]] = {Kind.CONAN_WORK: [], Kind.PACKAGES: []}
+    with context.progress.step("Removing") as step:
+        for done, item in enumerate(items, 1):
+            if isinstance(item.remove, conan_store.Entry):
+                in_conan[item.kind].append(item.remove)
+            else:
                 item.remove()
-                step.advance(done, len(items))
+            step.advance(done, len(items))
+        if any(in_conan.values()):  # last, as Conan's index needs room on the disk to change
+            home = context.cache.folder("conan")
+            conan_store.remove_work_folders(home, in_conan[Kind.CONAN_WORK])
+            conan_store.remove(home, in_conan[Kind.PACKAGES])

@@ -38,7 +38,7 @@ def repair(verdict: Verdict, context: Context, *, wait: bool) -> None:
     if verdict.damaged:
         with context.cache.alone(context.progress, wait=wait):
             # A build that was running may have mended or finished one.
-            prune.remove([item for item, _ in verdict.damaged if _damage(item)], context.progress)
+            prune.remove([item for item, _ in verdict.damaged if _damage(item)], context)
 
 
 def _damage(item: Item) -> str | None:

@@ -15,7 +15,7 @@ from orchestrator.config.context import Context
 from orchestrator.contract.dependencies import names_prebuilt
 from orchestrator.host import environment, private_files
 from orchestrator.host.progress import Progress
-from orchestrator.packages import conan_home, conan_store, private_members
+from orchestrator.packages import conan_home, conan_store
 
 
 def built(plan: Plan, context: Context) -> list[str]:
@@ -58,12 +58,12 @@ def _sift(archive: Path, home: Path, progress: Progress) -> None:
     whole = archive.rename(archive.with_name("whole.tgz"))
     with tarfile.open(whole) as source, tarfile.open(archive, "w:gz", compresslevel=0) as sifted:
         names, private = set(source.getnames()), set[Path]()
-        for each in conan_store.listing(home) or ():
+        for each in conan_store.entries(home):
             if not names.isdisjoint(f"{each.place}/{part}" for part in "ep"):
-                found = private_members.of(each.folder)
+                found = conan_store.private_in(each.folder)
                 private |= {each.place / name for name in found}
-                what = f"the image's copy of {each.reference.partition(':')[0]}"
-                private_files.report(private_members.as_exported(found), what, progress)
+                what = f"the image's copy of {each.reference}"
+                private_files.report(conan_store.as_exported(found), what, progress)
         for member in source:
             if private.isdisjoint((name := Path(member.name), *name.parents)):
                 sifted.addfile(member, source.extractfile(member) if member.isfile() else None)

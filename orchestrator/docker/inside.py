@@ -7,17 +7,15 @@ import json
 import os
 import re
 import sys
-import tempfile
 from pathlib import Path
 
 from orchestrator.config.context import Context
 from orchestrator.config.pins import Pin
-from orchestrator.host import atomic, download, environment
+from orchestrator.host import atomic, download
 from orchestrator.host.cache import PREINSTALLED
 from orchestrator.host.errors import CrossarmError
-from orchestrator.host.progress import Step
 from orchestrator.host.settings import Settings
-from orchestrator.packages import conan_home, conan_store
+from orchestrator.packages import conan_store
 from orchestrator.toolchain import conda
 
 PINS = "pins.json"
@@ -59,19 +57,9 @@ def _share_folders(context: Context) -> None:
 
 
 def _restore_packages(context: Context) -> None:
-    context = _with_home(context, str(_RESTORED))
-    log = Path(tempfile.gettempdir(), "restore.log")
-    with conan_home.opened(environment.for_builds(), context) as home:
-        for archive in sorted(_ARCHIVES.iterdir()):
-            home.run("restoring the packages", ["cache", "restore", str(archive)], log, Step())
-    for each in conan_store.listing(home.folder) or ():
-        if each.damage(thorough=True):  # a private file was left out of it
-            each.remove()
-    store = home.folder / "p"
-    for path in (*context.cache.folder().iterdir(), *home.folder.iterdir()):
-        if path not in (home.folder, store):
-            atomic.remove(path)
-    conan_store.forget_times(home.folder)
+    cache = _with_home(context, str(_RESTORED)).cache
+    conan_store.restore(cache.folder("conan"), sorted(_ARCHIVES.iterdir()))
+    _remove_bookkeeping(cache.folder())
     _allow(_RESTORED, 0o6)
 
 

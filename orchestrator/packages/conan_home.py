@@ -8,7 +8,7 @@ only reads packages, such as the user's own compile, needs no lock.
 import json
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,6 +50,7 @@ class ConanHome:
     folder: Path
     env: Mapping[str, str]
     context: Context
+    at_opening: conan_store.Listing
 
     def run(self, what: str, arguments: list[str], log: Path, step: Step) -> Any:
         """Run a command and return its JSON."""
@@ -63,16 +64,21 @@ class ConanHome:
             output.seek(0)
             return json.load(output)
 
-    def export(self, recipe: Export, log: Path, step: Step) -> None:
-        """Make this the recipe's latest revision, unless it already is."""
-        conan_store.discard_damaged(self.folder, [recipe.reference], self.context.progress)
-        record = self._record(recipe)
-        if not record.exists() or record.read_bytes() != recipe.content_digest().encode():
-            self.export_anew(recipe, log, step)
+    def export(self, recipes: Sequence[Export], log: Path, step: Step) -> None:
+        """Make each its recipe's latest revision, unless it already is. Once for each opening."""
+        references, progress = {each.reference for each in recipes}, self.context.progress
+        sound = conan_store.discard_damaged(self.folder, self.at_opening, references, progress)
+        present = {each.reference for each in sound.entries if each.full_reference in sound.latest}
+        for recipe in recipes:
+            record = conan_store.export_record(self.folder, recipe.reference)
+            is_current = record.exists() and record.read_bytes() == recipe.content_digest().encode()
+            if not is_current or recipe.reference not in present:
+                self.export_anew(recipe, log, step)
 
     def export_anew(self, recipe: Export, log: Path, step: Step) -> str:
         """Returns the reference, with its revision."""
-        content, record = recipe.content_digest(), self._record(recipe)
+        content = recipe.content_digest()
+        record = conan_store.export_record(self.folder, recipe.reference)
         record.unlink(missing_ok=True)
         identity = [f"--name={recipe.name}", f"--version={recipe.version}"]
         identity += [f"--user={recipe.user}"] if recipe.user else []
@@ -81,17 +87,13 @@ class ConanHome:
         atomic.write(record, content)
         return str(exported["reference"]).partition("%")[0]
 
-    def _record(self, recipe: Export) -> Path:
-        return self.folder / conan_store.EXPORT_RECORDS / recipe.reference.replace("/", "-")
-
 
 @contextmanager
 def opened(env: Mapping[str, str], context: Context) -> Iterator[ConanHome]:
     folder = context.cache.folder("conan")
     with context.cache.locked(folder, "the package cache", context.progress):
-        conan_store.mend_home(folder)
-        quarantine.clear(folder)
         files = {
+            ".conanrc": "# Hides any in the folders above, which would overrule CONAN_HOME.\n",
             "remotes.json": '{"remotes": []}\n',
             "global.conf": templates.render(
                 "conan/global.conf.j2", downloads=download.store(context.cache)
@@ -105,4 +107,5 @@ def opened(env: Mapping[str, str], context: Context) -> Iterator[ConanHome]:
         }
         for name, text in files.items():
             atomic.write(folder / name, text)
-        yield ConanHome(folder, env, context)
+        quarantine.clear(folder)
+        yield ConanHome(folder, env, context, conan_store.mend_home(folder))

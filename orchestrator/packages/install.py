@@ -67,8 +67,7 @@ def install(
         arguments += [f"--output-folder={folder}", *_job_limits(request, context.settings)]
         seen = _seen_by_recipes(request, env)
         with conan_home.opened(seen, context) as home, context.progress.step(title) as step:
-            for export in exports:
-                home.export(export, log, step)
+            home.export(exports, log, step)
             empty_folder(folder)
             graph = home.run(f"building {names}", arguments, log, step)["graph"]
         _write_aliases(request.aliases, folder)
@@ -112,7 +111,7 @@ def _contents(
     found = {each.name: each.content_digest() for each in exports}
     if names := [r.name for r in request.requirements if further_inputs.reaches_outside(r.recipe)]:
         with conan_home.opened(_seen_by_recipes(request, env), context) as home:
-            home.export(exports[0], log, Step())
+            home.export(exports[:1], log, Step())
             found |= {e.name: home.export_anew(e, log, Step()) for e in exports if e.name in names}
     return found
 

@@ -6,7 +6,9 @@ import os
 import re
 import sqlite3
 import time
+from contextlib import closing
 
+import conan
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,7 +21,7 @@ from orchestrator.config.archives import Origin
 from orchestrator.host import cache, download
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
-from orchestrator.packages import origins
+from orchestrator.packages import conan_store, origins
 from tests.support.context import context
 from tests.support.projects import CHECKOUT, crossarm, write_files
 from tests.support.seeded import seeded
@@ -152,12 +154,19 @@ def test_conans_index_cannot_lead_outside(root, tmp_path):
     theirs = write_files(tmp_path / "theirs", {"b/f": ""})
     (root / "conan/p").mkdir(parents=True)
     (root / "conan/p/link").symlink_to(theirs)
-    with sqlite3.connect(root / "conan/p/cache.sqlite3") as index:
-        for table in ("recipes", "packages"):
-            index.execute(f"CREATE TABLE {table} (reference, rrev, path, build_id)")
-        for place in (str(theirs), "../../../../theirs", "link", "link/b"):
-            index.execute("INSERT INTO packages VALUES ('a/1', '1', ?, NULL)", (place,))
-    prune(everything=True)
+    (root / "conan/version.txt").write_text(conan.__version__)
+    assert conan_store.entries(root / "conan") == []  # and Conan has started its index
+    with closing(sqlite3.connect(root / "conan" / conan_store.INDEX)) as index, index:
+        index.execute("INSERT INTO recipes VALUES ('a/1', '1', 'a', 1, 1)")
+        for n, place in enumerate((str(theirs), "../../../../theirs", "link", "link/b")):
+            row = "('a/1', '1', ?, '1', ?, 1, NULL, 1)"
+            index.execute(f"INSERT INTO packages VALUES {row}", (f"{n:040}", place))
+    for limits in ({}, {"size": 0}, {"everything": True}):
+        (root / "conan/p/a").mkdir(exist_ok=True)
+        listed = conan_store.listing(root / "conan")
+        assert len(listed.entries) + len(listed.folderless) == 5
+        prune(**limits)
+    verify.repair(verify.verify(context()), context(), wait=False)
     assert (theirs / "b/f").exists()
 
 

@@ -51,7 +51,7 @@ def test_they_stay_behind_and_the_package_is_kept(tmp_path, monkeypatch):
     monkeypatch.setattr(inside, "_ARCHIVES", tmp_path / "archives")
     monkeypatch.setattr(inside, "_RESTORED", tmp_path / "restored")
     inside._restore_packages(context())
-    stored = conan_store.listing(next((tmp_path / "restored").glob("*/conan")))
+    stored = conan_store.entries(next((tmp_path / "restored").glob("*/conan")))
     assert [each.is_package for each in stored if each.reference == "vendor/1.0"] == [True]
 
 

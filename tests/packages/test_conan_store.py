@@ -1,10 +1,10 @@
-"""What crossarm assumes of Conan's store, and what it does when a later Conan's differs."""
+"""Reading and mending a store that Conan filled, through Conan's commands."""
 
 import os
 import shutil
 import sqlite3
-import tomllib
-from contextlib import closing
+from contextlib import closing, suppress
+from unittest.mock import Mock
 
 import pytest
 
@@ -14,14 +14,25 @@ from orchestrator.host.progress import Step
 from orchestrator.packages import conan_home, conan_store
 from orchestrator.packages.remote import quarantine
 from tests.support.context import context
-from tests.support.projects import CHECKOUT, write_files
+from tests.support.projects import write_files
 
 RECIPE = """
+    import shutil
     from conan import ConanFile
 
     class Answer(ConanFile):
         name = "answer"
         version = "1.0"
+        options = {"n": [1, 2, 3]}
+
+        def build_id(self):
+            self.info_build.options.n = 1
+
+        def build(self):
+            open("built", "w").close()
+
+        def package(self):
+            shutil.copy("built", self.package_folder)
 """
 CHANGES = [
     "ALTER TABLE packages RENAME TO binaries",
@@ -32,14 +43,11 @@ CHANGES = [
 
 @pytest.fixture(scope="module")
 def made_by_conan(tmp_path_factory):
-    folder = write_files(tmp_path_factory.mktemp("conan"), {"answer/conanfile.py": RECIPE})
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CROSSARM_HOME", str(folder / "home"))
-        with conan_home.opened(os.environ, context()) as home:
-            (folder / "profile").write_text("[settings]\nos=Linux\n")
-            arguments = ["create", str(folder / "answer"), f"--profile:all={folder}/profile"]
-            home.run("building", [*arguments, "--no-remote"], folder / "log", Step())
-    return home.folder
+        patch.setenv("CROSSARM_HOME", str(tmp_path_factory.mktemp("conan")))
+        home = context().cache.folder("conan")
+        assert install(home, 1, 2) == ["Build", "Build"]
+    return home
 
 
 @pytest.fixture
@@ -60,25 +68,112 @@ def files_in(home):
     return {path: path.read_bytes() for path in home.rglob("*") if path.is_file()}
 
 
-def test_only_the_known_conan_can_be_installed():
-    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
-    major, minor = conan_store.KNOWN_CONAN
-    assert f"conan>={major}.{minor},<{major}.{minor + 1}" in project["dependencies"]
+def install(home, *builds):
+    """As a build does it. Returns what Conan did about each package."""
+    made = home.parent / "recipes"
+    log, recipe = made / "log", conan_home.Export(made / "answer", "answer", "1.0")
+    write_files(made, {"answer/conanfile.py": RECIPE, "profile": "[settings]\nos=Linux\n"})
+    arguments = ["install", "--requires=answer/1.0", f"--profile:all={made}/profile", "-nr"]
+    arguments += ["--build=missing", f"--output-folder={made}/out"]
+    with conan_home.opened(os.environ, context()) as conan:
+        conan.export([recipe], log, Step())
+        graphs = [conan.run("building", [*arguments, f"-o=*:n={n}"], log, Step()) for n in builds]
+    return [graph["graph"]["nodes"]["1"]["binary"] for graph in graphs]
 
 
-@pytest.mark.parametrize("version", [None, "2.999.0"])
-def test_every_reading_and_edit_suits_conans_own_store(home, version):
+def package(home, n):
+    [info] = (path for path in home.glob("p/b/*/p/conaninfo.txt") if f"n={n}" in path.read_text())
+    return info.parents[1]
+
+
+def recipe_folder(home):
+    [folder] = home.glob("p/answe*")
+    return folder
+
+
+@pytest.mark.parametrize("version", [None, "2.999.0", "2.30.0"])
+def test_conan_tells_what_its_store_holds_and_removes_one_package(home, version):
     if version:
         (home / "version.txt").write_text(version)
-    conan_store.forget_times(home)
-    package, recipe = conan_store.listing(home)
-    assert (package.is_package, recipe.is_package, recipe.reference) == (True, False, "answer/1.0")
-    assert [each.damage(thorough=True) for each in (package, recipe)] == [None, None]
-    assert package.work_folder.is_dir()
-    package.remove_work_folder()
-    assert not package.work_folder.exists()
-    package.remove()
-    assert conan_store.listing(home) == [recipe]
+    first, second, recipe = conan_store.entries(home)
+    assert (first.is_package, recipe.is_package, recipe.reference) == (True, False, "answer/1.0")
+    assert [each.damage(thorough=True) for each in (first, second, recipe)] == [None] * 3
+    assert first.work_folder.is_dir()
+    conan_store.remove_work_folders(home, [first])
+    assert not first.work_folder.exists()
+    conan_store.remove(home, [first])
+    assert conan_store.listing(home) == conan_store.Listing([second, recipe], [], {recipe.recipe})
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        shutil.rmtree,
+        lambda folder: shutil.rmtree(folder / "p"),
+        lambda folder: (folder / "p/conaninfo.txt").write_bytes(b"\xff\0"),
+        lambda folder: (folder / "p/conaninfo.txt").write_text("no section"),
+    ],
+    ids=["no folder", "no files", "undecodable", "unparsable"],
+)
+def test_a_damaged_package_costs_no_other(home, harm):
+    harm(package(home, 1))
+    assert install(home, 1, 2) == ["Build", "Cache"]
+
+
+@pytest.mark.parametrize("is_repaired", [False, True])
+def test_a_damaged_recipe_costs_no_package(home, is_repaired):
+    (recipe_folder(home) / "e/conanfile.py").write_text("nonsense")
+    if is_repaired:
+        verify.repair(verify.verify(context()), context(), wait=False)
+        prune.prune(prune.Limits(), context(), wait=False)
+        assert verify.verify(context()).damaged == []
+    assert install(home, 1, 2) == ["Cache", "Cache"]
+
+
+def test_a_damaged_home_does_not_make_leftovers_of_the_packages(home):
+    for name in ("global.conf", "settings.yml", "version.txt"):
+        (home / name).write_bytes(b"\xff\0")
+    (home / "version.txt").unlink()
+    prune.prune(prune.Limits(), context(), wait=False)
+    assert install(home, 1, 2) == ["Cache", "Cache"]
+
+
+def test_pruning_by_age_takes_the_old_package_and_the_recipe_with_the_last(home):
+    for n, left in ((1, 2), (2, 0)):
+        for path in (package(home, n), recipe_folder(home)):
+            os.utime(path, (0, 0))
+        prune.prune(prune.Limits(seconds_unused=86400), context(), wait=False)
+        listed = conan_store.listing(home)
+        assert (len(listed.entries), listed.folderless) == (left, [])
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_no_package_is_made_from_a_pruned_build_folder(home, monkeypatch, is_killed):
+    with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+        if is_killed:
+            patch.setattr(conan_store, "_finish_cleaning", Mock(side_effect=KeyboardInterrupt))
+        prune.prune(prune.Limits(), context(), wait=False)
+    assert not list(home.glob("p/b/*/b"))
+    assert install(home, 3) == ["Build"]
+    assert (package(home, 3) / "p/built").exists()
+
+
+def test_a_store_is_restored_with_the_same_bytes_each_time(home, tmp_path):
+    archive = tmp_path / "packages.tgz"
+    with conan_home.opened(os.environ, context()) as conan:
+        conan.run("saving", ["cache", "save", "*:*", f"--file={archive}"], tmp_path / "log", Step())
+    conan_store.restore(tmp_path / "restored", [archive])
+    assert len(conan_store.entries(tmp_path / "restored")) == 3
+    first = files_in(tmp_path / "restored")
+    shutil.rmtree(tmp_path / "restored")
+    conan_store.restore(tmp_path / "restored", [archive])
+    assert files_in(tmp_path / "restored") == first
+
+
+def test_a_conanrc_above_the_cache_does_not_move_the_home(home, tmp_path):
+    (tmp_path / ".conanrc").write_text(f"conan_home={tmp_path}/theirs")
+    assert install(home, 1) == ["Cache"]
+    assert not (tmp_path / "theirs").exists()
 
 
 @pytest.mark.parametrize("change", CHANGES)
@@ -88,7 +183,9 @@ def test_a_later_conans_index_is_not_taken_for_damaged_or_empty(home, change):
     before = files_in(home)
     for use in (
         lambda: conan_store.mend_home(home),
-        lambda: quarantine.begin(home),  # or a remote's package would arrive unseen
+        lambda: quarantine.begin(
+            home, conan_store.entries(home)
+        ),  # or a remote's package would arrive unseen
         lambda: prune.prune(prune.Limits(), context(), wait=False),
         lambda: verify.verify(context()),
     ):
@@ -99,7 +196,7 @@ def test_a_later_conans_index_is_not_taken_for_damaged_or_empty(home, change):
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_the_same_in_the_known_conans_index_is_damage_and_is_mended(home, change):
+def test_the_same_in_the_installed_conans_index_is_damage_and_is_mended(home, change):
     change_index(home, change)
     conan_store.mend_home(home)
-    assert conan_store.listing(home) == []
+    assert conan_store.listing(home).entries == []

@@ -17,7 +17,7 @@ from orchestrator.host.cache import Cache
 from orchestrator.host.digest import digest
 from orchestrator.host.sharing import ConanRemote
 from orchestrator.host.tree import files_under
-from orchestrator.packages import conan_home, private_members
+from orchestrator.packages import conan_home, conan_store
 from orchestrator.packages.conan_home import Export
 from orchestrator.packages.remote import quarantine, transfer
 from orchestrator.packages.remote.transfer import RemoteError, Transfer, UnusableError
@@ -64,15 +64,17 @@ def download(
         return set()
     title = f"Looking for packages on {remote.url}"
     with conan_home.opened(env, context) as home, context.progress.step(title) as step:
-        for export in exports:
-            home.export(export, log, step)
+        home.export(exports, log, step)
         graph = home.run("resolving the packages", ["graph", "info", *graph_arguments], log, step)
         nodes = graph["graph"]["nodes"].values()
         missing = {_label(node) for node in nodes if node["binary"] == "Build"}
+        trusted = list(conan_store.entries(home.folder)) if missing else []
         with transfer.opened(home, remote, log.with_name("download.log"), step) as link:
             try:
                 for label in _shareable(missing):
-                    if _take(label, link, home.folder, remote, inspect, context):
+                    quarantine.begin(home.folder, trusted)
+                    if admitted := _take(label, link, home.folder, remote, inspect, context):
+                        trusted += admitted
                         missing.remove(label)
             except RemoteError as error:
                 context.progress.warning(
@@ -127,8 +129,8 @@ def _private_in(node: Mapping[str, Any]) -> str:
     """The recipe goes up with its package, and neither can be sent in part."""
     entries = [Path(node[key]).parent for key in ("recipe_folder", "package_folder")]
     for entry in entries:
-        if found := private_members.of(entry):
-            return private_files.described(private_members.as_exported(found))
+        if found := conan_store.private_in(entry):
+            return private_files.described(conan_store.as_exported(found))
     for path in filter(Path.is_file, files_under(Path(node["package_folder"]))):
         with path.open("rb") as file:
             if name := credentials.name_found_in(file):
@@ -143,13 +145,14 @@ def _take(
     remote: ConanRemote,
     inspect: Inspect,
     context: Context,
-) -> bool:
+) -> list[conan_store.Entry]:
+    """What arrived and passed the audit."""
     _mark(remote, label, context.cache).unlink(missing_ok=True)
-    quarantine.begin(home)
     try:
         link.download(label.reference)
         if not (arrived := quarantine.arrived(home)):
-            return False
+            quarantine.admit(home)
+            return []
         for each in arrived:
             if not each.is_package:
                 raise UnusableError("it came with a recipe")
@@ -162,11 +165,11 @@ def _take(
         context.progress.warning(
             f"{label.name} from {remote.url} is dropped and built here: {error}"
         )
-        return False
+        return []
     quarantine.admit(home)
     atomic.write(_mark(remote, label, context.cache), _PRESENT)
     context.progress.note(f"{label.name} came from {remote.url}, and passed the audit")
-    return True
+    return arrived
 
 
 def _objection(folder: Path, label: Label, inspect: Inspect) -> str | None:

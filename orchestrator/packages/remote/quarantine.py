@@ -3,26 +3,27 @@
 All of this needs Conan's lock. Whoever takes the lock next clears up after a killed transfer.
 """
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from orchestrator.host import atomic
 from orchestrator.packages import conan_store
-from orchestrator.packages.conan_store import Stored
+from orchestrator.packages.conan_store import Entry
 
 TRANSFER_HOME = "crossarm-transfer"
 """The only Conan home that knows the remote, and holds its token."""
 _TRUSTED = "crossarm-trusted-v1"
 
 
-def begin(home: Path) -> None:
-    atomic.write(home / _TRUSTED, "".join(f"{each.place}\n" for each in _stored(home)))
+def begin(home: Path, trusted: Iterable[Entry]) -> None:
+    atomic.write(home / _TRUSTED, "".join(f"{each.place}\n" for each in trusted))
 
 
-def arrived(home: Path) -> list[Stored]:
+def arrived(home: Path) -> list[Entry]:
     if not (home / _TRUSTED).exists():
         return []
     trusted = set((home / _TRUSTED).read_text(errors="replace").splitlines())
-    return [each for each in _stored(home) if each.place not in trusted]
+    return [each for each in conan_store.entries(home) if each.place not in trusted]
 
 
 def admit(home: Path) -> None:
@@ -30,15 +31,10 @@ def admit(home: Path) -> None:
 
 
 def discard(home: Path) -> None:
-    for each in arrived(home):
-        each.remove()
+    conan_store.remove(home, arrived(home))
     admit(home)
 
 
 def clear(home: Path) -> None:
     discard(home)
     atomic.remove(home / TRANSFER_HOME)
-
-
-def _stored(home: Path) -> list[Stored]:
-    return conan_store.listing(home) or []

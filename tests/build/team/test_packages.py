@@ -128,6 +128,6 @@ def test_a_package_that_a_killed_build_had_not_audited_is_never_used(shared):
     assert subprocess.run(argv, env=env, capture_output=True, check=False).returncode == -9
     [unaudited] = quarantine.arrived(home)
     shared.client.build()
-    assert unaudited not in conan_store.listing(home)
+    assert unaudited not in conan_store.entries(home)
     assert not (home / quarantine.TRANSFER_HOME).exists()
     assert shared.client.output() == shared.honest
