@@ -21,7 +21,7 @@ from orchestrator.config.sysroots import CopiedRoot
 from orchestrator.config.values import ProjectPath
 from orchestrator.host import changes, machine, sharing
 from orchestrator.host.changes import AnyPath, Snapshot
-from orchestrator.packages import further_inputs
+from orchestrator.packages import package_id
 from orchestrator.packages.sysroot import from_copy
 
 _OF_THIS_SYSTEM = ("/etc/os-release", "/etc/ld.so.cache")
@@ -60,7 +60,7 @@ def _must_always_run(plan: Plan, context: Context) -> bool:
     remote = sharing.conan_remote(context.settings)
     if plan.toolchain.unpinned or (remote and remote.takes_uploads):
         return True
-    return any(further_inputs.reaches_outside(each.recipe) for each in plan.requirements)
+    return any(package_id.reaches_outside(each.recipe) for each in plan.requirements)
 
 
 def _read_by(plan: Plan) -> Iterator[AnyPath]:

@@ -14,19 +14,21 @@ from orchestrator.config.context import Context
 from orchestrator.host import sharing, templates
 from orchestrator.host.settings import Settings
 from orchestrator.host.sharing import Worker
-from orchestrator.packages.remote.exchange import Inspect, Label
+from orchestrator.packages.remote.exchange import Audit, PackageNode
 from orchestrator.toolchain import ccache, distcc, files
 from orchestrator.toolchain.wrappers import Setup
 
 Part = Literal["dependencies", "project"]
 
 
-def inspector(plan: Plan, build_machine: Setup | None) -> Inspect:
-    def inspect(folder: Path, label: Label) -> Sequence[str]:
+def inspector(plan: Plan, build_machine: Setup | None) -> Audit:
+    def inspect(folder: Path, package: PackageNode) -> Sequence[str]:
         from orchestrator.audit import dependency  # noqa: PLC0415
 
-        contract = build_machine.contract if label.is_tool and build_machine else plan.contract
-        return dependency.objections(folder, label.short_reference, contract, plan.manifest.waivers)
+        contract = build_machine.contract if package.is_tool and build_machine else plan.contract
+        return dependency.objections(
+            folder, package.short_reference, contract, plan.manifest.waivers
+        )
 
     return inspect
 

@@ -5,8 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from orchestrator.cache.inventory import inventory
-from orchestrator.cache.items import Item, Kind
+from orchestrator.cache.inventory import Item, Kind, inventory
 from orchestrator.config.context import Context
 from orchestrator.host.errors import InputError
 from orchestrator.packages import conan_store

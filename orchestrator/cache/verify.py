@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from orchestrator.cache import prune
-from orchestrator.cache.inventory import inventory
-from orchestrator.cache.items import Item, Kind
+from orchestrator.cache.inventory import Item, Kind, inventory
 from orchestrator.config.context import Context
 
 

@@ -10,7 +10,7 @@ import typer
 from rich import filesize
 
 from orchestrator.cache import inventory, prune, verify
-from orchestrator.cache.items import Item, Kind
+from orchestrator.cache.inventory import Item, Kind
 from orchestrator.cache.prune import Limits
 from orchestrator.cli import options, output
 from orchestrator.cli.context import make_context

@@ -31,8 +31,8 @@ def fetch(source: Archive, context: Context) -> Path:
 
 def _index_addresses(source: SdistSource) -> Iterator[str]:
     """pip itself would run an sdist's build scripts only to download it."""
-    import pypi_simple  # noqa: PLC0415
-    import requests  # noqa: PLC0415
+    import pypi_simple  # noqa: PLC0415 - it imports requests
+    import requests  # noqa: PLC0415 - slow, and only a download needs it
 
     for index in _pip_indexes(pypi_simple.PYPI_SIMPLE_ENDPOINT):
         try:

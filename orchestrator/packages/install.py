@@ -15,7 +15,7 @@ from orchestrator.host.digest import digest
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Step
 from orchestrator.host.settings import Settings
-from orchestrator.packages import conan_home, derived, further_inputs, past_installs
+from orchestrator.packages import conan_home, derived, package_id, past_installs
 from orchestrator.packages.conan_home import Export
 from orchestrator.packages.remote import exchange
 
@@ -36,7 +36,7 @@ class Request:
     """The prebuilt package that other recipes get in place of each of these."""
     headers: str = ""
     """A digest of the compiler's own headers, unless it is pinned."""
-    inspect: exchange.Inspect | None = None
+    inspect: exchange.Audit | None = None
     """Audits the packages that come from the team's remote, or go there."""
 
 
@@ -109,7 +109,7 @@ def _contents(
 ) -> dict[str, str]:
     """What stands for each recipe's files."""
     found = {each.name: each.content_digest() for each in exports}
-    if names := [r.name for r in request.requirements if further_inputs.reaches_outside(r.recipe)]:
+    if names := [r.name for r in request.requirements if package_id.reaches_outside(r.recipe)]:
         with conan_home.opened(_seen_by_recipes(request, env), context) as home:
             home.export(exports[:1], log, Step())
             found |= {e.name: home.export_anew(e, log, Step()) for e in exports if e.name in names}
@@ -137,11 +137,11 @@ def _graph_arguments(
     ]
     prebuilts = {name: folder.name for name, folder in request.prebuilts.items()}
     prebuilts |= {recipe: prebuilts[name] for recipe, name in request.replacements.items()}
-    inputs = further_inputs.of_each(
+    inputs = package_id.further_inputs(
         request.requirements, {**contents, **prebuilts}, request.headers
     )
     for each in request.requirements:
-        arguments.append(f"--conf:all={each.name}/*:{further_inputs.CONF}=id-{inputs[each.name]}")
+        arguments.append(f"--conf:all={each.name}/*:{package_id.CONF}=id-{inputs[each.name]}")
         scope = f"{'build' if each.recipe.is_tool else 'host'}={each.name}/*"
         arguments.append(f"--settings:{scope}:build_type={each.build_type}")
         arguments += [f"--options:{scope}:{name}={value}" for name, value in each.options.items()]

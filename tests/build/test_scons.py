@@ -1,11 +1,39 @@
 """SCons projects as people write them."""
 
-import pytest
+import sys
+import tomllib
 
-from tests.support.projects import crossarm, stage_of, write_files
+import pytest
+import SCons
+
+from tests.support.projects import CHECKOUT, crossarm, shell, stage_of, write_files
 from tests.support.vendor import snapshot, vendor_built
 
 MAIN = '#include <stdio.h>\n#include "config.h"\nint main(void) { printf("%d", V); }\n'
+
+TRIED = ((4, 8), (4, 11))
+"""The oldest and the newest SCons that this file has passed with."""
+PRIVATE_PARTS = """
+    import inspect
+    import SCons
+
+    # SCons has no hook for a new environment, nor for the moment when all scripts are read.
+    assert type(Environment(tools=[])) is SCons.Environment.Base
+    assert "__init__" in vars(SCons.Environment.Base)
+    parameters = inspect.signature(SCons.Script.Main._build_targets).parameters
+    assert list(parameters) == ["fs", "options", "targets", "target_top"]
+    SCons.Script.Main._build_targets = lambda fs, *_: print("patched in", fs.Top) or Exit(0)
+
+    # Nor can a script ask which targets and aliases there are.
+    [made] = Command("made", [], "true")
+    [alias] = Alias("check", made)
+    assert Dir("#").entries["made"] is made
+    assert SCons.Node.Alias.default_ans["check"] is alias
+    assert isinstance(alias, SCons.Node.Alias.Alias) and isinstance(Dir("#"), SCons.Node.FS.Dir)
+    assert made.has_builder() and made.builder.get_name(made.get_build_env())
+    assert made.cwd is Dir("#") and made.is_under(Dir("#")) and alias.sources == [made]
+    assert isinstance(SCons.Tool.DefaultToolpath, list)
+"""
 
 
 def project(folder, script, manifest="", **files):
@@ -16,6 +44,18 @@ def project(folder, script, manifest="", **files):
 
 def output(folder):
     return crossarm("-C", folder, "run").stdout
+
+
+def test_only_versions_that_the_patches_were_tried_with_can_be_installed():
+    (oldest, first), (newest, last) = TRIED
+    needs = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
+    assert f"scons>={oldest}.{first},<{newest}.{last + 1}" in needs
+    assert TRIED[0] <= tuple(map(int, SCons.__version__.split(".")[:2])) <= TRIED[1]
+
+
+def test_the_private_parts_that_the_templates_use_are_there(tmp_path):
+    write_files(tmp_path, {"SConstruct": PRIVATE_PARTS})
+    assert "patched in ." in shell(sys.executable, "-m", "SCons", cwd=tmp_path).stdout
 
 
 def test_the_copy_follows_the_sources_and_never_writes_back(tmp_path):

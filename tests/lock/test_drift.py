@@ -17,8 +17,8 @@ from orchestrator.host.errors import InputError
 from orchestrator.host.tree import BUILD_FOLDER_MARK
 from orchestrator.lock import check, create
 from orchestrator.packages import debian
-from orchestrator.packages.sysroot import archives as signed
-from orchestrator.packages.sysroot.signatures import Keyring
+from orchestrator.packages.sysroot import repositories as signed
+from orchestrator.packages.sysroot.repositories import Keyring
 from tests.support import apt
 from tests.support.apt import Package
 from tests.support.context import context

@@ -17,7 +17,7 @@ from orchestrator.host import atomic, credentials
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
-from orchestrator.packages.sysroot import facts
+from orchestrator.packages.sysroot import alternatives, facts
 from orchestrator.packages.sysroot.layout import FORMAT, Layout, UnsafeMemberError
 
 _ARCHITECTURES = {Arch.AARCH64: "arm64", Arch.ARM: "armhf", Arch.X86_64: "amd64"}
@@ -26,7 +26,7 @@ _DOWNLOADS_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
-class _Pick:
+class _Package:
     name: str
     version: str
     sha256: str
@@ -37,7 +37,8 @@ class _Pick:
 @dataclass(frozen=True)
 class _Choice:
     moment: str
-    picks: tuple[_Pick, ...]
+    picks: tuple[_Package, ...]
+    """The fields' names are the keys of the record in the cache."""
 
 
 def install(root: PackageRoot, user: str | None, context: Context, *, update: bool) -> Sysroot:
@@ -48,12 +49,12 @@ def install(root: PackageRoot, user: str | None, context: Context, *, update: bo
         )
     name = _name(root)
     with _chosen(root, user, context, update=update) as choice:
-        content = digest(FORMAT, [pick.sha256 for pick in choice.picks])
+        content = digest(FORMAT, [package.sha256 for package in choice.picks])
         folder = context.cache.folder("sysroots", content)
         context.cache.filled(
             folder, name, context.progress, lambda _: _fill(folder, root, choice, context)
         )
-    packages = tuple(SystemPackage(pick.name, pick.version, pick.sha256) for pick in choice.picks)
+    packages = tuple(SystemPackage(each.name, each.version, each.sha256) for each in choice.picks)
     return facts.describe(folder, content, root.arch, name, packages)
 
 
@@ -70,7 +71,7 @@ def _chosen(
 ) -> Iterator[_Choice]:
     """A new choice is kept only if the caller's work on it succeeds."""
     if not update and (locked := _locked(root, user, context.lock)):
-        picks = (_Pick(f.name, f.version, f.sha256, f.repository, f.path) for f in locked.files)
+        picks = (_Package(f.name, f.version, f.sha256, f.repository, f.path) for f in locked.files)
         yield _Choice(locked.version, tuple(picks))
         return
     former = (each for each in context.lock.of(Kind.SYSROOT) if user in each.targets and not update)
@@ -122,53 +123,52 @@ def _recorded(record: Path) -> _Choice | None:
     with suppress(OSError, ValueError, LookupError, TypeError):
         stored = json.loads(record.read_text())
         if stored["format"] == FORMAT:
-            return _Choice(stored["moment"], tuple(_Pick(**pick) for pick in stored["picks"]))
+            return _Choice(stored["moment"], tuple(_Package(**each) for each in stored["picks"]))
     return None
 
 
 def _choose(root: PackageRoot, preferred: set[str], context: Context) -> _Choice:
-    # A rebuild needs none of the libraries behind these.
-    from orchestrator.packages.sysroot.archives import archives, snapshot_moment  # noqa: PLC0415
-    from orchestrator.packages.sysroot.closure import closure  # noqa: PLC0415
-    from orchestrator.packages.sysroot.index import Index  # noqa: PLC0415
+    # python-debian takes a tenth of a second to import, which a rebuild is spared.
+    from orchestrator.packages.sysroot import closure, index, repositories  # noqa: PLC0415
 
     if root.debian or not all(each.url.startswith("file:") for each in root.repositories):
         context.settings.require_network(f"the choice of packages for the sysroot of {_name(root)}")
-    moment = snapshot_moment()
+    moment = repositories.snapshot_moment()
     silent = context.reporting_to(Progress())
-    index = Index(_ARCHITECTURES[root.arch], preferred)
+    available = index.Index(_ARCHITECTURES[root.arch], preferred)
     with context.progress.step(f"Reading the package lists of {_name(root)}"):
-        for origin, archive in enumerate(archives(root, moment, context)):
+        for origin, archive in enumerate(repositories.archives(root, moment, context)):
             release = archive.release(silent)
-            moment = snapshot_moment(release) if archive.is_debian else moment
-            for text in archive.package_lists(release, index.architecture, silent):
-                index.add(text, origin)
-        entries = closure([*root.packages, *_ALWAYS], index)
+            moment = repositories.snapshot_moment(release) if archive.is_debian else moment
+            for text in archive.package_lists(release, available.architecture, silent):
+                available.add(text, origin)
+        entries = closure.closure([*root.packages, *_ALWAYS], available)
     picks = (
-        _Pick(each.name, each.version, each.sha256, each.origin, each.path) for each in entries
+        _Package(each.name, each.version, each.sha256, each.origin, each.path) for each in entries
     )
     return _Choice(moment, tuple(picks))
 
 
 def _fill(folder: Path, root: PackageRoot, choice: _Choice, context: Context) -> None:
-    from orchestrator.packages.sysroot import alternatives  # noqa: PLC0415
-    from orchestrator.packages.sysroot.archives import archives  # noqa: PLC0415
-    from orchestrator.packages.sysroot.deb import Deb  # noqa: PLC0415
+    # As above, a rebuild is spared python-debian.
+    from orchestrator.packages.sysroot import deb, repositories  # noqa: PLC0415
 
-    origins, layout, scripts = archives(root, choice.moment, context), Layout(folder), []
+    origins = repositories.archives(root, choice.moment, context)
+    layout, scripts = Layout(folder), []
     silent = context.reporting_to(Progress())
 
-    def fetch(pick: _Pick) -> Deb:
-        return Deb(origins[pick.origin].fetch(pick.path, pick.sha256, silent), pick.name)
+    def fetch(package: _Package) -> deb.Deb:
+        file = origins[package.origin].fetch(package.path, package.sha256, silent)
+        return deb.Deb(file, package.name)
 
     pool = ThreadPoolExecutor(_DOWNLOADS_AT_ONCE)
     try:
         with context.progress.step(
             f"Installing {len(choice.picks)} packages into the sysroot"
         ) as step:
-            for done, package in enumerate(pool.map(fetch, choice.picks), 1):
-                package.unpack(layout)
-                scripts.append(package.read("control", "postinst").decode(errors="replace"))
+            for done, file in enumerate(pool.map(fetch, choice.picks), 1):
+                file.unpack(layout)
+                scripts.append(file.read("control", "postinst").decode(errors="replace"))
                 step.advance(done, len(choice.picks))
             alternatives.add_links(scripts, layout)
             layout.finish()
@@ -181,7 +181,7 @@ def _fill(folder: Path, root: PackageRoot, choice: _Choice, context: Context) ->
 
 
 def _changes(old: _Choice, new: _Choice) -> str:
-    before, after = ({pick.name: pick.version for pick in each.picks} for each in (old, new))
+    before, after = ({each.name: each.version for each in choice.picks} for choice in (old, new))
     changed = [
         f"{name} {before.get(name, '(none)')} to {after.get(name, '(none)')}"
         for name in sorted(before | after)

@@ -5,14 +5,13 @@ Links are made last, and after every folder, so nothing is ever written through 
 
 import os
 import posixpath
+import re
 import shutil
 import tarfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
-
-from orchestrator.packages.sysroot import search_files
 
 FORMAT = 1
 LARGEST_ROOT = 64 << 30
@@ -25,6 +24,17 @@ _UNUSED = (
 )
 _LOADER_SETTINGS = "etc/ld.so.conf"
 _LONG_AGO = (86400, 86400)  # ccache distrusts a header as new as the compile
+_PATH = rb"[\w.+@/-]*"
+_BOARD_PATHS = {
+    ".pc": re.compile(
+        rb"""(?:(?<=[\s="',])|(?<=-[IL])|(?<=-isystem))/(?:usr|opt|lib|lib64)\b""" + _PATH
+    ),
+    # In CMake, "/lib..." is as often the end of a path that is being put together.
+    ".cmake": re.compile(
+        rb"""(?:(?<=[\s";:(])|(?<=-[IL]))/(?:usr|opt|lib(?=/\S+\.so))\b""" + _PATH
+    ),
+}
+_PROGRAM = re.compile(rb"/usr/(local/)?s?bin\b")
 
 
 class UnsafeMemberError(Exception):
@@ -104,7 +114,7 @@ class Layout:
             if destination != place and not os.path.lexists(path):
                 path.symlink_to(os.path.relpath(self.folder / destination, path.parent))
         for path in self._search_files:
-            search_files.point_into(self.folder, path)
+            _point_into(self.folder, path)
 
     def _place(self, name: str) -> str:
         """Empty for what is left out."""
@@ -122,7 +132,7 @@ class Layout:
         with _clashes(place):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.unlink(missing_ok=True)
-        if path.suffix in search_files.SUFFIXES:
+        if path.suffix in _BOARD_PATHS:
             self._search_files.add(path)
         return path
 
@@ -138,3 +148,20 @@ def _clashes(name: str) -> Iterator[None]:
         yield
     except (FileExistsError, IsADirectoryError, NotADirectoryError):
         raise UnsafeMemberError(f"{name} needs a file and a folder of one name") from None
+
+
+def _point_into(root: Path, file: Path) -> None:
+    """pkg-config's and CMake's files name the board's folders, which here would be this machine's.
+
+    They are rewritten because PKG_CONFIG_SYSROOT_DIR would also be put before the dependencies'
+    paths, and CMake has nothing like it.
+    """
+
+    def moved(match: re.Match[bytes]) -> bytes:
+        # A program that is named outright is to run during the build, so the board's is no use.
+        return match[0] if _PROGRAM.match(match[0]) else os.fsencode(root) + match[0]
+
+    text = file.read_bytes()
+    if (changed := _BOARD_PATHS[file.suffix].sub(moved, text)) != text:
+        file.unlink()  # it may be a hard link
+        file.write_bytes(changed)

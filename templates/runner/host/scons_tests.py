@@ -19,11 +19,11 @@ def _is_command(node):
 def _always(node):
     """SCons would skip a test whose program is up to date."""
     if isinstance(node, SCons.Node.Alias.Alias):
-        node.set_always_build()
+        SCons.Script.AlwaysBuild(node)
         for source in node.sources:
             _always(source)
     elif _is_command(node):
-        node.set_always_build()
+        SCons.Script.AlwaysBuild(node)
 
 
 def _test(name):

@@ -120,8 +120,8 @@ def test_a_package_that_a_killed_build_had_not_audited_is_never_used(shared):
     home = shared.client.home / "v1/conan"
     shared.client.forget(objects=False)
     killing_audit = (
-        "import os; from orchestrator.audit import arrival; from orchestrator.cli import main\n"
-        "arrival.objections = lambda *_: os.kill(os.getpid(), 9); main.main()"
+        "import os; from orchestrator.audit import dependency; from orchestrator.cli import main\n"
+        "dependency.objections = lambda *_: os.kill(os.getpid(), 9); main.main()"
     )
     argv = [sys.executable, "-c", killing_audit, "-C", shared.client.project, "build"]
     env = os.environ | shared.client.env | {"CROSSARM_CONAN_REMOTE": shared.conan.setting}

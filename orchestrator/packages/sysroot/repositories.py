@@ -9,22 +9,58 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
+import pysequoia
 from debian.deb822 import Deb822
 
 from orchestrator.config.context import Context
 from orchestrator.config.sysroots import PackageRoot, Repository, debian_archive
 from orchestrator.host import compression, credentials, download
-from orchestrator.host.errors import WorkError
+from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.settings import Settings
+from orchestrator.host.text import from_utf16
 from orchestrator.packages import debian
 from orchestrator.packages.sysroot import deb
-from orchestrator.packages.sysroot.signatures import Keyring
 
 _LARGEST_RELEASE = 16 << 20
 _LARGEST_LIST = 1 << 30
 _LIST_NAMES = ("Packages.xz", "Packages.gz", "Packages.bz2", "Packages.zst", "Packages")
 _UPDATE = "run `crossarm lock --update sysroot`, or without a lock build with --update-sysroot"
 _CHECKSUM_LINE = re.compile(r"([0-9a-fA-F]{64})[ \t]+\d+[ \t]+(\S+)")
+_ARMOURED = re.compile(rb"(?s)-----BEGIN PGP PUBLIC KEY BLOCK-----.*?-----END PGP [A-Z ]+-----")
+
+
+class Keyring:
+    def __init__(self, content: bytes, name: str) -> None:
+        self.name = name
+        try:
+            blocks = _blocks(content)
+            self._keys = [key for block in blocks for key in pysequoia.Cert.split_bytes(block)]
+        except RuntimeError:
+            self._keys = []
+        if not self._keys:
+            raise InputError(
+                f"{name} holds no OpenPGP public key",
+                "use the repository's .asc or .gpg file, or the output of gpg --export",
+            )
+
+    def signed_text(self, message: bytes, detached: bytes | None = None) -> bytes | None:
+        """Only what one of the keys has signed: text around a signed part is dropped."""
+        try:
+            signature = None if detached is None else pysequoia.Sig.from_bytes(detached)
+            result = pysequoia.verify(
+                bytes=message, store=lambda _: self._keys, signature=signature
+            )
+        except RuntimeError:
+            return None
+        if not result.valid_sigs:
+            return None
+        return result.bytes if detached is None else message
+
+
+def _blocks(content: bytes) -> list[bytes]:
+    """Each armoured block, however an editor saved it; else the binary keys."""
+    blocks = _ARMOURED.findall(from_utf16(content))
+    return [b"\n".join(map(bytes.strip, block.splitlines())) for block in blocks] or [content]
 
 
 @dataclass(frozen=True)

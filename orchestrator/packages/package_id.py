@@ -12,7 +12,7 @@ CONF = "user.crossarm:inputs"
 _EXPORTS_BY_CODE = re.compile(r"(?m)^\s+def export(_sources)?\(")
 
 
-def of_each(
+def further_inputs(
     requirements: Sequence[Requirement], contents: Mapping[str, str], headers: str
 ) -> dict[str, str]:
     """A dependency's options and patches change the headers that its users compile. `contents`
