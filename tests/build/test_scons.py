@@ -18,7 +18,7 @@ PRIVATE_PARTS = """
     import SCons
 
     # SCons has no hook for a new environment, nor for the moment when all scripts are read.
-    assert type(Environment(tools=[])) is SCons.Environment.Base
+    assert type(Environment(tools=[])).__init__ is SCons.Environment.Base.__init__
     assert "__init__" in vars(SCons.Environment.Base)
     parameters = inspect.signature(SCons.Script.Main._build_targets).parameters
     assert list(parameters) == ["fs", "options", "targets", "target_top"]
