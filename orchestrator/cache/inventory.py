@@ -182,7 +182,7 @@ def _conan(cache: Cache) -> Iterator[Item]:
             partial(each.damage, thorough=True),
         )
         for path in _children(each.folder):
-            if path == each.work_folder:
+            if path == each.work_folder and listed and listed.can_clean(each):
                 work = _item(Kind.CONAN_WORK, path)
                 yield replace(work, name=each.reference, remove=each)
             elif re.fullmatch(_SCRATCH, path.name):

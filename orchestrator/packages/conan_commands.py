@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from conan.api.conan_api import ConanAPI
-from conan.api.model import ListPattern
+from conan.api.model import ListPattern, PkgReference, RecipeReference
 from conan.cli.cli import Cli
 from conan.errors import ConanException
 
@@ -61,8 +61,12 @@ def _answer(conan: ConanAPI, *command: str) -> Any:
 
 
 def _remove(conan: ConanAPI, references: Sequence[str]) -> None:
+    """`conan remove` would first look for a package's recipe, which may have gone."""
     for reference in references:
-        conan.command.run(["remove", reference, "--confirm"])
+        if ":" in reference:
+            conan.remove.package(PkgReference.loads(reference))
+        else:
+            conan.remove.recipe(RecipeReference.loads(reference))
 
 
 def _clean(conan: ConanAPI, references: Sequence[str]) -> None:

@@ -14,6 +14,7 @@ import tempfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -104,6 +105,14 @@ class Listing:
     latest: Collection[str] = ()
     """The revision of each recipe that Conan would choose."""
 
+    @cached_property
+    def references(self) -> set[str]:
+        return {*(each.full_reference for each in self.entries), *self.folderless}
+
+    def can_clean(self, entry: Entry) -> bool:
+        """Conan cleans a package only while it knows the package's recipe."""
+        return entry.recipe in self.references
+
 
 def listing(home: Path) -> Listing | None:
     """None if the index is damaged."""
@@ -153,12 +162,11 @@ def remove(home: Path, doomed: Sequence[Entry], folderless: Sequence[str] = ()) 
     """
     if not doomed and not folderless:
         return
-    listed = listing(home) or Listing()
+    known = (listing(home) or Listing()).references
     for each in doomed:
         if not each.is_package:
             export_record(home, each.reference).unlink(missing_ok=True)
         atomic.discard(each.folder)
-    known = {*(each.full_reference for each in listed.entries), *listed.folderless}
     going = known & {*(each.full_reference for each in doomed), *folderless}
     in_use = set(map(_recipe_of, known - going))
     if references := sorted(going - in_use, reverse=True):  # a package before its recipe
@@ -180,8 +188,9 @@ def remove_work_folders(home: Path, cleaned: Sequence[Entry]) -> None:
 
 def _finish_cleaning(home: Path) -> None:
     if (home / _CLEANING).exists():
-        bare = (each for each in entries(home) if not each.work_folder.exists())
-        if references := [each.full_reference for each in bare if each.is_package]:
+        listed = listing(home) or Listing()
+        packages = (each for each in listed.entries if each.is_package and listed.can_clean(each))
+        if references := [p.full_reference for p in packages if not p.work_folder.exists()]:
             _conan(home, "clean", references)
         (home / _CLEANING).unlink()
 
@@ -200,11 +209,11 @@ def discard_damaged(
     reasons = [(each.reference, wrong) for each, wrong in damaged.items()]
     for reference, wrong in (*reasons, *((_without_revision(each), _MISSING) for each in missing)):
         progress.warning(f"{reference} in the cache is damaged ({wrong}); it is replaced")
+    if not damaged and not missing:
+        return listed
     remove(home, list(damaged), missing)
-    sound = [each for each in listed.entries if each not in damaged]
-    return Listing(
-        sound, [each for each in listed.folderless if each not in missing], listed.latest
-    )
+    # One package's damage may have hidden that another is missing.
+    return discard_damaged(home, listing(home) or Listing(), references, progress)
 
 
 def mend_home(home: Path) -> Listing:

@@ -60,7 +60,7 @@ def change_index(home, change):
     if change == "move the file":
         (home / conan_store.INDEX).rename(home / "p/index.db")
     else:
-        with closing(sqlite3.connect(home / conan_store.INDEX)) as index:
+        with closing(sqlite3.connect(home / conan_store.INDEX)) as index, index:
             index.execute(change)
 
 
@@ -118,6 +118,21 @@ def test_conan_tells_what_its_store_holds_and_removes_one_package(home, version)
 def test_a_damaged_package_costs_no_other(home, harm):
     harm(package(home, 1))
     assert install(home, 1, 2) == ["Build", "Cache"]
+
+
+def test_one_damaged_package_does_not_hide_a_missing_one(home):
+    first, second = package(home, 1), package(home, 2)
+    (first / "p/conaninfo.txt").write_text("no section")
+    shutil.rmtree(second)
+    assert install(home, 1, 2) == ["Build", "Build"]
+
+
+def test_packages_whose_recipe_an_earlier_release_removed_are_pruned_or_used(home):
+    change_index(home, "DELETE FROM recipes")
+    shutil.rmtree(recipe_folder(home))
+    os.utime(package(home, 2), (0, 0))
+    prune.prune(prune.Limits(seconds_unused=86400), context(), wait=False)
+    assert install(home, 1, 2) == ["Cache", "Build"]
 
 
 @pytest.mark.parametrize("is_repaired", [False, True])
