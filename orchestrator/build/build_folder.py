@@ -1,8 +1,11 @@
-"""build/CELL, where crossarm may write once it bears the mark."""
+"""build/CELL, where crossarm may write once it bears the mark.
+
+Commands in one checkout take turns at each cell, from its build to their last use of it.
+"""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from orchestrator.build.plan import Plan
@@ -10,6 +13,8 @@ from orchestrator.build.report_seal import REPORT
 from orchestrator.build.steps import beside
 from orchestrator.config.context import Context
 from orchestrator.host import atomic, outputs
+from orchestrator.host.cache import lock_of
+from orchestrator.host.locks import Lock
 from orchestrator.host.outputs import OutputState
 from orchestrator.host.tree import BUILD_FOLDER_MARK
 from orchestrator.toolchain import files, render
@@ -80,3 +85,33 @@ def _has_lost_its_mark(folder: Path) -> bool:
     """CI artifacts leave hidden files out."""
     toolchain = folder / "toolchain" / render.CMAKE_TOOLCHAIN
     return any(folder.glob("*-inputs")) and toolchain.is_file() and files.is_rendered(toolchain)
+
+
+@contextmanager
+def turn(plans: Iterable[Plan], context: Context) -> Iterator[None]:
+    """All at once and in one order, so that no two commands wait for each other."""
+    with ExitStack() as stack:
+        for folder, title in sorted({plan.folder: plan.title for plan in plans}.items()):
+            stack.enter_context(
+                context.cache.locked(
+                    folder.with_name(f"{folder.name}.turn"), title, context.progress
+                )
+            )
+        yield
+
+
+@contextmanager
+def running(plan: Plan) -> Iterator[None]:
+    """Entered during the turn, and may outlast it. Others can then build and run, as long as they
+    leave the stage as it is."""
+    with closing(Lock(lock_of(plan.stage))) as lock:
+        lock.take(shared=True)
+        yield
+
+
+@contextmanager
+def restaging(plan: Plan, context: Context) -> Iterator[None]:
+    with context.cache.locked(
+        plan.stage, f"the program that runs from the stage of {plan.title}", context.progress
+    ):
+        yield

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.plan import Plan
-from orchestrator.build.stage.data import data_files
+from orchestrator.build.stage import data
 from orchestrator.build.systems import build_system, find_build_system
 from orchestrator.build.unchanged import DryRun, Inputs, own_code
 from orchestrator.config import lock as lock_file
@@ -18,7 +18,7 @@ from orchestrator.config.context import Context
 from orchestrator.config.location import FILE_NAMES
 from orchestrator.config.manifest import BUILD_SYSTEMS, Manifest
 from orchestrator.config.sysroots import CopiedRoot
-from orchestrator.config.values import ProjectPath
+from orchestrator.config.values import ToolPath, locate
 from orchestrator.host import changes, machine, sharing
 from orchestrator.host.changes import AnyPath, Snapshot
 from orchestrator.packages import package_id
@@ -28,16 +28,16 @@ _OF_THIS_SYSTEM = ("/etc/os-release", "/etc/ld.so.cache")
 """ldconfig writes the second whenever a package brings a library."""
 
 
-def before_building(plans: Sequence[Plan], started: int, context: Context) -> Snapshot:
+def before_building(
+    plans: Sequence[Plan], target_names: Sequence[str], started: int, context: Context
+) -> Snapshot:
     """The user's files. One that was written after the command `started` counts as changed."""
-    found = own_code().copy()
+    given = (locate(Path.cwd(), name) for name in target_names if targets.is_path(name))
+    paths = {str(file) for path in given for file in targets.with_extended(path)}
     for plan in plans:
         ours = (f"{plan.folder.parent}/", f"{context.cache.folder()}/")
-        paths = {str(path) for path in _read_by(plan)} - found.keys()
-        found |= changes.snapshot(
-            (each for each in paths if not f"{each}/".startswith(ours)), started
-        )
-    return found
+        paths |= {path for path in map(str, _read_by(plan)) if not f"{path}/".startswith(ours)}
+    return changes.snapshot(paths, started) | own_code()
 
 
 def after_building(
@@ -70,9 +70,8 @@ def _read_by(plan: Plan) -> Iterator[AnyPath]:
     for name in (recipes.PROJECT_FOLDER, targets.PROJECT_FOLDER):
         yield from changes.source_tree(manifest.folder / name)
     yield from _build_files(manifest)
-    yield from data_files(manifest).values()
-    for path in _named(plan):
-        yield from changes.source_tree(path)
+    yield from _named(manifest)
+    yield from data.inputs(manifest)
     if isinstance(plan.toolchain.root, CopiedRoot):
         yield from from_copy.inputs(plan.toolchain.root)
     if plan.target.is_native:
@@ -86,16 +85,15 @@ def _build_files(manifest: Manifest) -> Iterator[Path]:
         yield from (source / file for file in build_system(name).build_files)
 
 
-def _named(plan: Plan) -> Iterator[Path]:
-    manifest = plan.manifest
-    for each in plan.requirements:
-        yield from each.patches
-        if each.origin and isinstance(each.origin.location, Path):
-            yield each.origin.location
-    for prebuilt in manifest.prebuilts_for(plan.target):
-        if isinstance(location := prebuilt.source.location.for_target(plan.target), ProjectPath):
-            yield location.path
-    yield from (each.path for each in (*manifest.data, *manifest.models))
+def _named(manifest: Manifest) -> Iterator[AnyPath]:
+    """For any target, which is simpler than knowing which of them this one uses."""
+    yield from targets.project_files(manifest.folder)
+    for written in manifest.written_paths:
+        for path in written.files():
+            if not isinstance(written, ToolPath):
+                yield from changes.source_tree(path)
+            elif not path.is_dir():
+                yield path
 
 
 def _from_the_cache(outcome: Outcome) -> Iterator[AnyPath]:

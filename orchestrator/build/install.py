@@ -23,9 +23,6 @@ from orchestrator.toolchain import ccache, emulated, features, files, programs, 
 from orchestrator.toolchain.files import Files
 from orchestrator.toolchain.wrappers import Setup
 
-# An entry holds on to the prebuilts, so that nothing else takes their id.
-_layouts: dict[tuple[int, Path], tuple[object, dict[str, Path]]] = {}
-
 
 def for_stage(plan: Plan, context: Context) -> Setup:
     """The toolchain and the dependencies. With debug information, the audit can compare the layouts
@@ -110,14 +107,10 @@ def _emulated(cross: Setup, context: Context) -> Setup:
 
 
 def _laid_out(plan: Plan, context: Context) -> dict[str, Path]:
-    """Once for each plan, as it reads every byte of the prebuilts."""
-    if (key := (id(plan.prebuilts), context.cache.home)) not in _layouts:
-        folders = {
-            each.prebuilt.package_name: lay_out(each, programs.patchelf(context), context)
-            for each in plan.prebuilts
-        }
-        _layouts[key] = plan.prebuilts, folders
-    return _layouts[key][1]
+    return {
+        each.prebuilt.package_name: lay_out(each, programs.patchelf(context), context)
+        for each in plan.prebuilts
+    }
 
 
 def build_machine(context: Context) -> Setup:

@@ -34,7 +34,7 @@ def check(plan: Plan, progress: Progress) -> None:
     manifest = plan.manifest
     if not manifest.models:
         return
-    from orchestrator.audit.engine import audit_paths  # noqa: PLC0415
+    from orchestrator.audit.engine import audit_paths  # noqa: PLC0415 - slow to load
 
     report = audit_paths([], plan.target, waivers=manifest.waivers, models=scope(plan))
     # The rest, and waivers that match nothing yet, are for the stage's audit.

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from orchestrator.build.pipeline import Outcome
-from orchestrator.build.programs import stage_aids
+from orchestrator.build.programs import support_programs_for
 from orchestrator.config.context import Context
 from orchestrator.contract.target import Target
 from orchestrator.host.digest import digest
@@ -59,7 +59,7 @@ def copy_to_board(
     """The stage; and `extra`, which has a folder of its own so that a plain run leaves it there."""
     connection.open()  # it may have lapsed during a long build
     files = stage_files(outcome)
-    if support := stage_aids(outcome, context):
+    if support := support_programs_for(outcome, context):
         files[HANDLER] = support.handler
     copies = [copy_changes(connection, _folder_word(connection, outcome), files, context.progress)]
     folder = copies[0].folder

@@ -1,15 +1,19 @@
-"""Finding a staged program, and how to start it."""
+"""Finding a staged program, starting it, and telling whose fault its failure is."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.binary.elf.reader import is_elf, read_elf
 from orchestrator.binary.elf.records import Kind
+from orchestrator.binary.loader.board_libraries import BoardLibraries
 from orchestrator.build.pipeline import Outcome
 from orchestrator.config.context import Context
 from orchestrator.config.values import match_name
 from orchestrator.contract.target import Arch, Libc
 from orchestrator.host.errors import InputError, suggest
+from orchestrator.run.crash import symptoms
 from orchestrator.run.crash.recorder import Recorder
+from orchestrator.run.crash.symptoms import Diagnosis
 from orchestrator.run.launcher import launcher_for_build, needs_of
 from orchestrator.run.support_programs import SupportPrograms, compile_support_programs
 from orchestrator.toolchain import render
@@ -49,7 +53,7 @@ def named_program(outcome: Outcome, name: str, hint: str) -> Path:
     raise InputError(f'the stage has no program "{name}"', f"{nearest}; {hint}")
 
 
-def stage_aids(outcome: Outcome, context: Context) -> SupportPrograms | None:
+def support_programs_for(outcome: Outcome, context: Context) -> SupportPrograms | None:
     """The crash recorder is written for 64-bit glibc."""
     target = outcome.plan.target
     if target.arch is Arch.ARM or target.libc is not Libc.GLIBC:
@@ -58,8 +62,25 @@ def stage_aids(outcome: Outcome, context: Context) -> SupportPrograms | None:
 
 
 def stage_recorder(outcome: Outcome, context: Context) -> Recorder:
-    support = stage_aids(outcome, context)
+    support = support_programs_for(outcome, context)
     files = map(read_elf, filter(is_elf, outcome.folder.rglob("*")))
     needs = needs_of(elf for elf in files if elf.arch is outcome.plan.target.arch)
     launcher = launcher_for_build(outcome.setup, context, needs=needs)
     return Recorder(outcome.plan.target, launcher, support)
+
+
+def excused(found: Diagnosis | None, outcome: Outcome) -> Diagnosis | None:
+    """For a run on this machine. The audit lets a stage use libraries that the board has."""
+    target = outcome.plan.target
+    if not found or outcome.setup.toolchain.board_root or target.is_native:
+        return found
+    missing = symptoms.NOT_FOUND.search("\n".join(found.evidence))
+    if not (missing and BoardLibraries(target).find(missing[1])):
+        return found
+    return replace(
+        found,
+        evidence=(f"{target.name} has {missing[1]}, but what stands in for it here does not",),
+        rules=(),
+        fix="run on the board's own libraries: list that one's package in crossarm.yaml, as in "
+        f"`sysroot: {{packages: [zlib1g], only: {target.board.name}}}` for libz.so.1",
+    )

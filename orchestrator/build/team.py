@@ -23,7 +23,7 @@ Part = Literal["dependencies", "project"]
 
 def inspector(plan: Plan, build_machine: Setup | None) -> Audit:
     def inspect(folder: Path, package: PackageNode) -> Sequence[str]:
-        from orchestrator.audit import dependency  # noqa: PLC0415
+        from orchestrator.audit import dependency  # noqa: PLC0415 - slow to load
 
         contract = build_machine.contract if package.is_tool and build_machine else plan.contract
         return dependency.objections(

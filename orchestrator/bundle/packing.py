@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol, TypeVar
 
-from orchestrator.build import build_folder, cell_lock
+from orchestrator.build import build_folder
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.plan import Plan
 from orchestrator.bundle.variants import Variant
@@ -38,6 +38,6 @@ def build_and_pack(
     context: Context,
 ) -> Iterator[tuple[Plan, _Bundle_co]]:
     """Each bundle, as soon as it is made. `build` raises unless the audit passes."""
-    with cell_lock.taken((plan for plan, _ in cells), context):
+    with build_folder.turn((plan for plan, _ in cells), context):
         for plan, variant in cells:
             yield plan, packer.pack(build(plan), variant, context)

@@ -88,7 +88,7 @@ def application() -> typer.Typer:
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version  # noqa: PLC0415
+        from importlib.metadata import version  # noqa: PLC0415 - it would slow --help
 
         output.result(f"crossarm {version('crossarm')}")
         raise typer.Exit

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.build import build_folder, cell_lock
+from orchestrator.build import build_folder
 from orchestrator.cli import building, devices, measuring, options, output
 from orchestrator.cli.building import Choice
 from orchestrator.cli.context import make_context
@@ -67,7 +67,7 @@ def bench(
         plans = building.plans(choice, context)
         for plan in plans:
             build_folder.check(plan.folder, force=force)
-        with cell_lock.taken(plans, context):
+        with build_folder.turn(plans, context):
             outcomes = [building.built(plan, context) for plan in plans]
             timings = runner.measure(outcomes, name, arguments, schedule, board, context)
     summaries += map(summarise, timings)

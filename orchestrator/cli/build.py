@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.build import cell_lock, inputs, matrix
+from orchestrator.build import build_folder, inputs, matrix
 from orchestrator.build.matrix import CellResult
 from orchestrator.build.plan import Plan
 from orchestrator.build.unchanged import LastBuild, Printed
@@ -82,8 +82,10 @@ def build(
             run.result(_described(plan))
     else:
         plans = [plan for _, plan in matrix.unfailed(run.results)]
-        before = inputs.before_building(plans, last.started, context) if last else None
-        with cell_lock.taken(plans, context):
+        before = (
+            inputs.before_building(plans, target or (), last.started, context) if last else None
+        )
+        with build_folder.turn(plans, context):
             run.build(parallel, show_notes=verbose)
             if verify:
                 _verify(run)

@@ -12,7 +12,7 @@ from orchestrator.host import outputs
 from orchestrator.host.errors import InputError
 from orchestrator.run.probe import readings, report
 from orchestrator.run.probe.device import identify
-from orchestrator.run.probe.seal import PROBED
+from orchestrator.run.probe.report import PROBED
 from orchestrator.run.ssh import Address, connected
 
 

@@ -34,7 +34,7 @@ class _Step(Step):
 
     @property
     def amount(self) -> str:
-        from rich import filesize  # noqa: PLC0415
+        from rich import filesize  # noqa: PLC0415 - slow to load
 
         show = filesize.decimal if self.unit == "bytes" else str
         return " of ".join(show(number) for number in (self.done, self.total) if number)
@@ -102,6 +102,7 @@ class CellProgress(ConsoleProgress):
 
 
 def _show_bar(title: str, step: _Step, finished: threading.Event) -> None:
+    # Rich is slow to load, and a quick step shows no bar.
     from rich import progress as bars  # noqa: PLC0415
     from rich.console import Console  # noqa: PLC0415
     from rich.table import Column  # noqa: PLC0415

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.build import build_folder, cell_lock, substitute_libraries
+from orchestrator.build import build_folder, programs
 from orchestrator.build.on_board import copy_to_board
 from orchestrator.build.programs import find_program, stage_recorder
 from orchestrator.build.stage.debug_files import debugger_options
@@ -55,9 +55,9 @@ def run(
         context = context.following_lock_of(choice.manifest.folder)
         plan = building.one_plan(choice, context)
         build_folder.check(plan.folder, force=force)
-        with cell_lock.taken([plan], context):
+        with build_folder.turn([plan], context):
             outcome = building.built(plan, context)
-            stack.enter_context(cell_lock.running(plan))
+            stack.enter_context(build_folder.running(plan))
         program = find_program(outcome, name)
         if connection:
             site = copy_to_board(connection, outcome, context)
@@ -73,11 +73,7 @@ def run(
                 ending = run_attached(recorder, program, arguments, copy_errors)
     # As in a shell, Ctrl-C and a reader that has had enough need no comment.
     if ending.diagnosis and -ending.status not in (signal.SIGINT, signal.SIGPIPE):
-        found = (
-            ending.diagnosis
-            if connection
-            else substitute_libraries.excused(ending.diagnosis, outcome)
-        )
+        found = ending.diagnosis if connection else programs.excused(ending.diagnosis, outcome)
         output.message(f"error: {found}")
     raise typer.Exit(ending.shell_status)
 

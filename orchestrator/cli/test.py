@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.build import cell_lock, matrix
+from orchestrator.build import build_folder, matrix
 from orchestrator.build.matrix import CellResult, Phase
 from orchestrator.build.testing.results import Result, Series, Verdict
 from orchestrator.build.testing.runner import Schedule, prepared, run_tests
@@ -67,7 +67,7 @@ def test(
     with devices.on_device(asked, on, context) as (choice, connection):
         run = Run(choice, reports, context, force, verbose)
         run.plan(in_docker=invocation if docker else None)
-        with cell_lock.taken((plan for _, plan in matrix.unfailed(run.results)), context):
+        with build_folder.turn((plan for _, plan in matrix.unfailed(run.results)), context):
             run.build(parallel)
             for result in run.results:  # one at a time, as tests may want every core, or a port
                 _test_cell(run, result, connection, patterns or (), schedule)

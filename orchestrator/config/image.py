@@ -7,7 +7,7 @@ from pathlib import Path
 
 from orchestrator.config.declaration import CheckedWhenUsed, Format, Section, load
 from orchestrator.config.selectors import PerTarget
-from orchestrator.config.values import ProjectPath, Text
+from orchestrator.config.values import Text, ToolPath
 from orchestrator.contract.target import Arch, Target
 from orchestrator.host.data import data_dir
 from orchestrator.host.errors import InputError
@@ -41,7 +41,7 @@ class Images(Section, frozen=True):
     """The base of the build image."""
     runtime_base: PerTarget[CheckedWhenUsed[Text]] | None = None
     """The base of `bundle --image`."""
-    mounts: CheckedWhenUsed[tuple[ProjectPath, ...]] = ()
+    mounts: CheckedWhenUsed[tuple[ToolPath, ...]] = ()
     """Paths outside the project that a build in Docker may read."""
 
 

@@ -30,7 +30,7 @@ from orchestrator.config.prebuilts import Prebuilt
 from orchestrator.config.requirements import BuildType, Requirement, Requirements
 from orchestrator.config.sysroots import Sysroots
 from orchestrator.config.toolchains import Toolchains
-from orchestrator.config.values import Located, ProjectPath, Text, ValueOrList, match_name
+from orchestrator.config.values import Located, ProjectPath, Text, ToolPath, ValueOrList, match_name
 from orchestrator.config.waivers import AuditSettings, Waiver, Waivers
 from orchestrator.contract.inputs import RequestedAbi
 from orchestrator.contract.target import NATIVE, Target
@@ -52,7 +52,7 @@ class BuildSettings(Section, frozen=True):
     type: BuildType = "Release"
     """`Release` (default), `Debug`, `RelWithDebInfo` or `MinSizeRel`. `--build-type` overrides
     it."""
-    source: CheckedWhenUsed[ProjectPath] | None = None
+    source: CheckedWhenUsed[ToolPath] | None = None
     """The folder with the build file. Default: the manifest's."""
     variables: Mapping[
         Annotated[str, parsed(_variable_name)], Annotated[str, if_null("", or_empty=True)]

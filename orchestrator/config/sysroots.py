@@ -11,7 +11,7 @@ from orchestrator.config import selectors
 from orchestrator.config.archives import DebianSource, read_address
 from orchestrator.config.declaration import CheckedWhenUsed, Format, Section, load, parsed
 from orchestrator.config.selectors import Only, PerTarget
-from orchestrator.config.values import MaybePath, Place, ProjectPath, Text
+from orchestrator.config.values import MaybePath, Place, ProjectPath, Text, ToolPath
 from orchestrator.contract.target import Arch, Target
 from orchestrator.host.data import data_dir
 
@@ -42,7 +42,7 @@ class SysrootEntry(Section, frozen=True):
     """Further apt repositories."""
     debian: CheckedWhenUsed[Text] | None = None
     """The Debian release to start from, or none."""
-    path: PerTarget[CheckedWhenUsed[ProjectPath]] | None = None
+    path: PerTarget[CheckedWhenUsed[ToolPath]] | None = None
     """A copy of the board's root folder."""
     only: Only = frozenset()
     """The architectures, boards or targets that it is for. Default: all."""

@@ -16,7 +16,7 @@ from orchestrator.config.declaration import (
     with_schema,
 )
 from orchestrator.config.selectors import PerTarget
-from orchestrator.config.values import MaybePath, Place, ProjectPath, ValueOrList
+from orchestrator.config.values import MaybePath, Place, ToolPath, ValueOrList
 from orchestrator.contract.target import Target
 from orchestrator.host.errors import InputError
 
@@ -34,7 +34,7 @@ class Provider(StrEnum):
 @dataclass(frozen=True)
 class RequestedToolchain:
     provider: Provider = Provider.AUTO
-    path: ProjectPath | None = None
+    path: ToolPath | None = None
     flags: tuple[str, ...] = ()
     place: Place | None = None
 
@@ -45,7 +45,7 @@ class RequestedToolchain:
 class ToolchainEntry(Section, frozen=True):
     provider: Provider = Provider.SYSTEM
     """Where the compiler comes from."""
-    path: CheckedWhenUsed[ProjectPath] | None = None
+    path: CheckedWhenUsed[ToolPath] | None = None
     """A compiler, a vendor's folder or an SDK's environment script."""
     flags: Annotated[tuple[str, ...], parsed(ValueOrList.arguments, ValueOrList[MaybePath])] = ()
     """Flags that this compiler always needs."""
@@ -59,7 +59,7 @@ class ToolchainEntry(Section, frozen=True):
             )
 
 
-def _requested(written: ProjectPath | ToolchainEntry) -> RequestedToolchain:
+def _requested(written: ToolPath | ToolchainEntry) -> RequestedToolchain:
     if isinstance(written, ToolchainEntry):
         return RequestedToolchain(written.provider, written.path, written.flags, written.place)
     if _NAMES_COMPILER.search(written.text()):
@@ -67,7 +67,7 @@ def _requested(written: ProjectPath | ToolchainEntry) -> RequestedToolchain:
     return RequestedToolchain(Provider(written.choice(Provider)), place=written.place)
 
 
-class _ProviderOrPath(ProjectPath, frozen=True):
+class _ProviderOrPath(ToolPath, frozen=True):
     def files(self) -> list[Path]:
         return super().files() if _NAMES_COMPILER.search(self.text()) else []
 

@@ -148,7 +148,11 @@ class ProjectPath(Text, frozen=True, kw_only=True):
         return [self.path] if self.value else []
 
 
-class MaybePath(ProjectPath, frozen=True):
+class ToolPath(ProjectPath, frozen=True):
+    """One that a tool is pointed at. If it is a folder, a build does not follow from all in it."""
+
+
+class MaybePath(ToolPath, frozen=True):
     """A value that is a path if there is such a file, as a compiler's flag or an option may be."""
 
     def files(self) -> list[Path]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.build import build_folder, shared_commands
+from orchestrator.build import build_folder, compile_commands
 from orchestrator.build.plan import Plan
 from orchestrator.config.context import Context
 from orchestrator.docker import base_image, build_image, mounts
@@ -53,7 +53,7 @@ def run(
     )
     context.progress.note(f"working in the image {image}, with the network off")
     before = [_change_times(_own_folder(plan)) for plan in plans]
-    with shared_commands.kept(manifest.folder / "build"):
+    with compile_commands.kept(manifest.folder / "build"):
         status = engine.run(config, *streams)
     for plan, former in zip(plans, before, strict=True):
         now = _change_times(_own_folder(plan))

@@ -364,7 +364,9 @@ WATCHER = """
 
     def on_event(event, arguments):
         is_read = event == "open" and arguments[2] & os.O_ACCMODE == os.O_RDONLY
-        if (is_read or event in ("os.listdir", "os.scandir")) and not isinstance(arguments[0], int):
+        if not (is_read or event in ("os.listdir", "os.scandir")) or isinstance(arguments[0], int):
+            return
+        if "rmtree" not in sys._getframe(1).f_code.co_name:  # whose paths start from a descriptor
             read.add(os.path.abspath(os.fsdecode(arguments[0] or ".")))
 
     read = set()
@@ -393,10 +395,12 @@ def test_a_build_declares_all_that_it_reads(request, name):
 
 def test_a_build_declares_the_files_that_describe_its_target(tmp_path, installed):
     files = {
-        "app/crossarm.yaml": "name: app\ntargets: rpi5\ndata: [../tables, '*.txt']\n",
+        "app/crossarm.yaml": "name: app\ntargets: rpi5\ndata: [../tables, '*.txt', 'a/**/*.bin']\n",
         "app/CMakeLists.txt": f"{CMAKE}add_executable(app main.c)\n",
         "app/main.c": "int main(void) { return 0; }\n",
         "app/words.txt": "",
+        "app/a/b/c/weights.bin": "",
+        "app/a/other/notes": "",
         "app/targets/systems/ours.yaml": "extends: debian12\n",
         "boards/camera.yaml": "extends: ../family/base.yaml\n",
         "family/base.yaml": "extends: rpi4\n",
@@ -512,7 +516,7 @@ def test_an_edit_during_a_build_is_seen_even_with_the_project_inside_the_home(
         last = unchanged.last_build(["build"], folder)
         if is_edited:
             replace_unseen(folder / "crossarm.yaml", "before", "latter")
-        before = inputs.before_building(planned, last.started, context())
+        before = inputs.before_building(planned, (), last.started, context())
         last.keep(unchanged.Printed(["passed"], []), unchanged.Inputs(before))
         assert (last.recall() is None) == is_edited
 

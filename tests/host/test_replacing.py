@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from orchestrator.build import build_folder, shared_commands
+from orchestrator.build import build_folder, compile_commands
 from orchestrator.build.report_seal import REPORT
 from orchestrator.host import output_folder, outputs, records
 from orchestrator.host.errors import InputError
@@ -227,21 +227,21 @@ def test_the_folder_for_docker_is_checked_too():
 
 
 def test_compile_commands_follow_the_builds_until_somebody_edits_them():
-    path = Path("build", shared_commands.NAME)
-    shared_commands.publish("[1]", path.parent, context().cache)
-    with shared_commands.kept(path.parent):
-        shared_commands.publish("[2]", path.parent, context().cache)
+    path = Path("build", compile_commands.NAME)
+    compile_commands.publish("[1]", path.parent, context().cache)
+    with compile_commands.kept(path.parent):
+        compile_commands.publish("[2]", path.parent, context().cache)
     assert path.read_text() == "[1]"
-    shared_commands.publish("[3]", path.parent, context().cache)
+    compile_commands.publish("[3]", path.parent, context().cache)
     assert path.read_text() == "[3]"
     path.write_text("[3, 4]")
-    shared_commands.publish("[5]", path.parent, context().cache)
+    compile_commands.publish("[5]", path.parent, context().cache)
     assert path.read_text() == "[3, 4]"
 
 
 def test_a_link_to_other_compile_commands_stays_a_link():
     write_files(Path(), {"build/own/commands.json": "[]\n"})
-    (path := Path("build", shared_commands.NAME)).symlink_to("own/commands.json")
-    with shared_commands.kept(path.parent):
-        shared_commands.publish("[1]", path.parent, context().cache)
+    (path := Path("build", compile_commands.NAME)).symlink_to("own/commands.json")
+    with compile_commands.kept(path.parent):
+        compile_commands.publish("[1]", path.parent, context().cache)
     assert (path.is_symlink(), path.read_text()) == (True, "[]\n")

@@ -19,7 +19,7 @@ from orchestrator.host.progress import Progress, Step
 from orchestrator.measure import saved
 from orchestrator.measure.bench import comparison as timing_comparison
 from orchestrator.measure.profile import comparison
-from orchestrator.run.probe.seal import PROBED
+from orchestrator.run.probe.report import PROBED
 from tests.support.bundles import contents
 from tests.support.context import context
 from tests.support.projects import crossarm, write_files

@@ -59,7 +59,7 @@ class SmokeRunner:
 
     def run(self, test: SmokeTest) -> RunResult:
         with tempfile.TemporaryDirectory(
-            prefix="crossarm-trial-", ignore_cleanup_errors=True
+            prefix="crossarm-smoke-", ignore_cleanup_errors=True
         ) as name:
             scratch = Path(name)
             (scratch / "work").mkdir()

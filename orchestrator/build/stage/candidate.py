@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.audit.findings import Finding, Report, Severity, Waived
-from orchestrator.build import cell_lock, models
+from orchestrator.build import build_folder, models
 from orchestrator.build.plan import Plan
 from orchestrator.build.stage import debug_files, installed
 from orchestrator.build.stage.assemble import Stager
@@ -55,7 +55,7 @@ class Candidate:
         """Returns the stage; or, if the audit refused it, its own folder."""
         plan = self.workspace.plan
         debug = plan.folder / debug_files.FOLDER
-        with cell_lock.restaging(plan, context):
+        with build_folder.restaging(plan, context):
             if verdict.report.failed(plan.manifest.strict_audit):
                 atomic.discard(plan.stage)
                 return self.folder

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.values import ProjectPath
-from orchestrator.host import private_files, tree
+from orchestrator.host import changes, private_files, tree
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
 from orchestrator.models.facts import Listed, UnreadError
@@ -35,6 +35,18 @@ def data_files(manifest: Manifest, progress: Progress | None = None) -> dict[Pat
 def listed_models(manifest: Manifest) -> Listed:
     entries = (_Listing(manifest).add_entry(entry) for entry in manifest.models)
     return [{str(place): path for place, path in files.items()} for files in entries]
+
+
+def inputs(manifest: Manifest) -> Iterator[changes.AnyPath]:
+    """Those files, and each folder in which a new one would be taken too."""
+    yield from data_files(manifest).values()
+    for entry in (*manifest.data, *manifest.models):
+        for match in _matches(entry)[1]:
+            yield from changes.source_tree(match)
+        parts = Path(_pattern(entry)).parts
+        for end in range(len(_literal(entry).parts), len(parts)):
+            above = f"{Path(*parts[:end])}/"
+            yield from (entry.folder / name for name in _globbed(above, entry.folder))
 
 
 class _Listing:
@@ -101,15 +113,24 @@ def _matches(entry: ProjectPath) -> tuple[Path, list[Path]]:
     """The path as far as the entry spells it out, and what the entry matches."""
     if (path := entry.path).exists():
         return _normal(path), [_normal(path)]
-    pattern = entry.text().replace("\\", "/")
-    globbed = glob.glob(pattern, root_dir=entry.folder, recursive=True)  # noqa: PTH207
-    if not (names := sorted(name for name in globbed if Path(name).parts[:1] != ("build",))):
+    if not (names := _globbed(_pattern(entry), entry.folder)):
         raise entry.error(
             f"{entry.key}: there is no {entry.text()}", "give a path from the manifest's folder"
         )
-    literal = takewhile(lambda part: not glob.has_magic(part), Path(pattern).parts)
-    named = entry.folder.joinpath(*literal)
-    return _normal(named), [_normal(entry.folder / name) for name in names]
+    return _normal(entry.folder / _literal(entry)), [_normal(entry.folder / name) for name in names]
+
+
+def _pattern(entry: ProjectPath) -> str:
+    return entry.text().replace("\\", "/")
+
+
+def _literal(entry: ProjectPath) -> Path:
+    return Path(*takewhile(lambda part: not glob.has_magic(part), Path(_pattern(entry)).parts))
+
+
+def _globbed(pattern: str, project: Path) -> list[str]:
+    names = glob.glob(pattern, root_dir=project, recursive=True)  # noqa: PTH207
+    return sorted(name for name in names if Path(name).parts[:1] != ("build",))
 
 
 def _weights(path: Path) -> list[str]:

@@ -10,10 +10,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from orchestrator.binary.elf.reader import is_elf, read_elf
-from orchestrator.build import install, substitute_libraries
+from orchestrator.build import install, programs
 from orchestrator.build.on_board import copy_to_board, stage_files
 from orchestrator.build.pipeline import Outcome
-from orchestrator.build.programs import stage_aids
+from orchestrator.build.programs import support_programs_for
 from orchestrator.build.testing import commands, rules
 from orchestrator.build.testing.binaries import Binaries
 from orchestrator.build.testing.exe_wrapper import ExeWrapper
@@ -126,7 +126,7 @@ def _recorder(
     needs = needs_of(map(read_elf, {*programs, *filter(is_elf, stage_files(outcome).values())}))
     needs = replace(needs, starts_programs=needs.starts_programs or has_scripts)
     launcher = launcher_for_build(outcome.setup, context, needs=needs)
-    return Recorder(outcome.plan.target, launcher, stage_aids(outcome, context))
+    return Recorder(outcome.plan.target, launcher, support_programs_for(outcome, context))
 
 
 def _hidden(outcome: Outcome, folders: PathMap, recorder: Recorder) -> dict[Path, bool]:
@@ -209,7 +209,7 @@ def _results(tests: Tests, this: Round) -> Iterator[Result]:
         for result in suite.run(names, this):
             diagnosis = result.diagnosis
             if isinstance(tests.sandbox, LocalSandbox):
-                diagnosis = substitute_libraries.excused(diagnosis, tests.outcome)
+                diagnosis = programs.excused(diagnosis, tests.outcome)
             yield replace(result, output=credentials.masked(result.output), diagnosis=diagnosis)
         if isinstance(suite, rules.Rules):
             tests.outputs.set_aside()  # or the next round would find its tests up to date

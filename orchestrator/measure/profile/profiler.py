@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.build import build_folder, cell_lock
+from orchestrator.build import build_folder
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.plan import Plan
 from orchestrator.config.context import Context
@@ -67,7 +67,7 @@ def profile_cells(
     for plan in plans:
         build_folder.check(plan.folder, force=options.files.force)
         options.files.check_usual_page(plan.folder / PAGE)
-    with cell_lock.taken(plans, context):
+    with build_folder.turn(plans, context):
         outcomes = [build(plan, context) for plan in plans]
         found = [(workloads.staged(o, name, context), o.plan.folder / PAGE) for o in outcomes]
         return _count(found, references, options, context)

@@ -8,7 +8,7 @@ from orchestrator.binary.elf.c_library import glibc_needed
 from orchestrator.binary.elf.reader import is_elf, read_elf
 from orchestrator.binary.elf.records import Kind
 from orchestrator.build.pipeline import Outcome
-from orchestrator.build.programs import find_program, stage_aids, staged_programs
+from orchestrator.build.programs import find_program, staged_programs, support_programs_for
 from orchestrator.build.stage import debug_files
 from orchestrator.config.context import Context
 from orchestrator.contract.target import Arch, Libc, Target
@@ -45,7 +45,7 @@ def check_target(target: Target) -> None:
 def staged(outcome: Outcome, name: str | None, context: Context) -> Workload:
     plan, program = outcome.plan, find_program(outcome, name)
     launcher = launcher_for_build(outcome.setup, context, needs=_EMULATED)
-    recorder = Recorder(plan.target, launcher, stage_aids(outcome, context))
+    recorder = Recorder(plan.target, launcher, support_programs_for(outcome, context))
     return Workload(plan.title, program, recorder, plan.folder / debug_files.FOLDER)
 
 

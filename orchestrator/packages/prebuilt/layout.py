@@ -11,8 +11,9 @@ from orchestrator.binary.elf.reader import ElfFile
 from orchestrator.binary.elf.records import SHT_INIT_ARRAY
 from orchestrator.config.context import Context
 from orchestrator.host import process
-from orchestrator.host.digest import digest, file_sha256
+from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError
+from orchestrator.packages import contents
 from orchestrator.packages.prebuilt.inspection import Inspected
 from orchestrator.packages.prebuilt.libraries import Library
 
@@ -24,7 +25,7 @@ def lay_out(prebuilt: Inspected, patchelf: Path, context: Context) -> Path:
     description = _description(prebuilt)
     sources = {Path("include", name): path for name, path in prebuilt.headers.files.items()}
     sources |= {Path("lib", _file_name(library)): library.path for library in prebuilt.loaded}
-    hashes = {str(name): file_sha256(path) for name, path in sources.items()}
+    hashes = {str(name): contents.of_file(path, context) for name, path in sources.items()}
 
     def fill(folder: Path) -> None:
         (folder / "include").mkdir()

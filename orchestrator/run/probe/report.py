@@ -1,4 +1,4 @@
-"""A probed device, as a target file and as JSON."""
+"""A probed device, as a target file and as JSON, and telling those from files that people wrote."""
 
 import json
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from orchestrator.config import cpus
 from orchestrator.config.declaration import FORMAT
 from orchestrator.config.values import size_text
 from orchestrator.contract.target import Arch, Libc
+from orchestrator.host.seals import Seal, json_object
 from orchestrator.run.probe.device import Device
 
 _ASSUMPTIONS = {
@@ -79,3 +80,22 @@ def as_json(device: Device) -> str:
         "notes": board.notes,
     }
     return json.dumps(facts, indent=2)
+
+
+def _is_probed(text: str) -> bool:
+    return {"kernel_arch", "page_size_source"} <= json_object(text).keys() or _is_dumped(text)
+
+
+def _is_dumped(text: str) -> bool:
+    """People leave comments, and lay a file out in their own way."""
+    if not text.startswith("format: 1\ndescription: "):
+        return False
+    try:
+        fields = yaml.safe_load(text)
+        again = yaml.safe_dump(fields, sort_keys=False, default_flow_style=None, width=90)
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return False
+    return again.rstrip() == text and {"arch", "features", "system"} <= fields.keys()
+
+
+PROBED = Seal("probe", _is_probed)
