@@ -9,7 +9,7 @@ DEMO := build/demo
 # Tests start crossarm hundreds of times, and each would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-acl test-acl-whole test-backends test-differential test-long test-toolchains test-system lint bench clean
+.PHONY: demo test test-acl test-acl-whole test-backends test-differential test-long test-toolchains test-system test-unit lint bench clean
 
 demo: $(INSTALLED)
 	rm -rf $(DEMO)
@@ -21,6 +21,10 @@ demo: $(INSTALLED)
 # Needs no root and no system compiler.
 test: $(INSTALLED)
 	$(PYTEST) $(IN_PARALLEL)
+
+# Starts no process, and takes seconds. `test` includes it.
+test-unit: $(INSTALLED)
+	$(PYTEST) tests/unit
 
 # Builds a tailored Arm Compute Library, and downloads a prebuilt one.
 test-acl: $(INSTALLED)

@@ -123,7 +123,7 @@ def test_a_copy_of_a_board(tmp_path, camera):
 
 @pytest.mark.system
 def test_debians_list_must_be_signed_by_debian(monkeypatch):
-    debian.fetch(debian_archive().keyring, context())
+    debian.fetch(debian_archive().keyring.package, context())
     with serving(apt.repository([], apt.new_key(), suite="bookworm")) as (address, _):
         monkeypatch.setattr(debian, "machine_mirrors", list)
         monkeypatch.setenv("CROSSARM_DEBIAN_MIRROR", address)

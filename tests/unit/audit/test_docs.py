@@ -1,9 +1,9 @@
 import re
-from pathlib import Path
 
 from orchestrator.audit.rule import all_rules
+from tests.support.projects import CHECKOUT
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = CHECKOUT / "docs"
 
 
 def test_the_table_has_every_rule_with_its_severity():

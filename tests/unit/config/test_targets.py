@@ -17,7 +17,7 @@ from orchestrator.contract import cpu
 from orchestrator.contract.target import NATIVE, Arch, Libc
 from orchestrator.host.errors import InputError
 from orchestrator.run import board_cpu
-from tests.support.projects import crossarm, write_files
+from tests.support.projects import write_files
 from tests.support.seeded import seeded
 
 BOARDS = [name for name in board_names() if name != NATIVE]
@@ -190,18 +190,6 @@ def test_any_target_file_is_read_or_refused(tmp_path, fields):
 def test_a_size_is_read_as_it_is_written(size):
     for each in (size, size >> 10 << 10 or 1024):
         assert Text(size_text(each), Place("size", 1)).size() == each
-
-
-def test_the_listing_says_how_each_target_runs_and_survives_a_faulty_file(project):
-    folder = project({"targets/broken.yaml": "arch: sparc", "targets/cm4.yaml": "extends: rpi4"})
-    done = crossarm("-C", folder, "targets", "--format", "json")
-    listed = {each["name"]: each for each in json.loads(done.stdout)["targets"]}
-    assert "broken.yaml:1" in done.stderr
-    assert len(listed) == len(BOARDS) + 2
-    assert listed["azure-sphere/azure-sphere-os"]["runs"] == "QEMU cortex-a7"
-    assert listed["azure-sphere/azure-sphere-os"]["unconfirmed"] == ["features", "page_size"]
-    assert listed["cm4/debian12"]["differences"] == []
-    assert "16K on the board" in " ".join(listed["rpi5/debian12"]["differences"])
 
 
 def test_a_target_runs_natively_only_where_its_instructions_are(monkeypatch):

@@ -17,7 +17,8 @@ from orchestrator.config.recipes import DependencyEntry, RecipeSection, recipes
 from scripts import keys_pages
 from tests.support.projects import CHECKOUT
 
-PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
+PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md"]
+PAGES += sorted((CHECKOUT / "docs").rglob("*.md"))
 OPTIONS = [name for recipe in recipes().values() for name in (recipe.name, *recipe.options)]
 SETTINGS = re.findall(r'"(CROSSARM_\w+)"', (CHECKOUT / "orchestrator/host/settings.py").read_text())
 
