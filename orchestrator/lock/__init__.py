@@ -2,5 +2,5 @@
 
 `crossarm lock` starts in create.py, `lock --fetch` in fetch.py, and `--locked` in check.py.
 inputs.py says what goes into a lock, and changes.py how two differ. The file's format is in
-config/lock/, as every layer reads it.
+config/lock.py, as every layer reads it.
 """

@@ -1,6 +1,6 @@
 """The one way in which tests start the board's programs, whichever tool runs the tests.
 
-The tool, and any script, stays on this machine. In place of a program it starts gate_client.py,
+The tool, and any script, stays on this machine. In place of a program it starts to_gate.c,
 which is told here how to run that program in the tests' sandbox.
 """
 
