@@ -13,7 +13,7 @@ class Verdict:
     sound: int
     damaged: Sequence[tuple[Item, str]]
     unrecorded: Sequence[Item]
-    """Installed before crossarm kept records of content."""
+    """Such as one that is linked in from another cache."""
 
 
 def verify(context: Context) -> Verdict:

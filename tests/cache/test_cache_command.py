@@ -171,17 +171,22 @@ def test_conans_index_cannot_lead_outside(root, tmp_path):
 
 
 def test_verifying_reads_what_a_build_trusts_and_passes_nothing_unread(root, tmp_path):
-    sound, rotten, early, file = tool("sound"), tool("rotten"), tool("early"), downloaded(tmp_path)
-    cache.record_of(early).unlink()
+    sound, rotten, linked, file = (
+        tool("sound"),
+        tool("rotten"),
+        tool("linked"),
+        downloaded(tmp_path),
+    )
+    cache.record_of(linked).unlink()
     for path in (rotten / "f", file):
         path.write_bytes(bytes(path.stat().st_size))
         os.utime(path, (0, 0))
     assert cache.damage(rotten) is None
     report = json.loads(crossarm("cache", "verify", "--format", "json", status=1).stdout)
     assert {each["path"] for each in report["damaged"]} == {str(rotten), str(file)}
-    assert [each["name"] for each in report["not_checked"]] == ["early"]
+    assert [each["name"] for each in report["not_checked"]] == ["linked"]
     verify.repair(verify.verify(context()), context(), wait=False)
-    assert {item.path for item in inventory(context().cache)} == {sound, early}
+    assert {item.path for item in inventory(context().cache)} == {sound, linked}
 
 
 def test_sizes_are_shown_and_a_dry_run_removes_nothing(root):
