@@ -38,6 +38,16 @@ class Finished:
     timed_out: bool = False
 
 
+def why_ended(status: int, *, timed_out: bool = False) -> str:
+    if timed_out:
+        return "timed out"
+    return f"exit status {status}" if status >= 0 else signal_name(-status)
+
+
+def signal_name(number: int) -> str:
+    return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"
+
+
 class _Guard:
     """Leads a child's process group. Once its input closes, as it does however crossarm ends, it
     stops the child with all its descendants; until then it keeps our locks from the next run."""

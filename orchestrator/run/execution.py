@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.host import process
-from orchestrator.run.crash.explain import explain_end, signal_name
+from orchestrator.run.crash.explain import explain_end
 from orchestrator.run.crash.recorder import Recorder, is_static
 from orchestrator.run.crash.symptoms import Diagnosis
 
@@ -28,9 +28,7 @@ class RunResult:
 
     @property
     def reason(self) -> str:
-        if self.timed_out:
-            return "timed out"
-        return f"exit status {self.status}" if self.status >= 0 else signal_name(-self.status)
+        return process.why_ended(self.status, timed_out=self.timed_out)
 
 
 class StderrTail:

@@ -7,6 +7,8 @@ import pytest
 
 from orchestrator.binary.elf.reader import read_elf
 from orchestrator.binary.elf.stamps import identity, link_stamp
+from orchestrator.build.systems import build_system
+from orchestrator.config.manifest import BUILD_SYSTEMS
 from orchestrator.host import download
 from tests.support.context import context
 from tests.support.projects import Staged, crossarm, shell, stage_of, write_files
@@ -114,8 +116,10 @@ def test_a_dry_run_shows_the_contract_and_touches_nothing(tmp_path):
     assert not (tmp_path / "app/build").exists()
 
 
-def test_planning_leaves_the_audit_to_be_loaded_during_the_compile(tmp_path):
+@pytest.mark.parametrize("system", BUILD_SYSTEMS)
+def test_planning_leaves_the_audit_to_be_loaded_during_the_compile(tmp_path, system):
     crossarm("init", tmp_path)
+    (tmp_path / "CMakeLists.txt").rename(tmp_path / build_system(system).build_files[0])
     done = crossarm("-C", tmp_path, "build", "--dry-run", env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.split()[-1] for line in done.stderr.splitlines()}
     assert "orchestrator.build.pipeline" in imported

@@ -5,6 +5,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
+from msgspec import structs
 
 from orchestrator.config import lock as lock_file
 from orchestrator.config import pins
@@ -297,7 +298,7 @@ def test_what_only_the_other_machines_compiler_needs_is_no_drift_here(tmp_path, 
     replies = apt.repository(packages, KEY, suite="bookworm", extra=date, architecture="amd64")
     folder = write_manifest(tmp_path, targets=["x86-64-v2/debian12"], sysroot={"packages": "cam"})
     monkeypatch.setattr(
-        signed, "debian_archive", lambda: replace(debian_archive(), components=("main",))
+        signed, "debian_archive", lambda: structs.replace(debian_archive(), components=("main",))
     )
     with serving(replies) as (address, _):
         monkeypatch.setenv("CROSSARM_DEBIAN_MIRROR", address)

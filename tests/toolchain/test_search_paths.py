@@ -14,7 +14,8 @@ from tests.support.tools import contract_for
 def rendered(folder, dependencies, **changes):
     contract = contract_for("rpi4")
     toolchain = replace(gcc.install(contract.abi, context()), **changes)
-    files.write(render.project_files(Setup(contract, toolchain, dependencies), folder, []), folder)
+    setup = Setup(contract, toolchain, context().cache, dependencies)
+    files.write(render.project_files(setup, folder, []), folder)
     return folder
 
 

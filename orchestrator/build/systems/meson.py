@@ -20,7 +20,6 @@ from orchestrator.config.context import Context
 from orchestrator.host import environment, process
 from orchestrator.host.cache import empty_folder
 from orchestrator.host.errors import WorkError
-from orchestrator.run.execution import RunResult
 from orchestrator.toolchain import render
 
 _USUAL_TIMEOUT = 30
@@ -157,7 +156,7 @@ def _result(name: str, entry: dict[str, Any]) -> Result:
         has_run = entry["result"] in ("OK", "EXPECTEDFAIL")
         return Result(name, Verdict.PASSED if has_run else Verdict.SKIPPED)
     output, status = (entry["stdout"] or "") + entry.get("stderr", ""), entry["returncode"]
-    reason = RunResult(status, "", None).reason if status else "failed"
+    reason = process.why_ended(status) if status else "failed"
     return Result(name, Verdict.FAILED, _REASONS.get(entry["result"], reason), output)
 
 

@@ -23,10 +23,10 @@ from orchestrator.binary.elf.records import EM_AARCH64, EM_ARM, EM_X86_64
 from orchestrator.build.testing.results import Result, Verdict
 from orchestrator.build.testing.sandbox_files import SandboxFiles
 from orchestrator.contract.target import Arch, Target
-from orchestrator.host import machine
+from orchestrator.host import machine, process
 from orchestrator.host.errors import CrossarmError
 from orchestrator.run import shim
-from orchestrator.run.crash.explain import explain_end, signal_name
+from orchestrator.run.crash.explain import explain_end
 from orchestrator.run.sandbox import LIBRARY_PATH, PRELOAD, Launch
 
 _MACHINES = {Arch.AARCH64: EM_AARCH64, Arch.ARM: EM_ARM, Arch.X86_64: EM_X86_64}
@@ -123,7 +123,7 @@ class ExeWrapper:
         if number and started.is_script:
             subject = f"a process that {subject} started"
         elif number:
-            reason = signal_name(number)
+            reason = process.signal_name(number)
         diagnosis = explain_end(subject, number, result.output, record, self._target.board)
         return replace(result, reason=reason, diagnosis=diagnosis)
 

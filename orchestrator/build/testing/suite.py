@@ -11,7 +11,6 @@ from orchestrator.build.testing.results import Result, Verdict
 from orchestrator.build.workspace import Workspace
 from orchestrator.host import process
 from orchestrator.host.write_guard import DENY, Rules
-from orchestrator.run.execution import RunResult
 
 if TYPE_CHECKING:  # or every build would load all that runs tests
     from orchestrator.build.testing.exe_wrapper import ExeWrapper
@@ -46,10 +45,10 @@ class Round:
             done = process.bounded(command, env=own, cwd=cwd, timeout=self.timeout)
         for line in done.stdout.splitlines():
             self.on_line(line)
-        ending = RunResult(done.status, done.stdout, None, done.timed_out)
         if done.status == 0 and not done.timed_out:
             return Result(name, Verdict.PASSED, output=done.stdout)
-        return Result(name, Verdict.FAILED, ending.reason, done.stdout)
+        reason = process.why_ended(done.status, timed_out=done.timed_out)
+        return Result(name, Verdict.FAILED, reason, done.stdout)
 
     @contextmanager
     def _open(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from orchestrator.contract.target import Board
+from orchestrator.host.process import signal_name
 from orchestrator.run.crash import instructions, symptoms, triage
 from orchestrator.run.crash.backtrace import Frame, backtrace
 from orchestrator.run.crash.snapshot import CrashRecord, RefusedInstruction, Snapshot
@@ -64,10 +65,6 @@ def explain_end(
             unknown += ". A thread that overflows its stack leaves no record"
         return replace(found, summary=summary, evidence=(*_reason(found), unknown))
     return _with_stack(summary, record.snapshot, record.refusal, told, board)
-
-
-def signal_name(number: int) -> str:
-    return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"
 
 
 def _explains_an_exit(cause: triage.Cause) -> bool:
