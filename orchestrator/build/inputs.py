@@ -7,6 +7,7 @@ opens a file of the user's that is not.
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from orchestrator.build import compile_commands
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.plan import Plan
 from orchestrator.build.stage import data
@@ -34,9 +35,10 @@ def before_building(
     """The user's files. One that was written after the command `started` counts as changed."""
     given = (locate(Path.cwd(), name) for name in target_names if targets.is_path(name))
     paths = {str(file) for path in given for file in targets.with_extended(path)}
+    ours = (f"{context.cache.folder()}/", *(start for plan in plans for start in _written_by(plan)))
     for plan in plans:
-        ours = (f"{plan.folder.parent}/", f"{context.cache.folder()}/")
-        paths |= {path for path in map(str, _read_by(plan)) if not f"{path}/".startswith(ours)}
+        read = set(map(str, _read_by(plan))) - {str(plan.folder.parent)}
+        paths |= {path for path in read if not f"{path}/".startswith(ours)}
     return changes.snapshot(paths, started) | own_code()
 
 
@@ -61,6 +63,12 @@ def _must_always_run(plan: Plan, context: Context) -> bool:
     if plan.toolchain.unpinned or (remote and remote.takes_uploads):
         return True
     return any(package_id.reaches_outside(each.recipe) for each in plan.requirements)
+
+
+def _written_by(plan: Plan) -> tuple[str, ...]:
+    """How the paths of its outputs, locks and records start. The user has files in build/ too."""
+    builds = plan.folder.parent
+    return f"{plan.folder}/", f"{builds}/.", f"{builds / compile_commands.NAME}/"
 
 
 def _read_by(plan: Plan) -> Iterator[AnyPath]:

@@ -227,6 +227,20 @@ def test_a_file_that_a_pattern_now_matches_reaches_the_stage(plain, file):
     assert plain.holds(name)
 
 
+def test_an_edit_to_the_users_own_file_in_the_build_folder_reaches_the_stage(tmp_path, installed):
+    files = {
+        "app/crossarm.yaml": "name: app\ntargets: rpi4\ndata: [build/made/table.txt]\n",
+        "app/CMakeLists.txt": f"{CMAKE}add_executable(app main.c)\n",
+        "app/main.c": "int main(void) { return 0; }\n",
+        "app/build/made/table.txt": "table-A",
+    }
+    project = project_in(tmp_path, files, installed)
+    project.settle()
+    replace_unseen(project.folder / "build/made/table.txt", "table-A", "table-B")
+    project.build()
+    assert project.holds("table-B")
+
+
 def test_a_changed_setting_reaches_the_stage_and_no_value_is_recorded(plain):
     plain.settle()
     plain.env |= {"SETTING": "setting-B", "TOKEN": "hunter2"}
