@@ -53,6 +53,7 @@ def after_building(
             return None
         files |= changes.snapshot(_from_the_cache(outcome))
         files |= changes.under(outcome.plan.folder) | own.files
+        files |= changes.under(outcome.plan.folder.parent / compile_commands.NAME)
         dry_runs += own.dry_runs
     return Inputs(files | before, dry_runs)
 

@@ -241,6 +241,20 @@ def test_an_edit_to_the_users_own_file_in_the_build_folder_reaches_the_stage(tmp
     assert project.holds("table-B")
 
 
+def test_the_editors_commands_follow_the_last_build_even_if_it_had_nothing_to_do(plain):
+    plain.settle()
+    commands = plain.folder / "build/compile_commands.json"
+    own = commands.read_text()
+    plain.build("--target", "rpi5")
+    assert commands.read_text() != own
+    plain.build()
+    assert commands.read_text() == own
+    plain.settle()
+    commands.unlink()
+    plain.build()
+    assert commands.read_text() == own
+
+
 def test_a_changed_setting_reaches_the_stage_and_no_value_is_recorded(plain):
     plain.settle()
     plain.env |= {"SETTING": "setting-B", "TOKEN": "hunter2"}
