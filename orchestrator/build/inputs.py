@@ -101,8 +101,17 @@ def _named(manifest: Manifest) -> Iterator[AnyPath]:
         for path in written.files():
             if not isinstance(written, ToolPath):
                 yield from changes.source_tree(path)
-            elif not path.is_dir():
+            elif path.is_dir():
+                yield from _links_to(path)
+            else:
                 yield path
+
+
+def _links_to(folder: Path) -> Iterator[Path]:
+    """Its files are declared by their real paths, which say nothing of a link that is moved."""
+    for link in filter(Path.is_symlink, (folder, *folder.parents)):
+        yield link
+        yield from _links_to(link.parent / link.readlink())
 
 
 def _from_the_cache(outcome: Outcome) -> Iterator[AnyPath]:

@@ -255,6 +255,21 @@ def test_the_editors_commands_follow_the_last_build_even_if_it_had_nothing_to_do
     assert commands.read_text() == own
 
 
+def test_a_link_to_the_source_that_is_moved_is_followed(tmp_path, installed):
+    files = {"app/crossarm.yaml": "name: app\ntargets: rpi4\nbuild: {source: chosen/src}\n"}
+    for name in ("old", "new"):
+        files[f"{name}/src/CMakeLists.txt"] = f"{CMAKE}add_executable(app main.c)\n"
+        files[f"{name}/src/main.c"] = SAYS.format(name) + "int main(void) { return 0; }\n"
+    project = project_in(tmp_path, files, installed)
+    (project.folder / "chosen").symlink_to("../latest")
+    (latest := tmp_path / "latest").symlink_to("old")
+    project.settle()
+    latest.unlink()
+    latest.symlink_to("new")
+    project.build()
+    assert project.holds("new-A")
+
+
 def test_a_changed_setting_reaches_the_stage_and_no_value_is_recorded(plain):
     plain.settle()
     plain.env |= {"SETTING": "setting-B", "TOKEN": "hunter2"}
