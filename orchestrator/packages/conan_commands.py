@@ -6,6 +6,7 @@ It uses only what Conan documents, and imports nothing of crossarm's. `conan_sto
 """
 
 import json
+import shutil
 import sqlite3
 import sys
 import time
@@ -62,11 +63,25 @@ def _answer(conan: ConanAPI, *command: str) -> Any:
 
 def _remove(conan: ConanAPI, references: Sequence[str]) -> None:
     """`conan remove` would first look for a package's recipe, which may have gone."""
+    _confine_removal(conan)
     for reference in references:
         if ":" in reference:
             conan.remove.package(PkgReference.loads(reference))
         else:
             conan.remove.recipe(RecipeReference.loads(reference))
+
+
+def _confine_removal(conan: ConanAPI) -> None:
+    """Conan removes whatever folder its index names. Of one that lies outside the store, or behind
+    a link, only the record is to go."""
+    named = Path(conan.config.get("core.cache:storage_path") or Path(conan.config.home(), "p"))
+    store, rmtree = named.parent.resolve() / named.name, shutil.rmtree
+
+    def confined(folder: str, *arguments: Any, **options: Any) -> None:
+        if store in Path(folder).resolve().parents:
+            rmtree(folder, *arguments, **options)
+
+    vars(shutil).update(rmtree=confined)
 
 
 def _clean(conan: ConanAPI, references: Sequence[str]) -> None:

@@ -166,7 +166,8 @@ def remove(home: Path, doomed: Sequence[Entry], folderless: Sequence[str] = ()) 
     for each in doomed:
         if not each.is_package:
             export_record(home, each.reference).unlink(missing_ok=True)
-        atomic.discard(each.folder)
+        if each.is_inside:
+            atomic.discard(each.folder)
     going = known & {*(each.full_reference for each in doomed), *folderless}
     in_use = set(map(_recipe_of, known - going))
     if references := sorted(going - in_use, reverse=True):  # a package before its recipe

@@ -120,6 +120,21 @@ def test_a_damaged_package_costs_no_other(home, harm):
     assert install(home, 1, 2) == ["Build", "Cache"]
 
 
+def test_a_damaged_package_behind_a_link_is_replaced_but_not_removed(home, tmp_path):
+    (home / "p/b").symlink_to((home / "p/b").rename(tmp_path / "theirs"))
+    damaged = package(home, 1)
+    (damaged / "p/conaninfo.txt").write_text("no section")
+    assert install(home, 1, 2) == ["Build", "Cache"]
+    assert (damaged / "p/conaninfo.txt").read_text() == "no section"
+
+
+def test_a_build_removes_no_folder_outside_the_store_that_the_index_names(home, tmp_path):
+    theirs, place = write_files(tmp_path / "theirs", {"own": ""}), f"b/{package(home, 1).name}"
+    change_index(home, f"UPDATE packages SET path = '{theirs}' WHERE path = '{place}'")
+    assert install(home, 1, 2) == ["Build", "Cache"]
+    assert (theirs / "own").exists()
+
+
 def test_one_damaged_package_does_not_hide_a_missing_one(home):
     first, second = package(home, 1), package(home, 2)
     (first / "p/conaninfo.txt").write_text("no section")
