@@ -187,6 +187,12 @@ def _conan(cache: Cache) -> Iterator[Item]:
                 yield replace(work, name=each.reference, remove=each)
             elif re.fullmatch(_SCRATCH, path.name):
                 yield _item(Kind.UNFINISHED, path)
+    for reference in listed.lost_packages if listed else ():
+        name = f"{reference.partition('#')[0]} (package)"
+        forget = partial(conan_store.remove, home, (), [reference])
+        yield Item(
+            Kind.PACKAGES, name, home / "p" / reference, 0, 0, forget, lambda: "it is missing"
+        )
     known = {each.folder for each in entries}
     for area in ("conan/p", "conan/p/b", "conan/p/t"):
         named = _named(area, f".{{1,5}}[0-9a-f]{{13}}|{_SCRATCH}", cache)

@@ -2,7 +2,7 @@
 
     python conan_commands.py HOME list|remove|clean|restore [ARGUMENT]...
 
-It uses only what Conan documents, and imports nothing of crossarm's. `conan_store` starts it.
+It calls only what Conan documents, and imports nothing of crossarm's. `conan_store` starts it.
 """
 
 import json

@@ -109,6 +109,11 @@ class Listing:
     def references(self) -> set[str]:
         return {*(each.full_reference for each in self.entries), *self.folderless}
 
+    @property
+    def lost_packages(self) -> list[str]:
+        """A recipe's folder may have gone on purpose: see `remove`."""
+        return [each for each in self.folderless if each != _recipe_of(each)]
+
     def can_clean(self, entry: Entry) -> bool:
         """Conan cleans a package only while it knows the package's recipe."""
         return entry.recipe in self.references
@@ -202,11 +207,7 @@ def discard_damaged(
     """Conan itself would hand out a damaged package, or stop at a missing one. Returns the rest."""
     wanted = [each for each in listed.entries if each.reference in references]
     damaged = {each: wrong for each in wanted if (wrong := each.damage(thorough=False))}
-    missing = [
-        each
-        for each in listed.folderless
-        if _without_revision(each) in references and each != _recipe_of(each)
-    ]
+    missing = [each for each in listed.lost_packages if _without_revision(each) in references]
     reasons = [(each.reference, wrong) for each, wrong in damaged.items()]
     for reference, wrong in (*reasons, *((_without_revision(each), _MISSING) for each in missing)):
         progress.warning(f"{reference} in the cache is damaged ({wrong}); it is replaced")

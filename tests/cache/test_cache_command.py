@@ -156,17 +156,22 @@ def test_conans_index_cannot_lead_outside(root, tmp_path):
     (root / "conan/p/link").symlink_to(theirs)
     (root / "conan/version.txt").write_text(conan.__version__)
     assert conan_store.entries(root / "conan") == []  # and Conan has started its index
-    with closing(sqlite3.connect(root / "conan" / conan_store.INDEX)) as index, index:
-        index.execute("INSERT INTO recipes VALUES ('a/1', '1', 'a', 1, 1)")
-        for n, place in enumerate((str(theirs), "../../../../theirs", "link", "link/b")):
-            row = "('a/1', '1', ?, '1', ?, 1, NULL, 1)"
-            index.execute(f"INSERT INTO packages VALUES {row}", (f"{n:040}", place))
-    for limits in ({}, {"size": 0}, {"everything": True}):
+
+    def mislead():
+        with closing(sqlite3.connect(root / "conan" / conan_store.INDEX)) as index, index:
+            index.execute("REPLACE INTO recipes VALUES ('a/1', '1', 'a', 1, 1)")
+            for n, place in enumerate((str(theirs), "../../../../theirs", "link", "link/b")):
+                row = "('a/1', '1', ?, '1', ?, 1, NULL, 1)"
+                index.execute(f"REPLACE INTO packages VALUES {row}", (f"{n:040}", place))
         (root / "conan/p/a").mkdir(exist_ok=True)
         listed = conan_store.listing(root / "conan")
         assert len(listed.entries) + len(listed.folderless) == 5
-        prune(**limits)
+
+    mislead()
     verify.repair(verify.verify(context()), context(), wait=False)
+    for limits in ({}, {"size": 0}, {"everything": True}):
+        mislead()
+        prune(**limits)
     assert (theirs / "b/f").exists()
 
 

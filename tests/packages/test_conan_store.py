@@ -120,6 +120,17 @@ def test_a_damaged_package_costs_no_other(home, harm):
     assert install(home, 1, 2) == ["Build", "Cache"]
 
 
+def test_verifying_finds_a_package_whose_folder_has_gone(home):
+    shutil.rmtree(package(home, 1))
+    verdict = verify.verify(context())
+    assert [(item.name, why) for item, why in verdict.damaged] == [
+        ("answer/1.0 (package)", "it is missing")
+    ]
+    verify.repair(verdict, context(), wait=False)
+    assert verify.verify(context()).damaged == []
+    assert install(home, 1, 2) == ["Build", "Cache"]
+
+
 def test_a_damaged_package_behind_a_link_is_replaced_but_not_removed(home, tmp_path):
     (home / "p/b").symlink_to((home / "p/b").rename(tmp_path / "theirs"))
     damaged = package(home, 1)
