@@ -19,7 +19,7 @@ from orchestrator.config.context import Context
 from orchestrator.config.location import FILE_NAMES
 from orchestrator.config.manifest import BUILD_SYSTEMS, Manifest
 from orchestrator.config.sysroots import CopiedRoot
-from orchestrator.config.values import ToolPath, locate
+from orchestrator.config.values import ToolPath
 from orchestrator.host import changes, machine, sharing
 from orchestrator.host.changes import AnyPath, Snapshot
 from orchestrator.packages import package_id
@@ -33,8 +33,7 @@ def before_building(
     plans: Sequence[Plan], target_names: Sequence[str], started: int, context: Context
 ) -> Snapshot:
     """The user's files. One that was written after the command `started` counts as changed."""
-    given = (locate(Path.cwd(), name) for name in target_names if targets.is_path(name))
-    paths = {str(file) for path in given for file in targets.with_extended(path)}
+    paths = set(map(str, targets.files_of(target_names)))
     ours = (f"{context.cache.folder()}/", *(start for plan in plans for start in _written_by(plan)))
     for plan in plans:
         read = set(map(str, _read_by(plan))) - {str(plan.folder.parent)}

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -63,6 +64,12 @@ def with_extended(file: Path) -> list[Path]:
                 break
             files.append(files[-1].parent / os.path.expanduser(base.text()))  # noqa: PTH111
     return files
+
+
+def files_of(names: Iterable[str]) -> list[Path]:
+    """The target files among a command line's targets, and those that they extend."""
+    given = (Path.cwd() / os.path.expanduser(name) for name in names if is_path(name))  # noqa: PTH111
+    return [file for path in given for file in with_extended(path)]
 
 
 def project_files(project: Path) -> list[Path]:

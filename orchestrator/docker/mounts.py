@@ -32,7 +32,7 @@ def shared(
 ) -> Shared:
     """`writes` holds the files and folders that the command line asks for."""
     project, named = manifest.folder, manifest.named_paths()
-    named += [Path(word).expanduser().absolute() for word in target_names if targets.is_path(word)]
+    named += targets.files_of(target_names)
     named += [path for path in project.iterdir() if path.is_symlink()]
     named.append(tree.repository_of(project))  # compilers name its other files from its top
     read = {place for path in named for place in _places(path) if not _is_the_images(place)}

@@ -200,6 +200,14 @@ def test_a_container_gets_what_the_manifest_names_and_nothing_else(tmp_path, mon
     assert "TOKEN" not in shared.env
 
 
+def test_a_container_gets_the_file_that_a_named_target_extends(tmp_path, monkeypatch):
+    files = {"boards/camera.yaml": "extends: ../family/base.yaml", "family/base.yaml": ""}
+    write_files(tmp_path, files)
+    monkeypatch.chdir(folder := project(tmp_path / "app"))
+    shared = mounts.shared(load_manifest(folder), ["../boards/camera.yaml"], [], context().settings)
+    assert {each.target for each in shared.mounts} == {folder, *(tmp_path / name for name in files)}
+
+
 def test_a_container_sees_the_whole_checkout_but_writes_only_in_the_project(tmp_path):
     (tmp_path / ".git").mkdir()
     given = mounts.shared(
