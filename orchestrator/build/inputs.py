@@ -33,11 +33,13 @@ def before_building(
     plans: Sequence[Plan], target_names: Sequence[str], started: int, context: Context
 ) -> Snapshot:
     """The user's files. One that was written after the command `started` counts as changed."""
-    paths = set(map(str, targets.files_of(target_names)))
+    read: list[AnyPath] = [*targets.files_of(target_names)]
+    if plans:  # cells differ in no path of the manifest's
+        read += _of_the_project(plans[0].manifest)
+    read += (path for plan in plans for path in _of_the_target(plan))
     ours = (f"{context.cache.folder()}/", *(start for plan in plans for start in _written_by(plan)))
-    for plan in plans:
-        read = set(map(str, _read_by(plan))) - {str(plan.folder.parent)}
-        paths |= {path for path in read if not f"{path}/".startswith(ours)}
+    theirs = set(map(str, read)) - {str(plan.folder.parent) for plan in plans}
+    paths = (path for path in theirs if not f"{path}/".startswith(ours))
     return changes.snapshot(paths, started) | own_code()
 
 
@@ -71,15 +73,17 @@ def _written_by(plan: Plan) -> tuple[str, ...]:
     return f"{plan.folder}/", f"{builds}/.", f"{builds / compile_commands.NAME}/"
 
 
-def _read_by(plan: Plan) -> Iterator[AnyPath]:
+def _of_the_project(manifest: Manifest) -> Iterator[AnyPath]:
     """Also those that are absent, and would count if they appeared."""
-    manifest = plan.manifest
     yield from (manifest.folder / name for name in (*FILE_NAMES, lock_file.NAME))
     for name in (recipes.PROJECT_FOLDER, targets.PROJECT_FOLDER):
         yield from changes.source_tree(manifest.folder / name)
     yield from _build_files(manifest)
     yield from _named(manifest)
     yield from data.inputs(manifest)
+
+
+def _of_the_target(plan: Plan) -> Iterator[AnyPath]:
     if isinstance(plan.toolchain.root, CopiedRoot):
         yield from from_copy.inputs(plan.toolchain.root)
     if plan.target.is_native:
