@@ -30,12 +30,23 @@ RUST = "1.94.0"
 """The newest whose standard library is there for both architectures."""
 RUST_LIBRARIES = [f"rust-std-{arch}-unknown-linux-gnu {RUST}.*" for arch in PLATFORMS]
 RUST_PACKAGES = ("rust", "libgcc", "libzlib")
+PYTHONS = ("3.9", "3.10", "3.11", "3.12", "3.13", "3.14")
+# Python's own folder is searched for what extension modules need, so it must not hold a runtime
+# that the board lacks.
+NOT_WITH_PYTHON = ("_openmp_mutex", "ld_impl", "libgomp", "libstdcxx", "pip", "setuptools", "wheel")
+SQLITE = "libsqlite 3.52.0.*"
+"""Later builds need ICU, and so a newer libstdc++ than boards have."""
 OLDEST_HOST = {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}
 SYSROOT_PACKAGES = ("sysroot_", "kernel-headers_")
 
 
 def wanted() -> dict[str, str]:
     tools = PROGRAMS | {"rust": f"rust {RUST}.*"}
+    for version in PYTHONS:  # later builds are named apart from the free-threaded ones
+        build = (
+            "*_cpython" if Version(version) < Version("3.13") else f"*_cp{version.replace('.', '')}"
+        )
+        tools[f"python-{version}"] = f"python {version}.* {build}"
     for arch, platform in PLATFORMS.items():
         for name, version in COMPILERS.items():
             tools[f"{name}-{arch}"] = f"gxx_impl_{platform} {version}.*"
@@ -49,6 +60,8 @@ def belongs(tool: str, record: RepoDataRecord) -> bool:
     name = record.name.normalized
     if tool == "rust":  # it links through crossarm's compilers, not the one that it depends on
         return name.startswith(RUST_PACKAGES) and "-devel" not in name
+    if tool.startswith("python-"):
+        return not name.startswith(NOT_WITH_PYTHON)
     return name != "tzdata" and name.startswith(SYSROOT_PACKAGES) == tool.startswith("sysroot-")
 
 
@@ -74,6 +87,7 @@ async def pins_for(platform: str) -> dict[str, object]:
                 records = await sysroot(spec)
             else:
                 specs = [spec, *(RUST_LIBRARIES if tool == "rust" else ())]
+                specs += [SQLITE] * (tool.startswith("python-") and platform == "linux-aarch64")
                 records = await solve(
                     ["conda-forge"], specs, platforms=[platform, "noarch"], virtual_packages=host
                 )

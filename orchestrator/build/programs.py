@@ -9,13 +9,16 @@ from orchestrator.binary.loader.board_libraries import BoardLibraries
 from orchestrator.build.pipeline import Outcome
 from orchestrator.config.context import Context
 from orchestrator.config.values import match_name
-from orchestrator.contract.target import Arch, Libc
 from orchestrator.host.errors import InputError, suggest
 from orchestrator.run.crash import symptoms
 from orchestrator.run.crash.recorder import Recorder
 from orchestrator.run.crash.symptoms import Diagnosis
 from orchestrator.run.launcher import launcher_for_build, needs_of
-from orchestrator.run.support_programs import SupportPrograms, compile_support_programs
+from orchestrator.run.support_programs import (
+    SupportPrograms,
+    can_record_crashes,
+    compile_support_programs,
+)
 from orchestrator.toolchain import render
 
 
@@ -54,9 +57,7 @@ def named_program(outcome: Outcome, name: str, hint: str) -> Path:
 
 
 def support_programs_for(outcome: Outcome, context: Context) -> SupportPrograms | None:
-    """The crash recorder is written for 64-bit glibc."""
-    target = outcome.plan.target
-    if target.arch is Arch.ARM or target.libc is not Libc.GLIBC:
+    if not can_record_crashes(outcome.plan.target):
         return None
     return compile_support_programs(outcome.setup.toolchain, context)
 

@@ -59,6 +59,7 @@ _FILLED_AREAS = {
     "unpacked": Kind.PREBUILTS,
     "prebuilt": Kind.PREBUILTS,
     "recipes": Kind.PACKAGES,
+    "python-packages": Kind.PACKAGES,
     "image-roots": Kind.IMAGES,
 }
 _DIGEST, _SHA256, _TEMPORARY = "[0-9a-f]{16}", "[0-9a-f]{64}", "[a-z0-9_]{8}"

@@ -161,8 +161,13 @@ def _debian_release(written: Text | None, target: Target) -> str | None:
     if written:
         chosen = written.choice([*releases, *releases.values(), "none"])
         return None if chosen == "none" else releases.get(chosen, chosen)
+    return debian_release_of(target)
+
+
+def debian_release_of(target: Target) -> str | None:
+    """The codename, where the system is named for one."""
     named = re.match(r"debian(\d+)", target.system.name)
-    return releases.get(named[1]) if named else None
+    return debian_archive().releases.get(named[1]) if named else None
 
 
 def _package(written: Text) -> str:

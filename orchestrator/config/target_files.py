@@ -19,6 +19,7 @@ from orchestrator.config.declaration import (
     with_schema,
 )
 from orchestrator.config.json_schema import Schema
+from orchestrator.config.python import HOW_TO_WRITE, parse_version
 from orchestrator.config.roofs import CoreCount, RoofsSection
 from orchestrator.config.values import Text, match_name, missing_key
 from orchestrator.contract.target import NO_GLIBC, Arch, Board, Cache, Libc, System, Target
@@ -49,6 +50,12 @@ def _page_size(text: Text) -> int:
 
 def _time_bits(text: Text) -> int:
     return int(text.choice(("32", "64")))
+
+
+def _python(text: Text) -> Version:
+    if (version := parse_version(text.text())) is None:
+        raise text.invalid(HOW_TO_WRITE)
+    return version
 
 
 def _tag(text: Text, example: str) -> Version | None:
@@ -109,6 +116,8 @@ class SystemFile(Section, frozen=True):
     time_bits: _TimeBits | None = None
     """On 32-bit Arm, the width of `time_t` in its libraries: `32` or `64`. Default: what the
     sysroot shows, or else 64 from glibc 2.39."""
+    python: Annotated[Version | None, parsed(_python)] = None
+    """The version of its `python3`, such as 3.11 or 3.11.2."""
     aarch64_page_size: _PageSize | None = None
     """For a system whose kernel has one page size on every 64-bit Arm board."""
     unconfirmed: Words[Text] = ()
@@ -226,6 +235,7 @@ def read_system(file: SystemFile, name: str | None, find: FindSystem) -> System:
         description=file.description or system.description or name,
         userland=file.userland or system.userland,
         time_bits=file.time_bits or system.time_bits,
+        python=file.python or system.python,
         aarch64_page_size=file.aarch64_page_size or system.aarch64_page_size,
         unconfirmed=_unconfirmed(system.unconfirmed, file),
         notes=system.notes if file.notes is None else file.notes,

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from pathlib import Path
 from orchestrator.config import cpus, unknown_boards
 from orchestrator.config.declaration import load
 from orchestrator.config.location import find_manifest
+from orchestrator.config.python import parse_version
 from orchestrator.config.target_files import NAME, SystemFile, TargetFile, read_system, read_target
 from orchestrator.config.values import Text, match_name
 from orchestrator.contract.target import NATIVE, Arch, Board, System, Target
@@ -237,6 +239,9 @@ def native_board() -> Board:
     )
 
 
+_SYSTEM_PYTHON = Path("/usr/bin/python3")
+
+
 @cache
 def native_system() -> System:
     if (glibc := machine.glibc_version()) is None:
@@ -252,6 +257,7 @@ def native_system() -> System:
         glibc=Version.parse(glibc),
         glibcxx=newest_tag(contents, b"GLIBCXX"),
         cxxabi=newest_tag(contents, b"CXXABI"),
+        python=parse_version(_SYSTEM_PYTHON.resolve().name) or Version(sys.version_info[:2]),
     )
 
 

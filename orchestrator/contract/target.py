@@ -96,6 +96,8 @@ class System:
     """Set when the system's kernel decides it, on every 64-bit Arm board."""
     time_bits: int | None = None
     """The width of time_t in its libraries for 32-bit Arm, if that is known."""
+    python: Version | None = None
+    """The version of its `python3`, if that is known."""
     unconfirmed: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 

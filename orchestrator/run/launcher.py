@@ -153,15 +153,26 @@ def launcher_for_build(
     return launcher_for(target, needed, folders, context, needs)
 
 
-def launcher_on_root(target: Target, root: Path, context: Context, needs: Needs) -> Launcher:
-    """On a copy of the board's files."""
-    libraries = _Libraries(root, f"the libraries are those in {root}")
+def launcher_on_root(
+    target: Target, root: Path, context: Context, needs: Needs, name: str = ""
+) -> Launcher:
+    """On a copy of the board's files, or a sysroot of that `name`."""
+    libraries = _Libraries(
+        root, f"the libraries are those {f'of {name}' if name else f'in {root}'}"
+    )
     return _on(libraries, target, (), context, replace(needs, cpu=Cpu.EMULATED))
 
 
 def substitute_glibcs(arch: Arch, lock: Lock) -> list[Version]:
     """The pinned ones, else Debian's. The oldest comes first."""
     return sorted(pins.sysroot_pins(lock, arch) or _DEBIAN_GLIBCS)
+
+
+def nearest_debian(glibc: Version) -> str:
+    """The oldest release whose glibc is no older, or else the newest."""
+    return _DEBIAN_GLIBCS[
+        min((v for v in _DEBIAN_GLIBCS if v >= glibc), default=max(_DEBIAN_GLIBCS))
+    ]
 
 
 def _needs_qemu(target: Target, needs: Needs) -> bool:

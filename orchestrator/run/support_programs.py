@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.config.context import Context
+from orchestrator.contract.target import Arch, Libc, Target
 from orchestrator.host import environment, process
 from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest
@@ -36,6 +37,11 @@ class SupportPrograms:
     @property
     def library_loader(self) -> Path:
         return self.folder / "load-library"
+
+
+def can_record_crashes(target: Target) -> bool:
+    """The crash recorder is written for 64-bit glibc."""
+    return target.arch is not Arch.ARM and target.libc is Libc.GLIBC
 
 
 def compile_support_programs(toolchain: Toolchain, context: Context) -> SupportPrograms:

@@ -3,3 +3,4 @@ description: Debian 11 (bullseye)
 glibc: 2.31
 glibcxx: 3.4.28
 cxxabi: 1.3.12
+python: 3.9.2

@@ -3,3 +3,4 @@ description: Debian 12 (bookworm)
 glibc: 2.36
 glibcxx: 3.4.30
 cxxabi: 1.3.13
+python: 3.11.2

@@ -3,3 +3,4 @@ description: Debian 13 (trixie)
 glibc: 2.41
 glibcxx: 3.4.33
 cxxabi: 1.3.15
+python: 3.13.5
