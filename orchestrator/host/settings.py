@@ -26,6 +26,11 @@ class Settings:
     """The most jobs of a cell that is built beside others."""
     worker_slots: int = 0
     """Further jobs, which other machines take."""
+    trusted_hosts: tuple[str, ...] = ()
+    """Those whose certificates pip does not check. With the next two, only for what pip would
+    download."""
+    client_certificate: str = ""
+    proxy: str = field(default="", repr=False)
 
     def with_variables(self, **variables: str) -> Self:
         return replace(self, variables={**self.variables, **variables})

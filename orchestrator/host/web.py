@@ -6,6 +6,7 @@ It imports requests, which is slow, so import it only to download.
 import netrc
 import re
 import ssl
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -43,10 +44,13 @@ class _Adapter(HTTPAdapter):
 
     def build_connection_pool_key_attributes(self, *arguments: Any, **keywords: Any) -> Any:
         host, pool = super().build_connection_pool_key_attributes(*arguments, **keywords)
-        return host, {**pool, "ssl_context": self._context}
+        return host, pool if pool["cert_reqs"] == "CERT_NONE" else {**pool, "ssl_context": self._context}
 
     def send(self, request: requests.PreparedRequest, *arguments: Any, **keywords: Any) -> Any:
         keywords["verify"] = str(trust.bundle(self._settings))
+        if is_trusted(request.url or "", self._settings):
+            warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
+            keywords["verify"] = False
         return super().send(request, *arguments, **keywords)
 
 
@@ -57,10 +61,12 @@ class _Session(requests.Session):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self._logins = _netrc(settings)[0]
+        self._proxies = dict.fromkeys(("http", "https") if settings.proxy else (), settings.proxy)
+        self.cert = settings.client_certificate or None
         self.mount("https://", _Adapter(settings))
 
     def get(self, url: Any, **keywords: Any) -> requests.Response:
-        parts = urlsplit(url)
+        parts, keywords["proxies"] = urlsplit(url), dict(self._proxies)
         login = self._logins.get(parts.hostname or "")
         if parts.username is not None:
             login = HTTPBasicAuth(*map(unquote_to_bytes, (parts.username, parts.password or "")))
@@ -80,7 +86,7 @@ class _Session(requests.Session):
                 login(request)
 
     def rebuild_proxies(self, request: requests.PreparedRequest, _: Any) -> Any:
-        return super().rebuild_proxies(request, {})  # type: ignore[no-untyped-call]
+        return super().rebuild_proxies(request, self._proxies)  # type: ignore[no-untyped-call]
 
 
 @contextmanager
@@ -93,6 +99,11 @@ def session(settings: Settings) -> Iterator[requests.Session]:
         raise _refusal(error.response, settings) from error
     except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
         raise _failure(error, settings) from error
+
+
+def is_trusted(address: str, settings: Settings) -> bool:
+    parts = urlsplit(address)
+    return not {parts.hostname, parts.netloc.rpartition("@")[2]}.isdisjoint(settings.trusted_hosts)
 
 
 def _netrc(settings: Settings) -> tuple[dict[str, HTTPBasicAuth], str]:

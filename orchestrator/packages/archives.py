@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from orchestrator.config.archives import Archive, DebianSource, SdistSource
 from orchestrator.config.context import Context
@@ -48,7 +47,7 @@ def _index_addresses(
         except UnavailableError as error:
             yield download.DeadEnd(index, str(error))
         else:
-            yield from (_with_login(link, index) for link in links)
+            yield from (pip_config.with_login(link, [index]) for link in links)
 
 
 def _links(source: SdistSource, index: str, settings: Settings) -> list[str]:
@@ -67,11 +66,3 @@ def _links(source: SdistSource, index: str, settings: Settings) -> list[str]:
     if links := [each.url for each in page.packages if each.filename == source.file_name]:
         return links
     raise UnavailableError("it does not list the file")
-
-
-def _with_login(link: str, index: str) -> str:
-    """As with pip, the index's login serves for the files on its own server."""
-    file, server = urlsplit(link), urlsplit(index)
-    if (file.scheme, file.netloc) == (server.scheme, server.netloc.rpartition("@")[2]):
-        return file._replace(netloc=server.netloc).geturl()
-    return link

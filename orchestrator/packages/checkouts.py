@@ -97,9 +97,10 @@ def check_out(source: GitCommit, what: str, folder: Path, settings: Settings) ->
 
     must("init", "--quiet")
     must("remote", "add", "--", "origin", source.repository)
-    if git("fetch", "--quiet", "--depth=1", "origin", source.commit).status != 0:
+    is_fetched = git("fetch", "--quiet", "--depth=1", "origin", source.commit).status == 0
+    if not is_fetched:
         must("fetch", "--quiet", "--tags", "origin")  # not every server gives out one commit
-    must("checkout", "--quiet", source.commit)
+    must("checkout", "--quiet", "FETCH_HEAD" if is_fetched else source.commit)
     must("submodule", "update", "--quiet", "--init", "--recursive")
 
 
