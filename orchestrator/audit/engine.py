@@ -12,6 +12,7 @@ from orchestrator.audit.subject import Subject, open_subject
 from orchestrator.binary.elf.records import DamagedFileError
 from orchestrator.binary.loader.linker import LinkOutput
 from orchestrator.config.waivers import Waiver
+from orchestrator.contract.python import Python
 from orchestrator.contract.target import Target
 from orchestrator.host.errors import InputError
 from orchestrator.models.runtimes import ModelScope
@@ -25,9 +26,11 @@ def audit_paths(
     sysroot: Path | None = None,
     waivers: Sequence[Waiver] = (),
     models: ModelScope | None = None,
+    python: Python | None = None,
     strict: bool = False,
 ) -> Report:
-    with open_subject(paths, target, link=link, sysroot=sysroot, models=models) as subject:
+    opening = open_subject(paths, target, link=link, sysroot=sysroot, models=models, python=python)
+    with opening as subject:
         return judge(subject, waivers, strict=strict)
 
 

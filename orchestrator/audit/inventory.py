@@ -14,6 +14,7 @@ from orchestrator.binary.elf.records import DamagedFileError, Kind
 from orchestrator.binary.file_formats import describe_other_file, is_linker_script, pointer_in
 from orchestrator.binary.loader.files import FileSet, Packaging, Skipped, Tree
 from orchestrator.binary.loader.modules import Module
+from orchestrator.binary.python.distributions import Distribution, read_distribution
 from orchestrator.binary.unpack import is_container, unpack
 from orchestrator.host.errors import InputError
 from orchestrator.models.collection import ModelSet, Role
@@ -47,6 +48,7 @@ class Inventory(FileSet):
         self._others: dict[str, Path] = {}
         self._strangers: list[Path] = []
         self._named = paths
+        self.distributions: list[Distribution] = []
         self._packages: dict[Path, Path] = {}
         for number, path in enumerate(paths):
             self._add_named(path, len(paths) > 1, scratch / str(number))
@@ -79,6 +81,16 @@ class Inventory(FileSet):
                 return self._packages.get(tree.root, path)
         return next((path for path in self._named if name in (str(path), path.name)), None)
 
+    def distribution_of(self, name: str) -> Distribution | None:
+        name = name.rpartition("(")[0] if name.endswith(")") else name
+        for tree in self.trees:
+            path = os.path.normpath(tree.root / os.path.relpath(name, tree.prefix or "."))
+            for each in self.distributions:
+                is_wheel = tree.packaging is Packaging.WHEEL and each.folder.parent == tree.root
+                if path in each.files or (is_wheel and Path(path).is_relative_to(tree.root)):
+                    return each
+        return None
+
     def first_file(self) -> Path:
         names = [each.name for each in self.modules] + [each.name for each in self.model_set.models]
         return next(filter(None, map(self.file_of, names)), self._named[0])
@@ -110,6 +122,8 @@ class Inventory(FileSet):
         # Files before links, so that a library is reported under its own name.
         for path in sorted(self._walk(tree), key=lambda path: (path.is_symlink(), path)):
             name = tree.name_of(path)
+            if path.name == "METADATA" and path.parent.suffix == ".dist-info":
+                self.distributions.append(read_distribution(path.parent))
             real = self.resolve(path, tree) if path.is_symlink() else path
             if real is None:
                 self.skipped += _broken_link(name, tree)

@@ -18,6 +18,8 @@ from orchestrator.binary.loader.library_search import LibrarySearch
 from orchestrator.binary.loader.linker import LinkOutput, find_links
 from orchestrator.binary.loader.modules import Module
 from orchestrator.binary.loader.process import Process, find_processes
+from orchestrator.binary.python.distributions import Distribution
+from orchestrator.contract.python import Python, python_of
 from orchestrator.contract.target import Target
 from orchestrator.host.digest import digest, file_sha256
 from orchestrator.models.runtimes import ModelScope
@@ -43,8 +45,11 @@ class Subject:
         library_path: Sequence[Path],
         link: LinkOutput | None,
         models: ModelScope,
+        python: Python | None,
     ) -> None:
         self.target = board.target
+        self.python = python
+        """The one that will import the extension modules, if that is known."""
         self.board = board
         self.inventory = inventory
         self.processes = find_processes(LibrarySearch(inventory, board, library_path))
@@ -68,6 +73,10 @@ class Subject:
             self._facts[work_out] = work_out(self)
         found: _Found = self._facts[work_out]
         return found
+
+    def distribution_of(self, name: str) -> Distribution | None:
+        """The wheel or installed package that a file in a finding belongs to."""
+        return self.inventory.distribution_of(name)
 
     def unless_known_clean(
         self, rule: str, process: Process, search: Callable[[Process], Iterable[_Found]]
@@ -156,13 +165,14 @@ def open_subject(
     library_path: Sequence[Path] = (),
     will_run: bool = False,
     models: ModelScope | None = None,
+    python: Python | None = None,
 ) -> Iterator[Subject]:
     """Containers stay unpacked, so that their modules' paths hold, until the block ends."""
     models = models or ModelScope()
     board = BoardLibraries(target, sysroot)
     with tempfile.TemporaryDirectory(prefix="crossarm-audit-") as scratch, _no_collection():
         inventory = Inventory(paths, Path(scratch), will_run, models.listed)
-        yield Subject(inventory, board, library_path, link, models)
+        yield Subject(inventory, board, library_path, link, models, python or python_of(target))
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Facts about Python packages: their metadata, and their extension modules."""
