@@ -14,14 +14,22 @@ from orchestrator.binary.elf.records import DamagedFileError, Kind
 from orchestrator.binary.file_formats import describe_other_file, is_linker_script, pointer_in
 from orchestrator.binary.loader.files import FileSet, Packaging, Skipped, Tree
 from orchestrator.binary.loader.modules import Module
-from orchestrator.binary.python.distributions import Distribution, read_distribution
+from orchestrator.binary.python import wheels
+from orchestrator.binary.python.distributions import Distribution
+from orchestrator.binary.python.environments import installed_environments, is_venv_interpreter
+from orchestrator.binary.python.extensions import spare_builds
 from orchestrator.binary.unpack import is_container, unpack
+from orchestrator.contract.python import Python
+from orchestrator.contract.target import Target
 from orchestrator.host.errors import InputError
 from orchestrator.models.collection import ModelSet, Role
 from orchestrator.models.facts import Listed
 
 _BINARY_NAME = re.compile(r".*\.(so(\.\d+)*|a|o)")
 _SOURCE_SUFFIXES = (".h", ".hh", ".hpp", ".cuh", ".inc", ".py", ".pyi", ".pyc", ".cmake")
+_SAMPLES = re.compile(
+    r"/_?(tests?|testing|test_?data|datasets|examples?|samples?|sample_data)/", re.IGNORECASE
+)
 _ALLOW = "make it readable, and audit again"
 _ACCEPTED = "name a Linux program, library, object, model, folder, wheel, tarball, zip or deb"
 
@@ -31,6 +39,8 @@ class Inventory(FileSet):
         self,
         paths: Sequence[Path],
         scratch: Path,
+        target: Target,
+        python: Python | None,
         will_run: bool = False,
         models: Listed | None = None,
     ) -> None:
@@ -40,6 +50,7 @@ class Inventory(FileSet):
         Given `models`, any others only have to be whole.
         """
         super().__init__()
+        self._target, self._python = target, python
         self.will_run = will_run
         self._omitted = () if will_run else _SOURCE_SUFFIXES
         self.model_set = ModelSet()
@@ -48,10 +59,18 @@ class Inventory(FileSet):
         self._others: dict[str, Path] = {}
         self._strangers: list[Path] = []
         self._named = paths
-        self.distributions: list[Distribution] = []
+        self._owners_by_name: dict[str, Distribution] = {}
+        self.spare: list[str] = []
+        """Modules that were not read, as the same one is there for this Python and platform."""
+        self._samples: set[str] = set()
+        self._wheels: list[wheels.UnpackedWheel] = []
         self._packages: dict[Path, Path] = {}
         for number, path in enumerate(paths):
             self._add_named(path, len(paths) > 1, scratch / str(number))
+        given = [wheel.distribution for wheel in self._wheels]
+        self.passed_over = wheels.passed_over(given, target, python)
+        """Wheels that were not read, each with the one that pip takes in its place."""
+        self._add_wheels(scratch.resolve() / "installed")
         # The bytes in the stage count, not those that they were copied from.
         staged = [
             {n: self._others.get(n, path) for n, path in each.items()} for each in models or ()
@@ -63,7 +82,7 @@ class Inventory(FileSet):
             if not self.model_set.is_part(path):
                 what = describe_other_file(path, "is not an ELF file, an archive or a known model")
                 raise InputError(f"{path} {what}", _ACCEPTED)
-        found = self.modules or self.model_set.models or self.model_set.unread
+        found = self.modules or self.model_set.models or self.model_set.unread or self.environments
         has_any = found or any(each.is_damaged for each in self.skipped)
         damaged = (each for each in self.model_set.unread if each.is_damaged)
         self.skipped += [Skipped(each.name, each.reason, is_damaged=True) for each in damaged]
@@ -74,7 +93,9 @@ class Inventory(FileSet):
 
     def file_of(self, name: str) -> Path | None:
         """The file of that name in a finding, or the package that it was unpacked from."""
-        for tree in self.trees:
+        if (owner := self.distribution_of(name)) and owner.wheel:
+            return owner.wheel
+        for tree in (each for each in self.trees if each.packaging is not Packaging.WHEEL):
             path = tree.root / os.path.relpath(name, tree.prefix or ".")
             is_within = Path(os.path.normpath(path)).is_relative_to(tree.root)
             if (is_within or tree.packaging is Packaging.FILE) and os.path.lexists(path):
@@ -82,14 +103,8 @@ class Inventory(FileSet):
         return next((path for path in self._named if name in (str(path), path.name)), None)
 
     def distribution_of(self, name: str) -> Distribution | None:
-        name = name.rpartition("(")[0] if name.endswith(")") else name
-        for tree in self.trees:
-            path = os.path.normpath(tree.root / os.path.relpath(name, tree.prefix or "."))
-            for each in self.distributions:
-                is_wheel = tree.packaging is Packaging.WHEEL and each.folder.parent == tree.root
-                if path in each.files or (is_wheel and Path(path).is_relative_to(tree.root)):
-                    return each
-        return None
+        archive = name.rpartition("(")[0] if name.endswith(")") else name
+        return self._owners_by_name.get(name) or self._owners_by_name.get(archive)
 
     def first_file(self) -> Path:
         names = [each.name for each in self.modules] + [each.name for each in self.model_set.models]
@@ -112,24 +127,63 @@ class Inventory(FileSet):
         elif real.is_file() and is_container(real):
             scratch.mkdir(parents=True)
             unpack(path, scratch, omitted=self._omitted)
-            self._packages[scratch.resolve()] = path
-            self._add_tree(Tree(scratch.resolve(), prefix, _packaging_of(real, scratch)))
+            if wheel := wheels.read_wheel(path, scratch, prefix):
+                self._wheels.append(wheel)
+            else:
+                self._packages[scratch.resolve()] = path
+                self._add_tree(Tree(scratch.resolve(), prefix, _packaging_of(real)))
         elif not self.model_set.add_named(path, str(path) if prefix else path.name):
             self._strangers.append(path)
 
+    def _add_wheels(self, scratch: Path) -> None:
+        for each in self.passed_over:
+            self._owners_by_name[f"{each.info}/WHEEL"] = each
+        taken = [wheel for wheel in self._wheels if wheel.distribution not in self.passed_over]
+        for installed in wheels.install(taken, scratch, self._python):
+            self.environments.append(installed.environment)
+            site = installed.environment.sites[0]
+            for wheel, names in installed.names.items():
+                tree = Tree(site, wheel.prefix, Packaging.WHEEL, names, installed.prefix)
+                self._claim(wheel.distribution, site)
+                self._add_files(tree, list(names))
+
     def _add_tree(self, tree: Tree) -> None:
+        paths = [path for path in self._walk(tree) if not is_venv_interpreter(path)]
+        known = {site for each in self.environments for site in each.sites}
+        for found, sites in installed_environments(paths, tree.name_of, self._target, self._python):
+            if known.isdisjoint(found.sites):
+                self.environments.append(found)
+                for distribution, site in sites.items():
+                    self._claim(distribution, site)
+        self._add_files(tree, paths)
+
+    def _claim(self, distribution: Distribution, site: Path) -> None:
+        for file in ("METADATA", "RECORD", "WHEEL"):
+            self._owners_by_name[f"{distribution.info}/{file}"] = distribution
+        for place in distribution.files:
+            self._owners.setdefault(path := os.path.normpath(f"{site}/{place}"), distribution)
+            if _SAMPLES.search(place):
+                self._samples.add(path)
+
+    def _add_files(self, tree: Tree, paths: Sequence[Path]) -> None:
         self.trees.append(tree)
+        spare = spare_builds(paths, self._target, self._python)
         # Files before links, so that a library is reported under its own name.
-        for path in sorted(self._walk(tree), key=lambda path: (path.is_symlink(), path)):
+        for path in sorted(paths, key=lambda path: (path.is_symlink(), path)):
             name = tree.name_of(path)
-            if path.name == "METADATA" and path.parent.suffix == ".dist-info":
-                self.distributions.append(read_distribution(path.parent))
+            if owner := self._owners.get(str(path)):
+                self._owners_by_name[name] = owner
+            if path in spare:
+                self.spare.append(name)
+                continue
             real = self.resolve(path, tree) if path.is_symlink() else path
             if real is None:
                 self.skipped += _broken_link(name, tree)
             elif real in self._by_path or is_elf(real) or is_archive(real):
                 self._add_leniently(real, name, tree)
                 self._add_file_name(real, path.name)
+            elif self._is_passed_over(path):
+                continue
             elif real.is_file():
                 # A link that only resolves under the tree's own root has to be read there.
                 self._add_other(path if real is path or path.resolve() == real else real, name)
@@ -138,6 +192,12 @@ class Inventory(FileSet):
                 self.skipped.append(
                     Skipped(name, reason, fix="name that folder too, or copy it in")
                 )
+
+    def _is_passed_over(self, path: Path) -> bool:
+        """Packages hold thousands of sources, and samples that are often broken on purpose."""
+        text = str(path)
+        is_source = text.endswith(_SOURCE_SUFFIXES) and text in self._owners
+        return is_source or text in self._samples or path.parent.name == "__pycache__"
 
     def _add_other(self, path: Path, name: str) -> None:
         is_binary = bool(_BINARY_NAME.fullmatch(name))
@@ -186,10 +246,9 @@ class Inventory(FileSet):
             self.model_set.add_module(module)
 
 
-def _packaging_of(container: Path, unpacked: Path) -> Packaging:
-    if first_bytes(container, len(AR_MAGIC)) == AR_MAGIC:
-        return Packaging.DEB
-    return Packaging.WHEEL if any(unpacked.glob("*.dist-info/WHEEL")) else Packaging.TARBALL
+def _packaging_of(container: Path) -> Packaging:
+    is_deb = first_bytes(container, len(AR_MAGIC)) == AR_MAGIC
+    return Packaging.DEB if is_deb else Packaging.TARBALL
 
 
 def _broken_link(name: str, tree: Tree) -> list[Skipped]:

@@ -44,6 +44,22 @@ class RuntimeChooser:
             return unknown[:1]
         return [_default(READERS[model.format][0])]
 
+    def concerns(self, model: Model, runtime: Runtime | None) -> bool:
+        """A Python package with binaries may hold the runtime for its own models. So one that is
+        only assumed, or that came in a package which it does not require, says nothing of them."""
+        inventory = self._inventory
+        owner = inventory.distribution_of(model.name)
+        module = next(
+            (m for m in inventory.modules if owner and inventory.owner_of(m) is owner), None
+        )
+        if not (owner and module and (environment := inventory.environment_of(module))):
+            return True
+        if runtime is None or runtime.is_assumed:
+            return False
+        labels = (each for each in environment.distributions if each.info.endswith(runtime.origin))
+        supplier = inventory.distribution_of(runtime.origin) or next(labels, None)
+        return supplier in (None, owner, *environment.required_by(owner))
+
     def _sources(self, model: Model) -> Iterator[Iterable[Runtime]]:
         yield self._scope.runtimes
         yield self._audited
@@ -59,7 +75,9 @@ class RuntimeChooser:
         found = (runtime_in(each.elf, inventory.file_names(each)) for each in inventory.modules)
         in_bytes = list(filter(None, found))
         stated = {each.name for each in in_bytes if each.version}
-        labelled = (each for tree in inventory.trees for each in runtimes_installed(tree.root))
+        sites = (site for each in inventory.environments for site in each.sites)
+        folders = dict.fromkeys((*(tree.root for tree in inventory.trees), *sites))
+        labelled = (each for folder in folders for each in runtimes_installed(folder))
         return [*in_bytes, *(each for each in labelled if each.name not in stated)]
 
 

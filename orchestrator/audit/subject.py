@@ -57,7 +57,10 @@ class Subject:
         self.all_modules = tuple(self.inventory.modules)
         self.modules = tuple(m for m in self.all_modules if m.elf.arch is self.target.arch)
         """Those of the target's architecture, which are all that most rules need."""
-        self.links = find_links(self.all_modules, self.board, link)
+        objects = (m for m in self.all_modules if m.elf.kind is Kind.OBJECT)
+        # The archives in a Python package are for those who compile against it.
+        will_link = link or not all(map(inventory.owner_of, objects))
+        self.links = find_links(self.all_modules, self.board, link) if will_link else ()
         self._models = models
         self._binder = Binder()
         self._bindings: dict[Process, Bindings] = {}
@@ -140,6 +143,7 @@ class Subject:
             Compatibility(model, runtime)
             for model in self.inventory.model_set.models
             for runtime in chooser.runtimes_for(model) or (None,)
+            if chooser.concerns(model, runtime)
         )
 
     def may_hold_another_runtime(self, fit: Compatibility) -> bool:
@@ -168,11 +172,11 @@ def open_subject(
     python: Python | None = None,
 ) -> Iterator[Subject]:
     """Containers stay unpacked, so that their modules' paths hold, until the block ends."""
-    models = models or ModelScope()
+    models, python = models or ModelScope(), python or python_of(target)
     board = BoardLibraries(target, sysroot)
     with tempfile.TemporaryDirectory(prefix="crossarm-audit-") as scratch, _no_collection():
-        inventory = Inventory(paths, Path(scratch), will_run, models.listed)
-        yield Subject(inventory, board, library_path, link, models, python or python_of(target))
+        inventory = Inventory(paths, Path(scratch), target, python, will_run, models.listed)
+        yield Subject(inventory, board, library_path, link, models, python)
 
 
 @contextmanager

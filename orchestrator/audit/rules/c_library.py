@@ -7,7 +7,6 @@ from orchestrator.audit.subject import Subject
 from orchestrator.binary.arm.build_attributes import is_soft_float
 from orchestrator.binary.elf.c_library import ForeignLibc, foreign_c_library, other_c_library
 from orchestrator.binary.loader.board_libraries import INTERPRETERS
-from orchestrator.binary.loader.files import Packaging
 from orchestrator.binary.loader.modules import Module
 from orchestrator.binary.loader.rooted_paths import resolve_within
 from orchestrator.contract.target import Libc
@@ -37,7 +36,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         is_spare = module.path.name in fitting_names and module not in used
         groups.setdefault((mark.name, is_spare or not subject.is_used(module)), {})[module] = mark
     for (name, is_spare), group in groups.items():
-        is_wheel = subject.inventory.tree_of(next(iter(group))).packaging is Packaging.WHEEL
+        is_wheel = subject.inventory.owner_of(next(iter(group)))
         yield RULE.finding(
             group,
             f"{wording.files_that(group, 'is', 'are')} built for {name}, "

@@ -11,7 +11,6 @@ from orchestrator.binary.arm.build_attributes import asks_about_cpu, unmet_needs
 from orchestrator.binary.arm.flow.reach import Gap, Place, Reach, ReachedInstruction
 from orchestrator.binary.arm.flow.roots import Root
 from orchestrator.binary.elf.languages import go_lse_setting
-from orchestrator.binary.loader.files import Packaging
 from orchestrator.binary.loader.modules import Module
 from orchestrator.binary.loader.process import Host, Process
 from orchestrator.contract.cpu import instruction_set
@@ -202,7 +201,7 @@ def _fix(subject: Subject, reached: ReachedInstruction) -> str:
     function, culprit = reached.place.function, reached.place.module
     flag = f"-march={instruction_set(subject.target.board).exact}"
     rebuild = f"build {culprit.name} with {flag}"
-    if subject.inventory.tree_of(culprit).packaging is Packaging.WHEEL:
+    if subject.inventory.owner_of(culprit):
         return f"audit another release of the wheel, or build it from source with {flag}"
     if function and function.is_weak:
         return f"{rebuild}, or keep this inline function out of files built for a newer CPU"

@@ -13,6 +13,7 @@ from orchestrator.binary.elf.c_library import foreign_c_library
 from orchestrator.binary.loader.files import Packaging
 from orchestrator.binary.loader.process import Host, Missing, Process
 from orchestrator.binary.loader.rooted_paths import resolve_within
+from orchestrator.binary.python.c_api import LIBPYTHON
 
 EXPLANATION = """
 A file needs a library that the loader will not find: "cannot open shared object file". The audit
@@ -28,7 +29,7 @@ libgomp or a GPU driver, pass --sysroot with a copy of its files, or waive the f
 It is less than an error when something that was not given may supply the library: the packages that
 a deb or a wheel depends on, or the program that will link a folder of libraries. It is also a
 warning for a wheel's optional back ends, and when the library is found only by its present absolute
-path.
+path. A Python package may count on a library that the modules of a package it requires have loaded.
 """
 # With any of these, a module can put a folder before the name that it hands to dlopen.
 _BUILDS_PATHS = re.compile(r"sn?printf|st[rp][nl]?c(at|py)|memp?cpy|path|_ZNS|readlink|dladdr")
@@ -74,12 +75,21 @@ def _severity(subject: Subject, process: Process, missing: Missing) -> Severity:
         # Python code, or a host that was not seen to open it, may load its needs first.
         is_sure = process.host is not Host.PYTHON and process.is_certain(missing.user)
         return Severity.ERROR if is_sure else Severity.WARNING
-    tree = subject.inventory.tree_of(missing.user)
-    if tree.packaging is Packaging.WHEEL:
-        may_be_supplied = tree.requires_other_wheels and not _COMPILER_RUNTIME.match(missing.name)
-        is_sure = process.is_certain(missing.user) and not may_be_supplied
+    if subject.inventory.tree_of(missing.user).packaging is Packaging.DEB:
+        return Severity.WARNING
+    if subject.inventory.owner_of(missing.user):
+        is_sure = process.is_certain(missing.user) and not _may_be_supplied(subject, missing)
         return Severity.ERROR if is_sure else Severity.WARNING
-    return Severity.WARNING if tree.packaging is Packaging.DEB else Severity.ERROR
+    return Severity.ERROR
+
+
+def _may_be_supplied(subject: Subject, missing: Missing) -> bool:
+    """By a package that is required, and was not given."""
+    owner = subject.inventory.owner_of(missing.user)
+    environment = subject.inventory.environment_of(missing.user)
+    if _COMPILER_RUNTIME.match(missing.name) or LIBPYTHON.match(missing.name):
+        return False
+    return bool(owner and environment and environment.lacks_requirements_of(owner))
 
 
 def _is_found_in_place(missing: Missing) -> bool:
@@ -120,7 +130,12 @@ def _fix(subject: Subject, missing: Missing) -> str:
         return "replace that file with the real library"
     if "/" in missing.name:
         return f"link the library with -Wl,-soname,NAME, and then {missing.user.name} again"
-    if (found := missing.elsewhere) is None:
+    if (found := missing.elsewhere) is None and LIBPYTHON.match(missing.name):
+        return (
+            "link an extension module without libpython, as CMake's Python::Module does; "
+            f"if the board has it, waive this or {wording.NAME_A_SYSROOT}"
+        )
+    if found is None:
         if_there = f"waive this or {wording.NAME_A_SYSROOT}"
         return f"ship it on the search path; if the board has it, {if_there}"
     if missing.name not in subject.inventory.file_names(found):

@@ -20,10 +20,12 @@ spinning threads fight over the cores.
 
 Runtimes are recognised by what they define, so renamed and linked-in copies count. It is an error
 when GNU's and LLVM's both serve code, or when some code shares out work through a runtime in which
-nothing starts a team. Other pairs are a warning, as is a second runtime that is loaded and idle.
+nothing starts a team. Other pairs are a warning, as is a second runtime that is loaded and idle,
+and runtimes that serve separate Python packages.
 
 Link everything against one runtime. LLVM's libomp can serve code that GCC compiled.
 """
+Calls = dict[Provider, dict[Module, list[str]]]
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -34,7 +36,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         runtimes = [*shared, *hidden]
         if len(runtimes) < 2:
             continue
-        calls: dict[Provider, dict[Module, list[str]]] = {runtime: {} for runtime in shared}
+        calls: Calls = {runtime: {} for runtime in shared}
         for xref in subject.bindings(process).xrefs:
             names = list(filter(OPENMP_ENTRY_POINT.match, xref.imported))
             if names and xref.provider in shared and xref.user not in shared:
@@ -47,14 +49,23 @@ def check(subject: Subject) -> Iterator[Finding]:
             evidence=wording.columns(rows),
             fix="link everything against one of them",
             severity=Severity.ERROR
-            if _conflict(process, calls, bool(hidden))
+            if any(_conflict(process, each, bool(hidden)) for each in _by_package(subject, calls))
             else Severity.WARNING,
         )
 
 
-def _conflict(
-    process: Process, calls: dict[Provider, dict[Module, list[str]]], has_hidden: bool
-) -> bool:
+def _by_package(subject: Subject, calls: Calls) -> Iterator[Calls]:
+    """Python calls one package's code after another's, and seldom from within its teams."""
+    owner_of = subject.inventory.owner_of
+    for owner in {owner_of(user) for users in calls.values() for user in users}:
+        yield {
+            runtime: users
+            for runtime, users in calls.items()
+            if any(owner_of(user) is owner for user in users)
+        }
+
+
+def _conflict(process: Process, calls: Calls, has_hidden: bool) -> bool:
     working = {
         runtime: [name for names in users.values() for name in names]
         for runtime, users in calls.items()

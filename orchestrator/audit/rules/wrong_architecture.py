@@ -5,7 +5,6 @@ from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
-from orchestrator.binary.loader.files import Packaging
 from orchestrator.binary.loader.modules import Module
 from orchestrator.contract.target import Arch
 
@@ -66,7 +65,7 @@ def _fix(subject: Subject, module: Module, severity: Severity) -> str:
         )
     if module.elf.arch is Arch.ARM and subject.target.arch is Arch.AARCH64:
         return "use an aarch64 build, or name a 32-bit system, as in --target rpi3/debian12-armhf"
-    if subject.inventory.tree_of(module).packaging is Packaging.WHEEL:
+    if subject.inventory.owner_of(module):
         return wording.another_wheel(subject.target)
     return f"rebuild it with the compiler for {subject.target.arch}, or leave it out"
 

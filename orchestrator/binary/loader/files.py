@@ -1,21 +1,21 @@
 """The files that the loader and the linker have to choose from, and where they lie."""
 
 import os
-import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Self
 
-from orchestrator.binary.contents import HEAD, file_contents, first_bytes
+from orchestrator.binary.contents import HEAD, file_contents
 from orchestrator.binary.elf.archive import is_archive, read_archive
 from orchestrator.binary.elf.reader import ElfFile, is_elf
 from orchestrator.binary.elf.records import DamagedFileError, Kind
 from orchestrator.binary.loader.modules import Module
 from orchestrator.binary.loader.rooted_paths import resolve_within
+from orchestrator.binary.python.distributions import Distribution
+from orchestrator.binary.python.environments import Environment
 from orchestrator.host.errors import InputError
-
-_REQUIREMENT = re.compile(rb"^Requires-Dist:(?!.*extra *==)", re.MULTILINE)
 
 
 class Packaging(StrEnum):
@@ -33,6 +33,10 @@ class Tree:
     root: Path
     prefix: str
     packaging: Packaging
+    members: Mapping[Path, str] = field(default_factory=dict, compare=False)
+    """A wheel's files, with their names in it. Its root is a site-packages that others share."""
+    top: Path | None = None
+    """The prefix that a wheel is installed in, which it may reach as well as its root."""
 
     @property
     def is_unpacked(self) -> bool:
@@ -47,13 +51,10 @@ class Tree:
             (self.root / top).is_dir() for top in ("usr", "opt")
         )
 
-    @property
-    def requires_other_wheels(self) -> bool:
-        texts = (first_bytes(file, 1 << 20) for file in self.root.glob("*.dist-info/METADATA"))
-        return any(_REQUIREMENT.search(text) for text in texts)
-
     def name_of(self, path: Path) -> str:
-        return os.path.normpath(self.prefix + os.path.relpath(path, self.root))
+        return os.path.normpath(
+            self.prefix + (self.members.get(path) or os.path.relpath(path, self.root))
+        )
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,9 @@ class FileSet:
         self.trees: list[Tree] = []
         self.modules: list[Module] = []
         self.skipped: list[Skipped] = []
+        self.environments: list[Environment] = []
+        self._owners: dict[str, Distribution] = {}
+        """By the paths of their files on this machine."""
         self._by_path: dict[Path, Module | None] = {}
         self._file_names: dict[Module, set[str]] = {}
         self._trees_of: dict[Module, Tree] = {}
@@ -89,6 +93,16 @@ class FileSet:
 
     def tree_of(self, module: Module) -> Tree:
         return self._trees_of[module]
+
+    def owner_of(self, module: Module) -> Distribution | None:
+        """The wheel or installed package that it came in."""
+        return self._owners.get(str(module.path))
+
+    def environment_of(self, module: Module) -> Environment | None:
+        if owner := self.owner_of(module):
+            return next(each for each in self.environments if owner in each.own)
+        sites = {site: each for each in self.environments for site in each.sites}
+        return next((sites[folder] for folder in module.path.parents if folder in sites), None)
 
     def file_names(self, module: Module) -> set[str]:
         """Its own, and those of the links to it and the copies beside it."""
@@ -102,8 +116,9 @@ class FileSet:
 
     def resolve(self, path: Path, tree: Tree) -> Path | None:
         """What exists at `path` after links, which cannot lead out of a container or a root."""
-        if (tree.is_unpacked or tree.installs_at_root) and path.is_relative_to(tree.root):
-            return resolve_within(tree.root, str(path.relative_to(tree.root)))
+        top = tree.top or tree.root
+        if (tree.is_unpacked or tree.installs_at_root) and path.is_relative_to(top):
+            return resolve_within(top, str(path.relative_to(top)))
         return resolve_within(Path("/"), str(path))
 
     def _add_leniently(self, path: Path, name: str, tree: Tree) -> None:

@@ -2,7 +2,7 @@
 
 Each program starts one. A library that nothing needs is a plugin: of the programs that name it,
 of Python if it comes with extension modules, or else of the only program that calls dlopen.
-Any other library stands alone with what it needs.
+Any other library stands alone with what it needs. The packages of one environment share a Python.
 """
 
 import re
@@ -11,13 +11,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 
 from orchestrator.binary.elf.c_library import LIBC
 from orchestrator.binary.elf.records import Kind, Symbol
-from orchestrator.binary.loader.files import Packaging
+from orchestrator.binary.loader.files import Tree
 from orchestrator.binary.loader.library_search import LibrarySearch, Loaded
 from orchestrator.binary.loader.modules import Module, Provider, definition_for
+from orchestrator.binary.python.distributions import Distribution
+from orchestrator.binary.python.environments import Environment
+from orchestrator.binary.python.extensions import entry_points
 
 _PYTHON_NEEDS = ("libm.so.6", "libpthread.so.0", "libdl.so.2", LIBC)
 _OPENERS = ("dlopen", "dlmopen")
@@ -173,8 +177,22 @@ class Loader:
         for name in user.library.needed:
             if name not in self._by_name and (found := self._find(name, user)):
                 self._by_name[name] = self._add(found)
+            elif name in self._by_name and not self._is_surely_loaded(name, user.library):
+                self._find(name, user)  # records it as missing, unless its own search succeeds
             if name in self._by_name:
                 yield self._by_name[name]
+
+    def _is_surely_loaded(self, name: str, user: Provider) -> bool:
+        """Not if it came with a package that the user's does not require."""
+        library, files = self._by_name[name], self._search.files
+        if not isinstance(user, Module) or not isinstance(library, Module):
+            return True
+        ours, theirs = files.owner_of(user), files.owner_of(library)
+        environment = files.environment_of(user)
+        if ours is None or environment is None or theirs in (None, ours):
+            return True
+        is_earlier = any(library in plugin.added for plugin in self._plugins)
+        return not is_earlier or theirs in environment.required_by(ours)
 
     def _find(self, name: str, user: Loaded) -> Loaded | None:
         outcome = self._search.find(name, user)
@@ -193,8 +211,7 @@ def find_processes(search: LibrarySearch) -> tuple[Process, ...]:
 
 
 def is_python_extension(module: Module) -> bool:
-    entry = module.path.name.partition(".")[0]
-    return any(f"{prefix}_{entry}" in module.definitions for prefix in ("PyInit", "PyModExport"))
+    return any(name in module.definitions for name in entry_points(module.path))
 
 
 class _Planner:
@@ -206,7 +223,7 @@ class _Planner:
         self.libraries = [module for module in usable if module.elf.kind is Kind.SHARED]
         needed = {name.rpartition("/")[2] for module in usable for name in module.needed}
         self.unneeded = [m for m in self.libraries if needed.isdisjoint(self._names(m))]
-        self.name_counts = Counter(_identity(module) for module in self.libraries)
+        self.name_counts = Counter(map(self._identity, self.libraries))
         self.mentions: dict[Module, frozenset[str]] = {}
 
     def processes(self) -> Iterator[Process]:
@@ -223,9 +240,11 @@ class _Planner:
 
     def _of_programs(self) -> Iterator[Process]:
         hosts = [p for p in self.programs if any(map(_can_open, self._started(p).modules))]
-        candidates = [module for module in self.unneeded if not is_python_extension(module)]
+        own_hosts = [program for program in hosts if not self.files.owner_of(program)]
+        libraries = [module for module in self.unneeded if not is_python_extension(module)]
         for program in self.programs:
-            may_assume = hosts == [program] and not self._is_in_wheel(program)
+            may_assume, owner = own_hosts == [program], self.files.owner_of(program)
+            candidates = [module for module in libraries if self.files.owner_of(module) is owner]
             for flavour in self._flavours(candidates if program in hosts else []):
                 loader = self._started(program)
                 unnamed = self._open_named(loader, flavour)
@@ -234,18 +253,35 @@ class _Planner:
                 yield loader.process(Host.PROGRAM, program)
 
     def _of_python(self) -> Iterator[Process]:
-        for tree in self.files.trees:
-            inside = [module for module in self.libraries if self.files.tree_of(module) is tree]
-            extensions = [module for module in inside if is_python_extension(module)]
-            # What else a wheel holds is opened through ctypes, or by its extension modules.
-            others = [m for m in self.unneeded if m in inside and self._is_in_wheel(m)]
-            for flavour in self._flavours(list(dict.fromkeys((*extensions, *others)))):
+        extensions = list(filter(is_python_extension, self.libraries))
+        # What else a package holds is opened through ctypes, or by its extension modules.
+        others = filter(self.files.owner_of, self.unneeded)
+        interpreters: dict[Environment | Tree, dict[Distribution | None, list[Module]]] = {}
+        for module in dict.fromkeys((*extensions, *others)):
+            packages = interpreters.setdefault(self._interpreter_of(module), {})
+            packages.setdefault(self.files.owner_of(module), []).append(module)
+        for place, packages in interpreters.items():
+            order = place.import_order if isinstance(place, Environment) else []
+            flavours = [
+                self._flavours(packages[each]) for each in (*order, None) if each in packages
+            ]
+            for chosen in zip_longest(*flavours):
                 loader = Loader(self.search)
                 loader.start(None, _PYTHON_NEEDS)
-                for module in flavour:
+                plugins = [
+                    m for one, every in zip(chosen, flavours, strict=True) for m in one or every[0]
+                ]
+                for module in plugins:
                     loader.open(module, None, is_certain=module in extensions)
-                if flavour:
-                    yield loader.process(Host.PYTHON, flavour[0])
+                yield loader.process(Host.PYTHON, plugins[0])
+
+    def _interpreter_of(self, module: Module) -> Environment | Tree:
+        """A module that lies outside site-packages joins its tree's only environment."""
+        if environment := self.files.environment_of(module):
+            return environment
+        tree = self.files.tree_of(module)
+        inside = [e for e in self.files.environments if e.sites[0].is_relative_to(tree.root)]
+        return inside[0] if len(inside) == 1 else tree
 
     def _started(self, program: Module) -> Loader:
         loader = Loader(self.search)
@@ -269,12 +305,12 @@ class _Planner:
 
     def _flavours(self, plugins: Sequence[Module]) -> list[list[Module]]:
         """Builds of one library never share a process; those in one folder belong together."""
-        common = [module for module in plugins if self.name_counts[_identity(module)] == 1]
+        common = [module for module in plugins if self.name_counts[self._identity(module)] == 1]
         groups: dict[tuple[Path, int], list[Module]] = {}
-        seen: Counter[tuple[Path, str]] = Counter()
+        seen: Counter[tuple[Path, object]] = Counter()
         for module in plugins:
-            if self.name_counts[_identity(module)] > 1:
-                key = (module.path.parent, _identity(module))
+            if self.name_counts[self._identity(module)] > 1:
+                key = (module.path.parent, self._identity(module))
                 groups.setdefault((module.path.parent, seen[key]), []).append(module)
                 seen[key] += 1
         return [[*common, *group] for group in groups.values()] or [common]
@@ -282,20 +318,16 @@ class _Planner:
     def _names(self, module: Module) -> set[str]:
         return self.files.file_names(module) | {module.soname or module.path.name}
 
-    def _is_in_wheel(self, module: Module) -> bool:
-        return self.files.tree_of(module).packaging is Packaging.WHEEL
+    def _identity(self, module: Module) -> tuple[Distribution | None, str]:
+        """What two builds of one library have in common. Many packages have a module `_core`."""
+        if is_python_extension(module):
+            return self.files.owner_of(module), entry_points(module.path)[0]
+        return self.files.owner_of(module), module.soname or module.path.name
 
     def _mentioned_by(self, module: Module) -> frozenset[str]:
         if module not in self.mentions:
             self.mentions[module] = frozenset(_library_file_names(module))
         return self.mentions[module]
-
-
-def _identity(module: Module) -> str:
-    """What two builds of one library have in common."""
-    if is_python_extension(module):
-        return module.path.name.partition(".")[0]
-    return module.soname or module.path.name
 
 
 def _can_open(module: Module) -> bool:
