@@ -99,8 +99,10 @@ def _of_the_target(plan: Plan) -> Iterator[AnyPath]:
 def _build_files(manifest: Manifest) -> Iterator[Path]:
     """Its own, and those of the build systems that would be preferred to it."""
     found, source = find_build_system(manifest)
-    for name in BUILD_SYSTEMS[: BUILD_SYSTEMS.index(found.name) + 1]:
+    for name in BUILD_SYSTEMS:
         yield from (source / file for file in build_system(name).build_files)
+        if name == found.name and manifest.python is None:
+            break
     yield from (folder / vcpkg.NAME for folder in (source, manifest.folder))
     yield from (source / name for name in presets.FILES)
     if manifest.build.preset:

@@ -9,14 +9,23 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from orchestrator.audit.findings import Report
-from orchestrator.build import adjustments, build_folder, install, models, presets, project, vcpkg
+from orchestrator.build import (
+    adjustments,
+    build_folder,
+    install,
+    models,
+    presets,
+    project,
+    systems,
+    vcpkg,
+)
 from orchestrator.build.adjustments import Adjustments
 from orchestrator.build.plan import Plan, make_plan
 from orchestrator.build.stage import candidate
 from orchestrator.build.stage.data import data_files
-from orchestrator.build.systems import find_build_system
 from orchestrator.build.workspace import Built, Workspace
 from orchestrator.config.cells import Cell
 from orchestrator.config.context import Context
@@ -24,6 +33,9 @@ from orchestrator.host import sharing
 from orchestrator.toolchain import render
 from orchestrator.toolchain.providers import Request
 from orchestrator.toolchain.wrappers import Setup
+
+if TYPE_CHECKING:
+    from orchestrator.build.application import Application
 
 _SECONDS_OF_NO_WORK = 0.1
 
@@ -35,6 +47,7 @@ class Outcome:
     report: Report
     folder: Path
     """The stage; or, when the audit refused it, a folder that nothing ships from."""
+    application: "Application | None" = None
 
     @property
     def plan(self) -> Plan:
@@ -54,9 +67,10 @@ def resolve(cell: Cell, request: Request, context: Context) -> Plan:
     plan = make_plan(cell.manifest, cell.target, context, request)
     render.check_path(plan.folder)
     sharing.check(context.settings)
-    system, source = find_build_system(plan.manifest)
+    system, source = systems.find_build_system(plan.manifest)
     if system.has_presets:
         presets.report_unused(plan.manifest, source, context.progress)
+    systems.report_unused(plan.manifest, context.progress)
     vcpkg.report_unused(plan, source, context.progress)
     data_files(plan.manifest, context.progress)
     models.check(plan, context.progress)
@@ -67,14 +81,16 @@ def build(plan: Plan, context: Context, *, afresh: bool = False) -> Outcome:
     """`afresh` uses nothing that the cell's last build left."""
     with build_folder.held(plan, context):
         workspace, built = _install_and_build(plan, context, afresh=afresh)
+        application = _application(workspace, context)
         from orchestrator.build.stage.audit import audit  # noqa: PLC0415 - see _loading_the_audit
 
         with context.progress.step(f"Staging and auditing for {plan.title}"):
-            staged = candidate.assemble(workspace, built, context)
+            staged = candidate.assemble(workspace, built, application, context)
             if staged.last_report is not None:
-                return Outcome(workspace, built, staged.last_report, plan.stage)
+                return Outcome(workspace, built, staged.last_report, plan.stage, application)
             verdict = audit(staged)
-            return Outcome(workspace, built, verdict.report, staged.publish(verdict, context))
+            folder = staged.publish(verdict, context)
+            return Outcome(workspace, built, verdict.report, folder, application)
 
 
 def install_dependencies(plan: Plan, context: Context) -> None:
@@ -94,6 +110,14 @@ def _install_and_build(asked: Plan, context: Context, *, afresh: bool) -> tuple[
         if not isinstance(result, Adjustments):
             return result
         needs = result
+
+
+def _application(workspace: Workspace, context: Context) -> "Application | None":
+    if workspace.plan.python is None:
+        return None
+    from orchestrator.build import application  # noqa: PLC0415 - other projects are spared it
+
+    return application.install(workspace.plan, workspace.setup, context)
 
 
 @contextmanager

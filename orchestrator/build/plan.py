@@ -12,6 +12,7 @@ from orchestrator.config.recipes import RecipeIndex
 from orchestrator.config.requirements import Requirement, default_requirement
 from orchestrator.config.sysroots import PackageRoot
 from orchestrator.contract.model import Allocator, Contract, CxxRuntime
+from orchestrator.contract.python import Python
 from orchestrator.contract.resolve import resolve
 from orchestrator.contract.target import Target
 from orchestrator.host import machine
@@ -40,6 +41,11 @@ class Plan:
     @property
     def target(self) -> Target:
         return self.contract.target
+
+    @property
+    def python(self) -> Python | None:
+        """Set for a Python application."""
+        return self.manifest.python.for_target(self.target) if self.manifest.python else None
 
     @property
     def cell_id(self) -> str:

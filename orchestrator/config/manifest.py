@@ -11,6 +11,7 @@ from msgspec import Struct, field, structs
 
 from orchestrator.config import selectors, targets
 from orchestrator.config.abi import Abi
+from orchestrator.config.application import PythonSettings
 from orchestrator.config.catalogue import Prebuilts
 from orchestrator.config.declaration import (
     FORMAT,
@@ -37,6 +38,7 @@ from orchestrator.contract.target import NATIVE, Target
 from orchestrator.host.errors import InputError
 
 BUILD_SYSTEMS = ("cmake", "scons", "meson", "bazel", "autotools", "make", "cargo")
+NO_BUILD_SYSTEM = "none"
 
 
 def _variable_name(name: Text) -> str:
@@ -52,9 +54,9 @@ def _target_name(name: Text) -> str:
 
 
 class BuildSettings(Section, frozen=True):
-    system: Annotated[str | None, one_of(BUILD_SYSTEMS)] = None
-    """`cmake`, `scons`, `meson`, `bazel`, `autotools`, `make` or `cargo`. Default:
-    [whichever has its file](building.md)."""
+    system: Annotated[str | None, one_of((*BUILD_SYSTEMS, NO_BUILD_SYSTEM))] = None
+    """`cmake`, `scons`, `meson`, `bazel`, `autotools`, `make` or `cargo`; or `none`, for
+    Python alone. Default: [whichever has its file](building.md)."""
     type: BuildType = "Release"
     """`Release` (default), `Debug`, `RelWithDebInfo` or `MinSizeRel`. `--build-type` overrides
     it."""
@@ -106,6 +108,8 @@ class ManifestFile(Section, frozen=True, kw_only=True):
     prebuilts: Prebuilts = field(default=(), name="prebuilt")
     """[Libraries that somebody else compiled](prebuilt.md): yours, or names from crossarm's
     catalogue."""
+    python: Annotated[PythonSettings | None, if_null(PythonSettings())] = None
+    """Makes it a [Python application](python.md), with its packages."""
     build: BuildSettings = BuildSettings()
     """How your own code is built."""
     toolchain: Toolchains = None

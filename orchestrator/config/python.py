@@ -2,12 +2,13 @@
 
 import re
 
+from orchestrator.config.values import Text
 from orchestrator.contract.python import Python, python_of
 from orchestrator.contract.target import Target
 from orchestrator.contract.version import Version
 from orchestrator.host.errors import InputError
 
-HOW_TO_WRITE = "write a version of Python 3, such as 3.11"
+_HOW_TO_WRITE = "write a version of Python 3, such as 3.11"
 
 
 def parse_version(text: str) -> Version | None:
@@ -18,12 +19,18 @@ def parse_version(text: str) -> Version | None:
     return Version.parse(match[1]) if match else None
 
 
+def read_version(text: Text) -> Version:
+    if (version := parse_version(text.text())) is None:
+        raise text.invalid(_HOW_TO_WRITE)
+    return version
+
+
 def choose(target: Target, version: Version | str | None = None) -> Python:
     """A text is the value of --python."""
-    if isinstance(written := version, str) and (version := parse_version(written)) is None:
-        raise InputError(f'--python cannot be "{written}"', HOW_TO_WRITE)
-    assert not isinstance(version, str)
-    if (found := python_of(target, version)) is None:
+    parsed_version = parse_version(version) if isinstance(version, str) else version
+    if version is not None and parsed_version is None:
+        raise InputError(f'--python cannot be "{version}"', _HOW_TO_WRITE)
+    if (found := python_of(target, parsed_version)) is None:
         raise InputError(
             f"crossarm does not know which Python {target.name} has",
             "name it with --python or python.version, or add 'python: 3.11' to the system's file",

@@ -19,7 +19,7 @@ from orchestrator.config.declaration import (
     with_schema,
 )
 from orchestrator.config.json_schema import Schema
-from orchestrator.config.python import HOW_TO_WRITE, parse_version
+from orchestrator.config.python import read_version
 from orchestrator.config.roofs import CoreCount, RoofsSection
 from orchestrator.config.values import Text, match_name, missing_key
 from orchestrator.contract.target import NO_GLIBC, Arch, Board, Cache, Libc, System, Target
@@ -50,12 +50,6 @@ def _page_size(text: Text) -> int:
 
 def _time_bits(text: Text) -> int:
     return int(text.choice(("32", "64")))
-
-
-def _python(text: Text) -> Version:
-    if (version := parse_version(text.text())) is None:
-        raise text.invalid(HOW_TO_WRITE)
-    return version
 
 
 def _tag(text: Text, example: str) -> Version | None:
@@ -116,7 +110,7 @@ class SystemFile(Section, frozen=True):
     time_bits: _TimeBits | None = None
     """On 32-bit Arm, the width of `time_t` in its libraries: `32` or `64`. Default: what the
     sysroot shows, or else 64 from glibc 2.39."""
-    python: Annotated[Version | None, parsed(_python)] = None
+    python: Annotated[Version | None, parsed(read_version)] = None
     """The version of its `python3`, such as 3.11 or 3.11.2."""
     aarch64_page_size: _PageSize | None = None
     """For a system whose kernel has one page size on every 64-bit Arm board."""

@@ -76,6 +76,13 @@ class Stager:
     def add_data(self, place: Path, source: Path) -> None:
         _copy(source, self.folder / place)
 
+    def add_script(self, place: Path, text: str, source: Path) -> None:
+        """`source` is what called for it."""
+        self.claim(place, source)
+        (self.folder / place).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / place).write_text(text)
+        (self.folder / place).chmod(0o755)
+
     def strip(self, built: Built, done: Container[Path] = ()) -> None:
         """Move the debug information of the project's own binaries to the debug folder."""
         debug = self.folder.parent / debug_files.FOLDER
@@ -116,12 +123,18 @@ def own_files(built: Built) -> dict[Path, Path]:
             raise clash(place, found[place], path)
         if (other := built.installed.get(place)) and not other.is_symlink():
             raise clash(place, other, path)
-    if not (found or has_binaries or any(map(archive.is_archive, built.installed.values()))):
+    return dict(built.installed) | found
+
+
+def refuse_nothing(built: Built) -> None:
+    paths = (path for path in own_files(built).values() if not path.is_symlink())
+    if not any(
+        _is_dynamic(path) or _is_program(path) or archive.is_archive(path) for path in paths
+    ):
         raise WorkError(
             "the build made no program or shared library, so there is nothing to stage",
             "add one to the project's default targets, or an install rule for a static library",
         )
-    return dict(built.installed) | found
 
 
 def outgrow_runtime(files: Sequence[ElfFile], built: Built, setup: Setup) -> bool:

@@ -27,7 +27,9 @@ def audit(candidate: Candidate) -> Verdict:
     workspace, plan = candidate.workspace, candidate.workspace.plan
     sysroot, scope = workspace.setup.toolchain.board_root, models.scope(plan)
     clean_results = CleanResults(candidate.last_clean_results)
-    with open_subject([candidate.folder], plan.target, sysroot=sysroot, models=scope) as subject:
+    with open_subject(
+        [candidate.folder], plan.target, sysroot=sysroot, models=scope, python=plan.python
+    ) as subject:
         subject.clean_results = clean_results
         packages = workspace.setup.dependencies.packages
         subject.header_folders = [package.include_folder for package in packages]

@@ -5,23 +5,28 @@ from collections.abc import Mapping, Set
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from orchestrator.audit.findings import Finding, Report, Severity, Waived
 from orchestrator.build import build_folder, models
 from orchestrator.build.plan import Plan
 from orchestrator.build.stage import debug_files, installed
-from orchestrator.build.stage.assemble import Stager
+from orchestrator.build.stage.assemble import Stager, refuse_nothing
 from orchestrator.build.stage.data import data_files
 from orchestrator.build.unchanged import own_code
 from orchestrator.build.workspace import Built, Workspace
 from orchestrator.config.context import Context
+from orchestrator.config.location import find_manifest
+from orchestrator.config.manifest import NO_BUILD_SYSTEM
 from orchestrator.contract.flags import keeps_debug_information
 from orchestrator.host import atomic, changes
 from orchestrator.host.changes import Memo, Snapshot
 from orchestrator.host.digest import digest, file_sha256
 from orchestrator.host.tree import leaves_under
 from orchestrator.toolchain import programs
+
+if TYPE_CHECKING:  # a project without Python does not load it
+    from orchestrator.build.application import Application
 
 
 @dataclass(frozen=True)
@@ -75,17 +80,25 @@ class Candidate:
         return plan.stage
 
 
-def assemble(workspace: Workspace, built: Built, context: Context) -> Candidate:
+def assemble(
+    workspace: Workspace, built: Built, application: "Application | None", context: Context
+) -> Candidate:
     plan = workspace.plan
+    if workspace.system.name != NO_BUILD_SYSTEM:
+        refuse_nothing(built)
     folder, memo = plan.folder / "refused", Memo(plan.folder / "staged.json", _key(workspace))
     stager, data = (
         Stager(folder, workspace.setup, programs.patchelf(context)),
         data_files(plan.manifest),
     )
     stager.assemble(installed.sifted(built, workspace.original, data, context.progress))
+    if application:
+        for place, text in application.scripts.items():
+            stager.add_script(place, text, find_manifest(plan.manifest.folder) or folder)
     contents = {str(path.relative_to(folder)): _content(path) for path in leaves_under(folder)}
     made = dict(stager.sources)
-    data = {place: source for place, source in data.items() if stager.claim(place, source)}
+    listed = (*data.items(), *(application.files.items() if application else ()))
+    data = {place: source for place, source in listed if stager.claim(place, source)}
     # Models are too large to read at every build.
     now = time.time_ns()
     contents |= {str(at): f"{path} {changes.signature(path, now)}" for at, path in data.items()}

@@ -23,13 +23,22 @@ def data_files(manifest: Manifest, progress: Progress | None = None) -> dict[Pat
     `progress` is told what their folders and globs leave out.
     """
     listing = _Listing(manifest)
-    for entry in (*manifest.data, *manifest.models):
+    for entry in _entries(manifest):
         listing.add_entry(entry)
     shipped = listing.files.keys() | listing.folders.keys()
     left_out = {place: why for place, why in listing.left_out.items() if place not in shipped}
     remedy = "to ship one, list it by itself under data"
     private_files.report(left_out, "the stage", progress or Progress(), remedy)
     return listing.files
+
+
+def main_script(manifest: Manifest) -> Path | None:
+    """The place of `python.main`."""
+    if not (entry := manifest.python and manifest.python.main):
+        return None
+    if not entry.path.is_file():
+        raise entry.error(f"{entry.key}: there is no file {entry.text()}", "name your script")
+    return next(iter(_Listing(manifest).add_entry(entry)))
 
 
 def listed_models(manifest: Manifest) -> Listed:
@@ -40,13 +49,18 @@ def listed_models(manifest: Manifest) -> Listed:
 def inputs(manifest: Manifest) -> Iterator[changes.AnyPath]:
     """Those files, and each folder in which a new one would be taken too."""
     yield from data_files(manifest).values()
-    for entry in (*manifest.data, *manifest.models):
+    for entry in _entries(manifest):
         for match in _matches(entry)[1]:
             yield from changes.source_tree(match)
         parts = Path(_pattern(entry)).parts
         for end in range(len(_literal(entry).parts), len(parts)):
             above = f"{Path(*parts[:end])}/"
             yield from (entry.folder / name for name in _globbed(above, entry.folder))
+
+
+def _entries(manifest: Manifest) -> list[ProjectPath]:
+    main = [manifest.python.main] if manifest.python and manifest.python.main else []
+    return [*manifest.data, *manifest.models, *main]
 
 
 class _Listing:

@@ -1,12 +1,17 @@
 """The build systems. Each file here defines one as `SYSTEM`, and has the name that a manifest's
 `build.system` gives it. Nothing else in crossarm tells them apart."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
 from orchestrator.build.workspace import BuildSystem
-from orchestrator.config.manifest import BUILD_SYSTEMS, Manifest
+from orchestrator.config.manifest import BUILD_SYSTEMS, NO_BUILD_SYSTEM, Manifest
 from orchestrator.host.errors import InputError
+from orchestrator.host.progress import Progress
+
+_FOR_CHORES = "make"
+"""Beside Python, a makefile mostly lints and tests."""
 
 
 def build_system(name: str) -> BuildSystem:
@@ -17,7 +22,7 @@ def build_system(name: str) -> BuildSystem:
 def find_build_system(manifest: Manifest) -> tuple[BuildSystem, Path]:
     """The first in `BUILD_SYSTEMS` that has its file, and the folder that holds that."""
     source = manifest.build.source.path if manifest.build.source else manifest.folder
-    wanted = [manifest.build.system] if manifest.build.system else BUILD_SYSTEMS
+    wanted = _candidates(manifest, source)
     for system in map(build_system, wanted):
         if any((source / name).is_file() for name in system.build_files):
             options = [name for name in manifest.build.variables if name.startswith("-")]
@@ -28,8 +33,44 @@ def find_build_system(manifest: Manifest) -> tuple[BuildSystem, Path]:
                     f"presets are CMake's, and this is a {system.name} project", "remove the key"
                 )
             return system, source.resolve()
+    if NO_BUILD_SYSTEM in wanted:
+        _check_python_alone(manifest)
+        return build_system(NO_BUILD_SYSTEM), source.resolve()
     *others, last = (build_system(name).build_files[0] for name in wanted)
     names = f"{', '.join(others)} or {last}" if others else last
     raise InputError(
         f"{source} has no {names}", "add one, or name its folder with build.source in crossarm.yaml"
     )
+
+
+def report_unused(manifest: Manifest, progress: Progress) -> None:
+    system, source = find_build_system(manifest)
+    if system.name == NO_BUILD_SYSTEM and not manifest.build.system:
+        for name in build_system(_FOR_CHORES).build_files:
+            if (source / name).is_file():
+                progress.note(f"{name} is not used: to build with it, set build.system to make")
+
+
+def _candidates(manifest: Manifest, source: Path) -> Sequence[str]:
+    if manifest.build.system:
+        return [manifest.build.system]
+    if manifest.python is None or manifest.build.source:
+        return BUILD_SYSTEMS
+    from orchestrator.python.application import request  # noqa: PLC0415 - others are spared it
+
+    if request.builds_folder(manifest.python, source):  # its build file is its backend's
+        return [NO_BUILD_SYSTEM]
+    return [*(name for name in BUILD_SYSTEMS if name != _FOR_CHORES), NO_BUILD_SYSTEM]
+
+
+def _check_python_alone(manifest: Manifest) -> None:
+    build = manifest.build
+    if manifest.python is None:
+        raise build.place_of("system").error(
+            "there is neither a build system nor a key python", "add `python:`, or remove this line"
+        )
+    for key in filter(build.has, ("preset", "targets", "variables")):
+        raise build.place_of(key).error(
+            f"build.{key} is for a build system, and the project has Python alone",
+            "packages are built with python.variables and python.config_settings",
+        )
