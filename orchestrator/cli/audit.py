@@ -14,7 +14,6 @@ import typer
 from orchestrator.audit import allocator_map, sarif
 from orchestrator.audit import report as reports
 from orchestrator.audit.engine import judge
-from orchestrator.audit.smoke.findings import smoke_test_findings
 from orchestrator.audit.subject import open_subject
 from orchestrator.audit.wording import listed
 from orchestrator.binary.loader.linker import LinkOutput
@@ -22,11 +21,14 @@ from orchestrator.build.models import pinned_around
 from orchestrator.cli import completion, output
 from orchestrator.cli.context import make_context
 from orchestrator.config.manifest import load_waiver_file
+from orchestrator.config.python import choose
 from orchestrator.config.targets import find_target
 from orchestrator.config.waivers import AuditSettings
 from orchestrator.host import tree
+from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
 from orchestrator.models.runtimes import ModelScope, parse_runtime
+from orchestrator.python import audit_inputs
 
 
 class Format(StrEnum):
@@ -46,7 +48,7 @@ def audit(
         typer.Argument(
             metavar="PATH...",
             help="Programs, libraries, objects, archives, models, folders, wheels, tarballs, zips "
-            "or debs.",
+            "or debs; a virtual environment; or requirements files, pyproject.toml or pylock.toml.",
         ),
     ],
     target: Annotated[
@@ -59,6 +61,12 @@ def audit(
             autocompletion=completion.targets,
         ),
     ],
+    python: Annotated[
+        str | None,
+        typer.Option(
+            metavar="VERSION", help="The board's Python. Default: the one that its system ships."
+        ),
+    ] = None,
     link: Annotated[
         Link | None,
         typer.Option(
@@ -81,7 +89,11 @@ def audit(
         Path | None, typer.Option(metavar="FILE", help="A list of waivers, or a manifest.")
     ] = None,
     run: Annotated[
-        bool, typer.Option("--run", help="Also load each library and run each program, under QEMU.")
+        bool,
+        typer.Option(
+            "--run",
+            help="Also load each library, run each program and import each package, under QEMU.",
+        ),
     ] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     allocators: Annotated[
@@ -92,7 +104,7 @@ def audit(
         Format, typer.Option("--format", case_sensitive=False, help="How to print the result.")
     ] = Format.TEXT,
 ) -> None:
-    """Tell from the bytes whether binaries and models will load and run on a board.
+    """Tell from the bytes whether binaries, packages and models will load and run on a board.
 
     Example: crossarm audit build/rpi4-debian12/stage --target rpi4
     """
@@ -101,41 +113,66 @@ def audit(
     context = make_context().following_lock_of(Path.cwd())
     board = find_target(target)
     given = [parse_runtime(each) for each in runtime or ()]
-    opening = open_subject(
-        paths,
-        board,
-        link=LinkOutput(link) if link else None,
-        sysroot=sysroot,
-        library_path=library_path or (),
-        will_run=run,
-        models=ModelScope(given, partial(pinned_around, Path.cwd(), board, context=context)),
-    )
+    models = ModelScope(given, partial(pinned_around, Path.cwd(), board, context=context))
+    requirements = audit_inputs.requirements_among(paths)
+    for flag, value in (("--link", link), ("--library-path", library_path)):
+        if requirements and value:
+            raise InputError(f"{flag} does not go with requirements files", "leave it out")
+    place = audit_inputs.place_for(paths, board, python, sysroot, context)
     # In a log, two more lines for every audit would only be noise.
     terminal = context.progress if sys.stderr.isatty() else Progress()
     with ExitStack() as stack:
+        adviser = None
+        if requirements:
+            from orchestrator.python import advice, auditing  # noqa: PLC0415 - slow
+
+            chosen = place.python or choose(board)
+            terms = auditing.Terms(place.sysroot, place.root, accepted.waivers, run)
+            adviser = advice.Adviser.resolving(requirements, chosen, terms, context, target)
+            wheels = adviser.wheels().values()
+            opening = auditing.open_installed(wheels, chosen, terms, context, models)
+        else:
+            opening = open_subject(
+                paths,
+                board,
+                link=LinkOutput(link) if link else None,
+                sysroot=place.sysroot,
+                library_path=library_path or (),
+                will_run=run,
+                models=models,
+                python=place.python,
+            )
         with terminal.step(f"Reading {listed(path.name or str(path) for path in paths)}"):
             subject = stack.enter_context(opening)
         _ = subject.model_fits  # between the bars, as a download for it draws its own
-        observed = []
+        observed = list(adviser.findings()) if adviser else []
         if run:
-            observed = smoke_test_findings(subject, library_path or (), context)
+            from orchestrator.python import auditing  # noqa: PLC0415 - slow
+
+            observed += auditing.run_findings(subject, library_path or (), place.root, context)
         with terminal.step(f"Auditing for {board.name}"):
             report = judge(subject, accepted.waivers, observed, strict=strict)
+        report = adviser.advise(report) if adviser else report
         if report_format is Format.SARIF:
             files, root = subject.inventory, tree.repository_of(Path.cwd())
 
             def find(name: str) -> Path | None:
-                return waivers if name == str(waivers) else files.file_of(name)
+                if name == str(waivers):
+                    return waivers
+                return first if adviser else files.file_of(name)
 
-            audited = sarif.Audit(report, find, files.first_file())
+            first = requirements.files[0] if requirements else files.first_file()
+            audited = sarif.Audit(report, find, first)
             output.result(
                 json.dumps(sarif.document([audited], root, version("crossarm")), indent=2)
             )
         elif report_format is Format.JSON:
-            extra = {"allocators": allocator_map.as_json(subject)} if allocators else {}
+            extra: dict[str, object] = {"python": adviser.as_json()} if adviser else {}
+            extra |= {"allocators": allocator_map.as_json(subject)} if allocators else {}
             output.result(reports.as_json(report, **extra))
         else:
-            tables = [allocator_map.as_text(subject)] if allocators else []
+            tables = [adviser.as_text()] if adviser else []
+            tables += [allocator_map.as_text(subject)] if allocators else []
             output.result("\n\n".join((*tables, reports.as_text(report))))
     if report.failed(strict):
         raise typer.Exit(1)

@@ -176,7 +176,9 @@ class _Judge:
         self._judged.add(module.name)
         self.imports.opened.update(self._places(result.mapped))
         lead = _lead(module)
-        if clash := _OLD_NUMPY.search("\n".join([said, *(result.error.texts if result.error else ())])):
+        if clash := _OLD_NUMPY.search(
+            "\n".join([said, *(result.error.texts if result.error else ())])
+        ):
             # NumPy only prints this, and the import may go on to crash at the first array.
             frames = [each[0] for each in result.error.frames] if result.error else []
             places = self._places(frames or _FRAME.findall(said))
@@ -206,7 +208,7 @@ class _Judge:
             files = self._names(blamed[:1] or own)
             self.add(RULE.finding(files, f"{lead} {how}", fix=fix, evidence=evidence), how, module)
             return
-        message, evidence = f"{lead} ended Python with {ending.reason}", _quoted(said)
+        message, evidence = f"{lead} ended Python with {ending.reason}", tuple(_quoted(said))
         if _HARDWARE.search(self._shown(said)):
             self.add(_gap(self._names(own), message, _ON_THE_BOARD, evidence))
         else:
@@ -221,12 +223,16 @@ class _Judge:
         loader = next((d for d in loaders if d.failure in _OF_THE_LOADER), None)
         said = loader.evidence[0] if loader and loader.evidence else lines[0]
         message = f"{_lead(module)} raises {error.kind}: {said[:_QUOTED_WIDTH]}".removesuffix(": ")
-        evidence = [f"at {file}:{line}: {code}".removesuffix(": ") for file, line, code in frames[-1:]]
+        evidence = [
+            f"at {file}:{line}: {code}".removesuffix(": ") for file, line, code in frames[-1:]
+        ]
         evidence += [] if loader else _quoted("\n".join(lines[1:]))
         fix, missing = f"{_ANOTHER_RELEASE} {module.owner.name}", error.missing or ""
         library = symptoms.NOT_FOUND.search(told)
         if library and not self.site.has_file(Path(library[1]).name):
-            fix = f"install the package with {library[1]} on the board, and {wording.NAME_A_SYSROOT}"
+            fix = (
+                f"install the package with {library[1]} on the board, and {wording.NAME_A_SYSROOT}"
+            )
             return _gap(files, message, fix, evidence)  # missing-library judges if it is there
         if loader:
             self.imports.opened.update(blamed)

@@ -14,6 +14,7 @@ from packaging.tags import Tag
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
+from orchestrator.audit.wording import listed
 from orchestrator.config.context import Context
 from orchestrator.contract.python import Python
 from orchestrator.host import credentials, download, pip_config, text, web
@@ -53,6 +54,27 @@ def is_wheel(link: Link) -> bool:
 
 def tags_of(link: Link) -> frozenset[Tag]:
     return parse_wheel_filename(link.file_name)[3] if is_wheel(link) else frozenset()
+
+
+def offered(release: Release, python: Python) -> tuple[str, ...]:
+    """What a release has in place of a wheel for the board."""
+    tags = {tag for link in release.links for tag in tags_of(link)}
+    own = {t for t in tags if t.platform.endswith(python.machine) and "linux" in t.platform}
+    same = {tag for tag in own if tag.interpreter == python.tags[0].interpreter}
+    lines = [
+        f"It needs Python {link.requires_python}."
+        for link in release.links
+        if python.markers["python_full_version"] not in metadata.specifier(link.requires_python)
+    ][:1]
+    if same and {tag.platform for tag in same}.isdisjoint(python.platforms):
+        platforms = listed(sorted(tag.platform for tag in same))
+        lines.append(f"Its wheels are for {platforms}; the board has {python.platforms[0]}.")
+    elif own and not same:
+        interpreters = sorted({tag.interpreter for tag in own}, key=lambda name: (len(name), name))
+        lines.append(f"Its wheels for {python.machine} are for {listed(interpreters, 6)}.")
+    elif tags and not own:
+        lines.append(f"Its wheels are for {listed(sorted(tag.platform for tag in tags))}.")
+    return tuple(lines)
 
 
 def cached(file_name: str, sha256: str, context: Context) -> Path | None:
@@ -243,12 +265,10 @@ class Index:
                 raise WorkError(_cannot_read(link.address, error), _CHECK) from None
 
     def _save(self, address: str, file: Path) -> None:
-        options = {"stream": True, "timeout": web.TIMEOUT_SECONDS}
+        address, plain = self._with_login(address), {"Accept-Encoding": "identity"}
         with (
             web.session(self._cache.settings) as session,
-            session.get(  # type: ignore[arg-type]
-                self._with_login(address), headers={"Accept-Encoding": "identity"}, **options
-            ) as reply,
+            session.get(address, headers=plain, stream=True, timeout=web.TIMEOUT_SECONDS) as reply,
             file.open("wb") as saved,
         ):
             reply.raise_for_status()

@@ -12,7 +12,14 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import parse_qs, unquote, urljoin, urlsplit
 
 from packaging.markers import Marker
-from packaging.pylock import Package, Pylock, PylockValidationError, is_valid_pylock_path
+from packaging.pylock import (
+    Package,
+    PackageSdist,
+    PackageWheel,
+    Pylock,
+    PylockValidationError,
+    is_valid_pylock_path,
+)
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name, parse_wheel_filename
@@ -27,10 +34,17 @@ ARCHIVES = (".whl", ".tar.gz", ".tgz", ".zip", ".tar.bz2", ".tar.xz", ".tar")
 _SWITCHES = ("no-index", "pre", "prefer-binary", "require-hashes")
 _ADDRESSES = ("index-url", "extra-index-url", "find-links", "trusted-host")
 _FORMATS = ("no-binary", "only-binary")
-_UNUSED = ("config-settings", "global-option", "install-option", "use-feature")
-_UNUSED += ("all-releases", "only-final", "uploaded-prior-to")
-_OPTIONS = (*_SWITCHES, *_ADDRESSES, *_FORMATS, *_UNUSED)
-_OPTIONS += ("requirement", "constraint", "editable", "hash")
+_UNUSED = (
+    "config-settings",
+    "global-option",
+    "install-option",
+    "use-feature",
+    "all-releases",
+    "only-final",
+    "uploaded-prior-to",
+)
+_OF_REQUIREMENTS = ("requirement", "constraint", "editable", "hash")
+_OPTIONS = (*_SWITCHES, *_ADDRESSES, *_FORMATS, *_UNUSED, *_OF_REQUIREMENTS)
 _SHORT = {"r": "requirement", "c": "constraint", "e": "editable", "i": "index-url"}
 _SHORT |= {"f": "find-links", "C": "config-settings"}
 _COMMENT = re.compile(r"(^|\s+)#.*")
@@ -294,7 +308,8 @@ def _locked(package: Package, place: str, folder: Path) -> Wanted:
     def sha256(hashes: Mapping[str, str]) -> str:
         return hashes.get("sha256", "").lower()
 
-    files = (*(package.wheels or ()), *([package.sdist] if package.sdist else []))
+    files: list[PackageWheel | PackageSdist] = [*(package.wheels or ())]
+    files += [package.sdist] if package.sdist else []
     links = tuple(Link(f.filename, address(f.path, f.url), sha256(f.hashes)) for f in files)
     specifier = SpecifierSet(f"=={package.version}" if package.version else "")
     wanted = Wanted(place, package.name, specifier, marker=package.marker, locked=links)

@@ -1,5 +1,6 @@
 """What the board's pip would install. No package's code is run."""
 
+import os
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -15,10 +16,11 @@ from packaging.version import InvalidVersion, Version
 from orchestrator.audit.wording import listed
 from orchestrator.config.context import Context
 from orchestrator.contract.python import Python
+from orchestrator.host.credentials import without_secrets
 from orchestrator.host.digest import digest, file_sha256
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.python import direct, index, metadata, solver
-from orchestrator.python.index import Index, Release, is_wheel, tags_of
+from orchestrator.python.index import Index, Release, is_wheel, offered, tags_of
 from orchestrator.python.metadata import Metadata
 from orchestrator.python.requirements import Asked, Link, Wanted, read, wanted_from
 from orchestrator.python.requirements import Requirements as Requirements
@@ -41,7 +43,7 @@ class Distribution:
     """Empty for a folder."""
     sha256: str
     """Empty for a folder."""
-    path: Path | None = None
+    path: Path | None = field(default=None, compare=False)
     """Where the requirements name a file or folder of this machine."""
     has_known_dependencies: bool = field(default=True, compare=False)
     """If not, they are missing from the result until `resolve` is given its wheel as `built`."""
@@ -131,6 +133,8 @@ class Resolver:
         self.index = Index(self.asked.options, context)
         self._built = built
         self._metadata: dict[tuple[str, Version], Metadata] = {}
+        self._origins: dict[Distribution, Release] = {}
+        self._sources: dict[Distribution, Path | str | None] = {}
         self._links: dict[str, Link] = {}
         self.releases = cache(self._releases)
         self.located = cache(self._located)
@@ -182,7 +186,9 @@ class Resolver:
     def distribution(self, release: Release, link: Link) -> Distribution:
         sha256 = self.index.sha256(link)
         self._links[sha256] = link
-        return Distribution(release.name, str(release.version), link.file_name, sha256)
+        found = Distribution(release.name, str(release.version), link.file_name, sha256)
+        self._origins[found] = release
+        return found
 
     def fetch(self, distribution: Distribution) -> Path:
         name, file_name, sha256 = distribution.name, distribution.file_name, distribution.sha256
@@ -210,6 +216,20 @@ class Resolver:
             f"no index has {file_name or name}",
             "check pip's index settings (`pip config list`), or choose the releases again",
         )
+
+    def release_of(self, distribution: Distribution) -> Release | None:
+        """Of one that this resolver took from an index or a lock."""
+        return self._origins.get(distribution)
+
+    def is_direct(self, distribution: Distribution) -> bool:
+        named = (each for each in self.wanted() if each.name == distribution.name)
+        return distribution in self._sources or any(each.source for each in named)
+
+    def shown_source(self, distribution: Distribution) -> str:
+        """The path or address of a direct one, without any login."""
+        named = (each.source for each in self.wanted() if each.name == distribution.name)
+        source = self._sources.get(distribution) or next(filter(None, named))
+        return os.path.relpath(source) if isinstance(source, Path) else without_secrets(source)
 
     def metadata_of(self, release: Release) -> Metadata:
         key = release.name, release.version
@@ -269,6 +289,7 @@ class Resolver:
             file if isinstance(wanted.source, Path) else None,
             found.requires is not None,
         )
+        self._sources[distribution] = wanted.source
         return _Direct(distribution, file, found)
 
 
@@ -326,7 +347,9 @@ class _Attempt:
 
     def _explained(self, conflict: solver.ConflictError) -> Unmet:
         for line in conflict.lines:
-            user, _, written = line.replace(solver.NOT_FOUND, " depends on ").partition(" depends on ")
+            user, _, written = line.replace(solver.NOT_FOUND, " depends on ").partition(
+                " depends on "
+            )
             with suppress(InvalidRequirement):
                 wanted = wanted_from(Requirement(written), user or "a dependency")
                 if wanted.name == _PYTHON:
@@ -347,7 +370,8 @@ class _Attempt:
         if fitting:
             with suppress(solver.ConflictError):
                 return self._solve(fitting)
-        best, held, waiting = self._solve([]), [], _halves(fitting)
+        held: list[str] = []
+        best, waiting = self._solve([]), _halves(fitting)
         while waiting:
             pins = waiting.pop()
             names = (pin.partition("==")[0] for pin in pins)
@@ -445,7 +469,7 @@ class _Attempt:
             found = self.resolver.located(source).distribution
             return replace(found, has_known_dependencies=True) if self._is_flat(name) else found
         release = self._release(name, version)
-        links = sorted(release.usable, key=lambda l: not kept or l.file_name != kept.file_name)
+        links = sorted(release.usable, key=lambda it: not kept or it.file_name != kept.file_name)
         link = next((each for each in links if self._is_listed(name, each)), links[0])
         is_known = self._is_flat(name) or self.resolver.metadata_of(release).requires is not None
         return replace(self.resolver.distribution(release, link), has_known_dependencies=is_known)
@@ -483,7 +507,8 @@ class _Attempt:
                 message = f"{name} has no pinned version with a hash, and other requirements have"
                 yield Unmet(message, f"add the line {name}=={each.version} {line}", name=name)
             elif not all(
-                f"sha256:{each.sha256}" in hashes or direct.has_hash(self.resolver.fetch(each), hashes)
+                f"sha256:{each.sha256}" in hashes
+                or direct.has_hash(self.resolver.fetch(each), hashes)
                 for hashes in lists
             ):
                 place = next(w.place for w in own if w.hashes)
@@ -495,32 +520,12 @@ class _Attempt:
 def holds(
     marker: Marker | None, python: Python, *, extra: str = "", groups: frozenset[str] = frozenset()
 ) -> bool:
-    environment = {"extra": extra, "extras": frozenset[str](), "dependency_groups": groups}
+    environment: dict[str, str | frozenset[str]] = {**python.markers, "extra": extra}
+    environment |= {"extras": frozenset(), "dependency_groups": groups}
     try:
-        return marker is None or marker.evaluate(python.markers | environment)  # type: ignore[operator]
+        return marker is None or marker.evaluate(environment)
     except (UndefinedComparison, UndefinedEnvironmentName, InvalidVersion):
         return False  # as with the kernel's release, which is not known
-
-
-def offered(release: Release, python: Python) -> tuple[str, ...]:
-    """What a release has in place of a wheel for the board."""
-    tags = {tag for link in release.links for tag in tags_of(link)}
-    own = {t for t in tags if t.platform.endswith(python.machine) and "linux" in t.platform}
-    same = {tag for tag in own if tag.interpreter == python.tags[0].interpreter}
-    lines = [
-        f"It needs Python {link.requires_python}."
-        for link in release.links
-        if python.markers["python_full_version"] not in metadata.specifier(link.requires_python)
-    ][:1]
-    if same and {tag.platform for tag in same}.isdisjoint(python.platforms):
-        platforms = listed(sorted(tag.platform for tag in same))
-        lines.append(f"Its wheels are for {platforms}; the board has {python.platforms[0]}.")
-    elif own and not same:
-        interpreters = sorted({tag.interpreter for tag in own}, key=lambda name: (len(name), name))
-        lines.append(f"Its wheels for {python.machine} are for {listed(interpreters, 6)}.")
-    elif tags and not own:
-        lines.append(f"Its wheels are for {listed(sorted(tag.platform for tag in tags))}.")
-    return tuple(lines)
 
 
 def _changed(wanted: Wanted, changes: Mapping[str, SpecifierSet]) -> Wanted:

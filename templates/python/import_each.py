@@ -1,4 +1,4 @@
-"""Imports the modules that a file lists, and writes down how each went. For Python 3.6 and later."""
+"""Imports the modules that a file lists, and notes how each went. For Python 3.6 and later."""
 
 import importlib
 import json
