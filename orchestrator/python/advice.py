@@ -18,6 +18,7 @@ from orchestrator.audit.wording import listed
 from orchestrator.config.context import Context
 from orchestrator.contract.python import Python
 from orchestrator.host.errors import WorkError
+from orchestrator.host.progress import Progress
 from orchestrator.host.text import aligned
 from orchestrator.python import metadata
 from orchestrator.python.auditing import Terms, audit_wheels
@@ -175,7 +176,7 @@ class Adviser:
             if (release := self._release(source)) and not release.has_wheel:
                 advice = self._search(source.name, release.version, is_numpy_clash=False)
                 advice = replace(advice, fix=advice.fix and f"{advice.fix}; or {finding.fix}")
-        elif _is_failure(finding) and owners:
+        elif owners and (finding.rule, owners) in self._tolerated:
             advice = self._for_failure([chosen[name] for name in owners])
         evidence = (*finding.evidence, *advice.evidence)
         return replace(finding, evidence=evidence, fix=advice.fix or finding.fix)
@@ -256,7 +257,8 @@ class Adviser:
         owners, suspects = _Owners(wheels), {culprit, *changed}
 
         def passes(files: Sequence[Path], terms: Terms) -> bool:
-            failures = filter(_is_failure, audit_wheels(files, python, terms, context).findings)
+            report = audit_wheels(files, python, terms, context.reporting_to(Progress()))
+            failures = filter(_is_failure, report.findings)
             found = ((each.rule, owners.of(each)) for each in failures)
             return all(e in self._tolerated and suspects.isdisjoint(e[1][:1]) for e in found)
 

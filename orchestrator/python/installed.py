@@ -105,7 +105,7 @@ def _is_named_after(module: str, project: str) -> bool:
     """As google.protobuf is after protobuf, and tflite_runtime.interpreter after tflite-runtime."""
     names = {module, module.rpartition(".")[2], *_outer(module)}
     is_stray = "." in module and _is_stray(module.partition(".")[2])
-    return project in map(canonicalize_name, names) and not is_stray
+    return any(canonicalize_name(name) == project for name in names) and not is_stray
 
 
 def _is_stray(module: str) -> bool:

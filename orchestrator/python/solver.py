@@ -31,9 +31,11 @@ NOT_FOUND = "No matching distribution found for "
 
 _LOOPBACK = "127.0.0.1"
 _POLL_SECONDS = 0.02
-_PIP = (sys.executable, "-P", "-m", "pip", "install", "--isolated", "--dry-run", "--no-input")
-_PIP += ("--ignore-installed", "--only-binary=:all:", "--no-cache-dir", "--progress-bar=off")
-_PIP += ("--disable-pip-version-check", "--retries=0", "--timeout=86400")  # we may be downloading
+_PIP = (
+    *(sys.executable, "-P", "-m", "pip", "install", "--isolated", "--dry-run", "--no-input"),
+    *("--ignore-installed", "--only-binary=:all:", "--no-cache-dir", "--progress-bar=off"),
+    *("--disable-pip-version-check", "--retries=0", "--timeout=86400"),  # an answer may download
+)
 _WHEEL = "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 _SIGNS_OF_CONFLICT = ("ResolutionImpossible", NOT_FOUND)
 _EXPLAINING = ("The user requested", " depends on ", NOT_FOUND)
