@@ -1,6 +1,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 from orchestrator.audit import wording
@@ -100,7 +101,7 @@ def _walked(subject: Subject) -> Iterator[Finding]:
     results = [
         *(
             (result, process, False)
-            for process in subject.processes
+            for process in _package_by_package(subject)
             for result in subject.unless_known_clean(RULE.name, process, reach.of_process)
         ),
         *((r, None, link.is_whole) for link in subject.links for r in reach.of_link(link)),
@@ -122,6 +123,20 @@ def _walked(subject: Subject) -> Iterator[Finding]:
             verdicts.setdefault(result.place.module.path, []).append(_Verdict(result, doubt))
     for found in verdicts.values():
         yield _finding(subject, found)
+
+
+def _package_by_package(subject: Subject) -> Iterator[Process]:
+    """That one Python package asks what the CPU has is no excuse for another."""
+    seen: set[tuple[Module, ...]] = set()
+    for process in subject.processes:
+        if process.host is not Host.PYTHON:
+            yield process
+            continue
+        for _, group in groupby(process.plugins, lambda p: subject.inventory.owner_of(p.module)):
+            plugins = list(group)
+            if (key := tuple(plugin.module for plugin in plugins)) not in seen:
+                seen.add(key)
+                yield process.with_only(plugins)
 
 
 def _is_worth_a_doubt(reached: ReachedInstruction, process: Process | None) -> bool:

@@ -33,7 +33,8 @@ def constants_passed(elf: ElfFile, use: int, register: int) -> Iterator[int]:
 
 def may_reach(elf: ElfFile, start: int, goals: Container[int]) -> bool:
     """By branches and direct calls alone."""
-    pending, seen = [start], set()
+    pending = [start]
+    seen: set[int] = set()
     while pending and len(seen) < _MOST_STEPS:
         if (pc := pending.pop()) in goals:
             return True

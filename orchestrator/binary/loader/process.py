@@ -8,7 +8,7 @@ Any other library stands alone with what it needs. The packages of one environme
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from itertools import zip_longest
@@ -104,6 +104,15 @@ class Process:
     def provider(self, user: Module, reference: Symbol) -> Provider | None:
         """The first library in the user's scope with a definition that fits."""
         return next((p for p in self.scope_of(user) if definition_for(reference, p)), None)
+
+    def with_only(self, plugins: Sequence[Plugin]) -> "Process":
+        """As it would be had no others been opened."""
+        loaded, opened = set(self.startup), []
+        for plugin in plugins:
+            opened.append(replace(plugin, added=tuple(p for p in plugin.scope if p not in loaded)))
+            loaded.update(plugin.scope)
+        missing = tuple(each for each in self.missing if each.user in loaded)
+        return replace(self, first=plugins[0].module, plugins=tuple(opened), missing=missing)
 
     @cached_property
     def _plugins_by_library(self) -> dict[Provider, Plugin]:

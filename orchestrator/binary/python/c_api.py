@@ -18,7 +18,7 @@ TABLE = "python-symbols.txt"
 def exporters() -> Mapping[str, tuple[Version, ...]]:
     """A name that all of `tabled_series` export is left out."""
     blocks = (data_dir("toolchains") / TABLE).read_text().split("\n= ")[1:]
-    found = {}
+    found: dict[str, tuple[Version, ...]] = {}
     for title, _, names in (block.partition("\n") for block in blocks):
         found |= dict.fromkeys(names.split(), tuple(map(Version.parse, title.split())))
     return found
