@@ -11,13 +11,13 @@ from orchestrator.build.steps import beside, confinement, ninja, private_copy
 from orchestrator.build.steps.confinement import StrayWriteError
 from orchestrator.build.steps.private_copy import PrivateCopy
 from orchestrator.build.systems import find_build_system
-from orchestrator.build.workspace import PREFIX, BuildSystem, Built, Workspace
+from orchestrator.build.workspace import PREFIX, Built, Workspace
 from orchestrator.config.context import Context
 from orchestrator.host import atomic, changes, environment
 from orchestrator.host.cache import empty_folder
 from orchestrator.host.changes import Memo
 from orchestrator.host.digest import digest
-from orchestrator.toolchain import ccache, files, programs, render
+from orchestrator.toolchain import files, render
 from orchestrator.toolchain.wrappers import Setup
 
 _COPY, _PRIVATE_PREFIX = "source", "prefix"
@@ -71,16 +71,20 @@ def _workspace(
     if copy:
         setup = replace(setup, project_copy=copy.place_of(plan.manifest.folder.resolve()))
     setup = toolchain_files.for_nested_builds(setup, plan.toolchain_folder, context)
-    env = _environment(plan, setup, system, context)
+    env = toolchain_files.build_environment(
+        setup,
+        plan.toolchain_folder,
+        context,
+        uses_make=system.uses_make,
+        uses_ninja=system.uses_ninja,
+    )
     wanted = plan.manifest.build
     variables = presets.cache_variables(
         plan.manifest, source, copy.place_of(source) if copy else None
     )
     for_cmake = variables if system.has_presets else None
     rendered = toolchain_files.rendered(setup, plan.toolchain_folder, context, for_cmake)
-    has_libraries = setup.dependencies.packages or setup.toolchain.board_root
-    if has_libraries and not environment.find_program("pkg-config"):
-        rendered["bin/pkg-config"] = files.Link(programs.pkg_config(context))
+    rendered |= toolchain_files.missing_tools(setup, context)
     # Build systems do not notice that a compiler changed behind its name, so they start afresh.
     settings = variables, wanted.targets, copy.copied if copy else (), prefix
     configuration = digest(rendered, source, environment.tool_folders(), settings)
@@ -108,28 +112,6 @@ def _clear(workspace: Workspace, *, afresh: bool) -> None:
     # Bazel knows the toolchain as an input, but not what a rule reads undeclared.
     if afresh and workspace.system.state_folder:
         atomic.discard(workspace.system.state_folder(workspace))
-
-
-def _environment(plan: Plan, setup: Setup, system: BuildSystem, context: Context) -> dict[str, str]:
-    path_first = render.path_folders(setup, plan.toolchain_folder)
-    if system.uses_make:
-        path_first.append(programs.make(context).parent)
-    env = ccache.without_outer_caches(
-        environment.for_builds(path_first, context.settings.variables)
-    )
-    env |= render.build_variables(setup, plan.toolchain_folder)
-    nested = render.nested_variables(setup)
-    if "LD_PRELOAD" in nested and env.get("LD_PRELOAD"):
-        nested["LD_PRELOAD"] = f"{env['LD_PRELOAD']}:{nested['LD_PRELOAD']}"
-    env |= nested
-    if nested:  # a generator's sanitizer would object to the preloaded library
-        env["ASAN_OPTIONS"] = f"verify_asan_link_order=0:{env.get('ASAN_OPTIONS', '')}"
-    if setup.native_tools:  # a plain `cc` works where this machine has none
-        env["PATH"] += f":{setup.native_tools}"
-    env["CMAKE_POLICY_VERSION_MINIMUM"] = "3.5"  # or CMake 4 refuses older projects
-    if system.uses_ninja:  # they pass -MD, which spares ccache a preprocessor's run of its own
-        env.setdefault("CCACHE_DEPEND", "1")
-    return env
 
 
 def _run_build_system(workspace: Workspace, context: Context) -> Built:

@@ -1,4 +1,4 @@
-"""The rendered files of a project, with all that the builds nested in it need."""
+"""The rendered files of a project and its environment, with all that nested builds need."""
 
 import shutil
 from collections.abc import Mapping
@@ -7,11 +7,12 @@ from pathlib import Path
 
 from orchestrator.build import install
 from orchestrator.config.context import Context
+from orchestrator.host import environment
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import CrossarmError
 from orchestrator.run import redirector
 from orchestrator.run.launcher import Needs, launcher_for_build
-from orchestrator.toolchain import files, native, render
+from orchestrator.toolchain import ccache, files, native, programs, render
 from orchestrator.toolchain.files import Files
 from orchestrator.toolchain.wrappers import Setup
 
@@ -50,3 +51,34 @@ def rendered(
     needs = Needs(starts_programs=bool(setup.nested_folder))  # one generator may start another
     launcher = launcher_for_build(setup, context, staged=False, needs=needs)
     return render.project_files(setup, folder, launcher.prefix, cache_variables)
+
+
+def missing_tools(setup: Setup, context: Context) -> Files:
+    has_libraries = setup.dependencies.packages or setup.toolchain.board_root
+    if has_libraries and not environment.find_program("pkg-config"):
+        return {"bin/pkg-config": files.Link(programs.pkg_config(context))}
+    return {}
+
+
+def build_environment(
+    setup: Setup, folder: Path, context: Context, *, uses_make: bool, uses_ninja: bool
+) -> dict[str, str]:
+    path_first = render.path_folders(setup, folder)
+    if uses_make:
+        path_first.append(programs.make(context).parent)
+    env = ccache.without_outer_caches(
+        environment.for_builds(path_first, context.settings.variables)
+    )
+    env |= render.build_variables(setup, folder)
+    nested = render.nested_variables(setup)
+    if "LD_PRELOAD" in nested and env.get("LD_PRELOAD"):
+        nested["LD_PRELOAD"] = f"{env['LD_PRELOAD']}:{nested['LD_PRELOAD']}"
+    env |= nested
+    if nested:  # a generator's sanitizer would object to the preloaded library
+        env["ASAN_OPTIONS"] = f"verify_asan_link_order=0:{env.get('ASAN_OPTIONS', '')}"
+    if setup.native_tools:  # a plain `cc` works where this machine has none
+        env["PATH"] += f":{setup.native_tools}"
+    env["CMAKE_POLICY_VERSION_MINIMUM"] = "3.5"  # or CMake 4 refuses older projects
+    if uses_ninja:  # they pass -MD, which spares ccache a preprocessor's run of its own
+        env.setdefault("CCACHE_DEPEND", "1")
+    return env

@@ -22,6 +22,7 @@ COMMANDS = {
     "run": "Run a program, under QEMU or on a board",
     "test": "Run the project's tests",
     "bundle": "Pack a stage for release",
+    "wheel": "Build Python wheels for a board",
     "audit": "Check any binaries against a board",
     "explain": "Explain a rule, or a crash's log",
     "profile": "Count each kernel's work; draw a roofline",

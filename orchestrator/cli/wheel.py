@@ -1,0 +1,185 @@
+"""crossarm wheel"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from msgspec import structs
+
+from orchestrator.audit.report import as_text
+from orchestrator.build import wheelhouse
+from orchestrator.build.plan import Plan, make_plan
+from orchestrator.build.wheelhouse import Built, Tests, Wheelhouse
+from orchestrator.cli import building, options, output
+from orchestrator.cli.context import make_context
+from orchestrator.config import python as pythons
+from orchestrator.config.context import Context
+from orchestrator.config.location import find_manifest
+from orchestrator.config.manifest import Manifest
+from orchestrator.config.targets import find_target
+from orchestrator.contract.python import Python
+from orchestrator.host import outputs
+from orchestrator.host.errors import CrossarmError, InputError, WorkError
+from orchestrator.python.wheel.options import read_options
+from orchestrator.toolchain.providers import Request
+
+
+def wheel(
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[SOURCE]...",
+            help="A folder, an sdist or a requirement. Default: the current folder.",
+        ),
+    ] = None,
+    target: options.Targets = None,
+    python: Annotated[
+        list[str] | None,
+        typer.Option(metavar="3.X", help="A Python to build for. Default: the board's own."),
+    ] = None,
+    directory: Annotated[
+        Path,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="DIR",
+            help="Where the wheels go. Default: dist.",
+            show_default=False,
+        ),
+    ] = Path("dist"),
+    test: Annotated[
+        str | None,
+        typer.Option(metavar="COMMAND", help="A shell command that each wheel must pass."),
+    ] = None,
+    test_requires: Annotated[
+        list[str] | None,
+        typer.Option(metavar="REQUIREMENT", help="A package that the test command needs."),
+    ] = None,
+    config_setting: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--config-setting",
+            "--config-settings",
+            "-C",
+            metavar="KEY=VALUE",
+            help="A setting for the build backend, as pip takes it.",
+        ),
+    ] = None,
+    env: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="A variable for the build, such as CMAKE_ARGS."),
+    ] = None,
+    portable: Annotated[
+        bool, typer.Option("--portable", help="Build a manylinux wheel, for any CPU of its kind.")
+    ] = False,
+    cell: options.Cells = None,
+    build_type: options.BuildType = None,
+    emulated: options.Emulated = False,
+    locked: options.Locked = False,
+    offline: options.Offline = False,
+    jobs: options.Jobs = None,
+    force: options.Force = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """Build Python wheels for a board, audit them, and import them with its Python and CPU.
+
+    In a project they get its contract, libraries and lock. Only a wheel that passes is written.
+
+    Example: crossarm wheel markupsafe --target rpi5
+    """
+    context = make_context(verbose=verbose, offline=offline, jobs=jobs, locked=locked)
+    wanted = [wheelhouse.parse_source(each) for each in dict.fromkeys(sources or ["."])]
+    settings = read_options(config_setting or (), env or (), context, portable=portable)
+    if test_requires and not test:
+        raise InputError("--test-requires has no use without --test", "add --test COMMAND")
+    tests = Tests(test, tuple(test_requires or ())) if test else None
+    outputs.check_folder(directory, "--output")
+    context = context.following_lock_of(Path.cwd())
+    plans = _plans(context, target or [], cell or [], build_type, emulated, portable=portable)
+    houses = [
+        Wheelhouse(plan, each, settings, context)
+        for plan in plans
+        for each in _pythons(plan, python or [])
+    ]
+    errors: list[CrossarmError] = []
+    for house in houses:
+        house.warn_of_unused()
+        built = []
+        for source in wanted:
+            with _going_on(errors):
+                built.append(house.build(source))
+        for each in built:
+            with _going_on(errors):
+                _check(house, each, built, tests)
+                output.result(str(wheelhouse.deliver(each.wheel, directory, force=force)))
+    if errors:
+        raise typer.Exit(2 if any(isinstance(each, InputError) for each in errors) else 1)
+
+
+@contextmanager
+def _going_on(errors: list[CrossarmError]) -> Iterator[None]:
+    """One wheel's failure does not cost the others."""
+    try:
+        yield
+    except CrossarmError as error:
+        output.failure(error)
+        errors.append(error)
+
+
+def _plans(
+    context: Context,
+    targets: list[str],
+    cells: list[str],
+    build_type: str | None,
+    emulated: bool,
+    *,
+    portable: bool,
+) -> list[Plan]:
+    """Of a target's cells the first, as their wheels would have one name."""
+    choice = None
+    if context.is_locked or find_manifest(Path.cwd()):
+        choice = building.choose(
+            context, targets, cells, build_type, emulated=emulated, locked=context.is_locked
+        )
+        chosen = {}
+        for each in choice.cells:
+            chosen.setdefault(each.target, each.manifest)
+    elif cells:
+        raise InputError("there is no project here to take a cell from", "leave out --cell")
+    elif not targets:
+        raise InputError("there is no project here to take a target from", "add --target T")
+    else:
+        manifest = building.with_build_type(Manifest(name="", folder=Path.cwd()), build_type)
+        # A conanfile there would need the user's remotes.
+        manifest = structs.replace(manifest, build=structs.replace(manifest.build, conanfile=False))
+        chosen = dict.fromkeys(map(find_target, targets), manifest)
+    plans = [
+        make_plan(
+            manifest, wheelhouse.portable(each) if portable else each, context, Request(emulated)
+        )
+        for each, manifest in chosen.items()
+    ]
+    if choice:
+        building.check_lock(choice, plans, context)
+    return plans
+
+
+def _pythons(plan: Plan, versions: list[str]) -> list[Python]:
+    if not versions and plan.python:
+        return [plan.python]
+    return list(dict.fromkeys(pythons.choose(plan.target, each) for each in versions or [None]))
+
+
+def _check(house: Wheelhouse, built: Built, others: list[Built], tests: Tests | None) -> None:
+    report = house.report(built, others)
+    if report.failed(strict=True):
+        output.message(as_text(report).rstrip())
+    if report.failed(house.plan.manifest.strict_audit):
+        raise WorkError(
+            f"{built.wheel.name} would not work with {house.python}, so it was not written",
+            f"mend the findings above; the wheel is {output.shown(built.wheel)}",
+        )
+    if tests:
+        house.test(built, others, tests)

@@ -1,0 +1,86 @@
+"""Trying a wheel with the board's Python and CPU: its audit, its import and its own tests."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from orchestrator.audit.engine import judge
+from orchestrator.audit.findings import Finding, Report
+from orchestrator.audit.subject import open_subject
+from orchestrator.config.context import Context
+from orchestrator.config.waivers import AuditSettings
+from orchestrator.contract.python import Python
+from orchestrator.host import atomic, credentials, logged, templates
+from orchestrator.host.errors import WorkError
+from orchestrator.python import imports, site
+from orchestrator.python.interpreter import Interpreter
+from orchestrator.python.wheel import archive, sources
+from orchestrator.toolchain import files
+from orchestrator.toolchain.files import Script
+
+PROJECT = "{project}"
+
+
+def audit(
+    wheel: Path,
+    python: Python,
+    sysroot: Path | None,
+    settings: AuditSettings,
+    observed: Sequence[Finding],
+) -> Report:
+    with open_subject([wheel], python.target, sysroot=sysroot, python=python) as subject:
+        return judge(subject, settings.waivers, observed, strict=settings.strict)
+
+
+def import_findings(
+    wheels: Sequence[Path], prefix: Path, board: Interpreter, context: Context
+) -> list[Finding]:
+    """Of the last wheel, with the others installed beside it."""
+    site.install(wheels, prefix, board.python, context)
+    name = archive.metadata(wheels[-1])["Name"]
+    return imports.import_findings(prefix, [name], board, context, every_extension=True)
+
+
+def test(
+    command: str,
+    source: Path,
+    wheels: Sequence[Path],
+    scratch: Path,
+    board: Interpreter,
+    context: Context,
+) -> None:
+    """Of the last wheel. A shell of this machine runs it in a copy of the sources, where `python`
+    and the packages' scripts are the board's."""
+    python, prefix, name = board.python, scratch / "prefix", wheels[-1].name
+    site.install(wheels, prefix, python, context)
+    folder = sources.copy(source, scratch / "source", context.cache)
+    # Python would import the sources, which are not built, before the wheel.
+    for own in (site.installed(wheels[-1], python, context) / python.site_packages).iterdir():
+        for shadow in filter(Path.exists, (folder / own.name, folder / "src" / own.name)):
+            atomic.remove(shadow)
+            shadow.symlink_to(prefix / python.site_packages / own.name)
+    start = [*board.launcher.prefix, str(board.program)]
+    commands = {
+        script.name: [*start, script] for script in filter(_is_python, prefix.glob("bin/*"))
+    }
+    commands |= dict.fromkeys(("python", "python3", python.command), start)
+    scripts = (
+        (name, Script(templates.render("python/wheel/start.sh.j2", argv=argv)))
+        for name, argv in commands.items()
+    )
+    files.write(dict(scripts), scratch / "bin")
+    env = credentials.withheld(board.launcher.environment()) | board.variables(prefix)
+    env["PATH"] = f"{scratch / 'bin'}:{env.get('PATH', '')}"
+    log = context.cache.folder("logs", f"wheel-{wheels[-1].stem}-test.log")
+    argv = ["sh", "-c", command.replace(PROJECT, shlex.quote(str(folder)))]
+    with context.progress.step(f"Testing {name}") as step:
+        try:
+            logged.run(f"the test of {name}", argv, env=env, cwd=folder, log=log, step=step)
+        except WorkError as error:
+            hint = "mend the failure; --test-requires adds a package that the tests need"
+            raise WorkError(error.message, hint) from None
+
+
+def _is_python(script: Path) -> bool:
+    with script.open("rb") as file:
+        return file.read(64).startswith(b"#!/usr/bin/python")
