@@ -4,6 +4,8 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from orchestrator.audit.engine import judge
 from orchestrator.audit.findings import Finding, Report
 from orchestrator.audit.subject import open_subject
@@ -37,7 +39,7 @@ def import_findings(
 ) -> list[Finding]:
     """Of the last wheel, with the others installed beside it."""
     site.install(wheels, prefix, board.python, context)
-    name = archive.metadata(wheels[-1])["Name"]
+    name = canonicalize_name(archive.metadata(wheels[-1])["Name"])
     return imports.import_findings(prefix, [name], board, context, every_extension=True)
 
 
