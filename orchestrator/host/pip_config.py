@@ -48,7 +48,9 @@ class PipConfig:
         for key, value in (*((key, self._value(key)) for key in named), *self.options):
             for name in value.replace(",", " ").split() if key in named else ():
                 for each in named.values():
-                    each.difference_update(each.copy() if name == ":all:" else {canonicalize_name(name)})
+                    each.difference_update(
+                        each.copy() if name == ":all:" else {canonicalize_name(name)}
+                    )
                 named[key] = set() if name == ":none:" else named[key] | {canonicalize_name(name)}
         for name in (project, ":all:"):
             if any(name in each for each in named.values()):
@@ -74,7 +76,9 @@ def read(command: str = "download") -> PipConfig:
     listing = process.capture([sys.executable, "-P", "-m", "pip", "config", "list"], env=os.environ)
     if listing.status:  # what it says may quote a line with a password
         raise InputError("pip cannot read its settings", "run `pip config list` to see why")
-    return PipConfig(dict(line.partition("=")[::2] for line in listing.stdout.splitlines()), command)
+    return PipConfig(
+        dict(line.partition("=")[::2] for line in listing.stdout.splitlines()), command
+    )
 
 
 def with_login(link: str, indexes: Iterable[str]) -> str:
@@ -84,5 +88,3 @@ def with_login(link: str, indexes: Iterable[str]) -> str:
         if (file.scheme, file.netloc) == (server.scheme, server.netloc.rpartition("@")[2]):
             return file._replace(netloc=server.netloc).geturl()
     return link
-
-

@@ -44,7 +44,10 @@ class _Adapter(HTTPAdapter):
 
     def build_connection_pool_key_attributes(self, *arguments: Any, **keywords: Any) -> Any:
         host, pool = super().build_connection_pool_key_attributes(*arguments, **keywords)
-        return host, pool if pool["cert_reqs"] == "CERT_NONE" else {**pool, "ssl_context": self._context}
+        return host, pool if pool["cert_reqs"] == "CERT_NONE" else {
+            **pool,
+            "ssl_context": self._context,
+        }
 
     def send(self, request: requests.PreparedRequest, *arguments: Any, **keywords: Any) -> Any:
         keywords["verify"] = str(trust.bundle(self._settings))

@@ -326,7 +326,9 @@ class _Attempt:
 
     def _explained(self, conflict: solver.ConflictError) -> Unmet:
         for line in conflict.lines:
-            user, _, written = line.replace(solver.NOT_FOUND, " depends on ").partition(" depends on ")
+            user, _, written = line.replace(solver.NOT_FOUND, " depends on ").partition(
+                " depends on "
+            )
             with suppress(InvalidRequirement):
                 wanted = wanted_from(Requirement(written), user or "a dependency")
                 if wanted.name == _PYTHON:
@@ -483,7 +485,8 @@ class _Attempt:
                 message = f"{name} has no pinned version with a hash, and other requirements have"
                 yield Unmet(message, f"add the line {name}=={each.version} {line}", name=name)
             elif not all(
-                f"sha256:{each.sha256}" in hashes or direct.has_hash(self.resolver.fetch(each), hashes)
+                f"sha256:{each.sha256}" in hashes
+                or direct.has_hash(self.resolver.fetch(each), hashes)
                 for hashes in lists
             ):
                 place = next(w.place for w in own if w.hashes)

@@ -81,7 +81,9 @@ def solve(problem: Problem) -> dict[str, Version]:
         if failures:
             raise failures[0]
         if finished.status == 0:
-            chosen = (e["metadata"] for e in json.loads((folder / "report").read_bytes())["install"])
+            chosen = (
+                e["metadata"] for e in json.loads((folder / "report").read_bytes())["install"]
+            )
             return {canonicalize_name(each["name"]): Version(each["version"]) for each in chosen}
     lines = [line.strip() for line in (finished.stdout + finished.stderr).splitlines()]
     if any(sign in finished.stderr for sign in _SIGNS_OF_CONFLICT):
