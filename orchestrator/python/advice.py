@@ -22,15 +22,10 @@ from orchestrator.host.progress import Progress
 from orchestrator.host.text import aligned
 from orchestrator.python import metadata
 from orchestrator.python.auditing import Terms, audit_wheels
+from orchestrator.python.catalog import Unmet
+from orchestrator.python.choice import Resolution
 from orchestrator.python.index import Release, is_wheel, offered, tags_of
-from orchestrator.python.resolution import (
-    Distribution,
-    Requirements,
-    Resolution,
-    Resolver,
-    Unmet,
-    fetch,
-)
+from orchestrator.python.resolution import Distribution, Requirements, Resolver, fetch
 
 MOST_TRIED = 5
 """For one package: the nearest releases, and last of all the newest."""

@@ -10,7 +10,6 @@ from urllib.parse import parse_qs, urlsplit
 
 from orchestrator.binary.unpack import unpack
 from orchestrator.config.archives import GitCommit
-from orchestrator.host import credentials
 from orchestrator.host.errors import InputError
 from orchestrator.packages import checkouts
 from orchestrator.python import index, metadata
@@ -46,12 +45,12 @@ def locate(wanted: Wanted, indexes: index.Index) -> Path:
             unpack(indexes.fetch(link), root)
             root = top[0] if len(top := list(root.iterdir())) == 1 else root
         else:
-            message = f"{wanted.place}: crossarm cannot fetch {credentials.without_secrets(source)}"
+            message = f"{wanted.place}: crossarm cannot fetch {indexes.shown(source)}"
             raise InputError(message, "check it out, and name the folder")
         if not metadata.is_project(root / inner):
             message = f"{wanted.place}: {name} has no pyproject.toml or setup.py in {inner or '.'}"
             raise InputError(message, "name the project's folder with #subdirectory=")
-        stem = wanted.name or Path(inner or name.partition("@")[0]).stem
+        stem = wanted.name or Path(inner or parts.path.partition("@")[0]).stem
         return indexes.fetch(Link(f"{stem}.tar.gz", _packed(root / inner, Path(scratch)).as_uri()))
 
 
@@ -79,7 +78,7 @@ def _check_out(address: str, folder: Path, indexes: index.Index) -> None:
     parts = urlsplit(address.removeprefix("git+"))
     path, _, revision = parts.path.partition("@")
     repository = f"{parts.scheme}://{parts.netloc}{path}"
-    what = credentials.without_secrets(address)
+    what = indexes.shown(address)
     if revision.startswith("-"):
         raise InputError(f'"{revision}" is not a revision', "name a branch, a tag or a commit")
     with indexes.context.progress.step(f"Fetching {what}"):
@@ -91,8 +90,9 @@ def _packed(folder: Path, scratch: Path) -> Path:
     """The same bytes on every machine, so it is not compressed. Without .git, it has no login."""
 
     def plain(member: tarfile.TarInfo) -> tarfile.TarInfo:
-        mode = 0o755 if member.mode & 0o100 else 0o644
-        return member.replace(mtime=_A_TIME_FOR_ZIPS, mode=mode, uid=0, gid=0, uname="", gname="")
+        member.mode, member.mtime = 0o755 if member.mode & 0o100 else 0o644, _A_TIME_FOR_ZIPS
+        member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
+        return member
 
     with (
         (scratch / "packed").open("wb") as file,

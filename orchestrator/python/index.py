@@ -1,8 +1,9 @@
 """The files that the user's package indexes offer, and those of them that the board's pip takes."""
 
 import ipaddress
+import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -23,10 +24,11 @@ from orchestrator.host.digest import digest, file_sha256
 from orchestrator.host.errors import UnavailableError, WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.python import metadata
-from orchestrator.python.requirements import ARCHIVES, Link, local_path
+from orchestrator.python.requirements import ARCHIVES, Asked, Link, local_path
 
 _LARGEST_TEXT = 32 << 20
 _CHUNK_BYTES = 1 << 16
+_SHORTEST_TOKEN = 8
 _NOT_FOUND, _FORBIDDEN = 404, 403
 _CHECK = "check the network, and pip's index settings (`pip config list`)"
 
@@ -92,19 +94,22 @@ def cached(file_name: str, sha256: str, context: Context) -> Path | None:
 class Index:
     """All the indexes and folders of pip's settings, changed by a requirements file's options."""
 
-    def __init__(self, options: Sequence[tuple[str, str]], context: Context) -> None:
+    def __init__(self, asked: Asked, context: Context) -> None:
         self.context = context
-        self._options = options
+        self._asked = asked
         self._links: dict[str, list[Link]] = {}
         self._hashes: dict[str, str] = {}
 
     @cached_property
     def config(self) -> pip_config.PipConfig:
-        return pip_config.read("install").with_options(self._options)
+        return pip_config.read("install").with_options(self._asked.options)
 
     @property
     def is_local(self) -> bool:
         return all(map(local_path, (*self._indexes, *self.config.words("find-links"))))
+
+    def shown(self, address: str) -> str:
+        return self._with_names(credentials.without_secrets(address))
 
     def links(self, name: str) -> list[Link]:
         if name not in self._links:
@@ -159,7 +164,10 @@ class Index:
         name, sha256, context = link.file_name, self.sha256(link), self.context
         if not download.has(context.cache, sha256):
             addresses = [self._with_login(each.address) for each in (link, *others)]
-            download.fetch(self._cache, name, sha256, addresses.copy, context.progress, _CHECK)
+            try:
+                download.fetch(self._cache, name, sha256, addresses.copy, context.progress, _CHECK)
+            except WorkError as error:
+                raise WorkError(self._with_names(error.message), error.hint) from None
         found = cached(name, sha256, context)
         assert found
         return found
@@ -182,7 +190,7 @@ class Index:
         try:
             return download.read(self._cache.settings, self._with_login(address), _LARGEST_TEXT)
         except UnavailableError as error:
-            raise WorkError(_cannot_read(address, error), _CHECK) from None
+            raise WorkError(self._cannot_read(address, error), _CHECK) from None
 
     @cached_property
     def _cache(self) -> Cache:
@@ -210,13 +218,15 @@ class Index:
         return found
 
     def _is_safe(self, address: str) -> bool:
+        if local_path(address):
+            return True
         parts = urlsplit(address)
         is_local = parts.hostname == "localhost"
         with suppress(ValueError):
             is_local = ipaddress.ip_address(parts.hostname or "").is_loopback
         if parts.scheme != "http" or is_local or web.is_trusted(address, self._cache.settings):
             return True
-        shown = credentials.without_secrets(address)
+        shown = self.shown(address)
         self.context.progress.warning(f"pip does not use {shown} without --trusted-host")
         return False
 
@@ -232,7 +242,7 @@ class Index:
             return download.retried(partial(self._remote_page, address, name))
         except UnavailableError as error:
             kind = _ForbiddenError if str(error).startswith(f"HTTP {_FORBIDDEN}") else WorkError
-            raise kind(_cannot_read(address, error), _CHECK) from None
+            raise kind(self._cannot_read(address, error), _CHECK) from None
 
     def _remote_page(self, address: str, name: str) -> list[Link]:
         headers = {"Accept": pypi_simple.ACCEPT_JSON_PREFERRED}
@@ -248,6 +258,16 @@ class Index:
             except (ValueError, pypi_simple.UnsupportedRepoVersionError):
                 raise UnavailableError("it gave no page of a package index") from None
 
+    def _with_names(self, said: str) -> str:
+        """Some indexes take a token in the path, which a ${VARIABLE} then holds."""
+        for name in self._asked.variables:
+            if len(value := os.environ.get(name, "")) >= _SHORTEST_TOKEN:
+                said = said.replace(value, f"${{{name}}}")
+        return said
+
+    def _cannot_read(self, address: str, error: UnavailableError) -> str:
+        return f"cannot read {self.shown(address)}: {error}"
+
     def _with_login(self, address: str) -> str:
         places = (*self.config.indexes(""), *self.config.words("find-links"))
         return pip_config.with_login(address, places)
@@ -262,7 +282,7 @@ class Index:
                         download.retried(partial(self._save, link.address, file))
                 return store(file, self.context)
             except UnavailableError as error:
-                raise WorkError(_cannot_read(link.address, error), _CHECK) from None
+                raise WorkError(self._cannot_read(link.address, error), _CHECK) from None
 
     def _save(self, address: str, file: Path) -> None:
         address, plain = self._with_login(address), {"Accept-Encoding": "identity"}
@@ -284,10 +304,6 @@ def store(file: Path, context: Context) -> str:
 
 class _ForbiddenError(WorkError):
     pass
-
-
-def _cannot_read(address: str, error: UnavailableError) -> str:
-    return f"cannot read {credentials.without_secrets(address)}: {error}"
 
 
 def _listed(page: pypi_simple.ProjectPage) -> Iterator[Link]:

@@ -51,6 +51,7 @@ _COMMENT = re.compile(r"(^|\s+)#.*")
 _VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
 _ADDRESS = re.compile(r"(?i)(https?|file|(git|hg|svn|bzr)\+\w+|git):")
 _NAMED_ADDRESS = re.compile(r"[\w.-]+\s*(\[[^\]]*\])?\s*@")
+_LONGEST_QUOTE = 120
 _HOW = "write a line such as `numpy>=1.26`, `./folder` or `name @ https://...`"
 
 
@@ -135,7 +136,7 @@ def read(requirements: Requirements, remote: Callable[[str], bytes] | None = Non
     """`remote` gets a file that -r or -c names by its address. Without it, those are left out."""
     reader = _Reader(Path(os.path.abspath(requirements.folder)), remote)  # noqa: PTH100
     for line in requirements.lines:
-        place = f'"{credentials.masked(line)}"'
+        place = f'"{_shown_line(line)}"'
         reader.line(_COMMENT.sub("", line).strip(), place, reader.folder / "-", is_constraint=False)
     for file in requirements.files:
         reader.file(Path(os.path.abspath(file)), is_constraint=False)  # noqa: PTH100
@@ -182,7 +183,11 @@ def wanted_from(requirement: Requirement, place: str) -> Wanted:
 
 
 def local_path(address: str) -> Path | None:
-    parts = urlsplit(address)
+    try:
+        parts = urlsplit(address)
+    except ValueError:
+        message = f"{credentials.without_secrets(address)} is not a valid address"
+        raise InputError(message, "in a password, write any special sign as %XX") from None
     if parts.scheme not in ("", "file"):
         return None
     return Path(unquote(parts.path), *parse_qs(parts.fragment).get("subdirectory", ()))
@@ -219,8 +224,10 @@ class _Reader:
 
     def line(self, line: str, place: str, file: Path | str, *, is_constraint: bool) -> None:
         self.asked.variables += _VARIABLE.findall(line)
-        line = _VARIABLE.sub(lambda match: os.environ.get(match[1]) or match[0], line)
-        written, *rest = re.split(r"(?:^|\s)(?=-)", line, maxsplit=1)
+        expanded = _VARIABLE.sub(lambda match: os.environ.get(match[1]) or match[0], line)
+        if "\0" in line:
+            raise InputError(f"{place}: this is not text", "name a requirements file")
+        written, *rest = re.split(r"(?:^|\s)(?=-)", expanded, maxsplit=1)
         hashes = []
         for option, value in _options("".join(rest), place):
             if option == "editable":
@@ -233,12 +240,12 @@ class _Reader:
                 nested = self._beside(file, value)
                 self.file(nested, is_constraint=option == "constraint", named_at=place)
             elif option == "find-links" and (path := local_path(value)):
-                self.asked.paths.append(path := self._found(path.expanduser(), file, Path.exists))
+                self.asked.paths.append(path := self._found(_home(path), file, Path.exists))
                 self.asked.options.append((option, str(path)))
             else:
                 self.asked.options.append((option, value))
         if written.strip():
-            wanted = _parse(written.strip(), place)
+            wanted = _parse(written.strip(), place, line)
             self._add(replace(wanted, hashes=tuple(hashes), is_constraint=is_constraint), file)
 
     def _add(self, wanted: Wanted, file: Path | str) -> None:
@@ -273,7 +280,7 @@ class _Reader:
             )
         self.asked.paths += metadata.dependency_files(document, file.parent)
         for line in lines:
-            self._add(_parse(line, name), file)
+            self._add(_parse(line, name, line), file)
         if pythons := document["project"].get("requires-python"):
             self.asked.conditions.append((name, metadata.specifier(str(pythons))))
         for keys in (
@@ -369,7 +376,17 @@ def _hash(value: str, place: str) -> str:
     return value.lower()
 
 
-def _parse(written: str, place: str) -> Wanted:
+def _shown_line(line: str) -> str:
+    shown = " ".join(map(credentials.without_secrets, line.split()))
+    return "".join(filter(str.isprintable, shown))[:_LONGEST_QUOTE]
+
+
+def _home(path: Path | str) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - which leaves an unknown user's name
+
+
+def _parse(written: str, place: str, line: str) -> Wanted:
+    """`line` is as it stands in the file, with its variables."""
     first = written.partition(";")[0].strip()
     is_path = first.startswith(".") or "/" in first or first.partition("[")[0].endswith(ARCHIVES)
     try:
@@ -377,8 +394,7 @@ def _parse(written: str, place: str) -> Wanted:
             return wanted_from(Requirement(written), place)
         return _unnamed(written, place)
     except ValueError:
-        shown = "".join(c for c in credentials.masked(written)[:80] if c.isprintable())
-        hint = _HOW
+        shown, hint = _shown_line(line), _HOW
         if unset := _VARIABLE.search(written):
             hint = f"set the variable {unset[1]}"
         elif re.fullmatch(r"[\w.-]+\s*=\s*\d[^=]*|[\w.-]+\s+\d\S*", written):
@@ -393,7 +409,7 @@ def _unnamed(written: str, place: str) -> Wanted:
     extras = ""
     if not is_address and (match := re.fullmatch(r"(.+)(\[[^\]]+\])", location)):
         location, extras = match.groups()
-    source = (local_path(location) or location) if is_address else Path(location).expanduser()
+    source = (local_path(location) or location) if is_address else _home(location)
     egg = parse_qs(urlsplit(location).fragment).get("egg", [""])[0] if is_address else ""
     named = Requirement(f"{egg or 'unnamed'}{extras}{f'; {marker}' if marker else ''}")
     wanted = replace(wanted_from(named, place), source=source)

@@ -10,6 +10,9 @@ from orchestrator.audit.report import as_text, finding_text
 from orchestrator.audit.rule import all_rules
 from tests.support import fixtures
 
+OF_REQUIREMENTS = ("no-wheel", "unmet-requirement")
+"""They judge no binaries, and tests/python/ has their examples."""
+
 
 def examples_of(rule):
     name = rule.replace("-", "_")
@@ -26,7 +29,7 @@ def cases():
             yield pytest.param(rule, example, id=f"{rule}-{title}", marks=marks)
 
 
-@pytest.mark.parametrize("rule", all_rules())
+@pytest.mark.parametrize("rule", [name for name in all_rules() if name not in OF_REQUIREMENTS])
 def test_every_rule_has_an_example_that_fires_and_a_near_miss(rule):
     outcomes = {example.finds for example in examples_of(rule)}
     assert {all_rules()[rule].severity, None} <= outcomes
