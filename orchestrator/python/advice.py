@@ -13,7 +13,13 @@ from packaging.version import Version
 
 from orchestrator.audit.findings import Finding, Report, Severity
 from orchestrator.audit.report import visible
-from orchestrator.audit.rules import missing_library, no_wheel, numpy_abi, unmet_requirement
+from orchestrator.audit.rules import (
+    missing_library,
+    no_wheel,
+    numpy_abi,
+    run_failure,
+    unmet_requirement,
+)
 from orchestrator.audit.wording import listed
 from orchestrator.config.context import Context
 from orchestrator.contract.python import Python
@@ -26,6 +32,7 @@ from orchestrator.python.catalog import Unmet
 from orchestrator.python.choice import Resolution
 from orchestrator.python.index import Release, is_wheel, offered, tags_of
 from orchestrator.python.resolution import Distribution, Requirements, Resolver, fetch
+from orchestrator.run.crash.symptoms import NOT_FOUND
 
 MOST_TRIED = 5
 """For one package: the nearest releases, and last of all the newest."""
@@ -88,8 +95,16 @@ def _place(name: str) -> str:
 
 def _is_failure(finding: Finding) -> bool:
     """A library that the board lacks is installed there; other releases need it too."""
-    is_grave = finding.severity is Severity.ERROR and finding.rule != missing_library.RULE.name
-    return is_grave or (finding.rule, finding.severity) == (numpy_abi.RULE.name, Severity.WARNING)
+    if finding.rule == missing_library.RULE.name or any(map(NOT_FOUND.search, finding.evidence)):
+        return False
+    is_doubtful_numpy = (finding.rule, finding.severity) == (numpy_abi.RULE.name, Severity.WARNING)
+    return finding.severity is Severity.ERROR or is_doubtful_numpy
+
+
+def _shares_fix(finding: Finding) -> bool:
+    """A package's other library often has the same fault, where it is only a warning."""
+    is_like = finding.severity is Severity.WARNING and finding.rule != run_failure.RULE.name
+    return _is_failure(finding) or (is_like and not finding.is_gap)
 
 
 @dataclass(frozen=True)
@@ -171,7 +186,7 @@ class Adviser:
             if (release := self._release(source)) and not release.has_wheel:
                 advice = self._search(source.name, release.version, is_numpy_clash=False)
                 advice = replace(advice, fix=advice.fix and f"{advice.fix}; or {finding.fix}")
-        elif owners and (finding.rule, owners) in self._tolerated:
+        elif owners and (finding.rule, owners) in self._tolerated and _shares_fix(finding):
             advice = self._for_failure([chosen[name] for name in owners])
         evidence = (*finding.evidence, *advice.evidence)
         return replace(finding, evidence=evidence, fix=advice.fix or finding.fix)
@@ -192,8 +207,10 @@ class Adviser:
                 if advice.fix:
                     return replace(advice, evidence=tuple(evidence))
         has_sdist = releases[0] and not all(map(is_wheel, releases[0].links))
-        is_published = has_sdist and parties[0].is_wheel
-        return _Advice(self._build_it(parties[0]) if is_published else "", tuple(evidence))
+        is_compiled = parties[0].is_wheel and not parties[0].file_name.endswith("-any.whl")
+        return _Advice(
+            self._build_it(parties[0]) if has_sdist and is_compiled else "", tuple(evidence)
+        )
 
     def _search(self, name: str, version: Version | None, is_numpy_clash: bool) -> _Advice:
         if (key := (name, is_numpy_clash)) not in self._given:
@@ -252,7 +269,8 @@ class Adviser:
         owners, suspects = _Owners(wheels), {culprit, *changed}
 
         def passes(files: Sequence[Path], terms: Terms) -> bool:
-            report = audit_wheels(files, python, terms, context.reporting_to(Progress()))
+            quiet = context.reporting_to(Progress())
+            report = audit_wheels(files, python, terms, quiet, suspects)
             failures = filter(_is_failure, report.findings)
             found = ((each.rule, owners.of(each)) for each in failures)
             return all(e in self._tolerated and suspects.isdisjoint(e[1][:1]) for e in found)

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -57,16 +57,24 @@ def open_installed(
             yield subject
 
 
-def audit_wheels(wheels: Iterable[Path], python: Python, terms: Terms, context: Context) -> Report:
+def audit_wheels(
+    wheels: Iterable[Path], python: Python, terms: Terms, context: Context, new: Collection[str]
+) -> Report:
+    """`new` names the packages whose files have not been run one by one before."""
     with open_installed(wheels, python, terms, context) as subject:
-        observed = run_findings(subject, (), terms.root, context) if terms.runs else []
+        observed = run_findings(subject, (), terms.root, context, new) if terms.runs else []
         return judge(subject, terms.waivers, observed)
 
 
 def run_findings(
-    subject: Subject, library_path: Sequence[Path], root: interpreter.Root | None, context: Context
+    subject: Subject,
+    library_path: Sequence[Path],
+    root: interpreter.Root | None,
+    context: Context,
+    only: Collection[str] | None = None,
 ) -> list[Finding]:
-    """Packages are imported. Every program is started, and every other library opened alone."""
+    """Packages are imported. Each program is then started, and each other library opened alone:
+    of all the files, or `only` of these packages."""
     found, opened = [], set()
     environments = subject.inventory.environments
     for group in environments:
@@ -78,15 +86,17 @@ def run_findings(
             found.append(RULE.finding([], message, fix=error.hint, severity=severity, is_gap=True))
             continue
         names = dict(_names(group))
-        opened |= {names.get(place) for place in done.opened}
+        others = (each for each in group.own if only is not None and each.key not in only)
+        tried = done.opened.union(*(each.files for each in others))
+        opened |= {names[place] for place in tried & names.keys()}
         for each in done.findings:
             places = (name.partition("site-packages/")[2] for name in each.files)
             files = (names.get(place, name) for place, name in zip(places, each.files, strict=True))
             found.append(replace(each, files=tuple(files)))
     if subject.linked_modules or not environments:
         for each in smoke_test_findings(subject, library_path, context):
-            tried = each.files[:1] if each.severity is Severity.ERROR else each.files
-            found += [] if tried and opened.issuperset(tried) else [each]
+            files_run = each.files[:1] if each.severity is Severity.ERROR else each.files
+            found += [] if files_run and opened.issuperset(files_run) else [each]
     return found
 
 

@@ -42,6 +42,8 @@ _HARDWARE = re.compile(
     r"(?i)/(dev|sys|proc)/|raspberry|jetson|gpio|i2c|/spi|cuda|\bgpu\b"
     r"|\b(board|camera|device|display|driver|hardware|microphone)s?\b|this platform"
 )
+_NO_LIBRARY = re.compile(r"(?i)library (was )?not found|(not|unable to) (find|locate) .*librar")
+"""As packages put it that look for one of the system's with ctypes."""
 _OLD_NUMPY = re.compile(
     r"compiled using NumPy 1\.x|_ARRAY_API not found|numpy\.dtype size changed"
     r"|compiled against (API|ABI) version"
@@ -189,7 +191,9 @@ class _Judge:
             finding = RULE.finding(files, message, fix=fix, evidence=[f"NumPy says: {clash[0]}"])
             self.add(finding, files[0], module)
         elif error := result.error:
-            self.add(self._raised(module, error), (error.kind, error.texts[0]), module)
+            finding = self._raised(module, error)
+            is_hardware = finding.fix == _ON_THE_BOARD
+            self.add(finding, module.owner if is_hardware else (error.kind, error.texts[0]), module)
 
     def end(self, module: Module | None, ending: RunResult, said: str) -> None:
         """The process ended during that import, or after all of them."""
@@ -247,6 +251,9 @@ class _Judge:
             return _gap(files, message, fix, evidence)
         elif missing and not self.site.has_package(missing):
             fix = f"add the package that has {missing} to the requirements, or {fix}"
+        elif _NO_LIBRARY.search(lines[0]):
+            fix = "install that library on the board, and try the import there"
+            return _gap(files, message, fix, evidence)
         elif not missing and error.kind not in _OF_THE_CODE and _HARDWARE.search(_prose(lines)):
             evidence.append("It seems to look for the board's hardware, which is not emulated.")
             return _gap(files, message, _ON_THE_BOARD, evidence)

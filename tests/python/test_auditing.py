@@ -173,6 +173,7 @@ def test_run_finds_no_error_in_healthy_packages(packages, modules, tmp_path):
         "pins": {"pins.py": "raise RuntimeError('This module can only be run on a Raspberry Pi!')"},
         "bus": {"bus.py": "open('/dev/i2c-77')"},
         "camera": {"camera.py": "import libcamera"},
+        "sound": {"sound.py": "raise OSError('PortAudio library not found')"},
         "stubs": {"stubs-stubs/__init__.pyi": ""},
         "ctyped": {"ctyped/__init__.py": "", "libplain.so": modules["plain"]},
         "busy": {"busy.py": "import threading as t; t.Thread(target=t.Event().wait).start()"},
@@ -182,7 +183,7 @@ def test_run_finds_no_error_in_healthy_packages(packages, modules, tmp_path):
     report = audit(tmp_path, "\n".join(layouts), "--run", status=0)
     told = [(f["severity"], f["message"].split(",")[0]) for f in report["findings"]]
     assert told == [
-        *(("warning", f"import {name}") for name in ("bus", "camera", "pins")),
+        *(("warning", f"import {name}") for name in ("bus", "camera", "pins", "sound")),
         ("note", "import plugins_qt"),
     ]
     assert witness.exists()
@@ -229,11 +230,10 @@ def test_a_project_gives_its_python_and_its_sysroot(packages, modules, tmp_path,
     files = {"user/_core.abi3.so": (out / "core").read_bytes()}
     packages.wheel("user", "1", tag="cp39-abi3-linux_aarch64", files=files)
     assert ("error", "missing-library") in graded(audit(tmp_path, "user", status=1))
-    (libraries := tmp_path / "root/usr/lib").mkdir(parents=True)
-    shutil.copy(next(arm_tools.sysroot.rglob("libc.so.6")), libraries)
-    (out / "libboard.so").rename(libraries / "libboard.so")
+    root = shutil.copytree(arm_tools.sysroot, tmp_path / "root", symlinks=True)
+    (out / "libboard.so").rename(root / "usr/lib/libboard.so")
     manifest = "name: app\ntargets: [rpi4]\nsysroot: {path: root}\npython: {version: '3.12'}\n"
     write_files(tmp_path, {"crossarm.yaml": manifest})
-    report = audit(tmp_path, "user", status=None)
+    report = audit(tmp_path, "user", status=0)
     assert report["python"]["version"] == "3.12"
     assert "libboard.so" not in json.dumps(report["findings"])
