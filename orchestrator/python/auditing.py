@@ -20,6 +20,7 @@ from orchestrator.contract.python import Python
 from orchestrator.host.errors import CrossarmError
 from orchestrator.models.runtimes import ModelScope
 from orchestrator.python import imports, interpreter, site
+from orchestrator.run.crash.symptoms import NOT_FOUND
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,18 @@ def run_findings(
         for each in smoke_test_findings(subject, library_path, context):
             files_run = each.files[:1] if each.severity is Severity.ERROR else each.files
             found += [] if files_run and opened.issuperset(files_run) else [each]
-    return found
+    return [_excused(each, subject) for each in found]
+
+
+def _excused(finding: Finding, subject: Subject) -> Finding:
+    """Packages hold back ends and helpers for other machines, which need those machines'
+    libraries. Whether such a file is needed is for missing-library to judge."""
+    lacking = next(filter(None, map(NOT_FOUND.search, finding.evidence)), None)
+    if not (lacking and finding.files and subject.distribution_of(finding.files[0])):
+        return finding
+    if any(lacking[1] in subject.inventory.file_names(module) for module in subject.all_modules):
+        return finding
+    return replace(finding, severity=Severity.WARNING, is_gap=True)
 
 
 def _imported(
