@@ -3,8 +3,9 @@
 import re
 import shlex
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from pathlib import Path
 from typing import Self
 
@@ -23,7 +24,7 @@ from orchestrator.audit.rules import (
 from orchestrator.audit.wording import listed
 from orchestrator.config.context import Context
 from orchestrator.contract.python import Python
-from orchestrator.host.errors import WorkError
+from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.host.text import aligned
 from orchestrator.python import metadata
@@ -107,6 +108,18 @@ def _shares_fix(finding: Finding) -> bool:
     return _is_failure(finding) or (is_like and not finding.is_gap)
 
 
+def _is_old_numpy(parties: Sequence[str], distributions: Iterable[Distribution]) -> bool:
+    """Whether a failure lies between a package and NumPy 2."""
+    is_new = any(d.name == _NUMPY and d.version not in _NUMPY_1 for d in distributions)
+    return is_new and _NUMPY in parties[1:]
+
+
+class _Outcome(Enum):
+    PASSES = auto()
+    NEEDS_NUMPY_1 = auto()
+    FAILS = auto()
+
+
 @dataclass(frozen=True)
 class _Advice:
     fix: str = ""
@@ -121,8 +134,9 @@ class Adviser:
     built: Mapping[str, Path] = field(default_factory=dict)
     target: str = ""
     """As the user wrote it."""
-    _tolerated: set[tuple[str, tuple[str, ...]]] = field(default_factory=set)
-    """The failures that there were before anything was changed."""
+    _failures: set[tuple[str, tuple[str, ...]]] = field(default_factory=set)
+    """The rules and packages of those that there were before anything was changed."""
+    _errors: set[tuple[str, tuple[str, ...]]] = field(default_factory=set)
     _given: dict[tuple[str, bool], _Advice] = field(default_factory=dict)
 
     @classmethod
@@ -136,6 +150,9 @@ class Adviser:
         preferred: Sequence[Distribution] = (),
     ) -> Self:
         resolver = Resolver(requirements, python, context)
+        if all(each.is_constraint for each in resolver.asked.wanted):
+            named = listed(map(str, requirements.files))
+            raise InputError(f"found nothing to audit in {named}", "list the packages there")
         for unused in resolver.asked.unused:
             context.progress.note(unused)
         return cls(resolver, resolver.resolve(preferred), terms, target=target)
@@ -170,7 +187,9 @@ class Adviser:
 
     def advise(self, report: Report) -> Report:
         owners = _Owners(self.wheels())
-        self._tolerated = {(f.rule, owners.of(f)) for f in report.findings if _is_failure(f)}
+        self._failures = {(f.rule, owners.of(f)) for f in report.findings if _is_failure(f)}
+        errors = (each for each in report.findings if each.severity is Severity.ERROR)
+        self._errors = {(each.rule, owners.of(each)) for each in errors}
         findings = (self._advised(each, owners.of(each)) for each in report.findings)
         return replace(report, findings=tuple(findings))
 
@@ -186,31 +205,30 @@ class Adviser:
             if (release := self._release(source)) and not release.has_wheel:
                 advice = self._search(source.name, release.version, is_numpy_clash=False)
                 advice = replace(advice, fix=advice.fix and f"{advice.fix}; or {finding.fix}")
-        elif owners and (finding.rule, owners) in self._tolerated and _shares_fix(finding):
+        elif owners and (finding.rule, owners) in self._failures and _shares_fix(finding):
             advice = self._for_failure([chosen[name] for name in owners])
         evidence = (*finding.evidence, *advice.evidence)
         return replace(finding, evidence=evidence, fix=advice.fix or finding.fix)
 
     def _for_failure(self, parties: Sequence[Distribution]) -> _Advice:
         """Of a clash, either side may give way."""
-        numpy = next((each for each in parties[1:] if each.name == _NUMPY), None)
-        is_clash = numpy is not None and numpy.version not in _NUMPY_1
-        evidence: list[str] = []
+        first, evidence = parties[0], list[str]()
+        is_of_numpy = _is_old_numpy([each.name for each in parties], parties)
+        failures = (owners for _, owners in self._failures if owners[:1] == (first.name,))
+        is_all = all(_is_old_numpy(owners, parties) for owners in failures)
         try:
-            releases = [self._release(each) for each in (parties[:1] if is_clash else parties[:2])]
+            releases = [self._release(each) for each in parties[: 1 if is_of_numpy else 2]]
         except WorkError as error:
             return _Advice(evidence=(_not_tried(error),))
         for party, release in zip(parties, releases, strict=False):
-            if release or is_clash:
-                advice = self._search(party.name, release.version if release else None, is_clash)
-                evidence += advice.evidence
-                if advice.fix:
-                    return replace(advice, evidence=tuple(evidence))
+            version = release.version if release else None
+            advice = self._search(party.name, version, is_numpy_clash=is_of_numpy and is_all)
+            evidence += advice.evidence
+            if advice.fix:
+                return replace(advice, evidence=tuple(evidence))
         has_sdist = releases[0] and not all(map(is_wheel, releases[0].links))
-        is_compiled = parties[0].is_wheel and not parties[0].file_name.endswith("-any.whl")
-        return _Advice(
-            self._build_it(parties[0]) if has_sdist and is_compiled else "", tuple(evidence)
-        )
+        is_compiled = first.is_wheel and not first.file_name.endswith("-any.whl")
+        return _Advice(self._build_it(first) if has_sdist and is_compiled else "", tuple(evidence))
 
     def _search(self, name: str, version: Version | None, is_numpy_clash: bool) -> _Advice:
         if (key := (name, is_numpy_clash)) not in self._given:
@@ -227,16 +245,20 @@ class Adviser:
             return (f"Tried in vain: {listed(failed, MOST_TRIED)}.",) if failed else ()
 
         if is_numpy_clash:
-            if numpy := self._passing(_NUMPY, _NUMPY_1, name):
-                fix = f'require "numpy<2": with numpy {numpy.version}, {name} passes this audit'
-                return _Advice(fix)
+            if self._try(name, {_NUMPY: _NUMPY_1}) is _Outcome.PASSES:
+                return _Advice(f'require "numpy<2", with which {name} passes this audit')
             failed.append("numpy<2")
         others = self._others(name, version, only_newer=is_numpy_clash) if version else []
         nearest = others[: MOST_TRIED - 1]
         for each in dict.fromkeys((*nearest, *([max(others)] if others else []))):
-            if self._passing(name, SpecifierSet(f"=={each}"), name):
+            changes, wanted = {name: SpecifierSet(f"=={each}")}, f"{name}=={each},"
+            outcome = self._try(name, changes)
+            if outcome is _Outcome.NEEDS_NUMPY_1 and not is_numpy_clash:
+                outcome = self._try(name, changes | {_NUMPY: _NUMPY_1})
+                wanted = f'"numpy<2" and {wanted}'
+            if outcome is _Outcome.PASSES:
                 which = "nearest" if each in others[:MOST_TRIED] else "newest"
-                fix = f"require {name}=={each}, the {which} release that passes this audit"
+                fix = f"require {wanted} the {which} release that passes this audit"
                 return _Advice(fix, tried())
             failed.append(f"{name} {each}")
         if version and not others:
@@ -254,35 +276,47 @@ class Adviser:
         turns = sorted([*enumerate(newer), *enumerate(older)], key=lambda turn: turn[0])
         return [each for _, each in turns]
 
-    def _passing(self, name: str, specifier: SpecifierSet, culprit: str) -> Distribution | None:
-        """The release that pip then takes, if the whole set is the better for it."""
-        python, context, before = self.resolver.python, self.resolver.context, self.resolution
-        trial = self.resolver.resolve(before.distributions, {name: specifier})
-        changed = {
-            each.name: each for each in trial.distributions if each not in before.distributions
-        }
-        if name not in changed or not set(trial.unmet) <= set(before.unmet):
-            return None
-        if any(not each.is_wheel and self._is_compiled(each) for each in changed.values()):
-            return None
-        wheels = self.wheels(trial)
-        owners, suspects = _Owners(wheels), {culprit, *changed}
+    def _try(self, name: str, changes: Mapping[str, SpecifierSet]) -> _Outcome:
+        """It passes if that package does, and nothing else is the worse for the changes."""
+        before, context = self.resolution, self.resolver.context
+        trial = self.resolver.resolve(before.distributions, changes)
+        changed = [each for each in trial.distributions if each not in before.distributions]
+        if not changed or not set(trial.unmet) <= set(before.unmet):
+            return _Outcome.FAILS
+        if any(not each.is_wheel and self._is_compiled(each) for each in changed):
+            return _Outcome.FAILS
+        if name not in (wheels := self.wheels(trial)):
+            return _Outcome.FAILS
+        owners, suspects = _Owners(wheels), {name, *(each.name for each in changed)}
 
-        def passes(files: Sequence[Path], terms: Terms) -> bool:
+        def failures(files: Iterable[Path], terms: Terms) -> list[tuple[str, ...]]:
             quiet = context.reporting_to(Progress())
-            report = audit_wheels(files, python, terms, quiet, suspects)
-            failures = filter(_is_failure, report.findings)
-            found = ((each.rule, owners.of(each)) for each in failures)
-            return all(e in self._tolerated and suspects.isdisjoint(e[1][:1]) for e in found)
+            report = audit_wheels(files, self.resolver.python, terms, quiet, suspects)
+            found = ((each, owners.of(each)) for each in report.findings)
+            return [parties for each, parties in found if self._counts(each, parties, suspects)]
 
-        if name not in wheels:
-            return None
-        with context.progress.step(f"Trying {name} {changed[name].version}"):
+        with context.progress.step(f"Trying {listed(f'{d.name} {d.version}' for d in changed)}"):
             sizes = {key: wheel.stat().st_size for key, wheel in wheels.items()}
-            is_small_part = 4 * sizes[name] < sum(sizes.values())
-            if is_small_part and not passes([wheels[name]], replace(self.terms, runs=False)):
-                return None
-            return changed[name] if passes(list(wheels.values()), self.terms) else None
+            is_small_part = 4 * sizes[name] < sum(sizes.values())  # so it is quick to try alone
+            if is_small_part and failures([wheels[name]], replace(self.terms, runs=False)):
+                return _Outcome.FAILS
+            left = failures(wheels.values(), self.terms)
+        if left and all(_is_old_numpy(each, trial.distributions) for each in left):
+            return _Outcome.NEEDS_NUMPY_1
+        return _Outcome.FAILS if left else _Outcome.PASSES
+
+    def _counts(self, finding: Finding, parties: tuple[str, ...], suspects: set[str]) -> bool:
+        """Whether a finding of a trial speaks against it."""
+        key = finding.rule, parties
+        if finding.rule == numpy_abi.RULE.name and _NUMPY not in parties:
+            return False  # it was audited alone
+        if _is_failure(finding):
+            return key not in self._failures or not suspects.isdisjoint(parties[:1])
+        if finding.severity is Severity.ERROR:
+            return key not in self._errors
+        # An import that crashed, and now cannot be tried, is not known to be mended.
+        is_untried = finding.rule == run_failure.RULE.name and finding.severity is Severity.WARNING
+        return is_untried and key in self._failures and not suspects.isdisjoint(parties[:1])
 
     def _release(self, distribution: Distribution) -> Release | None:
         """None unless it is the index's own, as another of that name may be a stranger's."""

@@ -77,10 +77,7 @@ class Choice:
         return self.catalog.why_none(wanted, releases)
 
     def _explained(self, conflict: solver.ConflictError) -> Unmet:
-        for line in conflict.lines:
-            user, _, written = line.replace(solver.NOT_FOUND, " depends on ").partition(
-                " depends on "
-            )
+        for user, written in conflict.needs():
             with suppress(InvalidRequirement):
                 wanted = wanted_from(Requirement(written), user or "a dependency")
                 if wanted.name == _PYTHON:

@@ -27,8 +27,8 @@ from packaging.version import Version
 from orchestrator.host import process
 from orchestrator.host.errors import WorkError
 
-NOT_FOUND = "No matching distribution found for "
-
+_NOT_FOUND = "No matching distribution found for "
+_DEPENDS = " depends on "
 _LOOPBACK = "127.0.0.1"
 _POLL_SECONDS = 0.02
 _PIP = (
@@ -37,8 +37,8 @@ _PIP = (
     *("--disable-pip-version-check", "--retries=0", "--timeout=86400"),  # an answer may download
 )
 _WHEEL = "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-_SIGNS_OF_CONFLICT = ("ResolutionImpossible", NOT_FOUND)
-_EXPLAINING = ("The user requested", " depends on ", NOT_FOUND)
+_SIGNS_OF_CONFLICT = ("ResolutionImpossible", _NOT_FOUND)
+_EXPLAINING = ("The user requested", _DEPENDS, _NOT_FOUND)
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,15 @@ class ConflictError(Exception):
         super().__init__()
         self.lines = tuple(lines)
         """pip's reasons."""
+
+    def needs(self) -> Iterator[tuple[str, str]]:
+        """Each requirement that they name, after the package that has it if that is said."""
+        for line in self.lines:
+            if line.startswith(_NOT_FOUND):
+                written, _, user = line.removeprefix(_NOT_FOUND).partition(" (from ")
+                yield user.removesuffix(")"), written
+            elif _DEPENDS in line:
+                yield line.partition(_DEPENDS)[::2]
 
 
 def solve(problem: Problem) -> dict[str, Version]:
@@ -109,7 +118,7 @@ def _served(problem: Problem, failures: list[Exception]) -> Iterator[str]:
             except Exception as error:  # it is raised again once pip has given up
                 failures.append(error)
             if answer is None:
-                self.send_error(HTTPStatus.NOT_FOUND)
+                self.send_error(HTTPStatus._NOT_FOUND)
                 return
             self.send_response(HTTPStatus.OK)
             self.send_header("Content-Type", answer[0])

@@ -126,6 +126,20 @@ def test_what_has_no_wheel_is_named_with_a_way_out(packages, modules, tmp_path):
 
 
 @long
+def test_an_older_numpy_is_named_alone_or_with_another_release(packages, modules, tmp_path):
+    warned = "A module that was compiled using NumPy 1.x cannot be run"
+    script = f"import numpy, sys\nif numpy.major > 1: print({warned!r}, file=sys.stderr)"
+    for major in (1, 2):
+        packages.wheel("numpy", major, files={"numpy/__init__.py": f"major = {major}"})
+    packages.wheel("engine", "1", "numpy", files={"engine/__init__.py": script})
+    compiled(packages, "engine", "2", modules["wild"], "numpy")
+    (clash,) = audit(tmp_path, "engine==1", "--run", status=1)["findings"]
+    assert clash["fix"] == 'require "numpy<2", with which engine passes this audit'
+    (crash,) = audit(tmp_path, "engine==2", "--run", status=1)["findings"]
+    assert crash["fix"].startswith('require "numpy<2" and engine==1, the nearest')
+
+
+@long
 def test_a_stage_gets_the_same_advice(packages, modules, tmp_path):
     compiled(packages, "engine", "1", modules["good"])
     compiled(packages, "engine", "2", modules["newer"])
@@ -212,6 +226,8 @@ def test_run_imports_wheels_and_environments(packages, modules, tmp_path, form):
 
 @long
 def test_what_was_not_run_is_no_pass(packages, tmp_path):
+    empty = write_files(tmp_path, {"empty.txt": "# a failed export"}) / "empty.txt"
+    assert "nothing to audit" in crossarm("audit", empty, "-t", "rpi4", status=2).stderr
     packages.wheel("plain", "1")
     (finding,) = audit(tmp_path, "plain", "--python", "3.7", "--run", "--strict", status=1)[
         "findings"
