@@ -50,6 +50,9 @@ def judge(
     paths = {module.path for module in subject.all_modules} | {
         each.path for each in model_set.models
     }
+    with_binaries = set(map(subject.inventory.owner_of, subject.all_modules))
+    packages = (each for found in subject.inventory.environments for each in found.own)
+    paths |= {each.wheel for each in packages if each.wheel and each not in with_binaries}
     return Report(
         target=subject.target.name,
         file_count=len(paths),

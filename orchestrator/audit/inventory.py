@@ -62,6 +62,8 @@ class Inventory(FileSet):
         self._owners_by_name: dict[str, Distribution] = {}
         self.spare: list[str] = []
         """Modules that were not read, as the same one is there for this Python and platform."""
+        self.false_wheels: list[Path] = []
+        """Named as wheels, and read as plain archives."""
         self._samples: set[str] = set()
         self._wheels: list[wheels.UnpackedWheel] = []
         self._packages: dict[Path, Path] = {}
@@ -130,6 +132,7 @@ class Inventory(FileSet):
             if wheel := wheels.read_wheel(path, scratch, prefix):
                 self._wheels.append(wheel)
             else:
+                self.false_wheels += [path] if path.suffix == ".whl" else []
                 self._packages[scratch.resolve()] = path
                 self._add_tree(Tree(scratch.resolve(), prefix, _packaging_of(real)))
         elif not self.model_set.add_named(path, str(path) if prefix else path.name):
@@ -182,7 +185,7 @@ class Inventory(FileSet):
             elif real in self._by_path or is_elf(real) or is_archive(real):
                 self._add_leniently(real, name, tree)
                 self._add_file_name(real, path.name)
-            elif self._is_passed_over(path):
+            elif self._is_source_or_sample(path):
                 continue
             elif real.is_file():
                 # A link that only resolves under the tree's own root has to be read there.
@@ -193,7 +196,7 @@ class Inventory(FileSet):
                     Skipped(name, reason, fix="name that folder too, or copy it in")
                 )
 
-    def _is_passed_over(self, path: Path) -> bool:
+    def _is_source_or_sample(self, path: Path) -> bool:
         """Packages hold thousands of sources, and samples that are often broken on purpose."""
         text = str(path)
         is_source = text.endswith(_SOURCE_SUFFIXES) and text in self._owners

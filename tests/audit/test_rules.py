@@ -44,7 +44,8 @@ def test_example(rule, example, tmp_path, request):
         report = fixtures.audit_and_run(out, example.target)
     else:
         options = {"target": example.target, "link": example.link, "waivers": example.waivers}
-        report = fixtures.audit(out, **options)
+        paths = sorted(out.glob(example.paths)) if example.paths else [out]
+        report = fixtures.audit(*paths, **options)
 
     found = fixtures.findings_of(report, rule)
     assert [f.severity for f in found] == [example.finds] * bool(example.finds), as_text(report)

@@ -55,6 +55,8 @@ class Example:
     runs_smoke_tests: bool = False
     """Audit as `--run` does."""
     waivers: tuple[Waiver, ...] = ()
+    paths: str = ""
+    """A pattern for the files in $OUT to name, in place of the folder."""
 
 
 def build(folder, tools, sources, script):

@@ -18,7 +18,7 @@ pip trusts a wheel's name. This rule compares the name with what is inside.
 
 It is an error when pip installs something that cannot run on the board: no binary is of the tag's
 architecture, or a manylinux tag promises an older glibc or libstdc++ than the binaries need and the
-board has. So is a name for another package than the one inside, which pip refuses.
+board has. So is a file that holds no package, or another than it is named for: pip refuses it.
 
 It is a warning when the wheel works here, and pip will also install it where it does not: a tag
 of "any" over binaries for one processor, or "abi3" over a module for one Python. A file name whose
@@ -31,9 +31,15 @@ _RETAG = "build the wheel again with a true tag, as `crossarm wheel` does"
 
 
 def check(subject: Subject) -> Iterator[Finding]:
+    for path in subject.inventory.false_wheels:
+        yield RULE.finding(
+            [str(path)],
+            f"pip refuses {path.name}, as it is not a zip with one .dist-info/WHEEL",
+            fix="build the wheel again, or name the file as the archive that it is",
+        )
     binaries: dict[Distribution | None, list[Module]] = {}
     for module in subject.all_modules:
-        if module.elf.kind is not Kind.OBJECT:
+        if module.elf.arch and module.elf.kind is not Kind.OBJECT:
             binaries.setdefault(subject.inventory.owner_of(module), []).append(module)
     for environment in subject.inventory.environments:
         for package in environment.own:

@@ -20,8 +20,8 @@ Get the wheel for the board, or build one with `crossarm wheel`. If the board wi
 Python than its system's, name that one with --python.
 
 Among several wheels of one package, pip passes over those that it cannot use. So does the audit,
-with a note. It is a warning for an installed package whose tag asks only for a newer glibc, and for
-a file name that pip cannot parse. Where the board's Python is not known, the audit could not tell.
+with a note. It is a warning for the tags of a package that is installed already, and for a
+file name that pip cannot parse. Where the board's Python is not known, the audit could not tell.
 """
 
 
@@ -59,7 +59,8 @@ def check(subject: Subject) -> Iterator[Finding]:
 def _refusal(package: Distribution, target: Target, python: Python | None) -> Finding:
     fault = f"is tagged {wording.listed(sorted(map(str, package.tags)))}"
     fix = f"get a release of {package.name} with a wheel for it, or build one with `crossarm wheel`"
-    evidence, severity = [], Severity.ERROR
+    # Once it is installed only its binaries matter, and other rules judge those.
+    evidence, severity = [], Severity.ERROR if package.wheel else Severity.WARNING
     platforms = {tag.platform for tag in package.tags}
     taken = Python(target, EVERY_SERIES[-1]).platforms
     if platforms and platforms.isdisjoint((*taken, "any")):
@@ -67,12 +68,10 @@ def _refusal(package: Distribution, target: Target, python: Python | None) -> Fi
         is_newer = any(glibc_of(p) and architecture_of(p) is target.arch for p in platforms)
         if not is_newer or target.libc is not Libc.GLIBC:
             fix = wording.another_wheel(target)
-        elif not package.wheel:
-            severity = Severity.WARNING
     elif python and package.rank(python) is None:
         evidence = [f"The best tag that it takes is {python.tags[0]}."]
     elif python:
-        fault = f"requires Python {package.requires_python}"
+        fault, severity = f"requires Python {package.requires_python}", Severity.ERROR
         evidence = [f"The board's is {python.version}."]
     if python and (others := [s for s in package.series_on(target) if s != python.series]):
         fix += f"; {if_the_board_has(min(others, key=lambda s: abs(s[1] - python.series[1])))}"
