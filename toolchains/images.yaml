@@ -8,6 +8,7 @@ architectures:
   aarch64: docker.io/arm64v8
   arm: docker.io/arm32v7
   x86_64: docker.io/amd64
+python: "python:{series}-slim-{release}"  # for a Python application on Debian
 systems:
   amazonlinux2023: amazonlinux:2023
   debian11: debian:11-slim

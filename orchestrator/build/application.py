@@ -1,18 +1,37 @@
 """A project's Python packages: chosen, fetched or built, and installed for the stage."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
+from orchestrator.audit.findings import Report
+from orchestrator.build import wheels
 from orchestrator.build.plan import Plan
 from orchestrator.build.stage.data import main_script
+from orchestrator.build.wheelhouse import Wheelhouse
+from orchestrator.config.application import PythonSettings
 from orchestrator.config.context import Context
+from orchestrator.config.manifest import Manifest
+from orchestrator.config.targets import find_target, seen_from
 from orchestrator.contract.python import Python
-from orchestrator.python import interpreter, resolution, site
-from orchestrator.python.application import layout, request
+from orchestrator.contract.target import NATIVE, Arch, Target
+from orchestrator.contract.version import Version
+from orchestrator.host import machine
+from orchestrator.host.errors import WorkError
+from orchestrator.python import interpreter, metadata, resolution, site
+from orchestrator.python.application import choices, layout, request, selection
+from orchestrator.python.application.choices import Choices, Chosen, Question
 from orchestrator.python.application.layout import Package
 from orchestrator.python.interpreter import Interpreter
+from orchestrator.python.requirements import Requirements
+from orchestrator.python.resolution import Distribution
+from orchestrator.python.wheel.options import Options
 from orchestrator.toolchain.wrappers import Setup
+
+_OLDEST_HOST_GLIBC = Version((2, 28))
 
 
 @dataclass(frozen=True)
@@ -23,37 +42,173 @@ class Application:
     """By their places in the stage."""
     main: Path | None
     """The place of `python.main`."""
+    record: Path
+    """Of the releases that no lock holds."""
 
-    @property
+    @cached_property
     def files(self) -> dict[Path, Path]:
         return layout.files_of(self.packages)
 
+    @property
+    def built(self) -> list[Package]:
+        return [each for each in self.packages if not each.distribution.is_wheel]
 
-def install(plan: Plan, setup: Setup, context: Context) -> Application:
-    manifest, python = plan.manifest, plan.python
-    assert manifest.python
-    assert python
-    asked, packages = request.of_stage(manifest.python, manifest.folder), []
-    for each in resolution.resolve(asked, python, context):
-        wheel = resolution.fetch(each, asked, python, context)
-        packages.append(Package(each, wheel, site.installed(wheel, python, context)))
+
+@dataclass(frozen=True)
+class Packages:
+    """Of one target."""
+
+    manifest: Manifest
+    target: Target
+    choices: Choices
+    plan: Callable[[], Plan]
+    """To build by. Only a package that comes as sources needs it."""
+    context: Context
+
+    @property
+    def settings(self) -> PythonSettings:
+        return self.manifest.python or PythonSettings()
+
+    @property
+    def python(self) -> Python:
+        return self.settings.for_target(self.target)
+
+    @cached_property
+    def of_stage(self) -> Question:
+        asked = request.of_stage(self.settings, self.manifest.folder)
+        more = selection.bearing(self.manifest.waivers), self._options().config_settings
+        return choices.ask(choices.PACKAGES, asked, self.python, self.context, *more)
+
+    @cached_property
+    def of_tests(self) -> Question:
+        asked = request.of_tests(self.settings, self.manifest.folder)
+        return choices.ask(
+            choices.FOR_TESTS, asked, self.python, self.context, self.of_stage.origin
+        )
+
+    def for_stage(self) -> Chosen:
+        return self.choices.get(self.of_stage, partial(self._select, self.of_stage))
+
+    def for_tests(self) -> Chosen:
+        """What they need and the stage lacks. They get no other release of what it has."""
+
+        def select(earlier: Chosen) -> Chosen:
+            staged = {each.name: each for each in self.for_stage()}
+            kept = {each.name: each for each in earlier} | staged
+            found = self._select(self.of_tests, tuple(kept.values()))
+            for each in found:
+                if (own := staged.get(each.name)) and own.version != each.version:
+                    raise WorkError(
+                        f"the tests need {each.name} {each.version}, but {own.version} is staged",
+                        "choose releases in python.test_requires that accept the staged one",
+                    )
+            return tuple(each for each in found if each.name not in staged)
+
+        return self.choices.get(self.of_tests, select)
+
+    def for_build(self, asked: Requirements, python: Python, host: str | None = None) -> Chosen:
+        """What runs on the build machine is chosen for any of its architecture, or of `host`."""
+        if python.target.is_native:
+            native = seen_from(Arch(host or machine.architecture()), find_target(NATIVE))
+            system = replace(native.system, glibc=_OLDEST_HOST_GLIBC)
+            python = Python(replace(native, system=system), python.series)
+        question = choices.ask(choices.FOR_BUILDS, asked, python, self.context)
+        return self.choices.get(question, partial(resolution.resolve, asked, python, self.context))
+
+    def sources(self) -> Iterator[Path]:
+        """Of those that are built."""
+        for question, chosen in (
+            (self.of_stage, self.for_stage()),
+            (self.of_tests, self.for_tests()),
+        ):
+            yield from (self.fetch(each, question) for each in chosen if not each.is_wheel)
+
+    def build_inputs(self, source: Path) -> wheels.Inputs:
+        plan = self.plan()
+        python = self.settings.for_target(plan.target)
+        return wheels.inputs_of(source, plan, python, self._options(), self.context, self.for_build)
+
+    def fetch(self, distribution: Distribution, question: Question) -> Path:
+        return resolution.fetch(distribution, question.requirements, self.python, self.context)
+
+    def installed(self, distribution: Distribution, question: Question) -> Package:
+        wheel = self._wheel(question, distribution)
+        return Package(distribution, wheel, site.installed(wheel, self.python, self.context))
+
+    def build(self, source: Path) -> Path:
+        plan = self.plan()
+        python = self.settings.for_target(plan.target)
+        return (
+            Wheelhouse(plan, python, self._options(), self.context, self.for_build)
+            .build(source)
+            .wheel
+        )
+
+    def _wheel(self, question: Question, distribution: Distribution) -> Path:
+        path = self.fetch(distribution, question)
+        return path if distribution.is_wheel else self.build(path)
+
+    def _select(self, question: Question, earlier: Chosen) -> Chosen:
+        build, waivers = partial(self._wheel, question), self.manifest.waivers
+        return selection.select(
+            question.requirements, self.python, earlier, build, waivers, self.context
+        )
+
+    def _options(self) -> Options:
+        return Options(dict(self.settings.config_settings), dict(self.settings.variables))
+
+
+def record_of(manifest: Manifest, target: Target) -> Path:
+    """Beside the cells, so that a container finds it too."""
+    return manifest.folder / "build" / ".python" / f"{target.folder_name}.json"
+
+
+def packages_of(plan: Plan, context: Context) -> Packages:
+    locked = choices.locked(context.lock, plan.target, machine.architecture())
+    kept = Choices(locked, record_of(plan.manifest, plan.target), context)
+    return Packages(plan.manifest, plan.target, kept, lambda: plan, context)
+
+
+def install(plan: Plan, context: Context) -> Application:
+    manifest, offered = plan.manifest, packages_of(plan, context)
+    packages = tuple(offered.installed(each, offered.of_stage) for each in offered.for_stage())
+    _check_dependencies(packages, offered.python)
     main = main_script(manifest)
-    return Application(python, tuple(packages), layout.scripts(python, manifest.name, main), main)
+    scripts = layout.scripts(offered.python, manifest.name, main)
+    return Application(offered.python, packages, scripts, main, record_of(manifest, plan.target))
+
+
+def advised(report: Report, plan: Plan, setup: Setup, app: Application, context: Context) -> Report:
+    """With a release that would pass in the fix of each package's failure."""
+    from orchestrator.python import advice, auditing  # noqa: PLC0415 - slow to load
+
+    terms = auditing.Terms(setup.toolchain.board_root, plan.toolchain.root, plan.manifest.waivers)
+    built = {each.distribution.name: each.wheel for each in app.built}
+    chosen = [each.distribution for each in app.packages]
+    asked = packages_of(plan, context).of_stage.requirements
+    return advice.advised(report, chosen, asked, app.python, context, built, terms)
 
 
 def for_tests(plan: Plan, setup: Setup, application: Application, context: Context) -> list[Path]:
     """A prefix for each package that the tests need, and that the stage lacks."""
-    manifest, python = plan.manifest, application.python
-    assert manifest.python
-    asked = request.of_tests(manifest.python, manifest.folder)
-    staged = {each.distribution.name for each in application.packages}
-    return [
-        site.installed(resolution.fetch(each, asked, python, context), python, context)
-        for each in resolution.resolve(asked, python, context)
-        if each.name not in staged
-    ]
+    offered = packages_of(plan, context)
+    return [offered.installed(each, offered.of_tests).prefix for each in offered.for_tests()]
 
 
 def board_python(plan: Plan, context: Context) -> Interpreter:
     assert plan.python
     return interpreter.install(plan.python, context, plan.toolchain.root)
+
+
+def _check_dependencies(packages: tuple[Package, ...], python: Python) -> None:
+    """What sources depend on was read without running them, and their build may say otherwise."""
+    names = {each.distribution.name for each in packages}
+    for package in (each for each in packages if not each.distribution.is_wheel):
+        for needed in metadata.of_wheel(package.wheel).requires or ():
+            if canonicalize_name(needed.name) not in names and resolution.holds(
+                needed.marker, python
+            ):
+                raise WorkError(
+                    f"{package.wheel.name} needs {needed}, which its sources did not show",
+                    f"add {needed.name} to python.requires",
+                )

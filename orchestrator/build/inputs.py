@@ -55,6 +55,10 @@ def after_building(
     for outcome in outcomes:
         if (own := outcome.built.inputs) is None or _must_always_run(outcome.plan, context):
             return None
+        if app := outcome.application:
+            if any(not each.distribution.sha256 for each in app.packages):
+                return None  # only its backend knows what the build of a folder reads
+            files |= changes.under(app.record)
         files |= changes.snapshot(_from_the_cache(outcome))
         files |= changes.under(outcome.plan.folder) | own.files
         files |= changes.under(outcome.plan.folder.parent / compile_commands.NAME)
@@ -87,6 +91,11 @@ def _of_the_project(manifest: Manifest) -> Iterator[AnyPath]:
     yield from conanfile.inputs(manifest)
     yield from _named(manifest)
     yield from data.inputs(manifest)
+    if settings := manifest.python:
+        from orchestrator.python.application import request  # noqa: PLC0415 - others are spared it
+
+        yield from request.files(request.of_stage(settings, manifest.folder))
+        yield from request.files(request.of_tests(settings, manifest.folder))
 
 
 def _of_the_target(plan: Plan) -> Iterator[AnyPath]:

@@ -32,7 +32,7 @@ def scope(plan: Plan) -> ModelScope:
 def check(plan: Plan, progress: Progress) -> None:
     """Refuse a model that the pinned runtime cannot read, before anything compiles."""
     manifest = plan.manifest
-    if not manifest.models:
+    if not manifest.models or manifest.python:  # a wheel's runtime is known only in the stage
         return
     from orchestrator.audit.engine import audit_paths  # noqa: PLC0415 - slow to load
 

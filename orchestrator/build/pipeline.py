@@ -88,7 +88,7 @@ def build(plan: Plan, context: Context, *, afresh: bool = False) -> Outcome:
             staged = candidate.assemble(workspace, built, application, context)
             if staged.last_report is not None:
                 return Outcome(workspace, built, staged.last_report, plan.stage, application)
-            verdict = audit(staged)
+            verdict = staged.last_verdict or audit(staged, context)
             folder = staged.publish(verdict, context)
             return Outcome(workspace, built, verdict.report, folder, application)
 
@@ -117,7 +117,7 @@ def _application(workspace: Workspace, context: Context) -> "Application | None"
         return None
     from orchestrator.build import application  # noqa: PLC0415 - other projects are spared it
 
-    return application.install(workspace.plan, workspace.setup, context)
+    return application.install(workspace.plan, context)
 
 
 @contextmanager

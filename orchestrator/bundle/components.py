@@ -14,7 +14,7 @@ from orchestrator.binary.elf.reader import is_elf, read_elf
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.plan import Plan
 from orchestrator.build.workspace import Library
-from orchestrator.bundle import licences
+from orchestrator.bundle import licences, python_packages
 from orchestrator.bundle.sbom import Component, purl
 from orchestrator.config.context import Context
 from orchestrator.config.lock import Entry, Kind
@@ -43,8 +43,11 @@ _LIBC_LICENCES = {Libc.GLIBC: "LGPL-2.1-or-later", Libc.MUSL: "MIT"}
 def of_stage(outcome: Outcome, staged: Collection[str], context: Context) -> list[Component]:
     """All but the project itself. `staged` names the stage's files."""
     libraries = _libraries(outcome, staged, context)
+    if (app := outcome.application) and not (app.built or outcome.built.binaries):
+        return libraries  # nothing was compiled
     # A prebuilt may bring a library that the toolchain has too.
-    unclaimed = [name for name in staged if not any(name in each.staged for each in libraries)]
+    claimed = {name for each in libraries for name in each.staged}
+    unclaimed = [name for name in staged if name not in claimed]
     return [*libraries, *_compiler_libraries(outcome, unclaimed), _c_library(outcome)]
 
 
@@ -81,6 +84,7 @@ def _libraries(outcome: Outcome, staged: Collection[str], context: Context) -> l
         ),
         *_sysroot(plan),
         *map(_brought, outcome.built.libraries),
+        *(python_packages.of_application(app, staged) if (app := outcome.application) else ()),
     ]
 
 

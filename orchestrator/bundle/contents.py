@@ -91,7 +91,8 @@ def _left_to_board(outcome: Outcome) -> list[str]:
     files = files_under(outcome.folder)
     needed = {name for file in files if is_binary(file) for name in read_elf(file).needed}
     needed -= {file.name for file in files}
-    return sorted(name for name in needed if not _RUNTIME.match(name))
+    python = [outcome.application.python.command] if outcome.application else []
+    return [*python, *sorted(name for name in needed if not _RUNTIME.match(name))]
 
 
 def _sbom(

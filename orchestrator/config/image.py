@@ -7,7 +7,9 @@ from pathlib import Path
 
 from orchestrator.config.declaration import CheckedWhenUsed, Format, Section, load
 from orchestrator.config.selectors import PerTarget
+from orchestrator.config.sysroots import debian_release_of
 from orchestrator.config.values import Text, ToolPath
+from orchestrator.contract.python import Python
 from orchestrator.contract.target import Arch, Target
 from orchestrator.host.data import data_dir
 from orchestrator.host.errors import InputError
@@ -51,6 +53,7 @@ class _ImagesFile(Section, frozen=True):
     format: Format
     base: Text
     architectures: Mapping[Arch, str]
+    python: str
     systems: Mapping[str, Text]
 
 
@@ -75,11 +78,20 @@ def base(images: Images | None, settings: Settings) -> Reference:
     return _read((images and images.base) or _usual().base)
 
 
-def runtime_base(images: Images | None, target: Target) -> Reference:
+def runtime_base(images: Images | None, target: Target, python: Python | None = None) -> Reference:
     if chosen := images and images.runtime_base:
         return _read(chosen.for_target(target))
     usual = _usual()
     system = usual.systems.get(target.system.name.removesuffix("-armhf"))
+    if python:
+        release = debian_release_of(target)
+        if release is None:
+            raise InputError(
+                f"crossarm knows no image of {target.system.name} that has {python.command}",
+                "name one as image.runtime_base in crossarm.yaml",
+            )
+        name = usual.python.format(series=python.series, release=release)
+        return parse(f"{usual.architectures[target.arch]}/{name}", "python")
     if system is None:
         raise InputError(
             f"crossarm knows no image of {target.system.name} to run {target.name}'s programs on",

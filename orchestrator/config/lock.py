@@ -47,6 +47,8 @@ class Kind(StrEnum):
     """A recipe that the project's conanfile leads to. Its origin is Conan's whole reference."""
     SOURCE = "source"
     PREBUILT = "prebuilt"
+    PYTHON = "python"
+    """A set of Python packages that were chosen together. Each file's path is its name alone."""
     IMAGE = "image"
     SYSROOT = "sysroot"
     TOOL = "tool"
@@ -54,7 +56,8 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True, order=True)
 class File:
-    """A tool's conda package, named by its path in the channel; or a sysroot's package."""
+    """A tool's conda package, named by its path in the channel; a sysroot's package; or a Python
+    package."""
 
     name: str
     sha256: str
@@ -224,6 +227,8 @@ def _entry(kind: Kind, table: Any) -> Entry:
     entry = Entry(kind, **found)
     if entry.files and of_files(kind, "", "", entry.files).sha256 != entry.sha256:
         raise _DamageError(f"the files of {where} are not those that its sha256 stands for")
+    if kind is Kind.PYTHON and any("/" in each.path for each in entry.files):
+        raise _DamageError(f"{where} lists a path in place of a file's name")
     if kind is Kind.TOOL:
         _check_tool(entry, where)
     return entry

@@ -150,7 +150,8 @@ def find_or_build(engine: Engine, base: Base, plans: Sequence[Plan], context: Co
 
 def _image_for(base: Base, plans: Sequence[Plan], context: Context) -> BuildImage:
     """Nothing is fetched for it."""
-    pins = {pin.name: pin for plan in plans for pin in fetch.conda_pins(plan, context.lock)}
+    used = (pin for plan in plans for pin in fetch.conda_pins(plan, context.lock))
+    pins = {(pin.name, pin.digest): pin for pin in used}
     files = _files(plans, (Kind.SYSROOT, Kind.TOOL), context)
     files -= {sha256 for pin in pins.values() for sha256 in pin.packages.values()}
     return BuildImage(base, tuple(pins[name] for name in sorted(pins)), tuple(sorted(files)))

@@ -9,6 +9,7 @@ from typing import Any
 
 from orchestrator.audit.engine import audit_paths
 from orchestrator.audit.report import as_text
+from orchestrator.binary.loader.rooted_paths import resolve_within
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.plan import Plan
 from orchestrator.build.programs import find_program
@@ -30,6 +31,7 @@ _FOLDER = Path("/app")
 _OWNER = ".crossarm-owner.json"
 """Of the base's own /app, in which its user may need to write."""
 _USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_PROGRAMS = ("/usr/bin", "/usr/local/bin")
 _ANOTHER_BASE = "name an image with the board's libraries as image.runtime_base in crossarm.yaml"
 
 
@@ -49,7 +51,7 @@ class ImagePacker:
 
 def _build(outcome: Outcome, variant: Variant, context: Context) -> str:
     plan, target = outcome.plan, outcome.plan.target
-    reference = image.runtime_base(plan.manifest.image, target)
+    reference = image.runtime_base(plan.manifest.image, target, plan.python)
     tag = tags.of(variant)
     files = {str(path.relative_to(plan.stage)): path for path in leaves_under(plan.stage)}
     leaks.check_files({f"stage/{name}": path for name, path in files.items()}, "image")
@@ -102,11 +104,17 @@ def _command(outcome: Outcome) -> list[str] | None:
 
 def _audit(outcome: Outcome, base: Base, root: Path, progress: Progress) -> None:
     """The build's audit knew the board's libraries, and an image may have fewer or older ones."""
-    plan = outcome.plan
+    plan, python = outcome.plan, outcome.plan.python
+    if python and not any(resolve_within(root, f"{bin_}/{python.command}") for bin_ in _PROGRAMS):
+        raise InputError(f"the image {base.name} has no {python.command}", _ANOTHER_BASE)
     try:
         with progress.step(f"Auditing against {base.name}"):
             report = audit_paths(
-                [plan.stage], plan.target, sysroot=root, waivers=plan.manifest.waivers
+                [plan.stage],
+                plan.target,
+                sysroot=root,
+                waivers=plan.manifest.waivers,
+                python=python,
             )
     except InputError as error:
         said = error.message.replace(str(root), f"the image {base.name}")

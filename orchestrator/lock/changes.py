@@ -60,7 +60,7 @@ def _moved(old: Entry | None, new: Entry) -> Iterator[Change]:
     with_origin = old is not None and old.origin != new.origin
     was = _shown(old, with_origin=with_origin) if old else None
     yield Change(new.kind, _title(new), was, _shown(new, with_origin=with_origin))
-    if old and new.kind is Kind.SYSROOT:
+    if old and new.files and new.kind in (Kind.SYSROOT, Kind.PYTHON):
         before, after = ({each.name: each for each in entry.files} for entry in (old, new))
         for name in sorted(before | after):
             files = before.get(name), after.get(name)

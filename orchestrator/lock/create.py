@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from msgspec import structs
+from packaging.utils import canonicalize_name
 
 from orchestrator.build import plan
 from orchestrator.build.plan import Plan
@@ -23,7 +24,7 @@ from orchestrator.contract.target import NATIVE, Arch, Target
 from orchestrator.host import credentials, machine, outputs
 from orchestrator.host.errors import CrossarmError, InputError, suggest
 from orchestrator.host.progress import Progress, Step, Unit
-from orchestrator.lock import check, inputs
+from orchestrator.lock import check, inputs, python
 from orchestrator.lock.changes import Change, between
 from orchestrator.packages.conanfile import project as conanfile
 from orchestrator.packages.sysroot import install as sysroots
@@ -32,7 +33,7 @@ from orchestrator.toolchain.providers import Request
 BaseImageEntries = Callable[[Manifest, Lock, bool, Context], list[Entry]]
 """Locks the base of the build image, given the old lock and whether to update it."""
 
-UPDATABLE = (Kind.TOOL, Kind.SYSROOT, Kind.PREBUILT, Kind.CONAN, Kind.IMAGE)
+UPDATABLE = (Kind.TOOL, Kind.SYSROOT, Kind.PREBUILT, Kind.CONAN, Kind.PYTHON, Kind.IMAGE)
 """The rest follow the manifest and the recipes, which leave nothing open."""
 
 
@@ -56,13 +57,18 @@ def relock(
     write: bool = True,
     force: bool = False,
 ) -> LockUpdate:
-    """What is locked stays, unless `update` names its kind, or it is a prebuilt of that name."""
+    """What is locked stays, unless `update` names its kind, or it is a prebuilt or a Python
+    package of that name."""
     if (old := lock_file.read(manifest.folder)) is None and not write:
         raise check.missing()
     before = old or Lock()
     emulated = before.emulated if emulated is None else emulated
     context = replace(context, lock=_unpinned(before, update, manifest))
-    resolver = _Resolver(before, context, Kind.SYSROOT in update, Kind.CONAN in update)
+    locker = python.Locker(
+        context,
+        updates=context.lock.of(Kind.PYTHON) != before.of(Kind.PYTHON) or Kind.PYTHON in update,
+    )
+    resolver = _Resolver(before, context, Kind.SYSROOT in update, Kind.CONAN in update, locker)
     for by_host in _cells_by_host(manifest):
         resolver.add(by_host, emulated=emulated)
     entries = list(resolver.entries())
@@ -94,16 +100,18 @@ def _cells_by_host(manifest: Manifest) -> list[dict[Arch, Cell]]:
 
 
 def _unpinned(old: Lock, names: Sequence[str], manifest: Manifest) -> Lock:
-    valid = [*UPDATABLE, *(each.name for each in manifest.prebuilts)]
+    packages = {file.name for entry in old.of(Kind.PYTHON) for file in entry.files}
+    valid = [*UPDATABLE, *(each.name for each in manifest.prebuilts), *sorted(packages)]
     for name in names:
-        if name not in valid:
+        if name not in valid and canonicalize_name(name) not in packages:
             raise InputError(f'there is no "{name}" to update', suggest(name, valid))
     stays = (
         each
         for each in old.entries
         if each.kind not in names and not (each.kind is Kind.PREBUILT and each.name in names)
     )
-    return replace(old, entries=tuple(stays))
+    released = packages.intersection(map(canonicalize_name, set(names).difference(UPDATABLE)))
+    return replace(old, entries=tuple(python.without(each, released) for each in stays))
 
 
 @dataclass
@@ -112,6 +120,7 @@ class _Resolver:
     context: Context
     updates_sysroots: bool
     updates_conanfile: bool
+    locker: python.Locker
     needs: dict[str, dict[str, set[Entry]]] = field(default_factory=dict)
     """By the target's label, then by the kind of build machine."""
     warnings: list[str] = field(default_factory=list)
@@ -164,11 +173,20 @@ class _Resolver:
             *inputs.libraries(planned, self.context),
             *inputs.tools(planned, host, self.context.lock),
             *inputs.glibcs(planned, host, self.context.lock),
-            *self._sysroot(planned),
+            *self._sysroot(planned, planned.toolchain.root),
+            *(self._python(planned, host) if planned.python else ()),
         ]
 
-    def _sysroot(self, planned: Plan) -> list[Entry]:
-        if (root := planned.toolchain.root) is None:
+    def _python(self, planned: Plan, host: str) -> list[Entry]:
+        chosen = self.locker.entries(planned, host)
+        return [
+            *(replace(each, targets=(label(planned.target),)) for each in chosen),
+            *python.tools(planned, chosen, host, self.context.lock),
+            *self._sysroot(planned, python.headers(planned, chosen)),
+        ]
+
+    def _sysroot(self, planned: Plan, root: PackageRoot | CopiedRoot | None) -> list[Entry]:
+        if root is None:
             return []
         user, update = label(planned.target), self.updates_sysroots and root not in self.updated
         entry = sysroots.identify(root, user, self._quiet, update=update)

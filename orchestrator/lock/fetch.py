@@ -16,9 +16,10 @@ from orchestrator.contract.resolve import resolve
 from orchestrator.contract.target import NATIVE
 from orchestrator.host import machine
 from orchestrator.host.errors import InputError
-from orchestrator.lock import inputs
+from orchestrator.lock import inputs, python
 from orchestrator.packages import archives, derived, origins
 from orchestrator.packages.conanfile import install as conanfile
+from orchestrator.python.application import choices
 from orchestrator.run.launcher import launcher_for_build
 from orchestrator.toolchain import conda
 from orchestrator.toolchain import emulated as emulation
@@ -43,7 +44,10 @@ def native_pins(lock: Lock) -> list[Pin]:
 
 
 def conda_pins(planned: Plan, lock: Lock) -> list[Pin]:
-    used = inputs.tools(planned, machine.architecture(), lock)
+    host = machine.architecture()
+    used = inputs.tools(planned, host, lock)
+    if planned.python:
+        used += python.tools(planned, choices.locked(lock, planned.target, host), host, lock)
     found = [
         pins.pins_for_host(lock, each.host)[each.name] for each in used if each.name != pins.ZIG
     ]
@@ -58,6 +62,8 @@ def for_plan(planned: Plan, context: Context) -> None:
     for pin in conda_pins(planned, context.lock):
         conda.install(pin, context)
     launcher_for_build(setup, context)
+    if planned.python:
+        python.fetch(planned, context)
     conanfile.fetch_all(planned.conanfile, context)
     for requirement in planned.requirements:
         for source in derived.sources_of(requirement):

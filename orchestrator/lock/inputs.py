@@ -29,8 +29,15 @@ _PROGRAMS = ("ccache", "make", "patchelf", "pkg-config")
 def of_plan(plan: Plan, context: Context) -> tuple[Entry, ...]:
     """On this machine. The project need not have a lock."""
     found = [*libraries(plan, context), *tools(plan, machine.architecture(), context.lock)]
-    if root := plan.toolchain.root:
-        user = label(plan.target)
+    user, roots = label(plan.target), [plan.toolchain.root]
+    if plan.python:
+        from orchestrator.lock import python  # noqa: PLC0415 - other projects are spared it
+
+        chosen = python.of_plan(plan, context)
+        found += (replace(each, targets=(user,)) for each in chosen)
+        found += python.tools(plan, chosen, machine.architecture(), context.lock)
+        roots.append(python.headers(plan, chosen))
+    for root in filter(None, roots):
         found.append(replace(sysroots.identify(root, user, context), targets=(user,)))
     return tuple(found)
 

@@ -16,7 +16,7 @@ from orchestrator.config.sysroots import CopiedRoot, PackageRoot, debian_release
 from orchestrator.contract.python import Python
 from orchestrator.contract.target import Libc
 from orchestrator.contract.version import Version
-from orchestrator.host import machine, process
+from orchestrator.host import process
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import WorkError
 from orchestrator.packages.sysroot import install as sysroots
@@ -97,6 +97,19 @@ def root_for(python: Python, project_root: Root | None = None) -> Root | None:
     return replace(root, packages=tuple(sorted(packages)))
 
 
+def is_packaged(python: Python) -> bool:
+    """Whether it is Debian's own, which needs no stand-in."""
+    target = python.target
+    return python.is_systems and not target.is_native and debian_release_of(target) is not None
+
+
+def can_run(python: Python, project_root: Root | None, context: Context) -> bool:
+    """Packages can be chosen and audited for more Pythons than there are copies of."""
+    offered = pins.pins_for_host(context.lock, python.target.arch)
+    has_copy = is_packaged(python) or project_root or pin_name(python.series) in offered
+    return python.target.libc is Libc.GLIBC and bool(has_copy)
+
+
 def pin_name(series: Version) -> str:
     return f"python-{series}"
 
@@ -120,10 +133,7 @@ def compile_bytecode(folder: Path, prefix: Path, series: Version, context: Conte
 def _stand_in(python: Python, context: Context) -> Path:
     offered = pins.pins_for_host(context.lock, python.target.arch)
     if pin := offered.get(pin_name(python.series)):
-        is_foreign = python.target.arch != machine.architecture()
-        return conda.install(
-            replace(pin, name=f"{pin.name}-{python.target.arch}") if is_foreign else pin, context
-        )
+        return conda.install(pin, context)
     prefix = pin_name(Version(()))
     known = sorted(Version.parse(n.removeprefix(prefix)) for n in offered if n.startswith(prefix))
     choice = f"one from {known[0]} to {known[-1]}" if known else "the Python of a Debian system"

@@ -82,14 +82,7 @@ def resolve(
 
     `built` holds the wheels that were built from an earlier result, by its distributions' names.
     """
-    resolver = Resolver(requirements, python, context, built)
-    for unused in resolver.asked.unused:
-        context.progress.note(unused)
-    found = resolver.resolve(preferred)
-    if found.unmet:
-        lines = (line for each in found.unmet for line in (each.message, *each.evidence))
-        raise WorkError("\n  ".join(lines), found.unmet[0].fix)
-    return found.distributions
+    return Resolver(requirements, python, context, built).required(preferred)
 
 
 def fetch(
@@ -145,6 +138,16 @@ class Resolver:
         """`changes` replace all that the files say of a project's version."""
         with self.context.progress.step(f"Resolving the requirements for {self.python}"):
             return _Attempt(self, changes).run(preferred)
+
+    def required(self, preferred: Sequence[Distribution] = ()) -> tuple[Distribution, ...]:
+        """What cannot be met is an error."""
+        for unused in self.asked.unused:
+            self.context.progress.note(unused)
+        found = self.resolve(preferred)
+        if found.unmet:
+            lines = (line for each in found.unmet for line in (each.message, *each.evidence))
+            raise WorkError("\n  ".join(lines), found.unmet[0].fix)
+        return found.distributions
 
     def wanted(self) -> list[Wanted]:
         """Those that hold on the board, each with its name."""

@@ -15,6 +15,7 @@ from orchestrator.binary.contents import file_contents
 from orchestrator.build import models
 from orchestrator.build.stage.candidate import Candidate, Verdict
 from orchestrator.build.workspace import PREFIX, Workspace
+from orchestrator.config.context import Context
 from orchestrator.host import tree
 from orchestrator.host.data import data_dir
 
@@ -23,7 +24,7 @@ _REST = rb"(?:/[^\0\s\"';:<>()]{0,200})?"
 _SHOWN = 5
 
 
-def audit(candidate: Candidate) -> Verdict:
+def audit(candidate: Candidate, context: Context) -> Verdict:
     workspace, plan = candidate.workspace, candidate.workspace.plan
     sysroot, scope = workspace.setup.toolchain.board_root, models.scope(plan)
     clean_results = CleanResults(candidate.last_clean_results)
@@ -35,6 +36,10 @@ def audit(candidate: Candidate) -> Verdict:
         subject.header_folders = [package.include_folder for package in packages]
         paths = _own_paths(candidate.folder, candidate.made, workspace)
         report = judge(subject, plan.manifest.waivers, paths, strict=plan.manifest.strict_audit)
+    if candidate.application and report.failed(plan.manifest.strict_audit):
+        from orchestrator.build.application import advised  # noqa: PLC0415 - others are spared it
+
+        report = advised(report, plan, workspace.setup, candidate.application, context)
     return Verdict(report, frozenset(clean_results.current))
 
 

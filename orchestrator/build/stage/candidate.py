@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from orchestrator.audit.findings import Finding, Report, Severity, Waived
+from orchestrator.binary.file_formats import is_pointer
 from orchestrator.build import build_folder, models
 from orchestrator.build.plan import Plan
 from orchestrator.build.stage import debug_files, installed
@@ -47,8 +48,11 @@ class Candidate:
     """Where each of its files came from, except the data."""
     contents: Mapping[str, str]
     memo: Memo
+    application: "Application | None"
     last_report: Report | None = None
     """Set if the last stage is the same, and so stays."""
+    last_verdict: Verdict | None = None
+    """Set if only Python sources have changed, which the audit does not read."""
     last_clean_results: frozenset[str] = frozenset()
     same_as_last: Set[Path] = frozenset()
 
@@ -99,10 +103,12 @@ def assemble(
     made = dict(stager.sources)
     listed = (*data.items(), *(application.files.items() if application else ()))
     data = {place: source for place, source in listed if stager.claim(place, source)}
+    for package in application.built if application else ():
+        made |= {place: file for place, file in data.items() if file.is_relative_to(package.prefix)}
     # Models are too large to read at every build.
     now = time.time_ns()
     contents |= {str(at): f"{path} {changes.signature(path, now)}" for at, path in data.items()}
-    candidate = Candidate(workspace, built, stager, made, contents, memo)
+    candidate = Candidate(workspace, built, stager, made, contents, memo, application)
 
     last, outputs = memo.last()
     altered = set(changes.changed(outputs))
@@ -114,7 +120,17 @@ def assemble(
         if not (place in same and _linked(plan.stage / place, folder / place)):
             stager.add_data(place, source)
     clean_results = frozenset(last["clean_results"] if last else ())
+    if last and not altered and contents.keys() == last["contents"].keys():
+        edited = (Path(name) for name, now in contents.items() if last["contents"][name] != now)
+        if all(place not in made and _is_python_source(folder / place) for place in edited):
+            verdict = Verdict(_report(last["report"]), clean_results)
+            candidate = replace(candidate, last_verdict=verdict)
     return replace(candidate, last_clean_results=clean_results, same_as_last=same)
+
+
+def _is_python_source(path: Path) -> bool:
+    is_own = path.suffix == ".py" and "site-packages" not in path.parts and not path.is_symlink()
+    return is_own and b"\0" not in path.read_bytes() and not is_pointer(path)
 
 
 def _key(workspace: Workspace) -> str:
@@ -122,7 +138,13 @@ def _key(workspace: Workspace) -> str:
     plan = workspace.plan
     manifest, target = plan.manifest, _ordered(asdict(plan.target))
     scope = models.scope(plan)
-    audit = (manifest.waivers, manifest.strict_audit, scope.runtimes, scope.listed)
+    audit = (
+        plan.python and plan.python.version,
+        manifest.waivers,
+        manifest.strict_audit,
+        scope.runtimes,
+        scope.listed,
+    )
     return digest(own_code(), workspace.configuration, target, audit, manifest.build.type)
 
 

@@ -20,7 +20,7 @@ from orchestrator.python.wheel.options import Options
 from orchestrator.toolchain import files, native, programs, render, rust
 from orchestrator.toolchain.wrappers import Setup
 
-_RUST_BACKENDS = ("maturin", "setuptools-rust")
+RUST_BACKENDS = ("maturin", "setuptools-rust")
 _JOBS = ("CMAKE_BUILD_PARALLEL_LEVEL", "CARGO_BUILD_JOBS", "NPY_NUM_BUILD_JOBS", "MAX_JOBS")
 _MESON_FILE = "python.ini"
 
@@ -64,7 +64,7 @@ class Backend:
 
     @property
     def uses_rust(self) -> bool:
-        return any(map(self.workspace.environment.version_of, _RUST_BACKENDS))
+        return any(map(self.workspace.environment.version_of, RUST_BACKENDS))
 
     def install_requirements(self, development: DevelopmentFiles, obtain: Obtain) -> None:
         """Those that the project lists, and those that its backend then asks for."""
