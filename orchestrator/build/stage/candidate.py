@@ -5,23 +5,29 @@ from collections.abc import Mapping, Set
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from orchestrator.audit.findings import Finding, Report, Severity, Waived
+from orchestrator.binary.file_formats import is_pointer
 from orchestrator.build import build_folder, models
 from orchestrator.build.plan import Plan
 from orchestrator.build.stage import debug_files, installed
-from orchestrator.build.stage.assemble import Stager
+from orchestrator.build.stage.assemble import Stager, refuse_nothing
 from orchestrator.build.stage.data import data_files
 from orchestrator.build.unchanged import own_code
 from orchestrator.build.workspace import Built, Workspace
 from orchestrator.config.context import Context
+from orchestrator.config.location import find_manifest
+from orchestrator.config.manifest import NO_BUILD_SYSTEM
 from orchestrator.contract.flags import keeps_debug_information
 from orchestrator.host import atomic, changes
 from orchestrator.host.changes import Memo, Snapshot
 from orchestrator.host.digest import digest, file_sha256
 from orchestrator.host.tree import leaves_under
 from orchestrator.toolchain import programs
+
+if TYPE_CHECKING:  # a project without Python does not load it
+    from orchestrator.build.application import Application
 
 
 @dataclass(frozen=True)
@@ -42,8 +48,11 @@ class Candidate:
     """Where each of its files came from, except the data."""
     contents: Mapping[str, str]
     memo: Memo
+    application: "Application | None"
     last_report: Report | None = None
     """Set if the last stage is the same, and so stays."""
+    last_verdict: Verdict | None = None
+    """Set if only Python sources have changed, which the audit does not read."""
     last_clean_results: frozenset[str] = frozenset()
     same_as_last: Set[Path] = frozenset()
 
@@ -75,21 +84,31 @@ class Candidate:
         return plan.stage
 
 
-def assemble(workspace: Workspace, built: Built, context: Context) -> Candidate:
+def assemble(
+    workspace: Workspace, built: Built, application: "Application | None", context: Context
+) -> Candidate:
     plan = workspace.plan
+    if workspace.system.name != NO_BUILD_SYSTEM:
+        refuse_nothing(built)
     folder, memo = plan.folder / "refused", Memo(plan.folder / "staged.json", _key(workspace))
     stager, data = (
         Stager(folder, workspace.setup, programs.patchelf(context)),
         data_files(plan.manifest),
     )
     stager.assemble(installed.sifted(built, workspace.original, data, context.progress))
+    if application:
+        for place, text in application.scripts.items():
+            stager.add_script(place, text, find_manifest(plan.manifest.folder) or folder)
     contents = {str(path.relative_to(folder)): _content(path) for path in leaves_under(folder)}
     made = dict(stager.sources)
-    data = {place: source for place, source in data.items() if stager.claim(place, source)}
+    listed = (*data.items(), *(application.files.items() if application else ()))
+    data = {place: source for place, source in listed if stager.claim(place, source)}
+    for package in application.built if application else ():
+        made |= {place: file for place, file in data.items() if file.is_relative_to(package.prefix)}
     # Models are too large to read at every build.
     now = time.time_ns()
     contents |= {str(at): f"{path} {changes.signature(path, now)}" for at, path in data.items()}
-    candidate = Candidate(workspace, built, stager, made, contents, memo)
+    candidate = Candidate(workspace, built, stager, made, contents, memo, application)
 
     last, outputs = memo.last()
     altered = set(changes.changed(outputs))
@@ -101,7 +120,17 @@ def assemble(workspace: Workspace, built: Built, context: Context) -> Candidate:
         if not (place in same and _linked(plan.stage / place, folder / place)):
             stager.add_data(place, source)
     clean_results = frozenset(last["clean_results"] if last else ())
+    if last and not altered and contents.keys() == last["contents"].keys():
+        edited = (Path(name) for name, now in contents.items() if last["contents"][name] != now)
+        if all(place not in made and _is_python_source(folder / place) for place in edited):
+            verdict = Verdict(_report(last["report"]), clean_results)
+            candidate = replace(candidate, last_verdict=verdict)
     return replace(candidate, last_clean_results=clean_results, same_as_last=same)
+
+
+def _is_python_source(path: Path) -> bool:
+    is_own = path.suffix == ".py" and "site-packages" not in path.parts and not path.is_symlink()
+    return is_own and b"\0" not in path.read_bytes() and not is_pointer(path)
 
 
 def _key(workspace: Workspace) -> str:
@@ -109,7 +138,13 @@ def _key(workspace: Workspace) -> str:
     plan = workspace.plan
     manifest, target = plan.manifest, _ordered(asdict(plan.target))
     scope = models.scope(plan)
-    audit = (manifest.waivers, manifest.strict_audit, scope.runtimes, scope.listed)
+    audit = (
+        plan.python and plan.python.version,
+        manifest.waivers,
+        manifest.strict_audit,
+        scope.runtimes,
+        scope.listed,
+    )
     return digest(own_code(), workspace.configuration, target, audit, manifest.build.type)
 
 
