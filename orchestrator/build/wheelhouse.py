@@ -1,7 +1,6 @@
 """The job of `crossarm wheel`: build each source, try each wheel, and deliver those that pass."""
 
 import re
-import shlex
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -10,13 +9,14 @@ from pathlib import Path
 
 from msgspec import structs
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
+from packaging.utils import NormalizedName, canonicalize_name
 
 from orchestrator.audit.findings import Report
 from orchestrator.build import install, plugins, wheels
-from orchestrator.build.plan import Plan
+from orchestrator.build.plan import Plan, make_plan
 from orchestrator.build.wheels import Choose, Options, OutgrownLibraryError
 from orchestrator.config.context import Context
+from orchestrator.config.manifest import Manifest
 from orchestrator.contract.model import Allocator, CxxRuntime
 from orchestrator.contract.python import Python
 from orchestrator.contract.target import Arch, Target
@@ -24,14 +24,16 @@ from orchestrator.host import atomic, outputs
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import CrossarmError, InputError
 from orchestrator.python import interpreter, resolution
-from orchestrator.python.resolution import Requirements
+from orchestrator.python.resolution import Distribution, Requirements
 from orchestrator.python.wheel import archive, sources, trial
+from orchestrator.toolchain.providers import Request
 from orchestrator.toolchain.wrappers import Setup
 
 _ARCHIVE = re.compile(r".*\.(tar(\.\w+)?|tgz|zip|whl)")
 _BASELINE_CPUS = {
     Arch.AARCH64: ("fp asimd evtstrm cpuid", "cortex-a53"),
-    Arch.ARM: ("half thumb fastmult vfp edsp vfpv3 tls", "cortex-a8"),
+    # The compiler uses no Neon, but the attributes of zig's start files name it.
+    Arch.ARM: ("half thumb fastmult vfp edsp vfpv3 vfpd32 neon tls", "cortex-a8"),
     Arch.X86_64: ("fpu cx8 cmov mmx fxsr sse sse2", "Nehalem"),
 }
 """The features that every board has, and QEMU's CPU from which the others are taken away."""
@@ -75,17 +77,18 @@ def parse_source(text: str) -> Path | str:
     return path.absolute()
 
 
-def portable(target: Target) -> Target:
-    """With the least CPU of its architecture, for the compiler, the audit and QEMU alike."""
+def plan_for(
+    manifest: Manifest, target: Target, request: Request, context: Context, *, portable: bool
+) -> Plan:
+    """A portable wheel gets the least CPU there is, in the compiler, the audit and QEMU alike."""
+    if not portable:
+        return make_plan(manifest, target, context, request)
     features, qemu_cpu = _BASELINE_CPUS[target.arch]
-    board = replace(
-        target.board,
-        arch=target.arch,
-        features=frozenset(features.split()),
-        core=None,
-        qemu_cpu=qemu_cpu,
-    )
-    return replace(target, board=board)
+    least = replace(target.board, arch=target.arch, core=None, qemu_cpu=qemu_cpu)
+    least = replace(least, features=frozenset(features.split()))
+    plan = make_plan(manifest, replace(target, board=least), context, request)
+    isa = replace(plan.contract.isa, exact=plan.contract.isa.baseline)
+    return replace(plan, contract=replace(plan.contract, isa=isa))
 
 
 @dataclass(frozen=True)
@@ -97,6 +100,8 @@ class Wheelhouse:
     options: Options
     context: Context
     choose: Choose | None = None
+    preferred: tuple[Distribution, ...] = ()
+    """The releases to try a wheel with, where they fit."""
 
     def warn_of_unused(self) -> None:
         process, warn = self.plan.contract.process, self.context.progress.warning
@@ -122,18 +127,11 @@ class Wheelhouse:
             return self._built(source, static)
 
     def _built(self, source: Path, plan: Plan) -> Built:
-        setup = self._installed(plan)
-        arguments = (self.python, self.options, self.context, self.choose)
-        return Built(
-            source,
-            wheels.build(source, _elsewhere(plan, self.context), setup, *arguments).path,
-            setup,
-        )
-
-    def _installed(self, plan: Plan) -> Setup:
-        moved, context = _elsewhere(plan, self.context), self.context
-        with context.cache.locked(moved.manifest.folder, "the wheel's libraries", context.progress):
-            return install.for_stage(moved, context)
+        plan, context = _elsewhere(plan, self.context), self.context
+        with context.cache.locked(plan.manifest.folder, "the wheel's libraries", context.progress):
+            setup = install.for_stage(plan, context)
+        made = wheels.build(source, plan, setup, self.python, self.options, context, self.choose)
+        return Built(source, made.path, setup)
 
     def report(self, built: Built, others: Sequence[Built]) -> Report:
         """The audit's findings and the import's. `others` may be among its dependencies."""
@@ -144,6 +142,7 @@ class Wheelhouse:
             observed = trial.import_findings(installed, Path(scratch), board, context)
         sysroot = built.setup.toolchain.board_root
         with context.progress.step(f"Auditing {built.wheel.name}"):
+            observed += trial.own_paths(built.wheel, context.cache)
             return trial.audit(built.wheel, self.python, sysroot, manifest.audit, observed)
 
     def test(self, built: Built, others: Sequence[Built], tests: Tests) -> None:
@@ -156,16 +155,21 @@ class Wheelhouse:
         self, built: Built, others: Sequence[Built], more: Sequence[str]
     ) -> list[Path]:
         """The wheel comes last."""
-        local = _needed(built.wheel, [each.wheel for each in others], self.python)
-        if not more and not _dependencies(built.wheel, self.python):
+        python, context = self.python, self.context
+        if not more and not _dependencies(built.wheel, python):
             return [built.wheel]
-        lines = (*(shlex.quote(str(each)) for each in local), *more)
-        asked, found = Requirements(lines, (), Path.cwd()), []
-        for each in resolution.resolve(asked, self.python, self.context):
-            path = resolution.fetch(each, asked, self.python, self.context)
-            plain = replace(self, options=Options(portable=self.options.portable))
-            found.append(path if each.is_wheel else plain.build(path).wheel)
-        return [*(path for path in found if path.name != built.wheel.name), built.wheel]
+        local = _needed(built.wheel, [each.wheel for each in others], python)
+        asked = Requirements((*(each.as_uri() for each in local), *more), (), Path.cwd())
+        plain = replace(self, options=Options(portable=self.options.portable))
+        made: dict[str, Path] = {}
+        while True:  # what a build depends on may show only in its wheel
+            chosen = resolution.resolve(asked, python, context, self.preferred, made)
+            paths = {each: resolution.fetch(each, asked, python, context) for each in chosen}
+            unbuilt = [each for each in chosen if not each.is_wheel and each.name not in made]
+            made |= {each.name: plain.build(paths[each]).wheel for each in unbuilt}
+            if all(each.has_known_dependencies for each in unbuilt):
+                found = (path if each.is_wheel else made[each.name] for each, path in paths.items())
+                return [*(path for path in found if path.name != built.wheel.name), built.wheel]
 
 
 def deliver(wheel: Path, folder: Path, *, force: bool) -> Path:
@@ -179,15 +183,15 @@ def deliver(wheel: Path, folder: Path, *, force: bool) -> Path:
 
 def _elsewhere(plan: Plan, context: Context) -> Plan:
     """With its build folder in the cache, as nothing is written among a wheel's sources."""
-    name = f"libraries-{digest(plan.manifest.folder, plan.contract)}"
+    ids = plan.contract.abi.id, plan.contract.isa.id, plan.contract.process.id
+    name = f"libraries-{digest(plan.manifest.folder, plan.cell_id, ids)}"
     folder = context.cache.folder("wheel-builds", name)
     return replace(plan, manifest=structs.replace(plan.manifest, folder=folder))
 
 
-def _dependencies(wheel: Path, python: Python) -> set[str]:
+def _dependencies(wheel: Path, python: Python) -> set[NormalizedName]:
     listed = map(Requirement, archive.metadata(wheel).get_all("Requires-Dist", ()))
-    markers = python.markers | {"extra": ""}
-    return {canonicalize_name(e.name) for e in listed if not e.marker or e.marker.evaluate(markers)}
+    return {canonicalize_name(e.name) for e in listed if resolution.holds(e.marker, python)}
 
 
 def _needed(wheel: Path, others: Sequence[Path], python: Python) -> list[Path]:

@@ -253,6 +253,7 @@ class _Job:
                 for each in self.setups(setup)
             ],
             [setup.dependencies.revisions, self.python, self.options],
+            repair.build_tag(self.python.target),
             development.install(self.python, context, self.plan.toolchain.root).prefix.parts[-2:],
             [pinned.get(name) for name in tools],
             [*map(version, _TOOLS), *sorted(map(file_sha256, own))],

@@ -60,6 +60,8 @@ _FILLED_AREAS = {
     "prebuilt": Kind.PREBUILTS,
     "recipes": Kind.PACKAGES,
     "python-packages": Kind.PACKAGES,
+    "built-wheels": Kind.PACKAGES,
+    "wheel-builds": Kind.UNFINISHED,
     "image-roots": Kind.IMAGES,
 }
 _DIGEST, _SHA256, _TEMPORARY = "[0-9a-f]{16}", "[0-9a-f]{64}", "[a-z0-9_]{8}"
@@ -71,7 +73,7 @@ _BY_NAME = (
     ("downloads/s", Kind.RECORDS, rf"{_SHA256}\.json"),  # Conan's notes on its own downloads
     ("downloads/locks", Kind.RECORDS, _SHA256),
     ("bazel", Kind.BAZEL, _DIGEST),
-    ("logs", Kind.RECORDS, r"(install-.+|pip|image|image-pip|fetch-crates)\.log"),
+    ("logs", Kind.RECORDS, r"((install|wheel)-.+|pip|image|image-pip|fetch-crates)\.log"),
     ("certificates", Kind.RECORDS, rf"{_DIGEST}\.pem"),
     ("digests", Kind.RECORDS, _DIGEST),
     ("installs", Kind.RECORDS, rf"{_DIGEST}\.json"),

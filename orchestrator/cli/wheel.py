@@ -10,7 +10,7 @@ from msgspec import structs
 
 from orchestrator.audit.report import as_text
 from orchestrator.build import wheelhouse
-from orchestrator.build.plan import Plan, make_plan
+from orchestrator.build.plan import Plan
 from orchestrator.build.wheelhouse import Built, Tests, Wheelhouse
 from orchestrator.cli import building, options, output
 from orchestrator.cli.context import make_context
@@ -20,6 +20,7 @@ from orchestrator.config.location import find_manifest
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.targets import find_target
 from orchestrator.contract.python import Python
+from orchestrator.contract.target import Target
 from orchestrator.host import outputs
 from orchestrator.host.errors import CrossarmError, InputError, WorkError
 from orchestrator.python.wheel.options import read_options
@@ -99,7 +100,7 @@ def wheel(
     context = context.following_lock_of(Path.cwd())
     plans = _plans(context, target or [], cell or [], build_type, emulated, portable=portable)
     houses = [
-        Wheelhouse(plan, each, settings, context)
+        Wheelhouse(plan, each, settings.over(plan.manifest.python), context)
         for plan in plans
         for each in _pythons(plan, python or [])
     ]
@@ -139,11 +140,11 @@ def _plans(
 ) -> list[Plan]:
     """Of a target's cells the first, as their wheels would have one name."""
     choice = None
+    chosen: dict[Target, Manifest] = {}
     if context.is_locked or find_manifest(Path.cwd()):
         choice = building.choose(
             context, targets, cells, build_type, emulated=emulated, locked=context.is_locked
         )
-        chosen = {}
         for each in choice.cells:
             chosen.setdefault(each.target, each.manifest)
     elif cells:
@@ -156,9 +157,7 @@ def _plans(
         manifest = structs.replace(manifest, build=structs.replace(manifest.build, conanfile=False))
         chosen = dict.fromkeys(map(find_target, targets), manifest)
     plans = [
-        make_plan(
-            manifest, wheelhouse.portable(each) if portable else each, context, Request(emulated)
-        )
+        wheelhouse.plan_for(manifest, each, Request(emulated), context, portable=portable)
         for each, manifest in chosen.items()
     ]
     if choice:
@@ -167,9 +166,9 @@ def _plans(
 
 
 def _pythons(plan: Plan, versions: list[str]) -> list[Python]:
-    if not versions and plan.python:
-        return [plan.python]
-    return list(dict.fromkeys(pythons.choose(plan.target, each) for each in versions or [None]))
+    if not versions:
+        return [plan.python or pythons.choose(plan.target)]
+    return list(dict.fromkeys(pythons.choose(plan.target, each) for each in versions))
 
 
 def _check(house: Wheelhouse, built: Built, others: list[Built], tests: Tests | None) -> None:
@@ -177,8 +176,9 @@ def _check(house: Wheelhouse, built: Built, others: list[Built], tests: Tests | 
     if report.failed(strict=True):
         output.message(as_text(report).rstrip())
     if report.failed(house.plan.manifest.strict_audit):
+        where = f"{house.python}{', given the baseline CPU' * house.options.portable}"
         raise WorkError(
-            f"{built.wheel.name} would not work with {house.python}, so it was not written",
+            f"{built.wheel.name} would not work with {where}, so it was not written",
             f"mend the findings above; the wheel is {output.shown(built.wheel)}",
         )
     if tests:

@@ -20,7 +20,7 @@ from orchestrator.python.wheel.options import Options
 from orchestrator.toolchain import files, native, programs, render, rust
 from orchestrator.toolchain.wrappers import Setup
 
-_RUST_BACKENDS = ("maturin", "setuptools-rust")
+RUST_BACKENDS = ("maturin", "setuptools-rust")
 _JOBS = ("CMAKE_BUILD_PARALLEL_LEVEL", "CARGO_BUILD_JOBS", "NPY_NUM_BUILD_JOBS", "MAX_JOBS")
 _MESON_FILE = "python.ini"
 
@@ -64,7 +64,7 @@ class Backend:
 
     @property
     def uses_rust(self) -> bool:
-        return any(map(self.workspace.environment.version_of, _RUST_BACKENDS))
+        return any(map(self.workspace.environment.version_of, RUST_BACKENDS))
 
     def install_requirements(self, development: DevelopmentFiles, obtain: Obtain) -> None:
         """Those that the project lists, and those that its backend then asks for."""
@@ -114,7 +114,8 @@ class Backend:
     def _failure(self, error: BuildBackendException) -> CrossarmError:
         if isinstance(cause := error.exception, CrossarmError):
             # The command would call a hook whose input is gone.
-            return type(cause)(re.sub(r"\n  command: .*", "", cause.message), cause.hint)
+            message = re.sub(r"\n  command: .*", "", cause.message).replace(f"{self.source}/", "")
+            return type(cause)(message, cause.hint)
         return WorkError(
             f"{self.workspace.title}: {error}\n  | {str(cause).strip().splitlines()[-1]}",
             "check requires and build-backend under [build-system] in its pyproject.toml",

@@ -35,7 +35,8 @@ def libraries_of(folder: Path, setup: Setup) -> Libraries:
     board = BoardLibraries(setup.contract.target, setup.toolchain.board_root)
     inside = {path.name for path in own}
     folders = [*setup.run_folders(), *_linked_folders(own.values(), setup)]
-    files, vendored, others = list(own.values()), {}, set()
+    files, others = list(own.values()), set()
+    vendored: dict[str, Path] = {}
     for elf in files:
         for name in (name for name in elf.needed if name not in inside | vendored.keys()):
             path = next(filter(is_elf, (each / name for each in folders)), None)

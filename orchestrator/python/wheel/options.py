@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from orchestrator.audit.wording import listed
+from orchestrator.config.application import PythonSettings
 from orchestrator.config.context import Context
 from orchestrator.host import credentials, environment
 from orchestrator.host.errors import InputError
@@ -35,6 +37,15 @@ class Options:
     """Ask for a manylinux tag. The target must have the baseline CPU."""
     shell_variables: Mapping[str, str] = field(default_factory=dict)
     """The user's own, which give way to crossarm's."""
+
+    def over(self, manifests: PythonSettings | None) -> Self:
+        if manifests is None:
+            return self
+        return replace(
+            self,
+            config_settings={**manifests.config_settings, **self.config_settings},
+            variables={**manifests.variables, **self.variables},
+        )
 
 
 def is_inherited(variable: str) -> bool:

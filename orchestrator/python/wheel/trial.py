@@ -1,18 +1,23 @@
 """Trying a wheel with the board's Python and CPU: its audit, its import and its own tests."""
 
+import os
+import re
 import shlex
-from collections.abc import Sequence
+import zipfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
 from orchestrator.audit.engine import judge
-from orchestrator.audit.findings import Finding, Report
+from orchestrator.audit.findings import Finding, Report, Severity
+from orchestrator.audit.rules import build_path
 from orchestrator.audit.subject import open_subject
 from orchestrator.config.context import Context
 from orchestrator.config.waivers import AuditSettings
 from orchestrator.contract.python import Python
 from orchestrator.host import atomic, credentials, logged, templates
+from orchestrator.host.cache import Cache
 from orchestrator.host.errors import WorkError
 from orchestrator.python import imports, site
 from orchestrator.python.interpreter import Interpreter
@@ -32,6 +37,23 @@ def audit(
 ) -> Report:
     with open_subject([wheel], python.target, sysroot=sysroot, python=python) as subject:
         return judge(subject, settings.waivers, observed, strict=settings.strict)
+
+
+def own_paths(wheel: Path, cache: Cache) -> Iterator[Finding]:
+    """Repair takes them out of text, but cannot out of a binary."""
+    pattern = re.compile(re.escape(os.fsencode(cache.folder())) + rb"/[!-~]{0,200}")
+    with zipfile.ZipFile(wheel) as file:
+        for name in file.namelist():
+            if match := pattern.search(file.read(name)):
+                yield Finding(
+                    build_path.RULE.name,
+                    Severity.WARNING,
+                    (f"{wheel.name}/{name}",),
+                    f"{name} names a folder of the build machine, which the board will not have",
+                    (os.fsdecode(match[0]),),
+                    "find files from the module's own place, not through a macro with the source "
+                    "or build folder",
+                )
 
 
 def import_findings(
@@ -61,7 +83,7 @@ def test(
         for shadow in filter(Path.exists, (folder / own.name, folder / "src" / own.name)):
             atomic.remove(shadow)
             shadow.symlink_to(prefix / python.site_packages / own.name)
-    start = [*board.launcher.prefix, str(board.program)]
+    start: list[str | Path] = [*board.launcher.prefix, board.program]
     commands = {
         script.name: [*start, script] for script in filter(_is_python, prefix.glob("bin/*"))
     }
