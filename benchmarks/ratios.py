@@ -2,8 +2,8 @@
 
     python benchmarks/ratios.py [ROW]... [--folder DIR]
 
-Each row is printed as soon as it is measured. All of them take about 30 CPU-minutes, nearly all in
-the rows named acl-*. The exit status is 1 if a goal is missed or a row fails.
+Each row is printed as soon as it is measured. All of them take about 45 CPU-minutes, nearly all in
+the rows named acl-* and wheel-*. The exit status is 1 if a goal is missed or a row fails.
 """
 
 import argparse
@@ -12,7 +12,7 @@ import tempfile
 import traceback
 from pathlib import Path
 
-from side_by_side import acl, starter
+from side_by_side import acl, starter, wheel
 from side_by_side.bench import Bench, hardware
 from side_by_side.results import HEADING
 
@@ -22,6 +22,8 @@ ROWS = {
     "edit": starter.one_edit,
     "planning": starter.planning,
     "emulated": starter.emulated,
+    "wheel-native": wheel.beside_pip,
+    "wheel-emulated": wheel.beside_emulation,
     "acl-checkout": acl.fresh_checkout,
     "acl-patch": acl.patched,
     "acl-operator": acl.operator_added,

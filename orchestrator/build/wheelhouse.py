@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -25,7 +26,7 @@ from orchestrator.host.digest import digest
 from orchestrator.host.errors import CrossarmError, InputError
 from orchestrator.python import interpreter, resolution
 from orchestrator.python.resolution import Distribution, Requirements
-from orchestrator.python.wheel import archive, sources, trial
+from orchestrator.python.wheel import archive, offline, sources, trial
 from orchestrator.toolchain.providers import Request
 from orchestrator.toolchain.wrappers import Setup
 
@@ -55,6 +56,7 @@ class Built:
     source: Path
     wheel: Path
     setup: Setup
+    log: Path
 
 
 def parse_source(text: str) -> Path | str:
@@ -112,8 +114,7 @@ class Wheelhouse:
 
     def build(self, source: Path | str) -> Built:
         if isinstance(source, str):
-            found = resolution.source_of(source, self.python, self.context)
-            source = resolution.fetch(found, Requirements((source,)), self.python, self.context)
+            source = self._sdist(source)
         try:
             return self._built(source, self.plan)
         except OutgrownLibraryError as error:
@@ -126,18 +127,34 @@ class Wheelhouse:
             self.context.progress.note(f"{error.summary}, so the libraries are linked in")
             return self._built(source, static)
 
+    def _sdist(self, requirement: str) -> Path:
+        python, context = self.python, self.context
+        (found,) = offline.remembering(
+            ["sdist", requirement],
+            python,
+            context,
+            lambda: (resolution.source_of(requirement, python, context),),
+        )
+        return resolution.fetch(found, Requirements((requirement,)), python, context)
+
     def _built(self, source: Path, plan: Plan) -> Built:
         plan, context = _elsewhere(plan, self.context), self.context
         with context.cache.locked(plan.manifest.folder, "the wheel's libraries", context.progress):
             setup = install.for_stage(plan, context)
         made = wheels.build(source, plan, setup, self.python, self.options, context, self.choose)
-        return Built(source, made.path, setup)
+        return Built(source, made.path, setup, made.log)
 
     def report(self, built: Built, others: Sequence[Built]) -> Report:
         """The audit's findings and the import's. `others` may be among its dependencies."""
         context, manifest = self.context, self.plan.manifest
         board = interpreter.install(self.python, context, self.plan.toolchain.root)
         installed = self._with_dependencies(built, others, ())
+        if trial.lacks_its_extension(built.wheel):
+            context.progress.warning(
+                f"{built.wheel.name} holds no compiled code, so its backend may have left out an "
+                f"extension that it could not build\n  log: {built.log}\n"
+                "  fix: name the library that it lacks in crossarm.yaml, under sysroot.packages"
+            )
         with tempfile.TemporaryDirectory(prefix="crossarm-wheel-") as scratch:
             observed = trial.import_findings(installed, Path(scratch), board, context)
         sysroot = built.setup.toolchain.board_root
@@ -160,16 +177,23 @@ class Wheelhouse:
             return [built.wheel]
         local = _needed(built.wheel, [each.wheel for each in others], python)
         asked = Requirements((*(each.as_uri() for each in local), *more), (), Path.cwd())
+        own = {_name(each): each for each in reversed(local)}
+        question = [[archive.metadata(each).get_all("Requires-Dist") for each in local], more]
         plain = replace(self, options=Options(portable=self.options.portable))
         made: dict[str, Path] = {}
         while True:  # what a build depends on may show only in its wheel
-            chosen = resolution.resolve(asked, python, context, self.preferred, made)
-            paths = {each: resolution.fetch(each, asked, python, context) for each in chosen}
-            unbuilt = [each for each in chosen if not each.is_wheel and each.name not in made]
+            resolve = partial(resolution.resolve, asked, python, context, self.preferred, made)
+            chosen = offline.remembering([question, sorted(made)], python, context, resolve)
+            paths = {
+                each: resolution.fetch(each, asked, python, context)
+                for each in chosen
+                if each.name not in own
+            }
+            unbuilt = [each for each in paths if not each.is_wheel and each.name not in made]
             made |= {each.name: plain.build(paths[each]).wheel for each in unbuilt}
             if all(each.has_known_dependencies for each in unbuilt):
                 found = (path if each.is_wheel else made[each.name] for each, path in paths.items())
-                return [*(path for path in found if path.name != built.wheel.name), built.wheel]
+                return [*found, *own.values()]
 
 
 def deliver(wheel: Path, folder: Path, *, force: bool) -> Path:
@@ -189,6 +213,10 @@ def _elsewhere(plan: Plan, context: Context) -> Plan:
     return replace(plan, manifest=structs.replace(plan.manifest, folder=folder))
 
 
+def _name(wheel: Path) -> NormalizedName:
+    return canonicalize_name(archive.metadata(wheel)["Name"])
+
+
 def _dependencies(wheel: Path, python: Python) -> set[NormalizedName]:
     listed = map(Requirement, archive.metadata(wheel).get_all("Requires-Dist", ()))
     return {canonicalize_name(e.name) for e in listed if resolution.holds(e.marker, python)}
@@ -196,7 +224,7 @@ def _dependencies(wheel: Path, python: Python) -> set[NormalizedName]:
 
 def _needed(wheel: Path, others: Sequence[Path], python: Python) -> list[Path]:
     """The wheel, and those of the others that it depends on."""
-    by_name = {canonicalize_name(archive.metadata(each)["Name"]): each for each in others}
+    by_name = {_name(each): each for each in others}
     found = [wheel]
     for each in found:
         named = (by_name.get(name) for name in sorted(_dependencies(each, python)))

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -29,7 +30,7 @@ from orchestrator.host.digest import digest, file_sha256
 from orchestrator.host.errors import WorkError
 from orchestrator.python import interpreter, resolution
 from orchestrator.python.resolution import Distribution, Requirements
-from orchestrator.python.wheel import development, libraries, repair, sources
+from orchestrator.python.wheel import development, libraries, offline, repair, sources
 from orchestrator.python.wheel.backend import Backend, Workspace
 from orchestrator.python.wheel.environment import build_python
 from orchestrator.python.wheel.options import Options as Options
@@ -71,6 +72,8 @@ class BuiltWheel:
     path: Path
     """In the cache."""
     inputs: Inputs
+    log: Path
+    """Of the last build of these sources for this Python."""
 
 
 def build(
@@ -148,18 +151,23 @@ class _Job:
     def choices(self) -> tuple[Choice, ...]:
         return tuple(self.answers.values())
 
-    @contextmanager
-    def holding(self) -> Iterator[Workspace]:
-        """After a failure its files stay, as the log names them."""
-        sources.check(self.source)
+    @cached_property
+    def workspace(self) -> Workspace:
         python, cache = self.python, self.context.cache
         board = python.target.board.name if python.target.is_native else python.target.folder_name
         name = re.sub(r"[^\w.-]", "_", f"{self.name}-{board}-{python.series}", flags=re.ASCII)
         title = self.source.resolve().name if self.name == sources.UNNAMED else self.name
-        folder, log = cache.folder("wheel-builds", name), cache.folder("logs", f"wheel-{name}.log")
-        with cache.locked(folder, f"the wheel of {title}", self.context.progress):
-            yield Workspace(folder, python, title, log)
-            atomic.remove(folder)
+        log = cache.folder("logs", f"wheel-{name}.log")
+        return Workspace(cache.folder("wheel-builds", name), python, title, log)
+
+    @contextmanager
+    def holding(self) -> Iterator[Workspace]:
+        """After a failure its files stay, as the log names them."""
+        sources.check(self.source)
+        workspace, context = self.workspace, self.context
+        with context.cache.locked(workspace.folder, workspace.title, context.progress):
+            yield workspace
+            atomic.remove(workspace.folder)
 
     def setups(self, setup: Setup) -> list[Setup]:
         """The board's Python may have loaded the board's libstdc++, so a newer one must be linked
@@ -199,10 +207,11 @@ class _Job:
         if (question := (tuple(lines), is_for_board)) not in self.answers:
             python = self.python if is_for_board else build_python(self.python)
             asked = Requirements(tuple(lines))
+            resolve = partial(resolution.resolve, asked, python, self.context)
             found = (
                 self.choose(asked, python)
                 if self.choose
-                else resolution.resolve(asked, python, self.context)
+                else offline.remembering(asked.lines, python, self.context, resolve)
             )
             self.answers[question] = Choice(*question, found)
         return self.answers[question]
@@ -270,7 +279,7 @@ class _Job:
             now = (self.chosen(e.lines, is_for_board=e.is_for_board) for e in inputs.choices)
             if all(one == other for one, other in zip(now, inputs.choices, strict=True)):
                 note_use(folder)
-                return BuiltWheel(next(folder.glob("*.whl")), inputs)
+                return BuiltWheel(next(folder.glob("*.whl")), inputs, self.workspace.log)
         return None
 
     def keep(self, wheel: Path, inputs: Inputs, key: str | None) -> BuiltWheel:
@@ -284,7 +293,7 @@ class _Job:
         name = f"{key}-{digest(inputs)}" if key else digest(file_sha256(wheel), wheel.name)
         folder = self.context.cache.folder("built-wheels", f"{self.name}-{name}")
         self.context.cache.filled(folder, wheel.name, self.context.progress, fill)
-        return BuiltWheel(next(folder.glob("*.whl")), inputs)
+        return BuiltWheel(next(folder.glob("*.whl")), inputs, self.workspace.log)
 
 
 def _has_fixed_inputs(backend: Backend, choices: Sequence[Choice]) -> bool:

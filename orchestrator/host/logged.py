@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import IO
 
@@ -26,6 +27,7 @@ _CAUSE = re.compile(
     r"|Exec format error|:\d+:\d+: ERROR: "
 )
 _CONSEQUENCE = re.compile(r"^scons: \*\*\*|^ERROR: |^make.*: \*\*\*|^FAILED: |^thread .* panicked ")
+_TRACEBACK = "Traceback (most"
 _BUILD_SCRIPT = "error: failed to run custom build command"
 _EXCERPT_END = re.compile(r"^(ninja: |scons: |make.*: \*\*\*|FAILED: |\[\d+/\d+\] |-- )")
 _LEADS_IN = re.compile(r": [Ii]n (member )?function |required from|^In file included|^ +from ")
@@ -127,6 +129,10 @@ def first_error(log: Iterable[str]) -> list[str]:
 
 def _excerpt(lines: list[str], index: int) -> list[str]:
     start, end = index, index + 1
+    if lines[index].startswith(_TRACEBACK):  # its last frame and its exception say most
+        frames = list(takewhile(lambda line: line.startswith(" "), lines[end:]))
+        last = max((n for n, line in enumerate(frames) if line.startswith("  File ")), default=0)
+        start, end = end + last, end + len(frames)
     if lines[index].startswith("make"):  # what failed spoke just before make did
         start = max(0, index - 3)
     while start > max(0, index - 3) and _LEADS_IN.search(lines[start - 1]):

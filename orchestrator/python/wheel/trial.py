@@ -39,6 +39,14 @@ def audit(
         return judge(subject, settings.waivers, observed, strict=settings.strict)
 
 
+def lacks_its_extension(wheel: Path) -> bool:
+    """It is for one platform, and has no binary. Some backends go on when a compile fails."""
+    if archive.Name.of(wheel).platform == "any":
+        return False
+    with zipfile.ZipFile(wheel) as file:
+        return not any(file.open(name).read(4) == b"\x7fELF" for name in file.namelist())
+
+
 def own_paths(wheel: Path, cache: Cache) -> Iterator[Finding]:
     """Repair takes them out of text, but cannot out of a binary."""
     pattern = re.compile(re.escape(os.fsencode(cache.folder())) + rb"/[!-~]{0,200}")
