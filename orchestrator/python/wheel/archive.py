@@ -14,7 +14,10 @@ from email.message import Message
 from email.parser import BytesHeaderParser
 from pathlib import Path
 
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.tags import Tag, parse_tag
+from packaging.utils import parse_wheel_filename
 
 from orchestrator.binary.unpack import DAMAGE
 from orchestrator.host import environment, tree
@@ -50,8 +53,25 @@ class Name:
 
 def metadata(wheel: Path) -> Message:
     with zipfile.ZipFile(wheel) as file:
-        name = next(n for n in file.namelist() if re.fullmatch(f"{_IN_DIST_INFO}METADATA", n))
-        return BytesHeaderParser().parsebytes(file.read(name))
+        return BytesHeaderParser().parsebytes(file.read(f"{_dist_info_of(file)}METADATA"))
+
+
+def fault_of(wheel: Path) -> str | None:
+    try:
+        parse_wheel_filename(wheel.name)
+        with zipfile.ZipFile(wheel) as file:
+            file.getinfo(f"{_dist_info_of(file)}WHEEL")
+        fields = metadata(wheel)
+    except (*DAMAGE, OSError, KeyError, StopIteration):
+        return f"no wheel that can be read as {wheel.name}"
+    try:
+        Requirement(fields["Name"] or "")
+        SpecifierSet(fields["Requires-Python"] or "")
+        for line in fields.get_all("Requires-Dist", ()):
+            Requirement(line)
+    except ValueError as error:
+        return f"a wheel whose metadata pip refuses: {error}"
+    return None
 
 
 def dist_info(folder: Path) -> Path:
@@ -96,6 +116,10 @@ def recognise(wheel: Path) -> OutputState:
             return OutputState.OWN if file.read(seal) == _seal(hashes) else OutputState.EDITED
     except DAMAGE:
         return OutputState.FOREIGN
+
+
+def _dist_info_of(file: zipfile.ZipFile) -> str:
+    return next(match[0] for name in file.namelist() if (match := re.match(_IN_DIST_INFO, name)))
 
 
 def _retag(path: Path, name: Name) -> None:

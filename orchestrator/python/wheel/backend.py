@@ -13,7 +13,7 @@ from orchestrator.contract.python import Python
 from orchestrator.contract.rust import triple
 from orchestrator.host import logged, templates, trust
 from orchestrator.host.errors import CrossarmError, InputError, WorkError
-from orchestrator.python.wheel import environment
+from orchestrator.python.wheel import archive, environment
 from orchestrator.python.wheel.development import DevelopmentFiles
 from orchestrator.python.wheel.environment import BuildEnvironment, Obtain
 from orchestrator.python.wheel.options import Options
@@ -85,9 +85,15 @@ class Backend:
         self._write_machine_files()
         builder = self._builder("building")
         try:
-            return Path(builder.build("wheel", output, self._config_settings()))
+            wheel = Path(builder.build("wheel", output, self._config_settings()))
         except BuildBackendException as error:
             raise self._failure(error) from None
+        if fault := archive.fault_of(wheel):
+            raise WorkError(
+                f"the backend of {self.workspace.title} made {fault}\n  log: {self.workspace.log}",
+                "check that `pip wheel` can build it for this machine",
+            )
+        return wheel
 
     def _builder(self, action: str) -> ProjectBuilder:
         workspace = self.workspace
