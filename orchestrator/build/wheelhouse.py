@@ -1,22 +1,23 @@
 """The job of `crossarm wheel`: build each source, try each wheel, and deliver those that pass."""
 
 import re
-import shlex
 import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
+from packaging.utils import NormalizedName, canonicalize_name
 
 from orchestrator.audit.findings import Report
 from orchestrator.build import install, plugins, wheels
-from orchestrator.build.plan import Plan
+from orchestrator.build.plan import Plan, make_plan
 from orchestrator.build.wheels import Choose, Options, OutgrownLibraryError
 from orchestrator.config.context import Context
+from orchestrator.config.manifest import Manifest
 from orchestrator.contract.model import Allocator, CxxRuntime
 from orchestrator.contract.python import Python
 from orchestrator.contract.target import Arch, Target
@@ -24,14 +25,16 @@ from orchestrator.host import atomic, outputs
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import CrossarmError, InputError
 from orchestrator.python import interpreter, resolution
-from orchestrator.python.resolution import Requirements
-from orchestrator.python.wheel import archive, sources, trial
+from orchestrator.python.resolution import Distribution, Requirements
+from orchestrator.python.wheel import archive, offline, sources, trial
+from orchestrator.toolchain.providers import Request
 from orchestrator.toolchain.wrappers import Setup
 
 _ARCHIVE = re.compile(r".*\.(tar(\.\w+)?|tgz|zip|whl)")
 _BASELINE_CPUS = {
     Arch.AARCH64: ("fp asimd evtstrm cpuid", "cortex-a53"),
-    Arch.ARM: ("half thumb fastmult vfp edsp vfpv3 tls", "cortex-a8"),
+    # The compiler uses no Neon, but the attributes of zig's start files name it.
+    Arch.ARM: ("half thumb fastmult vfp edsp vfpv3 vfpd32 neon tls", "cortex-a8"),
     Arch.X86_64: ("fpu cx8 cmov mmx fxsr sse sse2", "Nehalem"),
 }
 """The features that every board has, and QEMU's CPU from which the others are taken away."""
@@ -53,6 +56,7 @@ class Built:
     source: Path
     wheel: Path
     setup: Setup
+    log: Path
 
 
 def parse_source(text: str) -> Path | str:
@@ -75,17 +79,18 @@ def parse_source(text: str) -> Path | str:
     return path.absolute()
 
 
-def portable(target: Target) -> Target:
-    """With the least CPU of its architecture, for the compiler, the audit and QEMU alike."""
+def plan_for(
+    manifest: Manifest, target: Target, request: Request, context: Context, *, portable: bool
+) -> Plan:
+    """A portable wheel gets the least CPU there is, in the compiler, the audit and QEMU alike."""
+    if not portable:
+        return make_plan(manifest, target, context, request)
     features, qemu_cpu = _BASELINE_CPUS[target.arch]
-    board = replace(
-        target.board,
-        arch=target.arch,
-        features=frozenset(features.split()),
-        core=None,
-        qemu_cpu=qemu_cpu,
-    )
-    return replace(target, board=board)
+    least = replace(target.board, arch=target.arch, core=None, qemu_cpu=qemu_cpu)
+    least = replace(least, features=frozenset(features.split()))
+    plan = make_plan(manifest, replace(target, board=least), context, request)
+    isa = replace(plan.contract.isa, exact=plan.contract.isa.baseline)
+    return replace(plan, contract=replace(plan.contract, isa=isa))
 
 
 @dataclass(frozen=True)
@@ -97,6 +102,8 @@ class Wheelhouse:
     options: Options
     context: Context
     choose: Choose | None = None
+    preferred: tuple[Distribution, ...] = ()
+    """The releases to try a wheel with, where they fit."""
 
     def warn_of_unused(self) -> None:
         process, warn = self.plan.contract.process, self.context.progress.warning
@@ -107,8 +114,7 @@ class Wheelhouse:
 
     def build(self, source: Path | str) -> Built:
         if isinstance(source, str):
-            found = resolution.source_of(source, self.python, self.context)
-            source = resolution.fetch(found, Requirements((source,)), self.python, self.context)
+            source = self._sdist(source)
         try:
             return self._built(source, self.plan)
         except OutgrownLibraryError as error:
@@ -121,29 +127,39 @@ class Wheelhouse:
             self.context.progress.note(f"{error.summary}, so the libraries are linked in")
             return self._built(source, static)
 
-    def _built(self, source: Path, plan: Plan) -> Built:
-        setup = self._installed(plan)
-        arguments = (self.python, self.options, self.context, self.choose)
-        return Built(
-            source,
-            wheels.build(source, _elsewhere(plan, self.context), setup, *arguments).path,
-            setup,
+    def _sdist(self, requirement: str) -> Path:
+        python, context = self.python, self.context
+        (found,) = offline.remembering(
+            ["sdist", requirement],
+            python,
+            context,
+            lambda: (resolution.source_of(requirement, python, context),),
         )
+        return resolution.fetch(found, Requirements((requirement,)), python, context)
 
-    def _installed(self, plan: Plan) -> Setup:
-        moved, context = _elsewhere(plan, self.context), self.context
-        with context.cache.locked(moved.manifest.folder, "the wheel's libraries", context.progress):
-            return install.for_stage(moved, context)
+    def _built(self, source: Path, plan: Plan) -> Built:
+        plan, context = _elsewhere(plan, self.context), self.context
+        with context.cache.locked(plan.manifest.folder, "the wheel's libraries", context.progress):
+            setup = install.for_stage(plan, context)
+        made = wheels.build(source, plan, setup, self.python, self.options, context, self.choose)
+        return Built(source, made.path, setup, made.log)
 
     def report(self, built: Built, others: Sequence[Built]) -> Report:
         """The audit's findings and the import's. `others` may be among its dependencies."""
         context, manifest = self.context, self.plan.manifest
         board = interpreter.install(self.python, context, self.plan.toolchain.root)
         installed = self._with_dependencies(built, others, ())
+        if trial.lacks_its_extension(built.wheel):
+            context.progress.warning(
+                f"{built.wheel.name} holds no compiled code, so its backend may have left out an "
+                f"extension that it could not build\n  log: {built.log}\n"
+                "  fix: name the library that it lacks in crossarm.yaml, under sysroot.packages"
+            )
         with tempfile.TemporaryDirectory(prefix="crossarm-wheel-") as scratch:
             observed = trial.import_findings(installed, Path(scratch), board, context)
         sysroot = built.setup.toolchain.board_root
         with context.progress.step(f"Auditing {built.wheel.name}"):
+            observed += trial.own_paths(built.wheel, context.cache)
             return trial.audit(built.wheel, self.python, sysroot, manifest.audit, observed)
 
     def test(self, built: Built, others: Sequence[Built], tests: Tests) -> None:
@@ -156,16 +172,28 @@ class Wheelhouse:
         self, built: Built, others: Sequence[Built], more: Sequence[str]
     ) -> list[Path]:
         """The wheel comes last."""
-        local = _needed(built.wheel, [each.wheel for each in others], self.python)
-        if not more and not _dependencies(built.wheel, self.python):
+        python, context = self.python, self.context
+        if not more and not _dependencies(built.wheel, python):
             return [built.wheel]
-        lines = (*(shlex.quote(str(each)) for each in local), *more)
-        asked, found = Requirements(lines, (), Path.cwd()), []
-        for each in resolution.resolve(asked, self.python, self.context):
-            path = resolution.fetch(each, asked, self.python, self.context)
-            plain = replace(self, options=Options(portable=self.options.portable))
-            found.append(path if each.is_wheel else plain.build(path).wheel)
-        return [*(path for path in found if path.name != built.wheel.name), built.wheel]
+        local = _needed(built.wheel, [each.wheel for each in others], python)
+        asked = Requirements((*(each.as_uri() for each in local), *more), (), Path.cwd())
+        own = {_name(each): each for each in reversed(local)}
+        question = [[archive.metadata(each).get_all("Requires-Dist") for each in local], more]
+        plain = replace(self, options=Options(portable=self.options.portable))
+        made: dict[str, Path] = {}
+        while True:  # what a build depends on may show only in its wheel
+            resolve = partial(resolution.resolve, asked, python, context, self.preferred, made)
+            chosen = offline.remembering([question, sorted(made)], python, context, resolve)
+            paths = {
+                each: resolution.fetch(each, asked, python, context)
+                for each in chosen
+                if each.name not in own
+            }
+            unbuilt = [each for each in paths if not each.is_wheel and each.name not in made]
+            made |= {each.name: plain.build(paths[each]).wheel for each in unbuilt}
+            if all(each.has_known_dependencies for each in unbuilt):
+                found = (path if each.is_wheel else made[each.name] for each, path in paths.items())
+                return [*found, *own.values()]
 
 
 def deliver(wheel: Path, folder: Path, *, force: bool) -> Path:
@@ -179,20 +207,24 @@ def deliver(wheel: Path, folder: Path, *, force: bool) -> Path:
 
 def _elsewhere(plan: Plan, context: Context) -> Plan:
     """With its build folder in the cache, as nothing is written among a wheel's sources."""
-    name = f"libraries-{digest(plan.manifest.folder, plan.contract)}"
+    ids = plan.contract.abi.id, plan.contract.isa.id, plan.contract.process.id
+    name = f"libraries-{digest(plan.manifest.folder, plan.cell_id, ids)}"
     folder = context.cache.folder("wheel-builds", name)
     return replace(plan, manifest=structs.replace(plan.manifest, folder=folder))
 
 
-def _dependencies(wheel: Path, python: Python) -> set[str]:
+def _name(wheel: Path) -> NormalizedName:
+    return canonicalize_name(archive.metadata(wheel)["Name"])
+
+
+def _dependencies(wheel: Path, python: Python) -> set[NormalizedName]:
     listed = map(Requirement, archive.metadata(wheel).get_all("Requires-Dist", ()))
-    markers = python.markers | {"extra": ""}
-    return {canonicalize_name(e.name) for e in listed if not e.marker or e.marker.evaluate(markers)}
+    return {canonicalize_name(e.name) for e in listed if resolution.holds(e.marker, python)}
 
 
 def _needed(wheel: Path, others: Sequence[Path], python: Python) -> list[Path]:
     """The wheel, and those of the others that it depends on."""
-    by_name = {canonicalize_name(archive.metadata(each)["Name"]): each for each in others}
+    by_name = {_name(each): each for each in others}
     found = [wheel]
     for each in found:
         named = (by_name.get(name) for name in sorted(_dependencies(each, python)))
