@@ -3,11 +3,14 @@
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.programs import support_programs_for
+from orchestrator.config.cells import Cell
 from orchestrator.config.context import Context
+from orchestrator.contract.python import Python
 from orchestrator.contract.target import Target
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import InputError
@@ -15,6 +18,8 @@ from orchestrator.host.progress import Progress
 from orchestrator.host.tree import leaves_under
 from orchestrator.run.probe import readings
 from orchestrator.run.probe.device import identify
+from orchestrator.run.python import hook_files
+from orchestrator.run.remote import python as boards_python
 from orchestrator.run.remote.copying import Copied, copy_changes
 from orchestrator.run.remote.folder import HANDLER, STAGE, TESTS, RemoteFolder
 from orchestrator.run.remote.match import differences
@@ -50,23 +55,51 @@ def matching_targets(
     return matching
 
 
+def with_python(
+    connection: Connection, cells: Sequence[Cell], progress: Progress, *, must_all: bool
+) -> list[Cell]:
+    """Those whose Python the device has, if they need one: at least one, or else every one."""
+    wanted = {
+        cell.id: cell.manifest.python.for_target(cell.target)
+        for cell in cells
+        if cell.manifest.python
+    }
+    found = {python: boards_python.find(connection, python) for python in set(wanted.values())}
+    lacking = {cell: python for cell, python in wanted.items() if not found[python].program}
+    for python in dict.fromkeys(lacking.values()):
+        if must_all or len(lacking) == len(cells):
+            raise _no_python(connection, python, found[python])
+        progress.note(f"Leaving out {python}, as {connection.address} has no {python.command}")
+    return [cell for cell in cells if cell.id not in lacking]
+
+
+def _no_python(connection: Connection, wanted: Python, found: boards_python.Found) -> InputError:
+    message = f"{connection.address} cannot run the application: {found.lack(wanted)}"
+    return InputError(message, found.fix(wanted))
+
+
 def copy_to_board(
     connection: Connection,
     outcome: Outcome,
     context: Context,
     extra: Mapping[PurePosixPath, Path] | None = None,
+    brought: Mapping[PurePosixPath, Path] | None = None,
 ) -> RemoteFolder:
-    """The stage; and `extra`, which has a folder of its own so that a plain run leaves it there."""
+    """The stage, with what is `brought` into it; and `extra`, which has a folder of its own so
+    that a plain run leaves it there."""
     connection.open()  # it may have lapsed during a long build
-    files = stage_files(outcome)
+    files = stage_files(outcome) | {STAGE / at: file for at, file in (brought or {}).items()}
+    python = None
+    if outcome.application:
+        python = boards_python.find(connection, outcome.application.python).program
+        files |= hook_files()
+    copy = partial(copy_changes, connection, progress=context.progress, python=python)
     if support := support_programs_for(outcome, context):
         files[HANDLER] = support.handler
-    copies = [copy_changes(connection, _folder_word(connection, outcome), files, context.progress)]
+    copies = [copy(_folder_word(connection, outcome), files)]
     folder = copies[0].folder
     if extra:
-        copies.append(
-            copy_changes(connection, shlex.quote(str(folder / TESTS)), extra, context.progress)
-        )
+        copies.append(copy(shlex.quote(str(folder / TESTS)), extra))
         files |= {TESTS / place: source for place, source in extra.items()}
     context.progress.note(_summary(connection, copies))
     return RemoteFolder(connection, outcome.plan.target, folder, files)

@@ -1,11 +1,14 @@
 """Finding a staged program, starting it, and telling whose fault its failure is."""
 
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
 
 from orchestrator.binary.elf.reader import is_elf, read_elf
 from orchestrator.binary.elf.records import Kind
 from orchestrator.binary.loader.board_libraries import BoardLibraries
+from orchestrator.build import python_programs, stage_copy
 from orchestrator.build.pipeline import Outcome
 from orchestrator.config.context import Context
 from orchestrator.config.values import match_name
@@ -14,12 +17,26 @@ from orchestrator.run.crash import symptoms
 from orchestrator.run.crash.recorder import Recorder
 from orchestrator.run.crash.symptoms import Diagnosis
 from orchestrator.run.launcher import launcher_for_build, needs_of
+from orchestrator.run.python import PYTHON, beside_python
 from orchestrator.run.support_programs import (
     SupportPrograms,
     can_record_crashes,
     compile_support_programs,
 )
 from orchestrator.toolchain import render
+
+_PYTHONS = ("python", "python3")
+
+
+@dataclass(frozen=True)
+class Call:
+    """One run of a staged program on this machine."""
+
+    recorder: Recorder
+    program: Path
+    """For a Python script, the interpreter."""
+    arguments: tuple[str, ...]
+    cwd: Path | None = None
 
 
 def staged_programs(stage: Path) -> dict[str, Path]:
@@ -31,24 +48,51 @@ def staged_programs(stage: Path) -> dict[str, Path]:
     }
 
 
+def programs_of(outcome: Outcome) -> dict[str, Path]:
+    """With Python and its scripts."""
+    scripts = {place.name: outcome.folder / place for place in python_programs.scripts(outcome)}
+    return staged_programs(outcome.folder) | scripts
+
+
 def find_program(outcome: Outcome, name: str | None) -> Path:
-    """The named program; or the only one, or the one named after the project."""
+    """The named program; or `python.main`, the only program, or the one named after the project."""
+    hint, application = "a program's own arguments go after --", outcome.application
+    if application and (name or application.main):
+        return named_program(outcome, name or outcome.plan.manifest.name, hint)
     programs = staged_programs(outcome.folder)
+    if application:
+        of_packages = {outcome.folder / place for place in application.files}
+        programs = {name: path for name, path in programs.items() if path not in of_packages}
+        if script := match_name(outcome.plan.manifest.name, programs_of(outcome)):
+            return named_program(outcome, script, hint)
+        if not programs:
+            raise InputError(
+                "crossarm.yaml does not say which script starts the application",
+                "name it as python.main, or here, as in `crossarm run python -- app.py`",
+            )
     if not programs:
         raise InputError(f"{outcome.folder} holds no program", "build or install an executable")
     if name is None and len(programs) == 1:
         return next(iter(programs.values()))
     if name is None and not match_name(outcome.plan.manifest.name, programs):
         raise InputError("the stage holds several programs", f"name one of: {', '.join(programs)}")
-    hint = "a program's own arguments go after --"
     return named_program(outcome, name or outcome.plan.manifest.name, hint)
 
 
 def named_program(outcome: Outcome, name: str, hint: str) -> Path:
-    programs = staged_programs(outcome.folder)
+    programs = programs_of(outcome)
     wanted = name.removeprefix("./").removeprefix("bin/")
+    if outcome.application and wanted in (*_PYTHONS, outcome.application.python.command):
+        return outcome.folder / PYTHON
     if found := (wanted if wanted in programs else match_name(wanted, programs)):
         return programs[found]
+    if not outcome.application and (wanted in (*_PYTHONS, "pytest") or wanted.endswith(".py")):
+        raise InputError(
+            f'"{name}" needs Python, and crossarm.yaml has no key python',
+            "add one with the packages to stage, as in `python: {requires: [numpy]}`",
+        )
+    if wanted.endswith(".py"):
+        hint = f"start a script with Python, as in `python -- {name}`"
     if "/" in name and is_elf(Path(name)):
         runner = outcome.workspace.toolchain / render.RUN_SCRIPT
         hint = f"start any other program with {runner}"
@@ -68,6 +112,30 @@ def stage_recorder(outcome: Outcome, context: Context) -> Recorder:
     needs = needs_of(elf for elf in files if elf.arch is outcome.plan.target.arch)
     launcher = launcher_for_build(outcome.setup, context, needs=needs)
     return Recorder(outcome.plan.target, launcher, support)
+
+
+@contextmanager
+def calling(
+    outcome: Outcome,
+    program: Path,
+    arguments: Sequence[str],
+    usual: Callable[[], Recorder],
+    context: Context,
+) -> Iterator[Call]:
+    """`usual` gives the recorder for a program that is not Python's."""
+    if outcome.application is None:
+        yield Call(usual(), program, tuple(arguments))
+        return
+    python = python_programs.local_python(outcome, context)
+    words = python_programs.words_for(outcome, program, arguments, context.progress)
+    place = PurePosixPath(program.relative_to(outcome.folder))
+    with stage_copy.made(outcome, python.stand_in, words.brought, context) as copy:
+        if place in python.scripts:
+            start = python.start(copy.folder, place)
+            given = (*start.arguments, *words.pythons, *map(copy.argument, words.rest))
+            yield Call(start.recorder, python.program, given, copy.folder)
+        else:
+            yield Call(beside_python(usual(), copy.folder), copy.folder / place, words.rest)
 
 
 def excused(found: Diagnosis | None, outcome: Outcome) -> Diagnosis | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from orchestrator.build.on_board import matching_targets
+from orchestrator.build.on_board import matching_targets, with_python
 from orchestrator.cli import building
 from orchestrator.config.context import Context
 from orchestrator.run.ssh import Address, Connection, connected
@@ -23,5 +23,6 @@ def on_device(
         fitting = matching_targets(
             connection, targets, context.progress, must_all=choice.names_targets
         )
-        cells = tuple(cell for cell in choice.cells if cell.target in fitting)
-        yield replace(choice, cells=cells), connection
+        cells = [cell for cell in choice.cells if cell.target in fitting]
+        cells = with_python(connection, cells, context.progress, must_all=choice.names_targets)
+        yield replace(choice, cells=tuple(cells)), connection

@@ -4,11 +4,12 @@ import os
 import signal
 import stat
 from contextlib import ExitStack
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from orchestrator.build import build_folder, programs
+from orchestrator.build import build_folder, programs, python_programs
 from orchestrator.build.on_board import copy_to_board
 from orchestrator.build.programs import find_program, stage_recorder
 from orchestrator.build.stage.debug_files import debugger_options
@@ -60,20 +61,26 @@ def run(
             stack.enter_context(build_folder.running(plan))
         program = find_program(outcome, name)
         if connection:
-            site = copy_to_board(connection, outcome, context)
+            given = python_programs.words_for(outcome, program, arguments, context.progress)
+            site = copy_to_board(connection, outcome, context, brought=given.brought)
             output.message(f"Running {program.name} {site.description}")
-            ending = site.run_attached(program, arguments, copy_errors)
+            ending = site.run_attached(program, (*given.pythons, *given.rest), copy_errors)
         else:
-            recorder = stage_recorder(outcome, context)
-            output.message(f"Running {program.name} {recorder.launcher.description}")
+            usual = partial(stage_recorder, outcome, context)
+            call = stack.enter_context(
+                programs.calling(outcome, program, arguments, usual, context)
+            )
+            output.message(f"Running {program.name} {call.recorder.launcher.description}")
+            what = call.recorder, call.program, call.arguments
             if gdb:
                 paths = debugger_options(outcome.workspace)
-                ending = run_for_debugger(recorder, program, arguments, _announce_debugger, paths)
+                ending = run_for_debugger(*what, _announce_debugger, paths, call.cwd)
             else:
-                ending = run_attached(recorder, program, arguments, copy_errors)
+                ending = run_attached(*what, copy_errors, name=program.name, cwd=call.cwd)
+    found = ending.diagnosis if connection else programs.excused(ending.diagnosis, outcome)
+    found = found or python_programs.left_out(program.name, ending.raised, outcome)
     # As in a shell, Ctrl-C and a reader that has had enough need no comment.
-    if ending.diagnosis and -ending.status not in (signal.SIGINT, signal.SIGPIPE):
-        found = ending.diagnosis if connection else programs.excused(ending.diagnosis, outcome)
+    if found and -ending.status not in (signal.SIGINT, signal.SIGPIPE):
         output.message(f"error: {found}")
     raise typer.Exit(ending.shell_status)
 

@@ -20,6 +20,7 @@ def run_for_debugger(
     arguments: Sequence[str],
     announce: Callable[[str], None],
     options: Sequence[str] = (),
+    cwd: Path | None = None,
 ) -> RunResult:
     """`announce` is given the command that attaches. The program stops before its loader runs."""
     launcher = recorder.launcher
@@ -43,7 +44,7 @@ def run_for_debugger(
         def on_start(pid: int) -> None:
             announce(process.quote([*_gdb_command(launcher, program, socket, pid), *options]))
 
-        status = process.attach([*argv, program, *arguments], env=env, on_start=on_start)
+        status = process.attach([*argv, program, *arguments], env=env, cwd=cwd, on_start=on_start)
     return RunResult(status, "", None)
 
 

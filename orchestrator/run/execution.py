@@ -6,6 +6,7 @@ from pathlib import Path
 
 from orchestrator.host import process
 from orchestrator.run.crash.explain import explain_end
+from orchestrator.run.crash.python import Raised, raised_by
 from orchestrator.run.crash.recorder import Recorder, is_static
 from orchestrator.run.crash.symptoms import Diagnosis
 
@@ -21,6 +22,7 @@ class RunResult:
     output: str
     diagnosis: Diagnosis | None
     timed_out: bool = False
+    raised: tuple[Raised, ...] = ()
 
     @property
     def shell_status(self) -> int:
@@ -58,12 +60,15 @@ def run_attached(
     program: Path,
     arguments: Sequence[str],
     copy_errors: Callable[[bytes], None] | None,
+    *,
+    name: str | None = None,
+    cwd: Path | None = None,
 ) -> RunResult:
     """On our own terminal. With `copy_errors`, standard error passes through it and is read too."""
     errors = StderrTail(copy_errors)
-    with recorder.recording([(program, Path.cwd())]) as recording:
+    with recorder.recording([(program, cwd or Path.cwd())]) as recording:
         argv, env = recorder.command(program, recording.folder, {})
-        status = process.attach([*argv, *arguments], env=env, on_stderr=errors.reader)
+        status = process.attach([*argv, *arguments], env=env, cwd=cwd, on_stderr=errors.reader)
         if status == 0:
             return RunResult(status, "", None)
         number = -status if status < 0 else None
@@ -71,8 +76,8 @@ def run_attached(
         output = errors.text
         if not copy_errors and not record and status in (1, LOADER_GAVE_UP):
             output = _loader_complaints(recorder, program, binds=status == LOADER_GAVE_UP)
-        board = recorder.target.board
-        return RunResult(status, output, explain_end(program.name, number, output, record, board))
+        found = explain_end(name or program.name, number, output, record, recorder.target.board)
+        return RunResult(status, output, found, raised=raised_by(record))
 
 
 def run_captured(

@@ -41,6 +41,8 @@ class Launcher:
     """Starts a native program on another C library than this machine's."""
     caveats: tuple[str, ...] = ()
     """Where the CPU or the pages are not the board's, as sentences."""
+    inherited: Mapping[str, str] | None = None
+    """In place of our own environment."""
 
     @property
     def description(self) -> str:
@@ -73,9 +75,10 @@ class Launcher:
         return [*argv, *(word for setting in settings for word in ("-E", setting))]
 
     def environment(self) -> dict[str, str]:
+        inherited = os.environ if self.inherited is None else self.inherited
         if self.emulator is None:
-            return dict(os.environ)
-        env = {name: value for name, value in os.environ.items() if name not in _HOST_ONLY}
+            return dict(inherited)
+        env = {name: value for name, value in inherited.items() if name not in _HOST_ONLY}
         # The leak checker stops threads with ptrace, which QEMU does not emulate.
         return env | {"ASAN_OPTIONS": f"detect_leaks=0:{env.get('ASAN_OPTIONS', '')}"}
 

@@ -5,6 +5,7 @@
 #define _GNU_SOURCE
 #include "record.h"
 
+#include <dlfcn.h>
 #include <sys/resource.h>
 #include <ucontext.h>
 
@@ -15,6 +16,10 @@ extern int __sigaction(int, const struct sigaction *, struct sigaction *);
 extern void __asan_set_error_report_callback(void (*)(const char *)) __attribute__((weak));
 /* Where glibc keeps the last words of a failed assertion or heap check, for core files. */
 extern struct { unsigned size; char text[]; } *__abort_msg __attribute__((weak));
+
+/* A Python has both. */
+extern int Py_IsInitialized(void) __attribute__((weak));
+#pragma weak dladdr
 
 static char folder[PATH_BYTES];
 static struct sigaction shown[NSIG];
@@ -60,13 +65,31 @@ static void write_crash(const siginfo_t *info, const mcontext_t *cpu) {
     syscall(SYS_close, record.file);
 }
 
+/* Threads often fault together. The first one's signal ends them all. */
+static void record_once(const siginfo_t *info, const ucontext_t *context) {
+    static long first;
+    const long thread = syscall(SYS_gettid), earlier = __sync_val_compare_and_swap(&first, 0, thread);
+    if (earlier && earlier != thread)
+        for (;;) syscall(SYS_ppoll, NULL, 0L, NULL, NULL, 0L);
+    if (!earlier && find_folder()) write_crash(info, &context->uc_mcontext);
+}
+
+/* Python's faulthandler raises the signal again, by when the fault's address and stack are lost. */
+static void before_faulthandler(int number, siginfo_t *info, void *context) {
+    record_once(info, context);
+    shown[number].sa_handler(number);
+}
+
+static int is_faulthandler(const struct sigaction *action) {
+    Dl_info python, handler;
+    return Py_IsInitialized && dladdr && (action->sa_flags & (SA_NODEFER | SA_SIGINFO)) == SA_NODEFER &&
+           dladdr(Py_IsInitialized, &python) && dladdr(action->sa_handler, &handler) &&
+           python.dli_fbase == handler.dli_fbase;
+}
+
 static void on_crash(int number, siginfo_t *info, void *context) {
     static const struct sigaction by_default;
-    static char is_taken;
-    /* Threads often fault together. The first one's signal ends them all. */
-    if (__atomic_test_and_set(&is_taken, __ATOMIC_ACQUIRE))
-        for (;;) syscall(SYS_ppoll, NULL, 0L, NULL, NULL, 0L);
-    if (find_folder()) write_crash(info, &((ucontext_t *)context)->uc_mcontext);
+    record_once(info, context);
     static const uint64_t no_core[2];
     syscall(SYS_prlimit64, 0L, (long)RLIMIT_CORE, no_core, NULL);
     __sigaction(number, &by_default, NULL);
@@ -85,22 +108,29 @@ static void on_sanitizer_report(const char *text) {
 static void stand_in_for_default(int number) {
     static struct sigaction ours = {.sa_flags = SA_SIGINFO | SA_ONSTACK, .sa_mask = {{~0UL}}};
     ours.sa_sigaction = on_crash;
-    if (is_crash(number) && __sigaction(number, NULL, &shown[number]) == 0 &&
-        shown[number].sa_handler == SIG_DFL)
-        __sigaction(number, &ours, NULL);
+    if (!is_crash(number) || __sigaction(number, NULL, &shown[number]) != 0) return;
+    if (shown[number].sa_handler == SIG_DFL) __sigaction(number, &ours, NULL);
+    else if (is_faulthandler(&shown[number])) {
+        static struct sigaction first = {.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
+        first.sa_sigaction = before_faulthandler;
+        __sigaction(number, &first, NULL);
+    }
 }
+
+static int is_ours(void *handler) { return handler == on_crash || handler == before_faulthandler; }
 
 EXPORTED int sigaction(int number, const struct sigaction *wanted, struct sigaction *old) {
     if (__sigaction(number, wanted, old) != 0) return -1;
-    if (old && old->sa_sigaction == on_crash) *old = shown[number];
+    if (old && is_ours(old->sa_sigaction)) *old = shown[number];
     if (wanted) stand_in_for_default(number);
     return 0;
 }
 
 EXPORTED sighandler_t signal(int number, sighandler_t wanted) {
     sighandler_t old = ssignal(number, wanted);
+    if (is_ours(old)) old = shown[number].sa_handler;
     stand_in_for_default(number);
-    return (void *)old == (void *)on_crash ? SIG_DFL : old;
+    return old;
 }
 
 static void forget(char **entry) {
@@ -121,7 +151,7 @@ static void leave_environment(void) {
 
 static void start(void) {
     find_folder();
-    leave_environment();
+    if (!variable("CROSSARM_CRASH_CHILDREN=")) leave_environment();
     if (__asan_set_error_report_callback) __asan_set_error_report_callback(on_sanitizer_report);
 }
 

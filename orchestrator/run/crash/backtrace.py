@@ -18,6 +18,7 @@ _ADDRESS_MASK = (1 << 48) - 1  # above it, a return address may carry a signatur
 _RUNTIME_FILE = re.compile(
     r"(ld|ld-linux[\w-]*|lib(c|m|dl|rt|pthread|stdc\+\+|c\+\+(abi)?|gcc_s|atomic|c_malloc_debug"
     r"|[atl]san|ubsan|jemalloc|mimalloc|crossarm-crash))(-[\d.]+)?\.so"
+    r"|python3[\d.]*$|(libpython3|libffi|_ctypes)\.|_cffi_backend\."
 )
 # In a static program only names tell the C library's functions from the user's.
 _LIBC_FUNCTION = re.compile(
@@ -57,7 +58,7 @@ class Frame:
 
     @property
     def is_runtime(self) -> bool:
-        """Whether this is the C or C++ runtime, which reports more faults than it has."""
+        """Whether this is a language's runtime, which reports more faults than it has."""
         if self.module is None or _RUNTIME_FILE.match(self.module.name):
             return True
         name = self.symbol or ""

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from orchestrator.contract.target import Board
 from orchestrator.host.process import signal_name
-from orchestrator.run.crash import instructions, symptoms, triage
+from orchestrator.run.crash import instructions, python, symptoms, triage
 from orchestrator.run.crash.backtrace import Frame, backtrace
 from orchestrator.run.crash.snapshot import CrashRecord, RefusedInstruction, Snapshot
 from orchestrator.run.crash.symptoms import Diagnosis, Failure, Symptom
@@ -37,6 +37,21 @@ def explain_end(
     name: str, number: int | None, output: str, record: CrashRecord | None, board: Board
 ) -> Diagnosis | None:
     """For a program that failed. `number` is the signal that ended it, if one did."""
+    notes, raised = record.python if record else "", python.raised_by(record)
+    if number is None and raised:  # Python has said why; its output may tell of errors it caught
+        output = ""
+        if not (record and record.signal):
+            return python.loader_error(name, raised, board)
+    found = _explained(name, number, output, record, board)
+    if found and (number in CRASH_SIGNALS or found.is_of_child):
+        vague_fixes = (symptoms.BAD_ACCESS.fix, _DEBUG_IT)
+        return python.with_lines(found, f"{output}\n{notes}", vague_fixes)
+    return found
+
+
+def _explained(
+    name: str, number: int | None, output: str, record: CrashRecord | None, board: Board
+) -> Diagnosis | None:
     last_words = record.text if record else ""
     if number is not None:  # what a program printed long before says nothing of its death
         output = "\n".join(output.splitlines()[-_LAST_LINES:])
@@ -45,7 +60,7 @@ def explain_end(
     if number is None:
         told = next((cause.diagnosis for cause in causes if _explains_an_exit(cause)), None)
         if told is None and record and record.signal:
-            child = explain_end(f"a process that {name} started", record.signal, "", record, board)
+            child = _explained(f"a process that {name} started", record.signal, "", record, board)
             return child and replace(child, is_of_child=True)
         return told and replace(told, summary=f"{name} failed: {told.summary}")
     summary = f"{name} died of {signal_name(number)} ({(signal.strsignal(number) or '').lower()})"

@@ -24,6 +24,9 @@ from orchestrator.run.launcher import Launcher
 from orchestrator.run.support_programs import SupportPrograms
 
 FOLDER_VARIABLE = "CROSSARM_CRASH_FOLDER"
+NOTES_VARIABLE = "CROSSARM_PYTHON_NOTES"
+FOR_CHILDREN = {"CROSSARM_CRASH_CHILDREN": "1"}
+"""Keeps the handler in the environment. Under QEMU, a plugin hands it on."""
 
 _LARGEST_CORE = 2 << 30
 _CORE_TYPE = b"\x04\x00"
@@ -35,6 +38,7 @@ class Recorder:
     launcher: Launcher
     support: SupportPrograms | None
     """None where no compiler is pinned: the signal and the output are then all that is known."""
+    has_python: bool = False
 
     def environment(self) -> dict[str, str]:
         env = self.launcher.environment()
@@ -49,6 +53,8 @@ class Recorder:
         emulator, wanted = self.launcher.emulator, dict(variables)
         env = self.environment() if _needs_asan(program) else self.launcher.environment()
         tracer: list[str | Path] = []
+        if self.has_python:
+            env |= {NOTES_VARIABLE: str(folder), **({} if emulator else FOR_CHILDREN)}
         if self.support and not is_static(program):
             preloaded = (wanted.get("LD_PRELOAD", env.get("LD_PRELOAD")), str(self.support.handler))
             wanted["LD_PRELOAD"] = ":".join(filter(None, preloaded))
@@ -129,7 +135,13 @@ class Recording:
                 for each in records
             ]
         records += refusals
-        return next((r for r in records if not number or r.signal in (number, None)), None)
+        record = next((r for r in records if not number or r.signal in (number, None)), None)
+        notes = sorted(folder.glob("*.python"), key=os.path.getmtime)
+        return with_notes(record, "".join(path.read_text(errors="replace") for path in notes))
+
+
+def with_notes(record: CrashRecord | None, notes: str) -> CrashRecord | None:
+    return replace(record or CrashRecord(None, ""), python=notes) if notes else record
 
 
 def is_static(program: Path) -> bool:

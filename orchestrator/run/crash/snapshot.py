@@ -83,6 +83,8 @@ class CrashRecord:
     text: str
     """The last words of glibc or of a sanitizer."""
     refusal: RefusedInstruction | None = None
+    python: str = ""
+    """The notes of Python's processes, the newest last."""
 
     @property
     def signal(self) -> int | None:

@@ -5,14 +5,18 @@ so an interrupted copy goes on where it stopped; and only files in it are ever r
 """
 
 import hashlib
+import json
 import os
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from orchestrator.host.data import data_dir
 from orchestrator.host.digest import file_sha256
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
@@ -23,6 +27,7 @@ _STALE = "-"
 _UNSENDABLE = re.compile("[\n\ud800-\udfff]")
 # A smaller file travels inside a script, which saves it a round trip of its own.
 _INLINE_BYTES = 4096
+_BATCH_BYTES = 16 << 20
 _LIST = f"""
 printf '\\n@folder %s\\n' "$(pwd -P)"
 [ -f {_INDEX} ] || exit 0
@@ -75,9 +80,11 @@ def copy_changes(
     progress: Progress,
     *,
     only_adds: bool = False,
+    python: str | None = None,
 ) -> Copied:
     """`folder` is a word for the board's shell. The keys of `files` are places within it. An empty
-    folder among them is made there."""
+    folder among them is made there. With the board's `python`, files travel many at a time, as a
+    shell would take minutes over the thousands that Python packages have."""
     empty = [place for place, path in files.items() if path.is_dir() and not path.is_symlink()]
     wanted = {str(at): _File(str(at), source) for at, source in files.items() if at not in empty}
     if odd := next((place for place in map(str, files) if _UNSENDABLE.search(place)), None):
@@ -93,16 +100,20 @@ def copy_changes(
     entries |= {file.place: file.digest for file in kept}
     if changed or gone:
         with progress.step(f"Copying to {connection.address}", "bytes") as step:
-            small = [file for file in changed if file.size <= _INLINE_BYTES]
+            small = [f for f in changed if f.link or (f.size <= _INLINE_BYTES and not python)]
             script = [enter, *_cleanup_script(gone, entries, changed)]
             script += [
                 f"{{ {_inline(file)} && {_install_command(file)}; }} || exit" for file in small
             ]
             connection.run("\n".join(script), "write the files")
             done = sum(file.size for file in small)
-            for file in (file for file in changed if file.size > _INLINE_BYTES):
-                _send(connection, enter, file)
-                step.advance(done := done + file.size, total)
+            rest = [f for f in changed if not f.link and (f.size > _INLINE_BYTES or python)]
+            for batch in _batches(rest, _BATCH_BYTES if python else 0):
+                if python and batch[1:]:
+                    _send_batch(connection, enter, batch, python)
+                else:
+                    _send(connection, enter, batch[0])
+                step.advance(done := done + sum(file.size for file in batch), total)
     if empty:
         connection.run(f"{enter}; mkdir -p {' '.join(map(_word, empty))}", "make a folder")
     return Copied(PurePosixPath(real), len(changed), total, len(kept))
@@ -124,6 +135,30 @@ def _cleanup_script(
         *(f"mkdir -p {_word(folder)} || exit" for folder in sorted(folders)),
         f"printf '%s\\n' {shlex.join(entries)} >{_PART} && mv -f {_PART} {_INDEX} || exit",
     ]
+
+
+def _batches(files: Iterable[_File], most_bytes: int) -> Iterator[list[_File]]:
+    batch, size = list[_File](), 0
+    for file in files:
+        if batch and size + file.size > most_bytes:
+            yield batch
+            batch, size = [], 0
+        batch.append(file)
+        size += file.size
+    yield from [batch] * bool(batch)
+
+
+def _send_batch(connection: Connection, enter: str, files: Sequence[_File], python: str) -> None:
+    receiver = (data_dir("templates") / "runner" / "receive.py").read_text()
+    script = f"{enter}; exec {shlex.join([python, '-I', '-S', '-c', receiver])} {_INDEX} {_PART}"
+    with tempfile.TemporaryFile() as stream:
+        for file in files:
+            header = file.place, file.digest, file.size, file.is_program
+            stream.write(json.dumps(header).encode() + b"\n")
+            with file.source.open("rb") as contents:
+                shutil.copyfileobj(contents, stream)
+        stream.seek(0)
+        connection.feed(script, stream, "write the files")
 
 
 def _send(connection: Connection, enter: str, file: _File) -> None:

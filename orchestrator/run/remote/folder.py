@@ -14,9 +14,17 @@ from orchestrator.contract.target import Target
 from orchestrator.host import process
 from orchestrator.host.errors import WorkError
 from orchestrator.run.crash.explain import explain_end
-from orchestrator.run.crash.recorder import FOLDER_VARIABLE, is_static
+from orchestrator.run.crash.python import raised_by
+from orchestrator.run.crash.recorder import (
+    FOLDER_VARIABLE,
+    FOR_CHILDREN,
+    NOTES_VARIABLE,
+    is_static,
+    with_notes,
+)
 from orchestrator.run.crash.snapshot import CrashRecord, read_record
 from orchestrator.run.execution import RunResult, StderrTail
+from orchestrator.run.python import START_HOOK, hook_variables
 from orchestrator.run.ssh import SSH_FAILED, Connection
 
 STAGE = PurePosixPath("stage")
@@ -27,6 +35,15 @@ _SHELL_SIGNALS = range(129, 160)
 _ENDING_SECONDS = 60
 # The board's own libraries are not here, and this machine's of the same path are other files.
 _NOWHERE = Path(os.devnull)
+# The login may print something of its own first.
+_TAKE = """
+printf @notes
+for file in *.python; do [ ! -s "$file" ] || cat "$file"; done
+printf '\\0'
+newest=
+for file in *.record; do [ "$newest" -nt "$file" ] || newest=$file; done
+[ ! -f "$newest" ] || cat "$newest"
+"""
 
 
 @dataclass(frozen=True)
@@ -39,6 +56,8 @@ class RemoteFolder:
     files: Mapping[PurePosixPath, Path]
     run_name: str = field(default_factory=lambda: f".crossarm-run-{secrets.token_hex(4)}")
     cwd: PurePosixPath = STAGE
+    origin: "RemoteFolder | None" = None
+    """Another folder on the board, into which this one has links."""
 
     @property
     def description(self) -> str:
@@ -56,6 +75,9 @@ class RemoteFolder:
             preloaded = filter(None, (wanted.get("LD_PRELOAD"), str(self.folder / HANDLER)))
             wanted |= {"LD_PRELOAD": ":".join(preloaded), FOLDER_VARIABLE: str(notes)}
             wanted["ASAN_OPTIONS"] = f"verify_asan_link_order=0:{wanted.get('ASAN_OPTIONS', '')}"
+        if START_HOOK in self.files:
+            wanted |= hook_variables(self.folder, wanted.get("PYTHONPATH", ""))
+            wanted |= {NOTES_VARIABLE: str(notes), **FOR_CHILDREN}
         settings = [f"{name}={shlex.quote(v)}" for name, v in wanted.items() if name.isidentifier()]
         words = shlex.join([str(self.place_of(program)), *arguments])
         command = "; ".join([*(f"export {setting}" for setting in settings), f"exec {words}"])
@@ -96,16 +118,17 @@ class RemoteFolder:
     def take(self, job: str) -> CrashRecord | None:
         """The crash record of a job, with this machine's copies in place of the board's files."""
         notes = shlex.quote(str(self.folder / self.run_name / job))
-        # The login may print something of its own first.
-        script = f'cd {notes} && set -- *.record && [ -f "$1" ] && printf @record && cat "$1"'
+        script = f"cd {notes} || exit{_TAKE}"
         with tempfile.NamedTemporaryFile() as file:
             argv = self.connection.command(script)
             if process.stream(argv, lambda _line: None, env=os.environ, stdout=file) != 0:
                 return None
             path = Path(file.name)
-            path.write_bytes(path.read_bytes().partition(b"@record")[2])
-            record = read_record(path, self.target.arch)
-        if record.snapshot is None:
+            pythons, _, contents = path.read_bytes().partition(b"@notes")[2].partition(b"\0")
+            path.write_bytes(contents)
+            native = read_record(path, self.target.arch) if contents else None
+        record = with_notes(native, pythons.decode(errors="replace"))
+        if record is None or record.snapshot is None:
             return record
         files = tuple(replace(each, path=self._local(each.path)) for each in record.snapshot.files)
         return replace(record, snapshot=replace(record.snapshot, files=files))
@@ -146,10 +169,11 @@ class RemoteFolder:
             status = 128 - status
         if status == 0:
             return RunResult(0, output, None)
-        number = -status if status < 0 else None
-        diagnosis = explain_end(name, number, output, self.take(job), self.target.board)
-        return RunResult(status, output, diagnosis)
+        number, record = -status if status < 0 else None, self.take(job)
+        diagnosis = explain_end(name, number, output, record, self.target.board)
+        return RunResult(status, output, diagnosis, raised=raised_by(record))
 
     def _local(self, path: Path) -> Path:
-        places = (place for place in self.files if self.folder / place == PurePosixPath(path))
-        return next((self.files[place] for place in places), _NOWHERE / path.name)
+        if path.is_relative_to(self.folder):
+            return self.files.get(path.relative_to(self.folder), _NOWHERE / path.name)
+        return self.origin._local(path) if self.origin else _NOWHERE / path.name

@@ -53,9 +53,11 @@ static void on_call(Plugin plugin, unsigned cpu, int64_t number, uint64_t a, uin
     char name[sizeof cpuinfo];
     const uint64_t path = number == guest->open ? a : number == guest->openat ? b : 0;
     is_opening_cpuinfo = path && peek(name, guest_text(path), sizeof name) && !memcmp(name, cpuinfo, sizeof name);
-    uint32_t handler;
-    if (number == guest->sigaction && a == SIGILL && b && peek(&handler, guest_text(b), sizeof handler))
-        is_handled = handler > 1;
+    char action[16]; /* the handler, then the flags */
+    if (number == guest->sigaction && a == SIGILL && b && peek(action, guest_text(b), sizeof action)) {
+        const uint64_t flags = word_at(action + guest->word_bytes) & (SA_NODEFER | SA_ONSTACK | SA_SIGINFO);
+        is_handled = word_at(action) > 1 && flags != (SA_NODEFER | SA_ONSTACK); /* not Python's faulthandler */
+    }
 }
 
 static void on_return(Plugin plugin, unsigned cpu, int64_t number, int64_t result) {
