@@ -102,7 +102,7 @@ def copy_to_board(
         copies.append(copy(shlex.quote(str(folder / TESTS)), extra))
         files |= {TESTS / place: source for place, source in extra.items()}
     context.progress.note(_summary(connection, copies))
-    return RemoteFolder(connection, outcome.plan.target, folder, files)
+    return RemoteFolder(connection, outcome.plan.target, folder, files, python=python)
 
 
 def stage_files(outcome: Outcome) -> dict[PurePosixPath, Path]:

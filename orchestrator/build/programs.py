@@ -25,8 +25,6 @@ from orchestrator.run.support_programs import (
 )
 from orchestrator.toolchain import render
 
-_PYTHONS = ("python", "python3")
-
 
 @dataclass(frozen=True)
 class Call:
@@ -82,11 +80,12 @@ def find_program(outcome: Outcome, name: str | None) -> Path:
 def named_program(outcome: Outcome, name: str, hint: str) -> Path:
     programs = programs_of(outcome)
     wanted = name.removeprefix("./").removeprefix("bin/")
-    if outcome.application and wanted in (*_PYTHONS, outcome.application.python.command):
+    pythons = python_programs.names_of_python(outcome.plan.python)
+    if outcome.application and wanted in pythons:
         return outcome.folder / PYTHON
     if found := (wanted if wanted in programs else match_name(wanted, programs)):
         return programs[found]
-    if not outcome.application and (wanted in (*_PYTHONS, "pytest") or wanted.endswith(".py")):
+    if not outcome.application and (wanted in (*pythons, "pytest") or wanted.endswith(".py")):
         raise InputError(
             f'"{name}" needs Python, and crossarm.yaml has no key python',
             "add one with the packages to stage, as in `python: {requires: [numpy]}`",
@@ -121,21 +120,27 @@ def calling(
     arguments: Sequence[str],
     usual: Callable[[], Recorder],
     context: Context,
+    *,
+    is_timed: bool = False,
 ) -> Iterator[Call]:
-    """`usual` gives the recorder for a program that is not Python's."""
+    """`usual` gives the recorder for a program that is not Python's. What `is_timed` is not
+    emulated: for a board of this machine's architecture, the stage starts this machine's Python."""
     if outcome.application is None:
         yield Call(usual(), program, tuple(arguments))
         return
     python = python_programs.local_python(outcome, context)
     words = python_programs.words_for(outcome, program, arguments, context.progress)
     place = PurePosixPath(program.relative_to(outcome.folder))
-    with stage_copy.made(outcome, python.stand_in, words.brought, context) as copy:
+    stand_in = None if is_timed and python.recorder.launcher.emulator else python.stand_in
+    with stage_copy.made(outcome, stand_in, words.brought, context) as copy:
+        given, cwd = words.rest, None
         if place in python.scripts:
+            given, cwd = (*words.pythons, *map(copy.argument, words.rest)), copy.folder
+        if place in python.scripts and stand_in:
             start = python.start(copy.folder, place)
-            given = (*start.arguments, *words.pythons, *map(copy.argument, words.rest))
-            yield Call(start.recorder, python.program, given, copy.folder)
+            yield Call(start.recorder, python.program, (*start.arguments, *given), cwd)
         else:
-            yield Call(beside_python(usual(), copy.folder), copy.folder / place, words.rest)
+            yield Call(beside_python(usual(), copy.folder), copy.folder / place, given, cwd)
 
 
 def excused(found: Diagnosis | None, outcome: Outcome) -> Diagnosis | None:

@@ -10,10 +10,10 @@ from orchestrator.binary.contents import first_bytes
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.stage.data import data_files
 from orchestrator.config.context import Context
+from orchestrator.contract.python import Python
 from orchestrator.host.digest import digest
 from orchestrator.host.progress import Progress
-from orchestrator.run.crash.python import Raised
-from orchestrator.run.crash.symptoms import Diagnosis, Failure
+from orchestrator.run.crash.symptoms import Diagnosis, Failure, Raised
 from orchestrator.run.python import PYTHON, LocalPython, own_words
 
 _CONSOLE_SCRIPT = b"#!/bin/sh\n'''exec' "
@@ -44,6 +44,10 @@ def scripts(outcome: Outcome) -> dict[PurePosixPath, PurePosixPath | None]:
     if application.main:
         found[PYTHON.with_name(outcome.plan.manifest.name)] = PurePosixPath(application.main)
     return found
+
+
+def names_of_python(python: Python | None) -> tuple[str, ...]:
+    return "python", "python3", *([python.command] if python else [])
 
 
 def is_console_script(path: Path) -> bool:
@@ -86,19 +90,23 @@ def _place_of(script: Path, outcome: Outcome) -> PurePosixPath:
     return PurePosixPath(f"script-{digest(script)}", script.name)
 
 
-def left_out(name: str, raised: Sequence[Raised], outcome: Outcome) -> Diagnosis | None:
+def left_out(
+    name: str, raised: Sequence[Raised], outcome: Outcome, *, is_test: bool = False
+) -> Diagnosis | None:
     """Where an exception is for want of a module or a file that the stage lacks."""
     project = outcome.plan.manifest.folder
     for place in (place for each in raised for place in _wanted(each, outcome)):
-        if ".." in place.parts or not _exists(project / place):
-            continue
-        if not _exists(outcome.folder / place):
+        is_the_projects = ".." not in place.parts and _exists(project / place)
+        if is_the_projects and not _exists(outcome.folder / place):
             summary = f"{name} failed: {place} is in the project, but not in the stage"
-            return Diagnosis(Failure.LOAD, summary, (), (), "list it under data in crossarm.yaml")
+            fix = "list it under data in crossarm.yaml"
+            fix += "; if only tests need it, move it to their folder" * is_test
+            return Diagnosis(Failure.LOAD, summary, (), (), fix)
     missing = _NO_MODULE.match(raised[0].message) if raised else None
     if missing and raised[0].kind == "ModuleNotFoundError" and "." not in missing[1]:
         summary = f"{name} failed: no staged package has the module {missing[1]}"
         fix = "list its package under python.requires, or the board's own under sysroot.packages"
+        fix += "; if only tests need it, under python.test_requires" * is_test
         return Diagnosis(Failure.LOAD, summary, (), (), fix)
     return None
 

@@ -3,6 +3,7 @@
 So it finds no file of the project that the stage lacks, and leaves the stage as it is.
 """
 
+import filecmp
 import os
 import shutil
 import tempfile
@@ -53,7 +54,10 @@ class StageCopy:
             link.symlink_to(place.absolute())
             return word
         is_plain_word = place.is_dir() and word.replace("-", "_").isidentifier()
-        return word if is_plain_word else f"{place.absolute()}{'/' * word.endswith('/')}"
+        is_staged = place.is_file() and link.is_file() and filecmp.cmp(place, link)
+        return (
+            word if is_plain_word or is_staged else f"{place.absolute()}{'/' * word.endswith('/')}"
+        )
 
     def _is_own(self, folder: Path) -> bool:
         """Whether what is made there stays in the copy."""

@@ -45,10 +45,20 @@ def targets(
     else:
         boards = [("TARGET", "BOARD", "ARCH", "LIBC", "PAGES", "RUNS", "CPU"), *map(_row, found)]
         systems = [
-            (each.name, each.description, each.libc_title, str(each.glibcxx or "none"))
+            (
+                each.name,
+                each.description,
+                each.libc_title,
+                str(each.glibcxx or "none"),
+                str(each.python or ""),
+            )
             for each in catalog.systems().values()
         ]
-        lines = [*table(boards), "", *table([("SYSTEM", "", "LIBC", "GLIBCXX"), *systems])]
+        lines = [
+            *table(boards),
+            "",
+            *table([("SYSTEM", "", "LIBC", "GLIBCXX", "PYTHON"), *systems]),
+        ]
         output.result("\n".join(lines))
         output.message("\n`crossarm targets T` lists T's features, and how a run here differs.")
 
@@ -83,6 +93,7 @@ def _details(target: "Target") -> Iterator[tuple[str, str]]:
         "compiled for": [_exact_cpu(target)],
         "libc": [system.libc_title],
         "libstdc++": [tags],
+        "python": [str(system.python or "")],
         "time_t": [f"{target.time_bits} bits"] if target.time_bits else [],
         "pages": [_size(board.page_size)],
         "caches": [f"{each.name} {_size(each.size)} ({each.source})" for each in _caches(target)],
@@ -109,6 +120,7 @@ def _facts(target: "Target") -> dict[str, object]:
         "glibc": str(system.glibc or "none"),
         "glibcxx": str(system.glibcxx or "none"),
         "cxxabi": str(system.cxxabi or "none"),
+        "python": system.python and str(system.python),
         "time_bits": target.time_bits,
         "page_size": board.page_size,
         "caches": [vars(each) for each in _caches(target)],

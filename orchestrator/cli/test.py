@@ -103,9 +103,9 @@ def _test_cell(
         run.result("\n".join((headline, *details)) if number < _SHOWN_FAILURES else headline)
     if len(failed) > _SHOWN_FAILURES:
         run.result(f"  The output of the first {_SHOWN_FAILURES} is shown; the log has all.")
-    for series in result.tests:
-        if series.verdict is Verdict.SKIPPED and (reason := series.runs[0][1].reason):
-            run.context.progress.warning(f"{series.name} counts as skipped: {reason}")
+    skipped = (series.runs[0][1] for series in result.tests if series.verdict is Verdict.SKIPPED)
+    for each in [each for each in skipped if each.reason][:_SHOWN_FAILURES]:
+        run.context.progress.warning(f"{each.name} counts as skipped: {each.reason}")
     run.result(f"{title}: {_counts(result.tests, schedule)}")
     for caveat in result.caveats:
         run.result(f"  {caveat}")

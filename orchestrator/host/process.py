@@ -20,6 +20,8 @@ from orchestrator.host.errors import WorkError
 
 Argv = Sequence[str | Path]
 Environment = Mapping[str, str]
+Watch = Callable[[bytes], float | None]
+"""Is given output as it comes, and may answer with a new timeout, which counts from then."""
 
 _POLL_SECONDS = 0.1
 _PROGRAM_GRACE_SECONDS = 5
@@ -121,7 +123,14 @@ def capture(
         return Finished(child.returncode, _text(stdout), _text(stderr))
 
 
-def bounded(argv: Argv, *, env: Environment, timeout: float, cwd: Path | None = None) -> Finished:
+def bounded(
+    argv: Argv,
+    *,
+    env: Environment,
+    timeout: float,
+    cwd: Path | None = None,
+    watch: Watch | None = None,
+) -> Finished:
     """For a program that may hang, flood or leave children behind. `stdout` holds the end of both
     of its outputs."""
     deadline, kept = time.monotonic() + timeout, bytearray()
@@ -133,6 +142,8 @@ def bounded(argv: Argv, *, env: Environment, timeout: float, cwd: Path | None = 
                 guard.kill_group()
             if select.select(pipes, [], [], _POLL_SECONDS)[0]:
                 chunk = os.read(pipes[0], 1 << 16)
+                if watch and (seconds := watch(chunk)):
+                    deadline = time.monotonic() + seconds
                 kept.extend(chunk)
                 del kept[:-_KEPT_BYTES]
                 pipes = pipes if chunk else []

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from orchestrator.host import process
 from orchestrator.run.crash.explain import explain_end
-from orchestrator.run.crash.python import Raised, raised_by
+from orchestrator.run.crash.python import raised_by
 from orchestrator.run.crash.recorder import Recorder, is_static
-from orchestrator.run.crash.symptoms import Diagnosis
+from orchestrator.run.crash.symptoms import Diagnosis, Raised
 
 _KEPT_BYTES = 1 << 18
 LOADER_GAVE_UP = 127

@@ -14,6 +14,7 @@ from orchestrator.run.crash.recorder import Recorder
 
 HOOKS = PurePosixPath("python")
 START_HOOK = HOOKS / "sitecustomize.py"
+NO_BYTECODE = {"PYTHONDONTWRITEBYTECODE": "1"}
 PYTHON = PurePosixPath("bin", "python")
 
 _OF_THIS_MACHINE = (
@@ -21,7 +22,7 @@ _OF_THIS_MACHINE = (
     *("PYTHONPYCACHEPREFIX", "PYTHONPLATLIBDIR", "PYTHONEXECUTABLE", "PYTHONSAFEPATH"),
     *("VIRTUAL_ENV", "CONDA_PREFIX", "PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_CURRENT_TEST"),
 )
-_MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta", "lib/python3*/site-packages")
+_MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta", "versions", "lib/python3*/site-packages")
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def hook_files() -> dict[PurePosixPath, Path]:
 def hook_variables(root: PurePath, own_path: str = "") -> dict[str, str]:
     """`root` holds the hooks. `own_path` is a PYTHONPATH that a test has set."""
     path = ":".join(filter(None, (str(root / HOOKS), own_path)))
-    return {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": "1"}
+    return {"PYTHONPATH": path, **NO_BYTECODE}
 
 
 def without_own_python(env: Mapping[str, str]) -> dict[str, str]:
@@ -99,7 +100,7 @@ def own_words(arguments: Sequence[str]) -> tuple[int, int | None]:
 
 
 def _search_path() -> list[str]:
-    """Less the scripts of virtual environments and of ~/.local, which the board lacks."""
+    """Less the scripts of virtual environments, of pyenv and of ~/.local, which the board lacks."""
     return [
         folder
         for folder in os.get_exec_path()

@@ -16,6 +16,8 @@ from orchestrator.host.progress import Progress
 from orchestrator.run import shim
 from orchestrator.run.crash.recorder import Recorder
 from orchestrator.run.crash.snapshot import CrashRecord
+from orchestrator.run.python import LocalPython, beside_python, hook_variables, without_own_python
+from orchestrator.run.remote.folder import STAGE
 
 Files = Mapping[PurePosixPath, Path | None]
 """This machine's files, by their place in a sandbox. None stands for a folder."""
@@ -83,9 +85,15 @@ class Sandbox(Protocol):
 
 
 class LocalSandbox:
-    def __init__(self, folder: Path, recorder: Recorder, hidden: Mapping[Path, bool]) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        recorder: Recorder,
+        hidden: Mapping[Path, bool],
+        python: LocalPython | None = None,
+    ) -> None:
         """`hidden` marks the folders that a board would lack, and those within them that stay."""
-        self._folder, self._recorder = folder, recorder
+        self._folder, self._recorder, self._python = folder, recorder, python
         self._states: dict[PurePosixPath, tuple[int, ...]] = {}
         self.root, self.description = PurePosixPath(folder), recorder.launcher.place
         folder.mkdir()
@@ -111,22 +119,22 @@ class LocalSandbox:
 
     @contextmanager
     def running(self, job: Job) -> Iterator[Launch]:
-        program, cwd, launcher = (
-            self._folder / job.program,
-            self._folder / job.cwd,
-            self._recorder.launcher,
-        )
-        own = {**job.inherited, **job.variables, "PWD": str(cwd)}
+        recorder, program, arguments = self._start(job)
+        cwd, launcher = self._folder / job.cwd, recorder.launcher
+        inherited = without_own_python(job.inherited) if self._python else job.inherited
+        own = {**inherited, **job.variables, "PWD": str(cwd)}
         folders = map(Path, filter(None, own.pop(LIBRARY_PATH, "").split(":")))
         launcher = replace(launcher, library_folders=(*folders, *launcher.library_folders))
-        recorder = replace(self._recorder, launcher=launcher)
+        recorder = replace(recorder, launcher=launcher)
         preload = {PRELOAD: own.pop(PRELOAD)} if PRELOAD in own else {}
         with recorder.recording([(program, cwd)]) as recording:
             argv, env = recorder.command(program, recording.folder, preload)
             added = {k: v for k, v in env.items() if k.startswith("LD_") or v != os.environ.get(k)}
             if _SANITIZER in added and _SANITIZER in own:
                 added[_SANITIZER] += f":{own[_SANITIZER]}"
-            launch = Launch([*map(str, argv), *job.arguments], own | added, str(cwd))
+            if self._python:
+                added |= hook_variables(self._folder, job.variables.get("PYTHONPATH", ""))
+            launch = Launch([*map(str, argv), *arguments], own | added, str(cwd))
             launch.hidden = self._hidden
             launch.core_bytes = resource.getrlimit(resource.RLIMIT_CORE)[0]
             yield launch
@@ -150,6 +158,14 @@ class LocalSandbox:
     def fetch(self, place: PurePosixPath, destination: Path) -> None:
         self._note(place)
         shutil.copy(self._folder / place, destination)
+
+    def _start(self, job: Job) -> tuple[Recorder, Path, Sequence[str]]:
+        stage, place = self._folder / STAGE, job.program.relative_to(STAGE)
+        if self._python and place in self._python.scripts:
+            start = self._python.start(stage, place)
+            return start.recorder, self._python.program, (*start.arguments, *job.arguments)
+        recorder = beside_python(self._recorder, stage) if self._python else self._recorder
+        return recorder, stage / place, job.arguments
 
     def _note(self, place: PurePosixPath) -> None:
         """The file is dated back, or a write within the same tick of the clock would not show."""

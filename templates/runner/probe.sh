@@ -1,5 +1,5 @@
 # Prints what crossarm wants to know of a device. It changes nothing, and where a utility is
-# missing or dies, the shell's own commands still give an answer. The caller sets the three lists.
+# missing or dies, the shell's own commands still give an answer. The caller sets the variables in capitals.
 LC_ALL=C
 export LC_ALL
 exec 2>/dev/null
@@ -45,4 +45,8 @@ for name in $SETTINGS; do
     section setting "$name"
     getconf "$name" </dev/null
 done
+if [ -x "$PYTHON" ]; then
+    section setting "$PYTHON"
+    "$PYTHON" -V </dev/null
+fi
 section end .

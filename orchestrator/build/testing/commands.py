@@ -12,6 +12,7 @@ from pathlib import Path
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.programs import named_program, staged_programs
 from orchestrator.build.steps import confinement
+from orchestrator.build.testing.python_tests import PythonTests
 from orchestrator.build.testing.results import Result
 from orchestrator.build.testing.suite import Command, Round
 from orchestrator.config.manifest import Manifest
@@ -30,7 +31,8 @@ class Commands:
     commands: Mapping[str, tuple[Path | None, tuple[str, ...]]]
     """Each one's staged program, or None for a shell, and its words."""
     folder: Path
-    stage: Path
+    search_path: tuple[Path, ...]
+    """Where a shell finds the stage's programs."""
 
     @property
     def names(self) -> Sequence[str]:
@@ -51,24 +53,32 @@ class Commands:
         arguments, env = with_threads(words[1:], this.threads), dict(os.environ)
         this.on_line(f"$ {shlex.join([words[0], *arguments])}")
         if program is None:
-            env["PATH"] = os.pathsep.join([str(self.stage / "bin"), *os.get_exec_path()])
+            env["PATH"] = os.pathsep.join([*map(str, self.search_path), *os.get_exec_path()])
         rules = confinement.for_building(this.workspace)
         result = this.run_test(name, [program or words[0], *arguments], env, self.folder, rules)
         return this.wrapper.judged(result, this.wrapper.take(name))
 
 
-def find(outcome: Outcome) -> Commands:
+def find(outcome: Outcome, python: PythonTests | None) -> Commands:
+    """But for those that are pytest."""
     manifest = outcome.plan.manifest
     commands: dict[str, tuple[Path | None, tuple[str, ...]]] = {}
     refuse_shell_lines(manifest, outcome.folder)
     hint = "each entry of tests in crossarm.yaml begins with a staged program, or with sh"
     for words in (test.words for test in manifest.tests):
-        is_shell = words[0] in _SHELLS and words[0] not in staged_programs(outcome.folder)
-        program = None if is_shell else named_program(outcome, words[0], hint)
-        name = " ".join(words)
+        name, quoted = " ".join(words), shlex.join(words)
+        if python and python.pytest_arguments(words) is not None:
+            continue
+        if python and words[0] in python.commands:
+            program: Path | None = python.program
+            words = ("python", *python.commands[words[0]], *words[1:])
+        else:
+            is_shell = words[0] in _SHELLS and words[0] not in staged_programs(outcome.folder)
+            program = None if is_shell else named_program(outcome, words[0], hint)
         is_namesake = commands.get(name, (None, words))[1] != words
-        commands[shlex.join(words) if is_namesake else name] = program, words
-    return Commands(commands, manifest.folder, outcome.folder)
+        commands[quoted if is_namesake else name] = program, words
+    first = [python.search_folder] if python else []
+    return Commands(commands, manifest.folder, (*first, outcome.folder / "bin"))
 
 
 def refuse_shell_lines(manifest: Manifest, stage: Path) -> None:

@@ -3,21 +3,22 @@
 import re
 
 from orchestrator.build.systems import find_build_system
+from orchestrator.build.testing import python_files
 from orchestrator.config.manifest import Manifest
 from orchestrator.host import tree
 from orchestrator.host.text import decode
 
-_OTHERS = ("build", "third_party", "thirdparty", "external", "vendor", "node_modules")
-
 
 def declares_tests(manifest: Manifest) -> bool:
+    if manifest.python and python_files.find(manifest.folder).tests:
+        return True
     system, source = find_build_system(manifest)
     sign = system.test_declaration
     files = (
         source / name
         for name in tree.walk(source)
         if re.fullmatch(system.test_files, str(name))
-        and name.parts[0] not in _OTHERS
+        and name.parts[0] not in python_files.OTHERS
         and not any(part.startswith(".") for part in name.parts)
     )
     texts = (decode(path.read_bytes()) for path in files if path.is_file())

@@ -26,6 +26,7 @@ from orchestrator.host import machine, process
 from orchestrator.host.errors import CrossarmError
 from orchestrator.run import shim
 from orchestrator.run.crash.explain import explain_end
+from orchestrator.run.crash.python import raised_by
 from orchestrator.run.redirector import write_settings
 from orchestrator.run.sandbox import LIBRARY_PATH, PRELOAD, Launch
 
@@ -123,7 +124,7 @@ class ExeWrapper:
         elif number:
             reason = process.signal_name(number)
         diagnosis = explain_end(subject, number, result.output, record, self._target.board)
-        return replace(result, reason=reason, diagnosis=diagnosis)
+        return replace(result, reason=reason, diagnosis=diagnosis, raised=raised_by(record))
 
     @property
     def sees_scripts(self) -> bool:
@@ -183,7 +184,7 @@ class ExeWrapper:
             del argv[0]
         env = self._own(call["env"])
         program = _found(argv[0] if argv else "", cwd, env.get("PATH", os.defpath))
-        if not self._sandbox_files.binaries.is_for_board(program):
+        if not self._sandbox_files.is_for_board(program):
             if call["kind"] == shim.TEST:
                 started.is_script = True
                 cwd, argv = self._away_from_sources(cwd, [str(program), *argv[1:]])

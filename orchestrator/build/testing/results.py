@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from orchestrator.run.crash.symptoms import Diagnosis
+from orchestrator.run.crash.symptoms import Diagnosis, Raised
 
 
 class Verdict(StrEnum):
@@ -20,6 +20,7 @@ class Result:
     reason: str = ""
     output: str = ""
     diagnosis: Diagnosis | None = None
+    raised: tuple[Raised, ...] = ()
 
 
 @dataclass(frozen=True)

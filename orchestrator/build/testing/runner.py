@@ -3,32 +3,39 @@
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from orchestrator.binary.elf.reader import is_elf, read_elf
-from orchestrator.build import install, programs
+from orchestrator.build import install, programs, python_programs
 from orchestrator.build.on_board import copy_to_board, stage_files
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.programs import support_programs_for
-from orchestrator.build.testing import commands, rules
+from orchestrator.build.stage_copy import packages_folder
+from orchestrator.build.testing import commands, pytest_suite, rules
 from orchestrator.build.testing.binaries import Binaries
 from orchestrator.build.testing.exe_wrapper import ExeWrapper
 from orchestrator.build.testing.outputs import Outputs
 from orchestrator.build.testing.path_map import PathMap, path_map_of
-from orchestrator.build.testing.results import Result, Series
+from orchestrator.build.testing.pytest_suite import PytestSuite
+from orchestrator.build.testing.python_tests import PythonTests
+from orchestrator.build.testing.results import Result, Series, Verdict
 from orchestrator.build.testing.sandbox_files import SandboxFiles
 from orchestrator.build.testing.suite import Round, Suite
 from orchestrator.config.context import Context
-from orchestrator.host import credentials, private_files
+from orchestrator.config.manifest import NO_BUILD_SYSTEM
+from orchestrator.host import atomic, credentials, private_files
 from orchestrator.host.errors import CrossarmError, InputError, suggest
 from orchestrator.host.progress import Progress
 from orchestrator.run import redirector
+from orchestrator.run.crash.python import loader_error
 from orchestrator.run.crash.recorder import Recorder
 from orchestrator.run.launcher import launcher_for_build, needs_of
+from orchestrator.run.python import PYTHON
+from orchestrator.run.remote.folder import STAGE
 from orchestrator.run.remote.sandbox import BoardSandbox
 from orchestrator.run.sandbox import LocalSandbox, Sandbox
 from orchestrator.run.ssh import Connection
@@ -63,6 +70,8 @@ class Tests:
     wrapper: ExeWrapper
     scratch: Path
     outputs: Outputs
+    unmatched: Sequence[str] = ()
+    """The patterns that only a test of pytest's may match."""
 
     @property
     def log(self) -> Path:
@@ -80,43 +89,66 @@ def prepared(
         made = tempfile.TemporaryDirectory(dir=context.cache.folder(), prefix=".install-")
         scratch = Path(stack.enter_context(made)).resolve()
         outputs = stack.enter_context(closing(Outputs(workspace)))
-        own = commands.find(outcome)
+        python = PythonTests(outcome, scratch, context) if outcome.application else None
+        own = commands.find(outcome, python)
+        pytests = pytest_suite.find(plan.manifest, python) if python else []
         suites: list[Suite] = [workspace.system.find_tests(workspace, scratch, context), own]
         outputs.expect()
-        if not any(suite.names for suite in suites):
+        if not (pytests or any(suite.names for suite in suites)):
             raise InputError(
                 f"{plan.manifest.name} has no tests for {plan.title}",
                 f"{workspace.system.how_to_add_tests}, "
                 "or list commands under tests in crossarm.yaml",
             )
-        chosen = _chosen(suites, patterns)
+        chosen, unmatched = _chosen(suites, pytests, patterns)
         folders = path_map_of(outcome, scratch / "sources")
         binaries = Binaries(outcome, folders, context)
         starts = [start for suite, _ in chosen for start in suite.starts]
-        direct = [at for at in starts if at.argv and binaries.is_for_board(Path(at.argv[0]))]
+        started = {Path(at.argv[0]) for at in starts if at.argv}
+        programs = list(filter(binaries.is_for_board, started))
+        for_board = {*programs, *(filter(python.is_script, started) if python else ())}
+        direct = [at for at in starts if at.argv and Path(at.argv[0]) in for_board]
         redirector = _redirector(context) if direct != starts else None
-        if connection:
-            sandbox: Sandbox = stack.enter_context(
-                closing(BoardSandbox(copy_to_board(connection, outcome, context)))
-            )
-        else:
-            programs = [Path(start.argv[0]) for start in direct]
-            recorder = _recorder(outcome, programs, context, has_scripts=bool(redirector))
-            sandbox = LocalSandbox(scratch / "world", recorder, _hidden(outcome, folders, recorder))
         stage = {
             place: None if path.is_dir() and not path.is_symlink() else path
             for place, path in stage_files(outcome).items()
         }
-        sandbox_files = SandboxFiles(folders, binaries, sandbox, stage)
+        stage |= python.beside_stage() if python else {}
+        if connection:
+            board = _on_board(connection, outcome, python, context)
+            sandbox: Sandbox = stack.enter_context(closing(board))
+        else:
+            local = python_programs.local_python(outcome, context) if python else None
+            recorders = [local.recorder] if local else []
+            if not local or workspace.system.name != NO_BUILD_SYSTEM:
+                recorders.insert(
+                    0, _recorder(outcome, programs, context, has_scripts=bool(redirector))
+                )
+            if local:
+                atomic.write(stand_in := scratch / PYTHON.name, local.stand_in, executable=True)
+                stage[STAGE / PYTHON] = stand_in
+            hidden = _hidden(outcome, folders, recorders)
+            sandbox = LocalSandbox(scratch / "world", recorders[0], hidden, local)
+        sandbox_files = SandboxFiles(folders, binaries, sandbox, stage, python)
         stack.callback(sandbox_files.keep_written, outputs.output)
         names = {name for _, names in chosen for name in names}
         ahead = ((at.argv, at.cwd, at.variables) for at in direct if at.name in names)
         sandbox_files.expect(ahead, context.progress)
         run_script = workspace.toolchain / render.RUN_SCRIPT
         wrapper = ExeWrapper(scratch, sandbox_files, plan.target, run_script, redirector)
-        yield Tests(outcome, chosen, sandbox, wrapper, scratch, outputs)
+        yield Tests(outcome, chosen, sandbox, wrapper, scratch, outputs, unmatched)
         remedy = "to give one to a test, name it by itself"
         private_files.report(sandbox_files.left_out, "the tests' folders", context.progress, remedy)
+
+
+def _on_board(
+    connection: Connection, outcome: Outcome, python: PythonTests | None, context: Context
+) -> BoardSandbox:
+    if python is None:
+        return BoardSandbox(copy_to_board(connection, outcome, context))
+    remote = copy_to_board(connection, outcome, context, python.for_board())
+    python.board_folder = remote.folder
+    return BoardSandbox(remote, STAGE / packages_folder(outcome))
 
 
 def _recorder(
@@ -129,10 +161,12 @@ def _recorder(
     return Recorder(outcome.plan.target, launcher, support_programs_for(outcome, context))
 
 
-def _hidden(outcome: Outcome, folders: PathMap, recorder: Recorder) -> dict[Path, bool]:
-    needed = [*recorder.launcher.library_folders, outcome.setup.toolchain.sysroot]
-    if emulator := recorder.launcher.emulator:
-        needed += [emulator.root, emulator.program.parent]
+def _hidden(outcome: Outcome, folders: PathMap, recorders: Sequence[Recorder]) -> dict[Path, bool]:
+    needed = [outcome.setup.toolchain.sysroot]
+    for launcher in (recorder.launcher for recorder in recorders):
+        needed += launcher.library_folders
+        if emulator := launcher.emulator:
+            needed += [emulator.root, emulator.program.parent]
     return folders.hidden(needed)
 
 
@@ -147,16 +181,27 @@ def _redirector(context: Context) -> Path | None:
         return None
 
 
-def _chosen(suites: Sequence[Suite], patterns: Sequence[str]) -> list[tuple[Suite, list[str]]]:
-    names = {name for suite in suites for name in suite.names}
-    chosen = set() if patterns else names
+def _chosen(
+    suites: Sequence[Suite], pytests: Sequence[PytestSuite], patterns: Sequence[str]
+) -> tuple[list[tuple[Suite, list[str]]], list[str]]:
+    """With the patterns that have matched nothing so far."""
+    names = {name for suite in (*suites, *pytests) for name in suite.names}
+    chosen, unmatched = set() if patterns else set(names), []
     for pattern in patterns:
         matches = {pattern} & names or {name for name in names if fnmatchcase(name, pattern)}
-        if not matches:
-            raise InputError(f'no test matches "{pattern}"', suggest(pattern, names))
+        if not (matches or pytests):
+            raise _no_match(pattern, names)
+        unmatched += [pattern] * (not matches)
         chosen |= matches
-    wanted = ((suite, [name for name in suite.names if name in chosen]) for suite in suites)
-    return [(suite, names) for suite, names in wanted if names]
+    for suite in (suite for suite in pytests if suite.name not in patterns):
+        suite.patterns = [pattern for pattern in patterns if pattern not in names]
+        chosen |= {suite.name} if suite.patterns else set()
+    wanted = ((s, [name for name in s.names if name in chosen]) for s in (*suites, *pytests))
+    return [(suite, names) for suite, names in wanted if names], unmatched
+
+
+def _no_match(pattern: str, names: Collection[str]) -> InputError:
+    return InputError(f'no test matches "{pattern}"', suggest(pattern, names))
 
 
 def run_tests(tests: Tests, schedule: Schedule, progress: Progress) -> list[Series]:
@@ -199,14 +244,25 @@ def run_tests(tests: Tests, schedule: Schedule, progress: Progress) -> list[Seri
 
 
 def _results(tests: Tests, this: Round) -> Iterator[Result]:
+    outcome, has_failed = tests.outcome, False
     for suite, names in tests.chosen:
         for result in suite.run(names, this):
-            diagnosis = result.diagnosis
+            has_failed |= result.verdict is Verdict.FAILED
+            name, raised = result.name, result.raised
+            diagnosis = (
+                result.diagnosis
+                or loader_error(name, raised, outcome.plan.target.board)
+                or python_programs.left_out(name, raised, outcome, is_test=True)
+            )
             if isinstance(tests.sandbox, LocalSandbox):
-                diagnosis = programs.excused(diagnosis, tests.outcome)
+                diagnosis = programs.excused(diagnosis, outcome)
             yield replace(result, output=credentials.masked(result.output), diagnosis=diagnosis)
         if isinstance(suite, rules.Rules):
             tests.outputs.set_aside()  # or the next round would find its tests up to date
+    pytests = [suite for suite, _ in tests.chosen if isinstance(suite, PytestSuite)]
+    for pattern in () if has_failed else tests.unmatched:  # a file that failed may hold its test
+        if not any(pattern in suite.matched for suite in pytests):
+            raise _no_match(pattern, {name for suite in pytests for name in suite.known})
 
 
 def thread_variables(threads: int | None) -> dict[str, str]:

@@ -5,12 +5,13 @@ import filecmp
 import os
 import shutil
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 
 from orchestrator.build.testing.binaries import Binaries
 from orchestrator.build.testing.path_map import PathMap
+from orchestrator.build.testing.python_tests import PythonTests
 from orchestrator.build.testing.runfiles import Runfiles
 from orchestrator.host import atomic, changes
 from orchestrator.host.progress import Progress
@@ -19,9 +20,15 @@ from orchestrator.run.sandbox import LIBRARY_PATH, Files, Job, Launch, LocalSand
 
 class SandboxFiles:
     def __init__(
-        self, folders: PathMap, binaries: Binaries, sandbox: Sandbox, stage: Files
+        self,
+        folders: PathMap,
+        binaries: Binaries,
+        sandbox: Sandbox,
+        stage: Files,
+        python: PythonTests | None = None,
     ) -> None:
         self.folders, self.binaries, self.sandbox = folders, binaries, sandbox
+        self._python = python
         self.left_out: dict[Path, str] = {}
         self._stage = {place: path for place, path in stage.items() if path}
         self._stage_folders = {folder for place in stage for folder in place.parents}
@@ -32,6 +39,9 @@ class SandboxFiles:
         self._lock = threading.Lock()
         sandbox.change((), stage)
 
+    def is_for_board(self, program: Path) -> bool:
+        return self.binaries.is_for_board(program) or self._is_pythons(program)
+
     def expect(
         self, calls: Iterable[tuple[Sequence[str], Path, Mapping[str, str]]], progress: Progress
     ) -> None:
@@ -39,9 +49,7 @@ class SandboxFiles:
         files: set[Path | None] = set()
         for argv, cwd, variables in calls:
             runfiles = self._luggage(cwd, variables)
-            runfiles.program(Path(argv[0]), self._is_staged)
-            for word in argv[1:]:
-                runfiles.argument(word)
+            self._pack(runfiles, argv, variables, self._is_staged)
             files.update(runfiles.files.values())
         self.sandbox.expect(sorted(filter(None, files)), progress)
 
@@ -55,9 +63,8 @@ class SandboxFiles:
     ) -> Iterator[Launch]:
         runfiles = self._luggage(cwd, variables)
         with self._lock, ExitStack() as stack:
-            program = runfiles.program(Path(argv[0]), self._is_taken)
-            arguments = [runfiles.argument(word) for word in argv[1:]]
-            variables = runfiles.variables(variables)
+            program, arguments, added = self._pack(runfiles, argv, variables, self._is_taken)
+            variables = runfiles.variables(variables) | added
             self.left_out |= runfiles.left_out
             self._running.append(runfiles)
             stack.callback(self._running.remove, runfiles)
@@ -82,6 +89,22 @@ class SandboxFiles:
                 (kept := output / path.relative_to(base)).parent.mkdir(parents=True, exist_ok=True)
                 atomic.remove(kept)
                 shutil.move(path, kept)
+
+    def _is_pythons(self, program: Path) -> bool:
+        return bool(self._python and self._python.is_script(program))
+
+    def _pack(
+        self,
+        runfiles: Runfiles,
+        argv: Sequence[str],
+        variables: Mapping[str, str],
+        is_taken: Callable[[PurePosixPath], bool],
+    ) -> tuple[PurePosixPath, list[str], dict[str, str]]:
+        """The program's place, its arguments, and the variables that it gets besides."""
+        if self._python and self._is_pythons(script := Path(argv[0]).resolve()):
+            place = runfiles.program(script, is_taken)
+            return place, *self._python.prepare(runfiles, [str(script), *argv[1:]], variables)
+        return runfiles.program(Path(argv[0]), is_taken), [*map(runfiles.argument, argv[1:])], {}
 
     def _luggage(self, cwd: Path, variables: Mapping[str, str]) -> Runfiles:
         searched = [cwd / each for each in variables.get(LIBRARY_PATH, "").split(":") if each]

@@ -37,12 +37,18 @@ class Round:
             return process.stream([*guard, *argv], self.on_line, env=own, cwd=folder)
 
     def run_test(
-        self, name: str, argv: process.Argv, env: Mapping[str, str], cwd: Path, rules: Rules
+        self,
+        name: str,
+        argv: process.Argv,
+        env: Mapping[str, str],
+        cwd: Path,
+        rules: Rules,
+        watch: process.Watch | None = None,
     ) -> Result:
         """A command that passes by exiting 0."""
         with self._open(name, env, rules) as (guard, own):
             command = [*guard, self.wrapper.test, name, *argv]
-            done = process.bounded(command, env=own, cwd=cwd, timeout=self.timeout)
+            done = process.bounded(command, env=own, cwd=cwd, timeout=self.timeout, watch=watch)
         for line in done.stdout.splitlines():
             self.on_line(line)
         if done.status == 0 and not done.timed_out:

@@ -1,13 +1,15 @@
 """Timing staged programs on real hardware: this machine, or a board."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
+from orchestrator.build import python_programs
 from orchestrator.build.on_board import copy_to_board
 from orchestrator.build.pipeline import Outcome
-from orchestrator.build.programs import find_program
+from orchestrator.build.programs import calling, find_program
 from orchestrator.build.testing.commands import with_threads
 from orchestrator.build.testing.runner import thread_variables
 from orchestrator.config.context import Context
@@ -19,16 +21,18 @@ from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
 from orchestrator.measure.bench.timing import Sample, Series, Timing, read_sample
 from orchestrator.run.crash.explain import explain_end
+from orchestrator.run.crash.recorder import Recorder
 from orchestrator.run.execution import RunResult
 from orchestrator.run.launcher import Cpu, Needs, launcher_for_build
 from orchestrator.run.probe import readings
 from orchestrator.run.probe.device import identify
+from orchestrator.run.python import NO_BYTECODE, START_HOOK
 from orchestrator.run.remote.folder import HANDLER
 from orchestrator.run.ssh import Connection
 from orchestrator.run.support_programs import compile_program
 
 _SHOWN_LINES = 10
-_Start = Callable[[Sequence[str], Mapping[str, str], float], RunResult]
+_Start = Callable[[int | None, float], RunResult]
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ class _Benchmark:
     outcome: Outcome
     program: Path
     start: _Start
-    """Runs the program under the stopwatch, with arguments, variables and a timeout."""
+    """Runs the program under the stopwatch, with a count of threads and a timeout."""
 
 
 def measure(
@@ -55,15 +59,28 @@ def measure(
     connection: Connection | None,
     context: Context,
 ) -> list[Timing]:
+    with ExitStack() as stack:
+        benchmarks = [
+            _prepare(each, program_name, arguments, connection, stack, context) for each in outcomes
+        ]
+        return _timings(benchmarks, arguments, schedule, connection, context)
+
+
+def _timings(
+    benchmarks: Sequence[_Benchmark],
+    arguments: Sequence[str],
+    schedule: Schedule,
+    connection: Connection | None,
+    context: Context,
+) -> list[Timing]:
     """Builds and thread counts take turns, so that a board that warms up slows all alike."""
-    benchmarks = [_prepare(each, program_name, connection, context) for each in outcomes]
     turns = [(each, threads) for each in benchmarks for threads in schedule.threads]
     samples: list[list[Sample]] = [[] for _ in turns]
     order = [*enumerate(turns)] * (schedule.warmup + schedule.repeat)
     machine = _machine(connection, benchmarks[0].outcome)
     with context.progress.step(f"Timing {benchmarks[0].program.name} on {machine}") as step:
         for done, (place, (each, threads)) in enumerate(order, 1):
-            samples[place].append(_sample(each, arguments, threads, schedule.timeout))
+            samples[place].append(_sample(each, threads, schedule.timeout))
             step.advance(done, len(order))
     kept = iter(tuple(each[schedule.warmup :]) for each in samples)
     return [
@@ -79,21 +96,24 @@ def measure(
 
 
 def _prepare(
-    outcome: Outcome, name: str | None, connection: Connection | None, context: Context
+    outcome: Outcome,
+    name: str | None,
+    arguments: Sequence[str],
+    connection: Connection | None,
+    stack: ExitStack,
+    context: Context,
 ) -> _Benchmark:
     program, stopwatch = find_program(outcome, name), _stopwatch(outcome, context.progress)
     if connection:
-        start = _on_board(connection, outcome, stopwatch, program, context)
+        start = _on_board(connection, outcome, stopwatch, program, arguments, context)
     else:
-        start = _on_this_machine(outcome, stopwatch, program, context)
+        start = _on_this_machine(outcome, stopwatch, program, arguments, stack, context)
     return _Benchmark(outcome, program, start)
 
 
-def _sample(
-    benchmark: _Benchmark, arguments: Sequence[str], threads: int | None, timeout: float
-) -> Sample:
+def _sample(benchmark: _Benchmark, threads: int | None, timeout: float) -> Sample:
     name = benchmark.program.name
-    ending = benchmark.start(with_threads(arguments, threads), thread_variables(threads), timeout)
+    ending = benchmark.start(threads, timeout)
     if ending.timed_out:
         raise WorkError(f"{name} still ran after {timeout:g} s", "raise --timeout")
     sample, output = read_sample(ending.output)
@@ -118,29 +138,60 @@ def _sample(
     )
 
 
-def _on_this_machine(outcome: Outcome, stopwatch: Path, program: Path, context: Context) -> _Start:
-    launcher = launcher_for_build(outcome.setup, context, needs=Needs(Cpu.REAL))
+def _on_this_machine(
+    outcome: Outcome,
+    stopwatch: Path,
+    program: Path,
+    arguments: Sequence[str],
+    stack: ExitStack,
+    context: Context,
+) -> _Start:
+    def usual() -> Recorder:
+        launcher = launcher_for_build(outcome.setup, context, needs=Needs(Cpu.REAL))
+        return Recorder(outcome.plan.target, launcher, None)
 
-    def start(arguments: Sequence[str], variables: Mapping[str, str], timeout: float) -> RunResult:
-        argv: process.Argv = [stopwatch, *launcher.loader_prefix, program, *arguments]
-        env = {**os.environ, **variables, **launcher.variables}
-        done = process.bounded(argv, env=env, timeout=timeout)
+    call = stack.enter_context(calling(outcome, program, arguments, usual, context, is_timed=True))
+    launcher = call.recorder.launcher
+
+    def start(threads: int | None, timeout: float) -> RunResult:
+        words = with_threads(call.arguments, threads)
+        argv: process.Argv = [stopwatch, *launcher.loader_prefix, call.program, *words]
+        env = {
+            **(launcher.inherited or os.environ),
+            **thread_variables(threads),
+            **launcher.variables,
+        }
+        done = process.bounded(argv, env=env, timeout=timeout, cwd=call.cwd)
         return RunResult(done.status, done.stdout, None, done.timed_out)
 
     return start
 
 
 def _on_board(
-    connection: Connection, outcome: Outcome, stopwatch: Path, program: Path, context: Context
+    connection: Connection,
+    outcome: Outcome,
+    stopwatch: Path,
+    program: Path,
+    arguments: Sequence[str],
+    context: Context,
 ) -> _Start:
-    site = copy_to_board(connection, outcome, context, {PurePosixPath(stopwatch.name): stopwatch})
-    # The crash recorder would be timed with the program.
-    site = replace(site, files={at: file for at, file in site.files.items() if at != HANDLER})
+    given = python_programs.words_for(outcome, program, arguments, context.progress)
+    extra = {PurePosixPath(stopwatch.name): stopwatch}
+    site = copy_to_board(connection, outcome, context, extra, given.brought)
+    recorders = HANDLER, START_HOOK  # they would be timed with the program
+    site = replace(site, files={at: file for at, file in site.files.items() if at not in recorders})
+    variables = NO_BYTECODE if outcome.application else {}
 
-    def start(arguments: Sequence[str], variables: Mapping[str, str], timeout: float) -> RunResult:
+    def start(threads: int | None, timeout: float) -> RunResult:
         try:
-            words = [str(site.place_of(program)), *arguments]
-            return site.run_captured(stopwatch, words, timeout, variables)
+            words = [
+                str(site.place_of(program)),
+                *given.pythons,
+                *with_threads(given.rest, threads),
+            ]
+            return site.run_captured(
+                stopwatch, words, timeout, variables | thread_variables(threads)
+            )
         finally:
             site.clear()
 

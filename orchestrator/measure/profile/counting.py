@@ -12,6 +12,7 @@ from pathlib import Path
 from orchestrator.binary.arm.opcodes import find_features
 from orchestrator.binary.elf.reader import read_elf
 from orchestrator.build.install import build_machine
+from orchestrator.build.programs import Call
 from orchestrator.config import emulation
 from orchestrator.config.context import Context
 from orchestrator.config.roofs import widths_of
@@ -48,7 +49,14 @@ class RunOptions:
 
 
 def profile(workload: Workload, options: RunOptions, roofs: Roofs, context: Context) -> Profile:
-    recorder, name = workload.recorder, workload.program.name
+    with workload.calling(options.arguments) as call:  # its files are read for their symbols
+        return _profile(workload, call, options, roofs, context)
+
+
+def _profile(
+    workload: Workload, call: Call, options: RunOptions, roofs: Roofs, context: Context
+) -> Profile:
+    recorder, name = call.recorder, workload.name
     native = build_machine(context).toolchain
     counter, emulator = counter_plugin(native, context), recorder.launcher.emulator
     assert emulator is not None
@@ -56,12 +64,16 @@ def profile(workload: Workload, options: RunOptions, roofs: Roofs, context: Cont
     with tempfile.TemporaryDirectory(prefix="crossarm-profile-") as scratch:
         file = Path(scratch, "trace")
         launcher = replace(
-            recorder.launcher, emulator=_with_counter(workload.program, emulator, counter, file)
+            recorder.launcher, emulator=_with_counter(call.program, emulator, counter, file)
         )
+        if inherited := launcher.inherited:  # or Python's counts would differ from run to run
+            launcher = replace(launcher, inherited={"PYTHONHASHSEED": "0", **inherited})
         trace.create(file, replace(launcher, library_folders=()).prefix)
         with context.progress.step(f"Profiling {name} {launcher.description}"):
             counted = replace(recorder, launcher=launcher)
-            ending = run_attached(counted, workload.program, options.arguments, options.copy_errors)
+            ending = run_attached(
+                counted, call.program, call.arguments, options.copy_errors, name=name, cwd=call.cwd
+            )
         status = _check_ending(file, ending, name, emulator)
         executed = trace.read(file)
     if emulator.cpu_plugin:  # these raised a SIGILL that the program caught, as `udf` would have

@@ -97,7 +97,7 @@ def _count(
     profiles, pages = [], {}
     for workload, usual_page in found:
         options.files.remove_usual_page(usual_page)
-        target = workload.recorder.target
+        target = workload.target
         roofs = references.measured_roofs.get(target, roofs_of(target.board))
         profiles.append(counting.profile(workload, options.run, roofs, context))
         pages[options.files.html or usual_page] = profiles[-1]

@@ -1,6 +1,8 @@
 """What is profiled: a program of the project's stage, or one that is already built."""
 
 import os
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +10,13 @@ from orchestrator.binary.elf.c_library import glibc_needed
 from orchestrator.binary.elf.reader import is_elf, read_elf
 from orchestrator.binary.elf.records import Kind
 from orchestrator.build.pipeline import Outcome
-from orchestrator.build.programs import find_program, staged_programs, support_programs_for
+from orchestrator.build.programs import (
+    Call,
+    calling,
+    find_program,
+    staged_programs,
+    support_programs_for,
+)
 from orchestrator.build.stage import debug_files
 from orchestrator.config.context import Context
 from orchestrator.contract.target import Arch, Libc, Target
@@ -24,9 +32,11 @@ _EMULATED = Needs(Cpu.EMULATED)
 @dataclass(frozen=True)
 class Workload:
     title: str
-    program: Path
-    recorder: Recorder
+    target: Target
+    name: str
     debug_folder: Path
+    calling: Callable[[Sequence[str]], AbstractContextManager[Call]]
+    """Takes the program's arguments."""
 
 
 def can_profile(target: Target) -> bool:
@@ -44,9 +54,15 @@ def check_target(target: Target) -> None:
 
 def staged(outcome: Outcome, name: str | None, context: Context) -> Workload:
     plan, program = outcome.plan, find_program(outcome, name)
-    launcher = launcher_for_build(outcome.setup, context, needs=_EMULATED)
-    recorder = Recorder(plan.target, launcher, support_programs_for(outcome, context))
-    return Workload(plan.title, program, recorder, plan.folder / debug_files.FOLDER)
+
+    def recorder() -> Recorder:
+        launcher = launcher_for_build(outcome.setup, context, needs=_EMULATED)
+        return Recorder(plan.target, launcher, support_programs_for(outcome, context))
+
+    def call(arguments: Sequence[str]) -> AbstractContextManager[Call]:
+        return calling(outcome, program, arguments, recorder, context)
+
+    return Workload(plan.title, plan.target, program.name, plan.folder / debug_files.FOLDER, call)
 
 
 def built_program(word: str | None) -> Path | None:
@@ -88,4 +104,8 @@ def already_built(
         launcher = launcher_for(target, needed, folders, context, _EMULATED)
     support = compile_support_programs(toolchain, context) if target.libc is Libc.GLIBC else None
     recorder = Recorder(target, launcher, support)
-    return Workload(target.name, program, recorder, stage.parent / debug_files.FOLDER)
+
+    def call(arguments: Sequence[str]) -> AbstractContextManager[Call]:
+        return nullcontext(Call(recorder, program, tuple(arguments)))
+
+    return Workload(target.name, target, program.name, stage.parent / debug_files.FOLDER, call)

@@ -7,12 +7,12 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from orchestrator.contract.target import Board
 from orchestrator.run.crash import triage
 from orchestrator.run.crash.snapshot import CrashRecord
-from orchestrator.run.crash.symptoms import Diagnosis, Failure
+from orchestrator.run.crash.symptoms import Diagnosis, Failure, Raised
 
 _SHOWN_FRAMES = 4
 _RAISED = re.compile(r"^@raised (.*)$", re.MULTILINE)
@@ -26,13 +26,6 @@ _IN_A_CALL = (
     "check what that line passes to the native code; if that is sound, try another release of "
     "the package. `crossarm run --gdb` stops at the fault"
 )
-
-
-@dataclass(frozen=True)
-class Raised:
-    kind: str
-    """The standard class, for import errors and the system's; otherwise its own."""
-    message: str
 
 
 def raised_by(record: CrashRecord | None) -> tuple[Raised, ...]:
@@ -62,8 +55,8 @@ def with_lines(found: Diagnosis, dump: str, vague_fixes: Sequence[str]) -> Diagn
     first, *callers = (_place(*frame) for frame in frames[:_SHOWN_FRAMES])
     at = f"Python was at {first}" if own else f"in another thread, Python was at {first}"
     lines = (at, *(f"  called from {each}" for each in callers))
-    fix = _IN_A_CALL if found.fix in vague_fixes else found.fix
-    return replace(found, evidence=(*found.evidence, *lines), fix=fix)
+    found = replace(found, evidence=(*found.evidence, *lines))
+    return replace(found, rules=(), fix=_IN_A_CALL) if found.fix in vague_fixes else found
 
 
 def _place(file: str, line: str, function: str) -> str:

@@ -42,6 +42,15 @@ class Diagnosis:
 
 
 @dataclass(frozen=True)
+class Raised:
+    """An exception of Python's."""
+
+    kind: str
+    """The standard class, for import errors and the system's; otherwise its own."""
+    message: str
+
+
+@dataclass(frozen=True)
 class Symptom:
     failure: Failure
     needles: tuple[str, ...]

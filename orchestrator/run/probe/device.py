@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from orchestrator.binary.time_width import TIME64_FUNCTIONS
 from orchestrator.config import cpus
 from orchestrator.config.cpus import Core
+from orchestrator.config.python import parse_version
 from orchestrator.config.target_files import PAGE_SIZES, cxxabi_of
 from orchestrator.contract import time_bits
 from orchestrator.contract.target import NO_GLIBC, Arch, Board, Cache, Libc, System, Target
@@ -294,6 +295,7 @@ def _named(readings: Readings, arch: Arch) -> System:
         glibcxx=None,
         cxxabi=None,
         userland=arch if arch is Arch.ARM else None,
+        python=parse_version(readings.python),
     )
 
 

@@ -20,6 +20,7 @@ CPU_FOLDER = "/sys/devices/system/cpu"
 MODEL_FILES = ("/proc/device-tree/model", "/sys/firmware/devicetree/base/model")
 RELEASE_FILES = ("/etc/os-release", "/usr/lib/os-release")
 SHELL = "/bin/sh"
+PYTHON = "/usr/bin/python3"
 # getconf's names, with glibc's numbers for sysconf, which Python does not name.
 CACHE_SETTINGS = {
     "l1i": ("LEVEL1_ICACHE_SIZE", 185),
@@ -64,6 +65,8 @@ class Readings:
     binaries: tuple[Binary, ...] = ()
     settings: Mapping[str, str] = field(default_factory=dict)
     """What getconf says. A copied tree has none."""
+    python: str = ""
+    """What the system's Python says of its version, or else its file's name."""
 
 
 def from_this_machine() -> Readings:
@@ -83,7 +86,8 @@ def from_tree(root: Path) -> Readings:
         Binary(path, data[:_HEADER_BYTES], decode(b"\n".join(_MARKS.findall(data))) + f"\n{name}")
         for path, name, data in _read_all(root, _BINARIES)
     ]
-    return Readings(str(root), files, tuple(binaries))
+    python = resolve_within(root, PYTHON)
+    return Readings(str(root), files, tuple(binaries), python=python.name if python else "")
 
 
 def from_board(connection: Connection) -> Readings:
@@ -94,6 +98,7 @@ def from_board(connection: Connection) -> Readings:
 def script() -> str:
     lists = {"TEXT_FILES": _TEXT_FILES, "BINARIES": _BINARIES, "SETTINGS": _SETTINGS}
     lines = [f"{name}={shlex.quote(' '.join(words))}" for name, words in lists.items()]
+    lines.append(f"PYTHON={PYTHON}")
     return "\n".join([*lines, (data_dir("templates") / "runner" / "probe.sh").read_text()])
 
 
@@ -114,7 +119,8 @@ def from_output(output: str, origin: str) -> Readings:
         for path, marks in sections.get("marks", {}).items()
     ]
     settings = {name: text.strip() for name, text in sections.get("setting", {}).items()}
-    return Readings(origin, sections.get("file", {}), tuple(binaries), settings)
+    python = settings.pop(PYTHON, "")
+    return Readings(origin, sections.get("file", {}), tuple(binaries), settings, python)
 
 
 def _bytes(dump: str) -> bytes:

@@ -38,6 +38,7 @@ def as_target_file(device: Device) -> str:
         "cxxabi": str(system.cxxabi or ""),
         "userland": str(system.userland or ""),
         "time_bits": system.time_bits,
+        "python": str(system.python or ""),
         "unconfirmed": list(system.unconfirmed),
     }
     fields = {
@@ -79,6 +80,7 @@ def as_json(device: Device) -> str:
         "glibcxx": system.glibcxx and str(system.glibcxx),
         "cxxabi": system.cxxabi and str(system.cxxabi),
         "time_bits": system.time_bits,
+        "python": system.python and str(system.python),
         "unconfirmed": [*board.unconfirmed, *system.unconfirmed],
         "notes": board.notes,
     }

@@ -58,6 +58,8 @@ class RemoteFolder:
     cwd: PurePosixPath = STAGE
     origin: "RemoteFolder | None" = None
     """Another folder on the board, into which this one has links."""
+    python: str | None = None
+    """The board's, for an application that needs it."""
 
     @property
     def description(self) -> str:
@@ -175,5 +177,7 @@ class RemoteFolder:
 
     def _local(self, path: Path) -> Path:
         if path.is_relative_to(self.folder):
-            return self.files.get(path.relative_to(self.folder), _NOWHERE / path.name)
+            return self.files.get(
+                PurePosixPath(path.relative_to(self.folder)), _NOWHERE / path.name
+            )
         return self.origin._local(path) if self.origin else _NOWHERE / path.name

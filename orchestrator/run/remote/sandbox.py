@@ -40,7 +40,9 @@ _STATES = {"same": False, "changed": True, "folder": None}
 
 
 class BoardSandbox:
-    def __init__(self, remote: RemoteFolder) -> None:
+    def __init__(self, remote: RemoteFolder, linked: PurePosixPath | None = None) -> None:
+        """`linked` is a folder of the stage with too many files to copy for every run."""
+        self._linked = linked
         self._remote, self._connection = remote, remote.connection
         self._sent = {path: remote.folder / place for place, path in remote.files.items()}
         self._store = remote.folder / _STORE
@@ -54,15 +56,27 @@ class BoardSandbox:
         self._connection.run(f"rm -rf {root} && mkdir {root}", "make a folder")
         self._handler = {place: path for place, path in remote.files.items() if place == HANDLER}
         self.change((), self._handler)
+        if linked:
+            link = f"ln -s {_word(remote.folder / linked)} {_word(linked)}"
+            self._in_root(f"mkdir -p {_word(linked.parent)} && {link}", "make a folder")
 
     def expect(self, files: Collection[Path], progress: Progress) -> None:
         states = {path: _state(path) for path in files if path not in self._sent}
         if due := {path: now for path, now in states.items() if self._stored.get(path) != now}:
             places = {_stored_as(path): path for path in due}
-            copy_changes(self._connection, _word(self._store), places, progress, only_adds=True)
+            copy_changes(
+                self._connection,
+                _word(self._store),
+                places,
+                progress,
+                only_adds=True,
+                python=self._remote.python,
+            )
             self._stored |= due
 
     def change(self, gone: Collection[PurePosixPath], new: Files) -> None:
+        if linked := self._linked:
+            new = {place: path for place, path in new.items() if not place.is_relative_to(linked)}
         if not (gone or new):
             return
         self.expect([path for path in new.values() if path], Progress())
@@ -81,7 +95,7 @@ class BoardSandbox:
         program = job.files[job.program]
         files = {job.program: program, **job.files, **self._handler}
         remote = RemoteFolder(self._connection, self._remote.target, self.root, files)
-        remote = replace(remote, cwd=job.cwd)
+        remote = replace(remote, cwd=job.cwd, origin=self._remote)
         script = remote.script(_JOB, program, job.arguments, job.variables)
         if not self._running:
             script = f": >{_word(self.root / _MARK)}; {script}"

@@ -33,25 +33,36 @@ def _own_timeout(item):
     """As pytest-timeout takes it."""
     marker = item.get_closest_marker("timeout")
     given = (marker.args[0] if marker.args else marker.kwargs.get("timeout")) if marker else None
-    return float(given or item.config.inicfg.get("timeout") or 0)
+    if not given and item.config.pluginmanager.hasplugin("timeout"):
+        given = item.config.getoption("timeout") or item.config.getini("timeout")
+    return float(given or 0)
 
 
 def _tell_of(event, report):
-    if report.skipped and isinstance(report.longrepr, tuple):
-        reason = report.longrepr[2].replace("Skipped: ", "", 1)
-    elif report.skipped:
-        reason = ""
-    else:
+    reason, text = "", ""
+    if report.failed:
+        text = "\n".join(filter(None, (report.caplog, report.longreprtext)))
+        errors = [line[1:].strip() for line in text.splitlines() if line.startswith("E  ")]
         crash = getattr(report.longrepr, "reprcrash", None)
-        reason = crash.message if crash else ""
-    is_expected = hasattr(report, "wasxfail")
+        reason = crash.message if crash else (errors or [text])[-1]
+    elif report.skipped:
+        is_expected = hasattr(report, "wasxfail")
+        reason = "it is expected to fail" if is_expected else report.longrepr[2]
     _tell(
         event,
         name=report.nodeid,
-        outcome="passed" if is_expected and report.skipped else report.outcome,
-        reason=reason.partition("\n")[0],
-        text=report.longreprtext if report.failed else "",
+        when=report.when,
+        outcome=report.outcome,
+        reason=reason.partition("\n")[0].replace("Skipped: ", "", 1),
+        text=text,
     )
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests():
+    outcome = yield
+    if outcome.excinfo:
+        _tell("raised", chain=crossarm_notes.described(outcome.excinfo[1]))
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -64,22 +75,18 @@ def pytest_sessionstart():
     crossarm_notes.watch_for_crashes()  # pytest has turned faulthandler to its own output
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collectstart(collector):
-    if isinstance(collector, pytest.File):
-        _tell("collecting", name=collector.nodeid)
-
-
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(hookwrapper=True)
 def pytest_make_collect_report(collector):
-    if collector.nodeid in _ORDERS["done"]:  # importing it ended an earlier process
-        return pytest.CollectReport(collector.nodeid, "passed", None, [])
-    return None
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collectreport(report):
-    _tell_of("collected", report)
+    if collector.nodeid in _ORDERS["done"]:  # importing it failed in an earlier process
+        collector.collect = list
+    is_file = isinstance(collector, pytest.File)
+    if is_file:
+        _tell("collecting", name=collector.nodeid)
+    report = (yield).get_result()
+    if report.failed and getattr(report, "call", None):
+        pytest_exception_interact(report.call)
+    if is_file or not report.passed:
+        _tell_of("collected", report)
 
 
 @pytest.hookimpl(trylast=True)
@@ -112,9 +119,8 @@ def pytest_runtest_logreport(report):
         _tell("resumed")
 
 
-def pytest_exception_interact(node, call):
-    error = call.excinfo.value
-    _tell("raised", name=node.nodeid, chain=crossarm_notes.described(error))
+def pytest_exception_interact(call):
+    _tell("raised", chain=crossarm_notes.described(call.excinfo.value))
 
 
 @pytest.hookimpl(tryfirst=True)
