@@ -18,14 +18,14 @@ def _complete_templates(_folder: Path, _typed: str) -> Iterable[str]:
 
 def init(
     directory: Annotated[
-        Path, typer.Argument(metavar="[DIR]", help="A new folder, or one with a build file.")
+        Path, typer.Argument(metavar="[DIR]", help="A new folder, or one with a project.")
     ] = Path(),
     template: Annotated[
         str | None,
         typer.Option(
             "--template",
             metavar="NAME",
-            help="default (CMake), scons, acl, onnxruntime or llama.",
+            help="default (CMake), scons, acl, onnxruntime, llama or python.",
             autocompletion=_complete_templates,
         ),
     ] = None,

@@ -34,6 +34,7 @@ _KINDS = {
     "Fortran": ("fpm.toml", "f f90"),
     "source": ("", "ada adb d jl lua m ml mm nim pas php pl r scala"),
 }
+_COMPILED = ("C or C++", "Fortran", "Go", "Rust", "Zig")
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,11 @@ def build_system_in(folder: Path) -> tuple[str, bool] | None:
     if name == "make" and (folder / "Cargo.toml").is_file() and _has_rust_program(folder):
         return "cargo", True
     return name, False
+
+
+def has_compiled_sources(folder: Path) -> bool:
+    endings = {each for kind in _COMPILED for each in _KINDS[kind][1].split()}
+    return any(file.suffix[1:].lower() in endings for file in _files(folder))
 
 
 def _has_rust_program(folder: Path) -> bool:

@@ -18,10 +18,11 @@ from orchestrator.host import outputs, templates
 from orchestrator.host.data import data_dir
 from orchestrator.host.errors import InputError, suggest
 from orchestrator.host.progress import Progress
-from orchestrator.init import existing
+from orchestrator.init import existing, python_project
 from orchestrator.toolchain import render
 
-_SHARED, _ADOPTED = "_shared", "_adopted"
+_SHARED, _ADOPTED, _ADOPTED_PYTHON = "_shared", "_adopted", "_adopted-python"
+_PYTHON = "Python"
 _IGNORE_FILE = Path(".gitignore")
 _RESERVED_NAMES = ("all", "clean", "help", "install", "test", "package", "src", "build")
 
@@ -30,7 +31,7 @@ _RESERVED_NAMES = ("all", "clean", "help", "install", "test", "package", "src", 
 class Created:
     files: tuple[Path, ...]
     adopted: str | None
-    """The build system of the project that was there."""
+    """The build system of the project that was there, or Python."""
     unignored: tuple[str, ...]
     """Folders that builds write, and that the .gitignore which was there does not list."""
 
@@ -56,15 +57,24 @@ def create_project(
             "edit it, or run crossarm build; --force overwrites it",
         )
     system, is_named = existing.build_system_in(folder) or (None, False)
+    # Beside Python alone, a makefile holds chores.
+    may_be_python = not system or (system == "make" and not existing.has_compiled_sources(folder))
+    if python := python_project.found_in(folder) if may_be_python else None:
+        system = _PYTHON
     name = folder.resolve().name
     listed = ", ".join(dict.fromkeys(_listed(each, folder) for each in target_names))
     if system and not template:
         name = re.sub(r"[-_]v?\d+\.\d.*", "", name)  # as a release's archive unpacks
-        contents = _contents(_ADOPTED, _project_name(name), listed, system, is_named)
+        values = {"system": system, "is_named": is_named, "python": python, "item": _item}
+        contents = _contents(
+            _ADOPTED_PYTHON if python else _ADOPTED, _project_name(name), listed, **values
+        )
         contents[_IGNORE_FILE] = _contents(_SHARED, name, listed)[_IGNORE_FILE]
     else:
         name = _project_name(name)
-        contents = _contents(_SHARED, name, listed) | _contents(chosen, name, listed)
+        shared = _contents(_SHARED, name, listed)
+        shared = {_IGNORE_FILE: shared[_IGNORE_FILE]} if chosen == _PYTHON.lower() else shared
+        contents = shared | _contents(chosen, name, listed)
         if not system and not (template and force):
             _refuse_others_code(folder, contents if force else ())
     contents[Path(manifest)] = contents.pop(Path(FILE_NAMES[0]))
@@ -101,6 +111,8 @@ def _refuse_others_code(folder: Path, overwritten: Container[Path]) -> None:
     if code.is_buildable:
         inner = shlex.quote(str(folder / code.file.parent))
         hint = f"adopt it with `crossarm init {inner}`; {new}"
+    elif code.kind == _PYTHON:
+        hint = f"to adopt it, list its packages in requirements.txt in {folder}; {new}"
     else:
         *others, last = BUILD_SYSTEMS
         hint = (
@@ -115,27 +127,28 @@ def _refuse_others_code(folder: Path, overwritten: Container[Path]) -> None:
 
 
 def _listed(target: str, project: Path) -> str:
-    """As an item of a YAML list. The manifest's paths start from its own folder."""
+    """The manifest's paths start from its own folder."""
     found = targets.find_target(target)
     if targets.is_path(target):
         target = os.path.relpath(Path(target).expanduser(), project)
     elif not found.is_native:  # so that whoever reads the manifest sees the system
         target = found.name
-    return target if re.fullmatch(r"[\w./-]+", target) else json.dumps(target.replace("${", "$${"))
+    return _item(target)
 
 
-def _contents(
-    template: str, name: str, listed_targets: str, system: str = "", is_named: bool = False
-) -> dict[Path, str]:
+def _item(text: str) -> str:
+    """Of a YAML list."""
+    return text if re.fullmatch(r"[\w./-]+", text) else json.dumps(text.replace("${", "$${"))
+
+
+def _contents(template: str, name: str, listed_targets: str, **values: object) -> dict[Path, str]:
     root = data_dir("templates")
     folder, contents = root / "init" / template, {}
-    for file in sorted(filter(Path.is_file, folder.rglob("*"))):
+    for file in sorted(f for f in folder.rglob("*") if f.is_file() and f.suffix != ".pyc"):
         place = Path(str(file.relative_to(folder)).replace("dot-", ".").removesuffix(".j2"))
         if file.suffix == ".j2":
             source = str(file.relative_to(root))
-            contents[place] = templates.render(
-                source, name=name, targets=listed_targets, system=system, is_named=is_named
-            )
+            contents[place] = templates.render(source, name=name, targets=listed_targets, **values)
         else:
             contents[place] = file.read_text(encoding="utf-8")
     return contents
