@@ -1,4 +1,5 @@
 import functools
+import os
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,9 @@ from orchestrator.run.support_programs import compile_support_programs
 from orchestrator.toolchain import gcc
 from tests.support.context import context
 from tests.support.projects import copy_project, crossarm
-from tests.support.tools import contract_for
+from tests.support.python_runs import wheel_folder, with_tracebacks
+from tests.support.sshd import serving_ssh
+from tests.support.tools import contract_for, require_file
 
 
 @pytest.fixture(scope="session")
@@ -41,3 +44,30 @@ def recorder():
         )
 
     return of
+
+
+@pytest.fixture(scope="session")
+def wheels(tmp_path_factory):
+    return wheel_folder(tmp_path_factory.mktemp("wheels"))
+
+
+@pytest.fixture(scope="session")
+def python_board(tmp_path_factory):
+    """A board that is this machine, with the utilities that a stage's bin/python needs."""
+    require_file("/usr/bin/python3")
+    with serving_ssh(tmp_path_factory.mktemp("sshd"), ("dirname", "readlink")) as server:
+        yield server
+
+
+@pytest.fixture
+def on(request, wheels):
+    """Runs a command for a target, or on the "board"."""
+
+    def run(place, project, command, *arguments, env=None, cwd=None, **options):
+        where, env = ["--target", place], os.environ | wheels | (env or {})
+        if place == "board":
+            where = ["--target", "native", "--on", "ssh://board"]
+            env |= request.getfixturevalue("python_board").env
+        return with_tracebacks(command, *where, *arguments, cwd=cwd or project, env=env, **options)
+
+    return run

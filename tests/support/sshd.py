@@ -29,12 +29,12 @@ def free_port():
 
 
 @contextmanager
-def serving_ssh(folder):
+def serving_ssh(folder, more_utilities=()):
     program, busybox = require_file("/usr/sbin/sshd"), require_tool("busybox")
     home, tools, port = folder / "home", folder / "bin", free_port()
     home.mkdir()
     tools.mkdir()
-    for name in UTILITIES:
+    for name in (*UTILITIES, *more_utilities):
         (tools / name).symlink_to(busybox)
     for key in ("host", "user"):
         keygen = [require_tool("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", folder / key]
