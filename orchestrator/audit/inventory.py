@@ -88,7 +88,7 @@ class Inventory(FileSet):
         has_any = found or any(each.is_damaged for each in self.skipped)
         damaged = (each for each in self.model_set.unread if each.is_damaged)
         self.skipped += [Skipped(each.name, each.reason, is_damaged=True) for each in damaged]
-        if paths and not has_any:
+        if paths and not has_any and models is None:  # a stage may hold a script alone
             reasons = "".join(f"; {s.name} {s.reason}" for s in self.skipped[:3])
             named = ", ".join(map(str, paths))
             raise InputError(f"found nothing to audit in {named}{reasons}", _ACCEPTED)

@@ -25,6 +25,7 @@ from orchestrator.python import interpreter, metadata, resolution, site
 from orchestrator.python.application import choices, layout, request, selection
 from orchestrator.python.application.choices import Choices, Chosen, Question
 from orchestrator.python.application.layout import Package
+from orchestrator.python.catalog import holds
 from orchestrator.python.interpreter import Interpreter
 from orchestrator.python.requirements import Requirements
 from orchestrator.python.resolution import Distribution
@@ -169,6 +170,13 @@ def packages_of(plan: Plan, context: Context) -> Packages:
     return Packages(plan.manifest, plan.target, kept, lambda: plan, context)
 
 
+def by_lock(plan: Plan, context: Context) -> wheels.Choose:
+    """For `crossarm wheel`. The lock has the build requirements of the project's packages alone."""
+    locked = choices.locked(context.lock, plan.target, machine.architecture())
+    kept = Choices(locked, None, replace(context, is_locked=False))
+    return Packages(plan.manifest, plan.target, kept, lambda: plan, context).for_build
+
+
 def install(plan: Plan, context: Context) -> Application:
     manifest, offered = plan.manifest, packages_of(plan, context)
     packages = tuple(offered.installed(each, offered.of_stage) for each in offered.for_stage())
@@ -205,9 +213,7 @@ def _check_dependencies(packages: tuple[Package, ...], python: Python) -> None:
     names = {each.distribution.name for each in packages}
     for package in (each for each in packages if not each.distribution.is_wheel):
         for needed in metadata.of_wheel(package.wheel).requires or ():
-            if canonicalize_name(needed.name) not in names and resolution.holds(
-                needed.marker, python
-            ):
+            if canonicalize_name(needed.name) not in names and holds(needed.marker, python):
                 raise WorkError(
                     f"{package.wheel.name} needs {needed}, which its sources did not show",
                     f"add {needed.name} to python.requires",

@@ -25,6 +25,7 @@ from orchestrator.host import atomic, outputs
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import CrossarmError, InputError
 from orchestrator.python import interpreter, resolution
+from orchestrator.python.catalog import holds
 from orchestrator.python.resolution import Distribution, Requirements
 from orchestrator.python.wheel import archive, offline, sources, trial
 from orchestrator.toolchain.providers import Request
@@ -219,7 +220,7 @@ def _name(wheel: Path) -> NormalizedName:
 
 def _dependencies(wheel: Path, python: Python) -> set[NormalizedName]:
     listed = map(Requirement, archive.metadata(wheel).get_all("Requires-Dist", ()))
-    return {canonicalize_name(e.name) for e in listed if resolution.holds(e.marker, python)}
+    return {canonicalize_name(e.name) for e in listed if holds(e.marker, python)}
 
 
 def _needed(wheel: Path, others: Sequence[Path], python: Python) -> list[Path]:

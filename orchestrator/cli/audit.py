@@ -24,7 +24,7 @@ from orchestrator.config.manifest import load_waiver_file
 from orchestrator.config.python import choose
 from orchestrator.config.targets import find_target
 from orchestrator.config.waivers import AuditSettings
-from orchestrator.host import tree
+from orchestrator.host import machine, tree
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
 from orchestrator.models.runtimes import ModelScope, parse_runtime
@@ -125,10 +125,15 @@ def audit(
         adviser = None
         if requirements:
             from orchestrator.python import advice, auditing  # noqa: PLC0415 - slow
+            from orchestrator.python.application import choices  # noqa: PLC0415
 
             chosen = place.python or choose(board)
             terms = auditing.Terms(place.sysroot, place.root, accepted.waivers, run)
-            adviser = advice.Adviser.resolving(requirements, chosen, terms, context, target)
+            locked = choices.locked(context.lock, board, machine.architecture())
+            preferred = choices.distributions(locked, choices.PACKAGES)
+            adviser = advice.Adviser.resolving(
+                requirements, chosen, terms, context, target, preferred
+            )
             wheels = adviser.wheels().values()
             opening = auditing.open_installed(wheels, chosen, terms, context, models)
         else:

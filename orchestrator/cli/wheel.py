@@ -10,6 +10,7 @@ from msgspec import structs
 
 from orchestrator.audit.report import as_text
 from orchestrator.build import wheelhouse
+from orchestrator.build.application import by_lock
 from orchestrator.build.plan import Plan
 from orchestrator.build.wheelhouse import Built, Tests, Wheelhouse
 from orchestrator.cli import building, options, output
@@ -100,7 +101,7 @@ def wheel(
     context = context.following_lock_of(Path.cwd())
     plans = _plans(context, target or [], cell or [], build_type, emulated, portable=portable)
     houses = [
-        Wheelhouse(plan, each, settings.over(plan.manifest.python), context)
+        Wheelhouse(plan, each, settings.over(plan.manifest.python), context, by_lock(plan, context))
         for plan in plans
         for each in _pythons(plan, python or [])
     ]

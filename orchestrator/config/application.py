@@ -54,4 +54,4 @@ class PythonSettings(Section, frozen=True):
 
     def for_target(self, target: Target) -> Python:
         with self.place.locating():
-            return choose(target, self.version.for_target(target) if self.version else None)
+            return choose(target, self.version.get(target) if self.version else None)
