@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from orchestrator.config.abi import AbiSection
+from orchestrator.config.application import PythonSettings
 from orchestrator.config.declaration import descriptions_of
 from orchestrator.config.manifest import BuildSettings, ManifestFile
 from orchestrator.config.requirements import RequirementEntry
@@ -13,7 +14,10 @@ from orchestrator.config.target_files import SystemFile, TargetFile
 PAGES = [
     Path(__file__).resolve().parents[1] / "docs" / name for name in ("manifest.md", "targets.md")
 ]
-_SECTIONS = (ManifestFile, AbiSection, RequirementEntry, BuildSettings, TargetFile, SystemFile)
+_SECTIONS = (
+    *(ManifestFile, AbiSection, RequirementEntry, PythonSettings, BuildSettings),
+    *(TargetFile, SystemFile),
+)
 _TABLE = re.compile(r"(<!-- Written by scripts/keys_pages\.py from (\w+)\. -->\n)\n?(?:\|.*\n)*")
 
 

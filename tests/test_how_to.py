@@ -67,3 +67,8 @@ def test_a_vendors_library_is_built_from_a_fresh_clone(tmp_path):
     (tmp_path / "crossarm").symlink_to(CHECKOUT)
     follow("vendor", tmp_path)
     assert len(list(tmp_path.glob("fresh/dist/*.tar.gz"))) == 2
+
+
+def test_a_python_application_is_bundled(tmp_path):
+    follow("python", tmp_path)
+    assert len(list(tmp_path.glob("plain/dist/markupsafe-*.whl"))) == 1
