@@ -13,14 +13,14 @@ from orchestrator.contract.python import Python
 from orchestrator.contract.rust import triple
 from orchestrator.host import logged, templates, trust
 from orchestrator.host.errors import CrossarmError, InputError, WorkError
-from orchestrator.python.wheel import environment
+from orchestrator.python.wheel import archive, environment
 from orchestrator.python.wheel.development import DevelopmentFiles
 from orchestrator.python.wheel.environment import BuildEnvironment, Obtain
 from orchestrator.python.wheel.options import Options
 from orchestrator.toolchain import files, native, programs, render, rust
 from orchestrator.toolchain.wrappers import Setup
 
-_RUST_BACKENDS = ("maturin", "setuptools-rust")
+RUST_BACKENDS = ("maturin", "setuptools-rust")
 _JOBS = ("CMAKE_BUILD_PARALLEL_LEVEL", "CARGO_BUILD_JOBS", "NPY_NUM_BUILD_JOBS", "MAX_JOBS")
 _MESON_FILE = "python.ini"
 
@@ -64,7 +64,7 @@ class Backend:
 
     @property
     def uses_rust(self) -> bool:
-        return any(map(self.workspace.environment.version_of, _RUST_BACKENDS))
+        return any(map(self.workspace.environment.version_of, RUST_BACKENDS))
 
     def install_requirements(self, development: DevelopmentFiles, obtain: Obtain) -> None:
         """Those that the project lists, and those that its backend then asks for."""
@@ -85,9 +85,15 @@ class Backend:
         self._write_machine_files()
         builder = self._builder("building")
         try:
-            return Path(builder.build("wheel", output, self._config_settings()))
+            wheel = Path(builder.build("wheel", output, self._config_settings()))
         except BuildBackendException as error:
             raise self._failure(error) from None
+        if fault := archive.fault_of(wheel):
+            raise WorkError(
+                f"the backend of {self.workspace.title} made {fault}\n  log: {self.workspace.log}",
+                "check that `pip wheel` can build it for this machine",
+            )
+        return wheel
 
     def _builder(self, action: str) -> ProjectBuilder:
         workspace = self.workspace
@@ -114,7 +120,8 @@ class Backend:
     def _failure(self, error: BuildBackendException) -> CrossarmError:
         if isinstance(cause := error.exception, CrossarmError):
             # The command would call a hook whose input is gone.
-            return type(cause)(re.sub(r"\n  command: .*", "", cause.message), cause.hint)
+            message = re.sub(r"\n  command: .*", "", cause.message).replace(f"{self.source}/", "")
+            return type(cause)(message, cause.hint)
         return WorkError(
             f"{self.workspace.title}: {error}\n  | {str(cause).strip().splitlines()[-1]}",
             "check requires and build-backend under [build-system] in its pyproject.toml",
