@@ -59,9 +59,13 @@ def open_installed(
 
 
 def audit_wheels(
-    wheels: Iterable[Path], python: Python, terms: Terms, context: Context, new: Collection[str]
+    wheels: Iterable[Path],
+    python: Python,
+    terms: Terms,
+    context: Context,
+    new: Collection[str] | None = None,
 ) -> Report:
-    """`new` names the packages whose files have not been run one by one before."""
+    """`new` names the packages whose files are run one by one, if not all of them."""
     with open_installed(wheels, python, terms, context) as subject:
         observed = run_findings(subject, (), terms.root, context, new) if terms.runs else []
         return judge(subject, terms.waivers, observed)

@@ -118,7 +118,7 @@ def _served(problem: Problem, failures: list[Exception]) -> Iterator[str]:
             except Exception as error:  # it is raised again once pip has given up
                 failures.append(error)
             if answer is None:
-                self.send_error(HTTPStatus._NOT_FOUND)
+                self.send_error(HTTPStatus.NOT_FOUND)
                 return
             self.send_response(HTTPStatus.OK)
             self.send_header("Content-Type", answer[0])
