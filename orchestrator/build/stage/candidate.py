@@ -80,7 +80,7 @@ class Candidate:
             "clean_results": sorted(verdict.clean_results),
             "report": asdict(verdict.report),
         }
-        self.memo.keep(value, changes.under(plan.stage) | changes.under(debug))
+        self.memo.keep(value, changes.under(plan.stage) | changes.under(debug) | _bytecode(plan))
         return plan.stage
 
 
@@ -111,7 +111,7 @@ def assemble(
     candidate = Candidate(workspace, built, stager, made, contents, memo, application)
 
     last, outputs = memo.last()
-    altered = set(changes.changed(outputs))
+    altered = set(changes.changed(outputs)) | (_bytecode(plan).keys() - outputs.keys())
     if last and contents == last["contents"] and not altered:
         atomic.remove(folder)
         return replace(candidate, last_report=_report(last["report"]))
@@ -126,6 +126,11 @@ def assemble(
             verdict = Verdict(_report(last["report"]), clean_results)
             candidate = replace(candidate, last_verdict=verdict)
     return replace(candidate, last_clean_results=clean_results, same_as_last=same)
+
+
+def _bytecode(plan: Plan) -> Snapshot:
+    """Elsewhere it is litter, but here it would ship."""
+    return changes.snapshot(plan.stage.glob("**/__pycache__/*") if plan.python else ())
 
 
 def _is_python_source(path: Path) -> bool:

@@ -112,6 +112,13 @@ def test_a_build_follows_its_files_and_keeps_its_releases(tmp_path, packages):
     )
 
 
+def test_bytecode_that_a_run_left_in_the_stage_does_not_ship(tmp_path, packages):
+    project = application(tmp_path / "app")
+    crossarm("-C", project, "build")
+    write_files(stage_of(project, "rpi4"), {"__pycache__/left.cpython-311.pyc": ""})
+    assert not [name for name in bundles.contents(bundles.bundled(project)) if "left" in name]
+
+
 def test_a_local_wheel_that_is_built_again_is_staged_again(tmp_path, packages):
     project = application(tmp_path / "app", "--find-links wheels", "own")
     local = type(packages)(project / "wheels")
