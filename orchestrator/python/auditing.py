@@ -50,7 +50,7 @@ def open_installed(
             if terms.runs:
                 site.install([wheel], prefix, python, context)
             else:  # bytecode takes longer to compile than the audit does
-                site._unpack(wheel, prefix, python)
+                site.unpack(wheel, prefix, python)
         paths = [prefix] if any(prefix.iterdir()) else []
         with open_subject(
             paths, python.target, sysroot=terms.sysroot, python=python, models=models
@@ -99,9 +99,7 @@ def run_findings(
             files = (names.get(place, name) for place, name in zip(places, each.files, strict=True))
             found.append(replace(each, files=tuple(files)))
     if subject.linked_modules or not environments:
-        for each in smoke_test_findings(subject, library_path, context):
-            files_run = each.files[:1] if each.severity is Severity.ERROR else each.files
-            found += [] if files_run and opened.issuperset(files_run) else [each]
+        found += smoke_test_findings(subject, library_path, context, opened)
     return [_excused(each, subject) for each in found]
 
 

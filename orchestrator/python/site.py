@@ -35,7 +35,7 @@ def installed(wheel: Path, python: Python, context: Context) -> Path:
 
     def fill(prefix: Path) -> None:
         with context.progress.step(f"Installing {wheel.name}"):
-            _unpack(wheel, prefix, python)
+            unpack(wheel, prefix, python)
             interpreter.compile_bytecode(prefix / "lib", prefix, python.series, context)
 
     key = digest(file_sha256(wheel), python.series, _FOR_SHELL_AND_PYTHON)
@@ -73,7 +73,7 @@ class _Relocatable(SchemeDictionaryDestination):
         return super().write_to_fs(scheme, path, stream, is_executable)
 
 
-def _unpack(wheel: Path, prefix: Path, python: Python) -> None:
+def unpack(wheel: Path, prefix: Path, python: Python) -> None:
     site = prefix / python.site_packages
     headers = prefix / "include" / python.command / wheel.name.partition("-")[0]
     places = {"purelib": site, "platlib": site, "headers": headers, "data": prefix}

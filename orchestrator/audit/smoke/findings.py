@@ -3,7 +3,7 @@
 import os
 import re
 import signal
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,13 +27,16 @@ _QUOTED_WIDTH = 300
 
 
 def smoke_test_findings(
-    subject: Subject, library_path: Sequence[Path], context: Context
+    subject: Subject, library_path: Sequence[Path], context: Context, tried: Collection[str] = ()
 ) -> list[Finding]:
+    """`tried` names the files that were run in another way."""
     if not (tests := plan_smoke_tests(subject)):
         message = (
             f"nothing was run: there is no program or shared library for {subject.target.arch}"
         )
         return [_not_run([], message, "link the objects and archives, and audit the result")]
+    if not (tests := [test for test in tests if test.module.name not in tried]):
+        return []
     try:
         runner = set_up(subject, library_path, context)
     except WorkError as error:
