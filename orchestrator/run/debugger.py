@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.host import process
@@ -41,11 +42,24 @@ def run_for_debugger(
                 len(argv) - len(launcher.loader_prefix), str(recorder.support.await_debugger)
             )
 
+        if launcher.emulator and recorder.has_python:
+            root = _with_own_folder(launcher.emulator.root, program, Path(it, "root"))
+            launcher = replace(launcher, emulator=replace(launcher.emulator, root=root))
+
         def on_start(pid: int) -> None:
             announce(process.quote([*_gdb_command(launcher, program, socket, pid), *options]))
 
         status = process.attach([*argv, program, *arguments], env=env, cwd=cwd, on_start=on_start)
     return RunResult(status, "", None)
+
+
+def _with_own_folder(root: Path, program: Path, folder: Path) -> Path:
+    """A sysroot in which gdb also finds the libraries that Python opens by their whole paths."""
+    tops = {Path(*path.parts[:2]) for path in (program, program.resolve())} - {Path("/usr")}
+    folder.mkdir()
+    for name, entry in {entry.name: entry for entry in (*root.iterdir(), *tops)}.items():
+        (folder / name).symlink_to(entry)
+    return folder
 
 
 def _gdb_command(launcher: Launcher, program: Path, socket: Path, pid: int) -> list[str]:

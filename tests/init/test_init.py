@@ -46,6 +46,48 @@ def test_a_refusal_writes_nothing(tmp_path, name, words, says):
     assert texts(tmp_path) == before
 
 
+STARTED = 'if __name__ == "__main__": pass'
+PACKAGE = "[build-system]\n[project]\nname = 'a'\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "requires", "main", "data"),
+    [
+        (
+            {"requirements.txt": "", "Makefile": "", "detect.py": STARTED, "my io #1.py": ""},
+            *(["requirements.txt"], "detect.py", ["my io #1.py"]),
+        ),
+        (
+            {"pyproject.toml": PACKAGE, "app.py": "", "lens/a.py": "", "env/pyvenv.cfg": ""},
+            *(["pyproject.toml"], "app.py", ["lens"]),
+        ),
+        ({"pyproject.toml": f"{PACKAGE}scripts.a = 'a:main'", "src/a.py": ""}, ["."], None, []),
+        ({"setup.py": "", "a/__init__.py": ""}, ["."], None, []),
+    ],
+)
+def test_a_python_project_is_adopted(tmp_path, files, requires, main, data):
+    write_files(tmp_path, files | {"tests/test_a.py": "", "conftest.py": ""})
+    assert "Adopted the Python project" in crossarm("init", tmp_path).stderr
+    manifest = load_manifest(tmp_path)
+    assert [each.text() for each in manifest.python.requires] == requires
+    assert (manifest.python.main and manifest.python.main.text()) == main
+    assert [each.text() for each in manifest.data] == data
+
+
+def test_requirements_beside_compiled_code_do_not_make_a_python_project(tmp_path):
+    write_files(tmp_path, {"requirements.txt": "", "Makefile": "", "src/main.c": ""})
+    assert "Adopted the make project" in crossarm("init", tmp_path).stderr
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("target", ["rpi4", "rpi5/debian13"])
+def test_the_python_template_runs_and_passes_its_tests(tmp_path, target):
+    crossarm("init", tmp_path, "--template", "python", "--target", target)
+    frames = crossarm("run", cwd=tmp_path).stdout.splitlines()
+    assert [line.split()[2] for line in frames] == ["red", "green", "blue"]
+    assert ": 2 passed" in crossarm("test", cwd=tmp_path).stdout
+
+
 def test_a_target_file_is_listed_from_the_project(tmp_path):
     write_files(tmp_path, {"my board, #${2}.yaml": "extends: rpi5"})
     crossarm("init", "app", "-t", "my board, #${2}.yaml", "-t", "native", cwd=tmp_path)

@@ -127,6 +127,11 @@ CRASHES = {
     "import native, threading; threading.Thread(target=native.read_null).start()": (
         *("SIGSEGV", "read_cell of libkernels.so", "native.py:4"),
     ),
+    "import native; native.kernels.measure(None)": (
+        "SIGSEGV",
+        "measure of libkernels.so",
+        "<string>:1",
+    ),
     "pass\nimport fragile": ("SIGSEGV", "PyInit_fragile of fragile.so", "<string>:2"),
     "import faulthandler, native; faulthandler.enable(); native.read_null()": (
         *("SIGSEGV", "read_cell of libkernels.so", "native.py:4"),
@@ -189,14 +194,14 @@ def test_a_debugger_stops_at_the_fault(project, wheels, target, gdb):
             shown = shell(*shlex.split(next(run.stderr)), "-batch", *steps).stdout
         finally:
             run.terminate()
-    assert re.search(r"#0 .*read_cell \(.*\) at \S*kernels.c:1", shown), shown
+    assert re.search(r"#0 .*read_cell \(.*\) at \S*kernels.c:3", shown), shown
 
 
 @long
 def test_a_profile_names_the_kernels_that_python_calls(on, project):
     code = "import native; native.kernels.sum_squares(100000)"
     words = ("--format", "json", "--function", "sum_squares", "python", "--", "-c", code)
-    (profile,) = json.loads(on("rpi4", project, "profile", *words).stdout)["profiles"]
+    (profile,) = json.loads(on("rpi4", project, "profile", *words).stdout)["results"]
     (function,) = profile["functions"]
     assert (profile["program"], function["module"]) == ("python", "libkernels.so")
     assert function["flops"] == 200000

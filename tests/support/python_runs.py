@@ -23,6 +23,8 @@ NATIVE_FILES = {
         install(TARGETS fragile DESTINATION .)
         """,
     "kernels.c": """
+        #include <string.h>
+        int measure(const char *text) { return strlen(text) + 1; }
         int read_cell(volatile int *cell) { return *cell; }
         float sum_squares(int count) {
             float sum = 0;
@@ -33,7 +35,7 @@ NATIVE_FILES = {
         #if defined __aarch64__
             __asm__ volatile(".inst 0x4e829420");
         #elif defined __arm__
-            __asm__ volatile(".inst.w 0xfc220d44");
+            __asm__ volatile(".inst 0xfc220d44");
         #else
             __asm__ volatile(".byte 0x0f, 0x0b");
         #endif

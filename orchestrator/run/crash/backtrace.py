@@ -15,7 +15,7 @@ from orchestrator.run.crash.snapshot import Registers, Snapshot
 
 _MAX_FRAMES = 48
 _ADDRESS_MASK = (1 << 48) - 1  # above it, a return address may carry a signature
-_RUNTIME_FILE = re.compile(
+RUNTIME_FILE = re.compile(
     r"(ld|ld-linux[\w-]*|lib(c|m|dl|rt|pthread|stdc\+\+|c\+\+(abi)?|gcc_s|atomic|c_malloc_debug"
     r"|[atl]san|ubsan|jemalloc|mimalloc|crossarm-crash))(-[\d.]+)?\.so"
     r"|python3[\d.]*$|(libpython3|libffi|_ctypes)\.|_cffi_backend\."
@@ -59,7 +59,7 @@ class Frame:
     @property
     def is_runtime(self) -> bool:
         """Whether this is a language's runtime, which reports more faults than it has."""
-        if self.module is None or _RUNTIME_FILE.match(self.module.name):
+        if self.module is None or RUNTIME_FILE.match(self.module.name):
             return True
         name = self.symbol or ""
         return is_runtime_name(name) or bool(self.is_static and _LIBC_FUNCTION.fullmatch(name))

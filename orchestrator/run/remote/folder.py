@@ -11,8 +11,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from orchestrator.contract.target import Target
-from orchestrator.host import process
+from orchestrator.host import atomic, process
+from orchestrator.host.digest import digest
 from orchestrator.host.errors import WorkError
+from orchestrator.run.crash.backtrace import RUNTIME_FILE
 from orchestrator.run.crash.explain import explain_end
 from orchestrator.run.crash.python import raised_by
 from orchestrator.run.crash.recorder import (
@@ -35,13 +37,12 @@ _SHELL_SIGNALS = range(129, 160)
 _ENDING_SECONDS = 60
 # The board's own libraries are not here, and this machine's of the same path are other files.
 _NOWHERE = Path(os.devnull)
-# The login may print something of its own first.
+# The notes of the process that crashed come last.
 _TAKE = """
-printf @notes
-for file in *.python; do [ ! -s "$file" ] || cat "$file"; done
-printf '\\0'
 newest=
 for file in *.record; do [ "$newest" -nt "$file" ] || newest=$file; done
+for file in *.python "${newest%.record}.python"; do [ ! -s "$file" ] || cat "$file"; done
+printf '\\0'
 [ ! -f "$newest" ] || cat "$newest"
 """
 
@@ -120,20 +121,22 @@ class RemoteFolder:
     def take(self, job: str) -> CrashRecord | None:
         """The crash record of a job, with this machine's copies in place of the board's files."""
         notes = shlex.quote(str(self.folder / self.run_name / job))
-        script = f"cd {notes} || exit{_TAKE}"
+        pythons, _, contents = self._output(f"cd {notes} || exit{_TAKE}").partition(b"\0")
         with tempfile.NamedTemporaryFile() as file:
-            argv = self.connection.command(script)
-            if process.stream(argv, lambda _line: None, env=os.environ, stdout=file) != 0:
-                return None
-            path = Path(file.name)
-            pythons, _, contents = path.read_bytes().partition(b"@notes")[2].partition(b"\0")
-            path.write_bytes(contents)
+            (path := Path(file.name)).write_bytes(contents)
             native = read_record(path, self.target.arch) if contents else None
         record = with_notes(native, pythons.decode(errors="replace"))
-        if record is None or record.snapshot is None:
+        if record is None or (snapshot := record.snapshot) is None:
             return record
-        files = tuple(replace(each, path=self._local(each.path)) for each in record.snapshot.files)
-        return replace(record, snapshot=replace(record.snapshot, files=files))
+        # From a crash in the board's own library, only its runtime leads back to the stage's code.
+        top = snapshot.file_at(snapshot.registers.pc)
+        paths = {each.path: self._local(each.path) for each in snapshot.files}
+        if self.python and top and paths[top.path].is_relative_to(_NOWHERE):
+            lacking = (path for path, local in paths.items() if local.is_relative_to(_NOWHERE))
+            wanted = [path for path in lacking if path == top.path or RUNTIME_FILE.match(path.name)]
+            paths |= {path: self._fetched(path) for path in wanted}
+        files = tuple(replace(each, path=paths[each.path]) for each in snapshot.files)
+        return replace(record, snapshot=replace(snapshot, files=files))
 
     def has_ended(self, job: str) -> bool:
         """Whether the program came to its own end, whatever ssh made of it."""
@@ -174,6 +177,20 @@ class RemoteFolder:
         number, record = -status if status < 0 else None, self.take(job)
         diagnosis = explain_end(name, number, output, record, self.target.board)
         return RunResult(status, output, diagnosis, raised=raised_by(record))
+
+    def _output(self, script: str) -> bytes:
+        """The login may print something of its own first."""
+        with tempfile.TemporaryFile() as file:
+            argv = self.connection.command(f"printf @output; {script}")
+            process.stream(argv, lambda _line: None, env=os.environ, stdout=file)
+            file.seek(0)
+            return file.read().partition(b"@output")[2]
+
+    def _fetched(self, path: Path) -> Path:
+        copy = self.connection.scratch / digest(path) / path.name
+        if not copy.exists():
+            atomic.write(copy, self._output(f"cat {shlex.quote(str(path))}"))
+        return copy
 
     def _local(self, path: Path) -> Path:
         if path.is_relative_to(self.folder):

@@ -95,7 +95,7 @@ class BoardSandbox:
         program = job.files[job.program]
         files = {job.program: program, **job.files, **self._handler}
         remote = RemoteFolder(self._connection, self._remote.target, self.root, files)
-        remote = replace(remote, cwd=job.cwd, origin=self._remote)
+        remote = replace(remote, cwd=job.cwd, origin=self._remote, python=self._remote.python)
         script = remote.script(_JOB, program, job.arguments, job.variables)
         if not self._running:
             script = f": >{_word(self.root / _MARK)}; {script}"

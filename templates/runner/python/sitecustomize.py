@@ -24,9 +24,9 @@ def _add_test_packages():
 
 def _give_way():
     """To the module of this name that the system or a package has."""
-    own, path = sys.modules.pop(__name__), list(sys.path)
-    sys.path[:] = [each for each in path if each != os.path.dirname(__file__)]  # noqa: PTH120
-    hidden = [(path.index(each), each) for each in path if each not in sys.path]
+    own = sys.modules.pop(__name__)
+    index = sys.path.index(os.path.dirname(__file__))  # noqa: PTH120 - pathlib is slow to import
+    folder = sys.path.pop(index)
     try:
         __import__(__name__)
     except ImportError as error:
@@ -34,8 +34,7 @@ def _give_way():
             raise
     finally:
         sys.modules.setdefault(__name__, own)
-        for index, folder in hidden:
-            sys.path.insert(index, folder)
+        sys.path.insert(index, folder)
 
 
 crossarm_notes.start()
