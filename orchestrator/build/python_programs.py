@@ -100,7 +100,7 @@ def left_out(
         if is_the_projects and not _exists(outcome.folder / place):
             summary = f"{name} failed: {place} is in the project, but not in the stage"
             fix = "list it under data in crossarm.yaml"
-            fix += "; if only tests need it, move it to their folder" * is_test
+            fix += "; if only tests need it, move it into tests/" * is_test
             return Diagnosis(Failure.LOAD, summary, (), (), fix)
     missing = _NO_MODULE.match(raised[0].message) if raised else None
     if missing and raised[0].kind == "ModuleNotFoundError" and "." not in missing[1]:

@@ -65,7 +65,8 @@ def create_project(
     listed = ", ".join(dict.fromkeys(_listed(each, folder) for each in target_names))
     if system and not template:
         name = re.sub(r"[-_]v?\d+\.\d.*", "", name)  # as a release's archive unpacks
-        values = {"system": system, "is_named": is_named, "python": python, "item": _item}
+        values = {"system": system, "is_named": is_named, "item": _item}
+        values |= vars(python) if python else {}
         contents = _contents(
             _ADOPTED_PYTHON if python else _ADOPTED, _project_name(name), listed, **values
         )

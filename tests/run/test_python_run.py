@@ -201,10 +201,10 @@ def test_a_debugger_stops_at_the_fault(project, wheels, target, gdb):
 def test_a_profile_names_the_kernels_that_python_calls(on, project):
     code = "import native; native.kernels.sum_squares(100000)"
     words = ("--format", "json", "--function", "sum_squares", "python", "--", "-c", code)
-    (profile,) = json.loads(on("rpi4", project, "profile", *words).stdout)["results"]
+    profile = json.loads(on("rpi4", project, "profile", *words).stdout)
     (function,) = profile["functions"]
     assert (profile["program"], function["module"]) == ("python", "libkernels.so")
-    assert function["flops"] == 200000
+    assert function["float_ops"]["f32"] == 200000
 
 
 @long

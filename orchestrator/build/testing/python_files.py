@@ -25,6 +25,7 @@ _CONFIGURATION = {
     "tox.ini": ("pytest",),
     "setup.cfg": ("tool:pytest",),
 }
+_CONFTEST = "conftest.py"
 _USUAL_NAMES = ("test_*.py", "*_test.py")
 _TEST_FOLDER = re.compile(r"(?i)(.*[-_]|unit)?tests?([-_].*|ing|data)?")
 _NOT_OURS = (*OTHERS, "dist", "venv", "site-packages", "subprojects", "_deps", "__pycache__")
@@ -53,18 +54,16 @@ def find(project: Path) -> PythonFiles:
     configuration = [Path(name) for name in _CONFIGURATION if (project / name).is_file()]
     for top, inner, files in os.walk(project):
         at = Path(top).relative_to(project)
-        is_for_tests = any(map(at.is_relative_to, folders))
-        if at.parts and not is_for_tests and _TEST_FOLDER.fullmatch(at.name):
+        modules = {name for name in files if name.endswith(".py")}
+        own = {name for name in modules if any(fnmatchcase(name, each) for each in names)}
+        is_for_tests = _TEST_FOLDER.fullmatch(at.name) or (own and modules <= {*own, _CONFTEST})
+        if at.parts and is_for_tests and not any(map(at.is_relative_to, folders)):
             folders.append(at)
         foreign = [name for name in inner if _is_others(project, at / name, named)]
         others += (at / name for name in foreign)
         inner[:] = sorted(set(inner) - set(foreign))
-        configuration += [at / "conftest.py"] * ("conftest.py" in files)
-        tests += (
-            at / name
-            for name in sorted(files)
-            if name.endswith(".py") and any(fnmatchcase(name, each) for each in names)
-        )
+        configuration += (at / name for name in modules & {_CONFTEST})
+        tests += (at / name for name in sorted(own))
     return PythonFiles(tuple(tests), tuple(configuration), tuple(folders), tuple(others))
 
 

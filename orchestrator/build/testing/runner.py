@@ -120,13 +120,12 @@ def prepared(
         else:
             local = python_programs.local_python(outcome, context) if python else None
             recorders = [local.recorder] if local else []
-            if not local or workspace.system.name != NO_BUILD_SYSTEM:
-                recorders.insert(
-                    0, _recorder(outcome, programs, context, has_scripts=bool(redirector))
-                )
+            if workspace.system.name != NO_BUILD_SYSTEM:
+                usual = _recorder(outcome, programs, context, has_scripts=bool(redirector))
+                recorders.insert(0, usual)
             if local:
-                atomic.write(stand_in := scratch / PYTHON.name, local.stand_in, executable=True)
-                stage[STAGE / PYTHON] = stand_in
+                stage[STAGE / PYTHON] = stand_in = scratch / PYTHON.name
+                atomic.write(stand_in, local.stand_in, executable=True)
             hidden = _hidden(outcome, folders, recorders)
             sandbox = LocalSandbox(scratch / "world", recorders[0], hidden, local)
         sandbox_files = SandboxFiles(folders, binaries, sandbox, stage, python)
