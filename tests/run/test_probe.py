@@ -146,7 +146,9 @@ def test_the_shell_tells_a_32_bit_system_on_a_64_bit_kernel(probed, tmp_path):
     target = reread(probed((V82, 0xD0B), files=smaps), tmp_path)
     known = find_target("rpi5/debian12-armhf")
     assert (target.arch, target.board.page_size) == (Arch.ARM, 16384)
-    assert replace(target.system, description=known.system.description) == known.system
+    assert target.system == replace(
+        known.system, description=target.system.description, python=None
+    )
     assert probed((V82, 0xD0B), userland=Arch.AARCH64).target.system.name == "debian12"
 
 
