@@ -9,6 +9,7 @@ import re
 import secrets
 import shlex
 import tempfile
+import textwrap
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -185,5 +186,5 @@ class _Session:
         if earlier and earlier.verdict is Verdict.FAILED:
             self.results[name] = replace(earlier, output=f"{earlier.output}\n{event['text']}")
         elif outcome in ("failed", "skipped") or (outcome, event["when"]) == ("passed", "call"):
-            reason = event["reason"][:_LONGEST_REASON]
+            reason = textwrap.shorten(event["reason"], _LONGEST_REASON, placeholder=" ...")
             self.results[name] = Result(name, Verdict(outcome), reason, event["text"])

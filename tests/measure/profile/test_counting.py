@@ -300,11 +300,11 @@ def test_a_damaged_counter_is_the_profilers_fault(profiled, program, tmp_path, m
 def test_a_crash_of_qemu_is_not_blamed_on_the_program(profiled, program, monkeypatch):
     real = counting.run_attached
 
-    def crashing(recorder, *arguments):
+    def crashing(recorder, *arguments, **keywords):
         qemu = recorder.launcher.emulator
         options = (*qemu.options, "-plugin", str(program.with_name("crashing.so")))
         launcher = replace(recorder.launcher, emulator=replace(qemu, options=options))
-        return real(replace(recorder, launcher=launcher), *arguments)
+        return real(replace(recorder, launcher=launcher), *arguments, **keywords)
 
     source = program.with_name("crashing.c")
     source.write_text(
