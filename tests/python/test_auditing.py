@@ -126,6 +126,20 @@ def test_what_has_no_wheel_is_named_with_a_way_out(packages, modules, tmp_path):
 
 
 @long
+def test_an_older_numpy_is_named_alone_or_with_another_release(packages, modules, tmp_path):
+    warned = "A module that was compiled using NumPy 1.x cannot be run"
+    script = f"import numpy, sys\nif numpy.major > 1: print({warned!r}, file=sys.stderr)"
+    for major in (1, 2):
+        packages.wheel("numpy", major, files={"numpy/__init__.py": f"major = {major}"})
+    packages.wheel("engine", "1", "numpy", files={"engine/__init__.py": script})
+    compiled(packages, "engine", "2", modules["wild"], "numpy")
+    (clash,) = audit(tmp_path, "engine==1", "--run", status=1)["findings"]
+    assert clash["fix"] == 'require "numpy<2", with which engine passes this audit'
+    (crash,) = audit(tmp_path, "engine==2", "--run", status=1)["findings"]
+    assert crash["fix"].startswith('require "numpy<2" and engine==1, the nearest')
+
+
+@long
 def test_a_stage_gets_the_same_advice(packages, modules, tmp_path):
     compiled(packages, "engine", "1", modules["good"])
     compiled(packages, "engine", "2", modules["newer"])
@@ -173,6 +187,7 @@ def test_run_finds_no_error_in_healthy_packages(packages, modules, tmp_path):
         "pins": {"pins.py": "raise RuntimeError('This module can only be run on a Raspberry Pi!')"},
         "bus": {"bus.py": "open('/dev/i2c-77')"},
         "camera": {"camera.py": "import libcamera"},
+        "sound": {"sound.py": "raise OSError('PortAudio library not found')"},
         "stubs": {"stubs-stubs/__init__.pyi": ""},
         "ctyped": {"ctyped/__init__.py": "", "libplain.so": modules["plain"]},
         "busy": {"busy.py": "import threading as t; t.Thread(target=t.Event().wait).start()"},
@@ -182,7 +197,7 @@ def test_run_finds_no_error_in_healthy_packages(packages, modules, tmp_path):
     report = audit(tmp_path, "\n".join(layouts), "--run", status=0)
     told = [(f["severity"], f["message"].split(",")[0]) for f in report["findings"]]
     assert told == [
-        *(("warning", f"import {name}") for name in ("bus", "camera", "pins")),
+        *(("warning", f"import {name}") for name in ("bus", "camera", "pins", "sound")),
         ("note", "import plugins_qt"),
     ]
     assert witness.exists()
@@ -211,6 +226,8 @@ def test_run_imports_wheels_and_environments(packages, modules, tmp_path, form):
 
 @long
 def test_what_was_not_run_is_no_pass(packages, tmp_path):
+    empty = write_files(tmp_path, {"empty.txt": "# a failed export"}) / "empty.txt"
+    assert "nothing to audit" in crossarm("audit", empty, "-t", "rpi4", status=2).stderr
     packages.wheel("plain", "1")
     (finding,) = audit(tmp_path, "plain", "--python", "3.7", "--run", "--strict", status=1)[
         "findings"
@@ -229,11 +246,10 @@ def test_a_project_gives_its_python_and_its_sysroot(packages, modules, tmp_path,
     files = {"user/_core.abi3.so": (out / "core").read_bytes()}
     packages.wheel("user", "1", tag="cp39-abi3-linux_aarch64", files=files)
     assert ("error", "missing-library") in graded(audit(tmp_path, "user", status=1))
-    (libraries := tmp_path / "root/usr/lib").mkdir(parents=True)
-    shutil.copy(next(arm_tools.sysroot.rglob("libc.so.6")), libraries)
-    (out / "libboard.so").rename(libraries / "libboard.so")
+    root = shutil.copytree(arm_tools.sysroot, tmp_path / "root", symlinks=True)
+    (out / "libboard.so").rename(root / "usr/lib/libboard.so")
     manifest = "name: app\ntargets: [rpi4]\nsysroot: {path: root}\npython: {version: '3.12'}\n"
     write_files(tmp_path, {"crossarm.yaml": manifest})
-    report = audit(tmp_path, "user", status=None)
+    report = audit(tmp_path, "user", status=0)
     assert report["python"]["version"] == "3.12"
     assert "libboard.so" not in json.dumps(report["findings"])
