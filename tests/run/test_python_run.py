@@ -204,7 +204,7 @@ def test_a_profile_names_the_kernels_that_python_calls(on, project):
     profile = json.loads(on("rpi4", project, "profile", *words).stdout)
     (function,) = profile["functions"]
     assert (profile["program"], function["module"]) == ("python", "libkernels.so")
-    assert function["float_ops"]["f32"] == 200000
+    assert function["float_ops"] == 200000
 
 
 @long
