@@ -100,10 +100,8 @@ class Choices:
                 )
             entry = next(filter(question.is_answered_by, current), None)
         if entry is None:
-            earlier = distributions(self.locked, question.name) or distributions(
-                kept, question.name
-            )
-            entry = question.entry(choose(tuple({each.name: each for each in earlier}.values())))
+            earlier = _earlier(question, self.locked) or _earlier(question, kept)
+            entry = question.entry(choose(earlier))
             self._record(kept, entry, offered)
         self.used[entry] = None
         return distributions([entry], question.name)
@@ -123,6 +121,12 @@ class Choices:
             records.write(
                 self.record, {"choices": msgspec.to_builtins([*others, (entry, offered)])}
             )
+
+
+def _earlier(question: Question, entries: Iterable[Entry]) -> Chosen:
+    """A release that was chosen for another Python may install under this one, and not work."""
+    alike = (each for each in entries if each.version == str(question.python.series))
+    return tuple({each.name: each for each in distributions(alike, question.name)}.values())
 
 
 def _of_source(path: Path, context: Context) -> str:

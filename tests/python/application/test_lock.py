@@ -42,6 +42,14 @@ def test_what_is_locked_stays_until_it_is_updated(tmp_path, packages):
     assert refusal(project) == ""
 
 
+def test_another_python_gets_releases_of_its_own(tmp_path, packages):
+    packages.wheel("one", "1.0")
+    relock(project := application(tmp_path / "app", "one"))
+    packages.wheel("one", "2.0")
+    relock(application(project, "one", python={"version": "3.12"}))
+    assert locked(project) == ["one-2.0-py3-none-any.whl"]
+
+
 def test_comments_and_indexes_are_no_drift_and_a_changed_file_is(tmp_path, packages):
     packages.wheel("one", "1.0")
     project = application(tmp_path / "app", "requirements.txt")
