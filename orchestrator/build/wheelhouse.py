@@ -161,7 +161,14 @@ class Wheelhouse:
         sysroot = built.setup.toolchain.board_root
         with context.progress.step(f"Auditing {built.wheel.name}"):
             observed += trial.own_paths(built.wheel, context.cache)
-            return trial.audit(built.wheel, self.python, sysroot, manifest.audit, observed)
+            return trial.audit(
+                built.wheel,
+                self.python,
+                sysroot,
+                manifest.audit,
+                observed,
+                portable=self.options.portable,
+            )
 
     def test(self, built: Built, others: Sequence[Built], tests: Tests) -> None:
         board = interpreter.install(self.python, self.context, self.plan.toolchain.root)

@@ -29,7 +29,9 @@ _CAUSE = re.compile(
 _CONSEQUENCE = re.compile(r"^scons: \*\*\*|^ERROR: |^make.*: \*\*\*|^FAILED: |^thread .* panicked ")
 _TRACEBACK = "Traceback (most"
 _BUILD_SCRIPT = "error: failed to run custom build command"
-_EXCERPT_END = re.compile(r"^(ninja: |scons: |make.*: \*\*\*|FAILED: |\[\d+/\d+\] |-- )")
+_EXCERPT_END = re.compile(
+    r"^(ninja: |scons: |make.*: \*\*\*|FAILED: |\[\d+/\d+\] |-- |Traceback \(most)"
+)
 _LEADS_IN = re.compile(r": [Ii]n (member )?function |required from|^In file included|^ +from ")
 _MISSING_TOOL = re.compile(r"Could NOT find (\S+)\s+\(missing:\s+\w+_EXECUTABLE\b")
 _MISSING_LIBRARY = re.compile(

@@ -11,11 +11,16 @@ from packaging.utils import canonicalize_name
 
 from orchestrator.audit.engine import judge
 from orchestrator.audit.findings import Finding, Report, Severity
-from orchestrator.audit.rules import build_path
-from orchestrator.audit.subject import open_subject
+from orchestrator.audit.rules import build_path, instruction_set
+from orchestrator.audit.subject import Subject, open_subject
+from orchestrator.audit.wording import listed
+from orchestrator.binary.arm.flow.linked import linked_image
+from orchestrator.binary.arm.flow.scan import ModuleScan
+from orchestrator.binary.elf.records import Kind
 from orchestrator.config.context import Context
 from orchestrator.config.waivers import AuditSettings
 from orchestrator.contract.python import Python
+from orchestrator.contract.target import Arch
 from orchestrator.host import atomic, credentials, logged, templates
 from orchestrator.host.cache import Cache
 from orchestrator.host.errors import WorkError
@@ -34,9 +39,38 @@ def audit(
     sysroot: Path | None,
     settings: AuditSettings,
     observed: Sequence[Finding],
+    *,
+    portable: bool,
 ) -> Report:
     with open_subject([wheel], python.target, sysroot=sysroot, python=python) as subject:
-        return judge(subject, settings.waivers, observed, strict=settings.strict)
+        report = judge(subject, settings.waivers, observed, strict=settings.strict)
+        judged = (*report.findings, *(each.finding for each in report.waived))
+        is_named = any(f.rule == instruction_set.RULE.name and not f.is_gap for f in judged)
+        if is_named or not (more := list(_unguarded_instructions(subject, portable=portable))):
+            return report
+        return judge(subject, settings.waivers, [*observed, *more], strict=settings.strict)
+
+
+def _unguarded_instructions(subject: Subject, *, portable: bool) -> Iterator[Finding]:
+    """The rule follows what loading runs, and not the functions that Python calls afterwards. A
+    project that sets -march itself has its newer instructions there."""
+    board = subject.target.board
+    own = [each for each in subject.modules if each.elf.arch is Arch.AARCH64]
+    linked = [each for each in own if each.elf.kind is not Kind.OBJECT]
+    scans = {each: ModuleScan(linked_image(each.elf), board.features) for each in linked}
+    if any(scan.asks_about_cpu for scan in scans.values()):
+        return
+    is_certain = portable or len(scans) == 1  # of several, Python code may choose one
+    for module, scan in scans.items():
+        if features := sorted(set(scan.sites.values())):
+            cpu = "the baseline CPU" if portable else board.name
+            yield instruction_set.RULE.finding(
+                [module],
+                f"{module.name} holds instructions of {listed(features)}, which {cpu} lacks",
+                evidence=["No binary in the wheel asks what the CPU has."],
+                fix="take -march and -mcpu out of the project's own flags",
+                severity=Severity.ERROR if is_certain else Severity.WARNING,
+            )
 
 
 def lacks_its_extension(wheel: Path) -> bool:

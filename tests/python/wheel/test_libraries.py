@@ -10,7 +10,9 @@ from tests.support.wheel_projects import (
     THROWING,
     binaries,
     c_module,
+    members,
     wheels,
+    with_setuptools,
 )
 
 pytestmark = pytest.mark.long
@@ -141,3 +143,14 @@ def test_locked_needs_the_lock_to_be_current(tmp_path):
     assert wheels(folder, "--locked", "--portable")
     project(tmp_path, "targets: rpi4\nabi: {libc_floor: '2.17'}", c_module())
     assert "out of date" in crossarm("wheel", "--locked", cwd=folder, status=1).stderr
+
+
+def test_the_lock_chooses_the_build_requirements(tmp_path):
+    files = with_setuptools() | {
+        "crossarm.yaml": "name: app\ntargets: rpi4\npython: {requires: [.]}"
+    }
+    constraints = write_files(tmp_path, {"older.txt": "setuptools==75.8.0"}) / "older.txt"
+    folder = write_files(tmp_path / "app", files)
+    crossarm("lock", "--fetch", cwd=folder, env={"PIP_CONSTRAINT": str(constraints)})
+    (wheel,) = wheels(folder, "--locked", "--offline")
+    assert b"setuptools (75.8.0)" in members(wheel)["probe-1.0.dist-info/WHEEL"]
