@@ -12,8 +12,8 @@ from orchestrator.toolchain import native
 from side_by_side.bench import Bench, context
 from side_by_side.results import Cost, Row
 
-_WORK = "A wheel of {} C++ files with pybind11, for a Pi 4"
-_FILES = 10
+_FILES = 5
+_WORK = f"A wheel of {_FILES + 1} C++ files with pybind11, for a Pi 4"
 _REQUIRES = ["scikit-build-core", "pybind11"]
 _CMAKE = """\
 cmake_minimum_required(VERSION 3.21)
@@ -61,13 +61,13 @@ def beside_pip(bench: Bench) -> Row:
     jobs = f"CMAKE_BUILD_PARALLEL_LEVEL={bench.jobs}"
     ours, pip = _cross_compiled(bench), (sys.executable, "-m", "pip", "wheel", ".")
     theirs = bench.by_hand(_project(bench, _FILES), "env", jobs, *settings, *pip)
-    return Row(_WORK.format(_FILES), ours, "`pip wheel` for this machine", theirs, 1.3)
+    return Row(_WORK, ours, "`pip wheel` for this machine", theirs, 1.3)
 
 
 def beside_emulation(bench: Bench) -> Row:
     ours = _cross_compiled(bench)
     _cold(bench, 0, "--emulated")
-    return Row(_WORK.format(_FILES), ours, "`--emulated`", _cold(bench, _FILES, "--emulated"), 0.2)
+    return Row(_WORK, ours, "`--emulated`", _cold(bench, _FILES, "--emulated"), 0.2)
 
 
 @cache

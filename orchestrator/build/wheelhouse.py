@@ -104,7 +104,7 @@ class Wheelhouse:
     context: Context
     choose: Choose | None = None
     preferred: tuple[Distribution, ...] = ()
-    """The releases to try a wheel with, where they fit."""
+    """The releases to build, and to try a wheel with, where they fit."""
 
     def warn_of_unused(self) -> None:
         process, warn = self.plan.contract.process, self.context.progress.warning
@@ -129,7 +129,13 @@ class Wheelhouse:
             return self._built(source, static)
 
     def _sdist(self, requirement: str) -> Path:
-        python, context = self.python, self.context
+        python, context, asked = self.python, self.context, Requirement(requirement)
+        locked = {each.name: each for each in self.preferred if each.file_name and not asked.url}
+        kept = locked.get(canonicalize_name(asked.name))
+        if kept and asked.specifier.contains(kept.version, prereleases=True):
+            requirement = f"{kept.name}=={kept.version}"
+            if not kept.is_wheel:
+                return resolution.fetch(kept, Requirements((requirement,)), python, context)
         (found,) = offline.remembering(
             ["sdist", requirement],
             python,

@@ -22,9 +22,10 @@ from orchestrator.config.manifest import Manifest
 from orchestrator.config.targets import find_target
 from orchestrator.contract.python import Python
 from orchestrator.contract.target import Target
-from orchestrator.host import outputs
+from orchestrator.host import machine, outputs
 from orchestrator.host.errors import CrossarmError, InputError, WorkError
-from orchestrator.python.wheel.options import read_options
+from orchestrator.python.application import choices
+from orchestrator.python.wheel.options import Options, read_options
 from orchestrator.toolchain.providers import Request
 
 
@@ -101,7 +102,7 @@ def wheel(
     context = context.following_lock_of(Path.cwd())
     plans = _plans(context, target or [], cell or [], build_type, emulated, portable=portable)
     houses = [
-        Wheelhouse(plan, each, settings.over(plan.manifest.python), context, by_lock(plan, context))
+        _wheelhouse(plan, each, settings, context)
         for plan in plans
         for each in _pythons(plan, python or [])
     ]
@@ -164,6 +165,20 @@ def _plans(
     if choice:
         building.check_lock(choice, plans, context)
     return plans
+
+
+def _wheelhouse(plan: Plan, python: Python, settings: Options, context: Context) -> Wheelhouse:
+    """With the releases of the project's lock, if that holds any for the target."""
+    locked = choices.locked(context.lock, plan.target, machine.architecture())
+    if context.is_locked and not locked:
+        context.progress.warning(
+            "crossarm.lock holds no Python packages, so the build requirements are not locked\n"
+            "  fix: list the sources under python.requires, and run `crossarm lock`"
+        )
+    names = (choices.PACKAGES, choices.FOR_TESTS)
+    preferred = tuple(each for name in names for each in choices.distributions(locked, name))
+    settings = settings.over(plan.manifest.python)
+    return Wheelhouse(plan, python, settings, context, by_lock(plan, context), preferred)
 
 
 def _pythons(plan: Plan, versions: list[str]) -> list[Python]:

@@ -85,7 +85,10 @@ def test_sentencepiece_trains_and_encodes(tmp_path, target):
 
 
 def test_pywavelets_transforms(tmp_path, target):
-    code = "import pywt; print([(2**.5 * e).round(6).tolist() for e in pywt.dwt([1, 2, 3, 5], 'haar')])"
+    code = """if True:
+        import pywt
+        print([(2**0.5 * half).round(6).tolist() for half in pywt.dwt([1, 2, 3, 5], "haar")])
+    """
     assert work(target, tmp_path, "pywavelets==1.8.0", code) == "[[3.0, 8.0], [-1.0, -2.0]]"
 
 
@@ -155,7 +158,9 @@ def write_llama(path):
     return weights["output"] @ normal(x + weights["ffn_down"] @ (gate / (1 + np.exp(-gate)) * up))
 
 
-def test_llama_cpp_gives_numpys_logits_with_the_boards_instructions(tmp_path, target, monkeypatch):
+def test_llama_cpp_gives_numpys_logits_with_the_boards_instructions(
+    tmp_path, target, monkeypatch, record_property
+):
     (wheel,) = wheels(tmp_path, "llama-cpp-python==0.3.38", "--target", target)
     pip_install(board := debian(target), tmp_path, wheel)
     expected = write_llama(tmp_path / "tiny.gguf")
@@ -169,7 +174,7 @@ def test_llama_cpp_gives_numpys_logits_with_the_boards_instructions(tmp_path, ta
     np.testing.assert_allclose(logits, expected, atol=0.1)
     kernels = [each for each in profile.functions if each.module.startswith("libggml-cpu")]
     executed = sum(each.counts.features.get("asimddp", 0) for each in kernels)
-    print(f"{target} executed {executed} dot products")
+    record_property("dot products", executed)
     assert kernels
     assert (executed > 1000) if target == "rpi5" else (executed == 0)
     library = binaries(wheel, tmp_path / "unpacked")["llama_cpp/lib/libggml-cpu.so"]
