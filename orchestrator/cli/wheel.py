@@ -177,8 +177,8 @@ def _wheelhouse(plan: Plan, python: Python, settings: Options, context: Context)
         )
     names = (choices.PACKAGES, choices.FOR_TESTS)
     preferred = tuple(each for name in names for each in choices.distributions(locked, name))
-    settings = settings.over(plan.manifest.python)
-    return Wheelhouse(plan, python, settings, context, by_lock(plan, context), preferred)
+    choose = by_lock(plan, context) if locked else None
+    return Wheelhouse(plan, python, settings.over(plan.manifest.python), context, choose, preferred)
 
 
 def _pythons(plan: Plan, versions: list[str]) -> list[Python]:
