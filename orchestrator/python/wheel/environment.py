@@ -119,10 +119,6 @@ def install(
         if old.stem != _PATCH:
             atomic.remove(old)
     site.install(wheels, place.folder, native, context)
-    foreign = f"#!/usr/bin/{native.command}".encode()
-    for script in place.scripts.iterdir():
-        if not script.is_symlink() and (text := script.read_bytes()).startswith(foreign):
-            script.write_bytes(b"#!" + bytes(place.program) + text.removeprefix(foreign))
     version = place.version_of("numpy")
     if version and place.python.target.arch != machine.architecture():
         _fit_numpy(place, version, obtain, context)

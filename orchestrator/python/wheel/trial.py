@@ -16,6 +16,7 @@ from orchestrator.audit.subject import Subject, open_subject
 from orchestrator.audit.wording import listed
 from orchestrator.binary.arm.flow.linked import linked_image
 from orchestrator.binary.arm.flow.scan import ModuleScan
+from orchestrator.binary.elf.reader import is_elf
 from orchestrator.binary.elf.records import Kind
 from orchestrator.config.context import Context
 from orchestrator.config.waivers import AuditSettings
@@ -125,18 +126,18 @@ def test(
         for shadow in filter(Path.exists, (folder / own.name, folder / "src" / own.name)):
             atomic.remove(shadow)
             shadow.symlink_to(prefix / python.site_packages / own.name)
-    start: list[str | Path] = [*board.launcher.prefix, board.program]
-    commands = {
-        script.name: [*start, script] for script in filter(_is_python, prefix.glob("bin/*"))
-    }
-    commands |= dict.fromkeys(("python", "python3", python.command), start)
-    scripts = (
-        (name, Script(templates.render("python/wheel/start.sh.j2", argv=argv)))
-        for name, argv in commands.items()
-    )
-    files.write(dict(scripts), scratch / "bin")
+    started = scratch / "started"
+
+    def starting(program: Path) -> Script:
+        argv = [*board.launcher.prefix, program]
+        return Script(templates.render("python/wheel/start.sh.j2", argv=argv, mark=started))
+
+    pythons = dict.fromkeys(("python", "python3", python.command), starting(board.program))
+    programs = {each.name: starting(each) for each in filter(is_elf, prefix.glob("bin/*"))}
+    files.write(dict(pythons), prefix / "bin")  # the packages' scripts start the one beside them
+    files.write(dict(programs), scratch / "bin")
     env = credentials.withheld(board.launcher.environment()) | board.variables(prefix)
-    env["PATH"] = f"{scratch / 'bin'}:{env.get('PATH', '')}"
+    env["PATH"] = os.pathsep.join([str(scratch / "bin"), str(prefix / "bin"), env.get("PATH", "")])
     log = context.cache.folder("logs", f"wheel-{wheels[-1].stem}-test.log")
     argv = ["sh", "-c", command.replace(PROJECT, shlex.quote(str(folder)))]
     with context.progress.step(f"Testing {name}") as step:
@@ -145,8 +146,8 @@ def test(
         except WorkError as error:
             hint = "mend the failure; --test-requires adds a package that the tests need"
             raise WorkError(error.message, hint) from None
-
-
-def _is_python(script: Path) -> bool:
-    with script.open("rb") as file:
-        return file.read(64).startswith(b"#!/usr/bin/python")
+    if not started.exists():
+        raise WorkError(
+            f"the test command never started {python}, so {name} was not tested",
+            "start the tests with `python`, or add their runner's package with --test-requires",
+        )

@@ -109,6 +109,7 @@ _NO_CRC = "#ifndef __ARM_FEATURE_CRC32\n#define __ARM_FEATURE_CRC32 0\n#endif"
         ({}, ("--test", "python -c 'assert 0, \"wrong\"'"), 1, ("AssertionError: wrong",)),
         ({}, ("--env", "PROBE_METADATA=Requires-Python: >=3.12"), 2, ("needs Python >=3.12",)),
         ({}, ("--env", "PROBE_METADATA=Requires-Dist: !"), 1, ("metadata",)),
+        ({}, ("--test", "true"), 1, ("never started Python 3.11",)),
         ({}, ("--env", "CC=gcc"), 2, ("cannot be given CC",)),
         ({}, ("--env", "PROBE_FLAGS=-I/usr/include"), 1, ("host path",)),
     ],
