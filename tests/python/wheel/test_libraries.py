@@ -91,7 +91,9 @@ def test_a_prebuilts_cxx_objects_meet_the_same_runtime(tmp_path, arm_tools):
 @pytest.mark.parametrize(("target", "is_vendored"), [("rpi4/debian13", True), ("rpi4", False)])
 def test_a_recipe_is_linked_in_if_the_boards_runtime_is_too_old(tmp_path, target, is_vendored):
     code = c_module("std::stol(word())", "#include <string>\nstd::string word();")
-    folder = write_files(project(tmp_path / "app", "requires: [words]", code, "cpp"), RECIPE)
+    folder = write_files(
+        project(tmp_path / "app", "requires: {words: {version: '1.0'}}", code, "cpp"), RECIPE
+    )
     module, others = built(folder, "-lwords", target=target)
     assert (bool(others), LIBSTDCXX in module.needed) == (is_vendored, is_vendored)
 
@@ -141,7 +143,7 @@ def test_locked_needs_the_lock_to_be_current(tmp_path):
     crossarm("lock", cwd=folder)
     assert wheels(folder, "--locked")
     assert wheels(folder, "--locked", "--portable")
-    project(tmp_path, "targets: rpi4\nabi: {libc_floor: '2.17'}", c_module())
+    project(tmp_path, "targets: rpi4\nabi: {compiler: gcc-15}", c_module())
     assert "out of date" in crossarm("wheel", "--locked", cwd=folder, status=1).stderr
 
 

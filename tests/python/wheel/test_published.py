@@ -3,11 +3,13 @@
 import functools
 import json
 import struct
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 
 from orchestrator.binary.arm.opcodes import find_features
+from orchestrator.build.programs import Call
 from orchestrator.config.python import choose
 from orchestrator.config.sysroots import PackageRoot
 from orchestrator.config.targets import find_target
@@ -158,15 +160,16 @@ def write_llama(path):
     return weights["output"] @ normal(x + weights["ffn_down"] @ (gate / (1 + np.exp(-gate)) * up))
 
 
-def test_llama_cpp_gives_numpys_logits_with_the_boards_instructions(
-    tmp_path, target, monkeypatch, record_property
-):
+def test_llama_cpp_gives_numpys_logits_with_the_boards_instructions(tmp_path, target, monkeypatch):
     (wheel,) = wheels(tmp_path, "llama-cpp-python==0.3.38", "--target", target)
     pip_install(board := debian(target), tmp_path, wheel)
     expected = write_llama(tmp_path / "tiny.gguf")
-    monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
-    workload = Workload(target, board.program, board.recorder(context()), tmp_path)
+
+    def call(arguments):
+        return nullcontext(Call(board.recorder(context()), board.program, arguments, tmp_path))
+
+    workload = Workload(target, board.python.target, "python", tmp_path, call)
     options = counting.RunOptions(("-c", GENERATE), None, (), print)
     profile = counting.profile(workload, options, Roofs(), context())
 
@@ -174,7 +177,6 @@ def test_llama_cpp_gives_numpys_logits_with_the_boards_instructions(
     np.testing.assert_allclose(logits, expected, atol=0.1)
     kernels = [each for each in profile.functions if each.module.startswith("libggml-cpu")]
     executed = sum(each.counts.features.get("asimddp", 0) for each in kernels)
-    record_property("dot products", executed)
     assert kernels
     assert (executed > 1000) if target == "rpi5" else (executed == 0)
     library = binaries(wheel, tmp_path / "unpacked")["llama_cpp/lib/libggml-cpu.so"]
