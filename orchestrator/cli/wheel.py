@@ -99,6 +99,7 @@ def wheel(
         raise InputError("--test-requires has no use without --test", "add --test COMMAND")
     tests = Tests(test, tuple(test_requires or ())) if test else None
     outputs.check_folder(directory, "--output")
+    _name_other_projects(wanted, context)
     context = context.following_lock_of(Path.cwd())
     plans = _plans(context, target or [], cell or [], build_type, emulated, portable=portable)
     houses = [
@@ -129,6 +130,16 @@ def _going_on(errors: list[CrossarmError]) -> Iterator[None]:
     except CrossarmError as error:
         output.failure(error)
         errors.append(error)
+
+
+def _name_other_projects(sources: list[Path | str], context: Context) -> None:
+    folders = (each.resolve() for each in sources if isinstance(each, Path) and each.is_dir())
+    for manifest in dict.fromkeys(filter(None, map(find_manifest, folders))):
+        if manifest != find_manifest(Path.cwd()):
+            context.progress.warning(
+                f"{output.shown(manifest)} is not used, as the command was started outside it\n"
+                "  fix: for that project's libraries and lock, run the command in its folder"
+            )
 
 
 def _plans(

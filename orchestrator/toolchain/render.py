@@ -41,7 +41,7 @@ _PROJECT_FILES = (
 )
 _PACKAGE_GENERATION = 2
 """In every package id. Raise it when packages built by an earlier crossarm may be wrong."""
-_MESON_BUILD_TYPES = {
+MESON_BUILD_TYPES = {
     "Release": "release",
     "Debug": "debug",
     "RelWithDebInfo": "debugoptimized",
@@ -85,7 +85,7 @@ def project_files(
         "nested_variables": nested_variables(setup),
         "cache_variables": _for_preset(setup, cache_variables or {}),
         "build_types": flags.BUILD_TYPES,
-        "meson_build_type": _MESON_BUILD_TYPES[setup.build_type],
+        "meson_build_type": MESON_BUILD_TYPES[setup.build_type],
         "variables": build_variables(setup, folder),
         "make_overrides": make_overrides(setup, folder),
         "into_root": _into_root(setup.toolchain.sysroot),

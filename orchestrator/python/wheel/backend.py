@@ -144,17 +144,30 @@ class Backend:
                 f"a wheel's build cannot be given {taken[0]}, as crossarm sets it", "leave it out"
             )
         jobs = dict.fromkeys(_JOBS, str(self.context.settings.jobs()))
-        return {**jobs, **self.options.shell_variables, **self.env, **self.options.variables, **own}
+        usual = jobs | self._build_type_variables()
+        return {
+            **usual,
+            **self.options.shell_variables,
+            **self.env,
+            **self.options.variables,
+            **own,
+        }
+
+    def _build_type_variables(self) -> dict[str, str]:
+        """For a release, the project's own choice stands."""
+        kind = self.setup.build_type
+        found = {} if kind == "Release" else {"SKBUILD_CMAKE_BUILD_TYPE": kind}
+        return found | ({"MATURIN_PEP517_ARGS": "--profile dev"} if kind == "Debug" else {})
 
     def _config_settings(self) -> dict[str, str | Sequence[str]]:
         settings = dict(self.options.config_settings)
         if self.workspace.environment.version_of("meson-python"):
             kind, folder = "cross" if self.setup.is_cross else "native", self.workspace.toolchain
-            machine_files = [
-                f"--{kind}-file={folder / n}" for n in (render.MESON_FILE, _MESON_FILE)
-            ]
+            setup = [f"--{kind}-file={folder / name}" for name in (render.MESON_FILE, _MESON_FILE)]
+            if self.setup.build_type != "Release":
+                setup.append(f"-Dbuildtype={render.MESON_BUILD_TYPES[self.setup.build_type]}")
             jobs = [f"-j{self.context.settings.jobs()}"]
-            for name, own in (("setup-args", machine_files), ("compile-args", jobs)):
+            for name, own in (("setup-args", setup), ("compile-args", jobs)):
                 given = settings.get(name, ())
                 settings[name] = [*own, *([given] if isinstance(given, str) else given)]
         return settings

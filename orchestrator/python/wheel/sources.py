@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import tomllib
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
@@ -61,11 +62,11 @@ def copy(source: Path, destination: Path, cache: Cache) -> Path:
     source = source.resolve()
     manifest = find_manifest(source)
     around = (source, tree.repository_of(source), *([manifest.parent] if manifest else ()))
-    top = min(
-        (each for each in around if each == source or not Path.home().is_relative_to(each)),
-        key=lambda each: len(each.parts),
-    )
-    _copy_folder(top, destination, source, top, cache)
+    # A home folder may be a repository, and a CI job's cache may lie in one.
+    limit = cache.home if source.is_relative_to(cache.home) else Path.home()
+    tops = (each for each in around if each == source or not limit.is_relative_to(each))
+    top = min(tops, key=lambda each: len(each.parts))
+    _copy_folder(top, destination, source, top, (cache.home, destination.resolve()))
     return destination / source.relative_to(top)
 
 
@@ -85,11 +86,13 @@ def _unpacked(sdist: Path, destination: Path) -> Path:
     return found[0].rename(destination)
 
 
-def _copy_folder(folder: Path, destination: Path, source: Path, top: Path, cache: Cache) -> None:
+def _copy_folder(
+    folder: Path, destination: Path, source: Path, top: Path, ours: Container[Path]
+) -> None:
     destination.mkdir(parents=True)
     for path in sorted(folder.iterdir()):
         place = destination / path.name
-        if not source.is_relative_to(path) and _is_no_source(path, source, top, cache):
+        if not source.is_relative_to(path) and _is_no_source(path, source, top, ours):
             continue
         if path.name == ".git" and folder == top:
             _show_git(path, place)
@@ -97,7 +100,7 @@ def _copy_folder(folder: Path, destination: Path, source: Path, top: Path, cache
             real = Path(os.path.realpath(path))
             place.symlink_to(os.path.relpath(real, folder) if real.is_relative_to(top) else real)
         elif path.is_dir():
-            _copy_folder(path, place, source, top, cache)
+            _copy_folder(path, place, source, top, ours)
         elif path.is_file() and path.stat().st_size > _LARGEST_COPIED:
             place.symlink_to(path)
         elif path.is_file():
@@ -105,14 +108,14 @@ def _copy_folder(folder: Path, destination: Path, source: Path, top: Path, cache
             place.chmod(0o755 if path.stat().st_mode & 0o100 else 0o644)
 
 
-def _is_no_source(path: Path, source: Path, top: Path, cache: Cache) -> bool:
+def _is_no_source(path: Path, source: Path, top: Path, ours: Container[Path]) -> bool:
     """What earlier builds left would be packed, or be taken for up to date."""
     name = path.relative_to(source if path.is_relative_to(source) else top)
     return bool(
         _LEFT_BY_BUILDS.fullmatch(str(name))
         or path.match(f"*.cpython-*-{machine.architecture()}-linux-*.so")
         or not (path.is_symlink() or path.is_relative_to(source) or os.access(path, os.R_OK))
-        or path == cache.home
+        or path in ours
         or any(os.path.lexists(path / mark) for mark in _MARKS_OF_NO_SOURCE)
     )
 

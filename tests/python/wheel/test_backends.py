@@ -44,6 +44,13 @@ def test_the_module_has_the_boards_suffix_and_works(tmp_path, kind, target):
     assert module.section(".debug_info") is None
 
 
+@pytest.mark.parametrize("kind", ["abi3", "find-python", "meson"])
+def test_a_debug_build_keeps_its_debug_information(tmp_path, kind):
+    wheel = built(tmp_path / "probe", kind, "rpi4", "--build-type", "Debug")
+    (module,) = binaries(wheel, tmp_path / "unpacked").values()
+    assert module.section(".debug_info")
+
+
 def test_the_stable_abi_keeps_its_tag(tmp_path):
     wheel = built(tmp_path / "probe", "abi3", "rpi4")
     assert wheel.name.endswith("-cp39-abi3-linux_aarch64.whl")

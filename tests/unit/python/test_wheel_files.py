@@ -88,6 +88,15 @@ def test_a_copy_has_the_sources_and_nothing_that_builds_left(tmp_path):
     assert (copy / "inner").resolve() == copy / "setup.py"
 
 
+def test_a_copy_inside_the_repository_does_not_hold_itself_or_the_cache(tmp_path):
+    files = dict.fromkeys((".git/HEAD", "lib/a.c", "py/setup.py", "ci/cache/git/setup.py"), "")
+    write_files(tmp_path, files)
+    cache = Context(Settings({"CROSSARM_HOME": str(tmp_path / "ci/cache")})).cache
+    assert sources.copy(tmp_path / "py", tmp_path / "tmp/copy", cache) == tmp_path / "tmp/copy/py"
+    assert len(tree.files_under(tmp_path / "tmp/copy")) == 3
+    assert sources.copy(cache.home / "git", tmp_path / "other", cache) == tmp_path / "other"
+
+
 def test_a_word_is_a_folder_only_if_that_is_a_python_project(tmp_path, monkeypatch):
     monkeypatch.chdir(write_files(tmp_path, {"mine/setup.py": "", "yaml/notes": "", "a.whl": ""}))
     assert parse_source("mine") == Path.cwd() / "mine"
