@@ -22,9 +22,10 @@ from orchestrator.config.manifest import Manifest
 from orchestrator.config.targets import find_target
 from orchestrator.contract.python import Python
 from orchestrator.contract.target import Target
-from orchestrator.host import outputs
+from orchestrator.host import machine, outputs
 from orchestrator.host.errors import CrossarmError, InputError, WorkError
-from orchestrator.python.wheel.options import read_options
+from orchestrator.python.application import choices
+from orchestrator.python.wheel.options import Options, read_options
 from orchestrator.toolchain.providers import Request
 
 
@@ -98,10 +99,11 @@ def wheel(
         raise InputError("--test-requires has no use without --test", "add --test COMMAND")
     tests = Tests(test, tuple(test_requires or ())) if test else None
     outputs.check_folder(directory, "--output")
+    _name_other_projects(wanted, context)
     context = context.following_lock_of(Path.cwd())
     plans = _plans(context, target or [], cell or [], build_type, emulated, portable=portable)
     houses = [
-        Wheelhouse(plan, each, settings.over(plan.manifest.python), context, by_lock(plan, context))
+        _wheelhouse(plan, each, settings, context)
         for plan in plans
         for each in _pythons(plan, python or [])
     ]
@@ -128,6 +130,16 @@ def _going_on(errors: list[CrossarmError]) -> Iterator[None]:
     except CrossarmError as error:
         output.failure(error)
         errors.append(error)
+
+
+def _name_other_projects(sources: list[Path | str], context: Context) -> None:
+    folders = (each.resolve() for each in sources if isinstance(each, Path) and each.is_dir())
+    for manifest in dict.fromkeys(filter(None, map(find_manifest, folders))):
+        if manifest != find_manifest(Path.cwd()):
+            context.progress.warning(
+                f"{output.shown(manifest)} is not used, as the command was started outside it\n"
+                "  fix: for that project's libraries and lock, run the command in its folder"
+            )
 
 
 def _plans(
@@ -164,6 +176,20 @@ def _plans(
     if choice:
         building.check_lock(choice, plans, context)
     return plans
+
+
+def _wheelhouse(plan: Plan, python: Python, settings: Options, context: Context) -> Wheelhouse:
+    """With the releases of the project's lock, if that holds any for the target."""
+    locked = choices.locked(context.lock, plan.target, machine.architecture())
+    if context.is_locked and not locked:
+        context.progress.warning(
+            "crossarm.lock holds no Python packages, so the build requirements are not locked\n"
+            "  fix: list the sources under python.requires, and run `crossarm lock`"
+        )
+    names = (choices.PACKAGES, choices.FOR_TESTS)
+    preferred = tuple(each for name in names for each in choices.distributions(locked, name))
+    choose = by_lock(plan, context) if locked else None
+    return Wheelhouse(plan, python, settings.over(plan.manifest.python), context, choose, preferred)
 
 
 def _pythons(plan: Plan, versions: list[str]) -> list[Python]:

@@ -11,11 +11,17 @@ from packaging.utils import canonicalize_name
 
 from orchestrator.audit.engine import judge
 from orchestrator.audit.findings import Finding, Report, Severity
-from orchestrator.audit.rules import build_path
-from orchestrator.audit.subject import open_subject
+from orchestrator.audit.rules import build_path, instruction_set
+from orchestrator.audit.subject import Subject, open_subject
+from orchestrator.audit.wording import listed
+from orchestrator.binary.arm.flow.linked import linked_image
+from orchestrator.binary.arm.flow.scan import ModuleScan
+from orchestrator.binary.elf.reader import is_elf
+from orchestrator.binary.elf.records import Kind
 from orchestrator.config.context import Context
 from orchestrator.config.waivers import AuditSettings
 from orchestrator.contract.python import Python
+from orchestrator.contract.target import Arch
 from orchestrator.host import atomic, credentials, logged, templates
 from orchestrator.host.cache import Cache
 from orchestrator.host.errors import WorkError
@@ -34,9 +40,38 @@ def audit(
     sysroot: Path | None,
     settings: AuditSettings,
     observed: Sequence[Finding],
+    *,
+    portable: bool,
 ) -> Report:
     with open_subject([wheel], python.target, sysroot=sysroot, python=python) as subject:
-        return judge(subject, settings.waivers, observed, strict=settings.strict)
+        report = judge(subject, settings.waivers, observed, strict=settings.strict)
+        judged = (*report.findings, *(each.finding for each in report.waived))
+        is_named = any(f.rule == instruction_set.RULE.name and not f.is_gap for f in judged)
+        if is_named or not (more := list(_unguarded_instructions(subject, portable=portable))):
+            return report
+        return judge(subject, settings.waivers, [*observed, *more], strict=settings.strict)
+
+
+def _unguarded_instructions(subject: Subject, *, portable: bool) -> Iterator[Finding]:
+    """The rule follows what loading runs, and not the functions that Python calls afterwards. A
+    project that sets -march itself has its newer instructions there."""
+    board = subject.target.board
+    own = [each for each in subject.modules if each.elf.arch is Arch.AARCH64]
+    linked = [each for each in own if each.elf.kind is not Kind.OBJECT]
+    scans = {each: ModuleScan(linked_image(each.elf), board.features) for each in linked}
+    if any(scan.asks_about_cpu for scan in scans.values()):
+        return
+    is_certain = portable or len(scans) == 1  # of several, Python code may choose one
+    for module, scan in scans.items():
+        if features := sorted(set(scan.sites.values())):
+            cpu = "the baseline CPU" if portable else board.name
+            yield instruction_set.RULE.finding(
+                [module],
+                f"{module.name} holds instructions of {listed(features)}, which {cpu} lacks",
+                evidence=["No binary in the wheel asks what the CPU has."],
+                fix="take -march and -mcpu out of the project's own flags",
+                severity=Severity.ERROR if is_certain else Severity.WARNING,
+            )
 
 
 def lacks_its_extension(wheel: Path) -> bool:
@@ -91,18 +126,18 @@ def test(
         for shadow in filter(Path.exists, (folder / own.name, folder / "src" / own.name)):
             atomic.remove(shadow)
             shadow.symlink_to(prefix / python.site_packages / own.name)
-    start: list[str | Path] = [*board.launcher.prefix, board.program]
-    commands = {
-        script.name: [*start, script] for script in filter(_is_python, prefix.glob("bin/*"))
-    }
-    commands |= dict.fromkeys(("python", "python3", python.command), start)
-    scripts = (
-        (name, Script(templates.render("python/wheel/start.sh.j2", argv=argv)))
-        for name, argv in commands.items()
-    )
-    files.write(dict(scripts), scratch / "bin")
+    started = scratch / "started"
+
+    def starting(program: Path) -> Script:
+        argv = [*board.launcher.prefix, program]
+        return Script(templates.render("python/wheel/start.sh.j2", argv=argv, mark=started))
+
+    pythons = dict.fromkeys(("python", "python3", python.command), starting(board.program))
+    programs = {each.name: starting(each) for each in filter(is_elf, prefix.glob("bin/*"))}
+    files.write(dict(pythons), prefix / "bin")  # the packages' scripts start the one beside them
+    files.write(dict(programs), scratch / "bin")
     env = credentials.withheld(board.launcher.environment()) | board.variables(prefix)
-    env["PATH"] = f"{scratch / 'bin'}:{env.get('PATH', '')}"
+    env["PATH"] = os.pathsep.join([str(scratch / "bin"), str(prefix / "bin"), env.get("PATH", "")])
     log = context.cache.folder("logs", f"wheel-{wheels[-1].stem}-test.log")
     argv = ["sh", "-c", command.replace(PROJECT, shlex.quote(str(folder)))]
     with context.progress.step(f"Testing {name}") as step:
@@ -111,8 +146,8 @@ def test(
         except WorkError as error:
             hint = "mend the failure; --test-requires adds a package that the tests need"
             raise WorkError(error.message, hint) from None
-
-
-def _is_python(script: Path) -> bool:
-    with script.open("rb") as file:
-        return file.read(64).startswith(b"#!/usr/bin/python")
+    if not started.exists():
+        raise WorkError(
+            f"the test command never started {python}, so {name} was not tested",
+            "start the tests with `python`, or add their runner's package with --test-requires",
+        )

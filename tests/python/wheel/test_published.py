@@ -3,11 +3,13 @@
 import functools
 import json
 import struct
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 
 from orchestrator.binary.arm.opcodes import find_features
+from orchestrator.build.programs import Call
 from orchestrator.config.python import choose
 from orchestrator.config.sysroots import PackageRoot
 from orchestrator.config.targets import find_target
@@ -85,7 +87,10 @@ def test_sentencepiece_trains_and_encodes(tmp_path, target):
 
 
 def test_pywavelets_transforms(tmp_path, target):
-    code = "import pywt; print([(2**.5 * e).round(6).tolist() for e in pywt.dwt([1, 2, 3, 5], 'haar')])"
+    code = """if True:
+        import pywt
+        print([(2**0.5 * half).round(6).tolist() for half in pywt.dwt([1, 2, 3, 5], "haar")])
+    """
     assert work(target, tmp_path, "pywavelets==1.8.0", code) == "[[3.0, 8.0], [-1.0, -2.0]]"
 
 
@@ -159,9 +164,12 @@ def test_llama_cpp_gives_numpys_logits_with_the_boards_instructions(tmp_path, ta
     (wheel,) = wheels(tmp_path, "llama-cpp-python==0.3.38", "--target", target)
     pip_install(board := debian(target), tmp_path, wheel)
     expected = write_llama(tmp_path / "tiny.gguf")
-    monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
-    workload = Workload(target, board.program, board.recorder(context()), tmp_path)
+
+    def call(arguments):
+        return nullcontext(Call(board.recorder(context()), board.program, arguments, tmp_path))
+
+    workload = Workload(target, board.python.target, "python", tmp_path, call)
     options = counting.RunOptions(("-c", GENERATE), None, (), print)
     profile = counting.profile(workload, options, Roofs(), context())
 
@@ -169,7 +177,6 @@ def test_llama_cpp_gives_numpys_logits_with_the_boards_instructions(tmp_path, ta
     np.testing.assert_allclose(logits, expected, atol=0.1)
     kernels = [each for each in profile.functions if each.module.startswith("libggml-cpu")]
     executed = sum(each.counts.features.get("asimddp", 0) for each in kernels)
-    print(f"{target} executed {executed} dot products")
     assert kernels
     assert (executed > 1000) if target == "rpi5" else (executed == 0)
     library = binaries(wheel, tmp_path / "unpacked")["llama_cpp/lib/libggml-cpu.so"]
