@@ -125,7 +125,7 @@ class Wheelhouse:
                 static = plugins.with_static_runtime(self.plan, self.context)
             except CrossarmError:
                 raise error from None
-            self.context.progress.note(f"{error.summary}, so the libraries are linked in")
+            self.context.progress.note(f"{error.summary}, so it is built again with a static one")
             return self._built(source, static)
 
     def _sdist(self, requirement: str) -> Path:

@@ -88,14 +88,14 @@ def test_a_prebuilts_cxx_objects_meet_the_same_runtime(tmp_path, arm_tools):
     assert all(LIBSTDCXX in each.needed for each in (module, *others.values()))
 
 
-@pytest.mark.parametrize(("target", "is_vendored"), [("rpi4/debian13", True), ("rpi4", False)])
-def test_a_recipe_is_linked_in_if_the_boards_runtime_is_too_old(tmp_path, target, is_vendored):
+@pytest.mark.parametrize(("target", "fits"), [("rpi4/debian13", True), ("rpi4", False)])
+def test_a_recipe_is_vendored_with_a_runtime_that_works_on_the_board(tmp_path, target, fits):
     code = c_module("std::stol(word())", "#include <string>\nstd::string word();")
     folder = write_files(
         project(tmp_path / "app", "requires: {words: {version: '1.0'}}", code, "cpp"), RECIPE
     )
     module, others = built(folder, "-lwords", target=target)
-    assert (bool(others), LIBSTDCXX in module.needed) == (is_vendored, is_vendored)
+    assert [LIBSTDCXX in each.needed for each in (module, *others.values())] == [fits, fits]
 
 
 @pytest.mark.parametrize("manifest", ["", "sysroot: {packages: [libyaml-dev]}"])
