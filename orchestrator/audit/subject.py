@@ -62,6 +62,7 @@ class Subject:
         will_link = link or not all(map(inventory.owner_of, objects))
         self.links = find_links(self.all_modules, self.board, link) if will_link else ()
         self._models = models
+        self.is_stage = models.listed is not None
         self._binder = Binder()
         self._bindings: dict[Process, Bindings] = {}
         self._digests: dict[Path, str] = {}

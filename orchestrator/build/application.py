@@ -7,10 +7,12 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from orchestrator.audit.findings import Report
+from orchestrator.audit.findings import Finding, Report
+from orchestrator.audit.subject import Subject
 from orchestrator.build import wheels
 from orchestrator.build.plan import Plan
-from orchestrator.build.stage.data import main_script
+from orchestrator.build.stage.data import data_files, main_script
+from orchestrator.build.testing import python_files
 from orchestrator.build.wheelhouse import Wheelhouse
 from orchestrator.config.application import PythonSettings
 from orchestrator.config.context import Context
@@ -21,7 +23,7 @@ from orchestrator.contract.target import NATIVE, Arch, Target
 from orchestrator.contract.version import Version
 from orchestrator.host import machine
 from orchestrator.host.errors import WorkError
-from orchestrator.python import interpreter, metadata, resolution, site
+from orchestrator.python import imports, interpreter, metadata, resolution, site
 from orchestrator.python.application import choices, layout, request, selection
 from orchestrator.python.application.choices import Choices, Chosen, Question
 from orchestrator.python.application.layout import Package
@@ -29,6 +31,7 @@ from orchestrator.python.catalog import holds
 from orchestrator.python.interpreter import Interpreter
 from orchestrator.python.requirements import Requirements
 from orchestrator.python.resolution import Distribution
+from orchestrator.python.wheel import trial
 from orchestrator.python.wheel.options import Options
 from orchestrator.toolchain.wrappers import Setup
 
@@ -82,7 +85,9 @@ class Packages:
 
     @cached_property
     def of_tests(self) -> Question:
-        asked = request.of_tests(self.settings, self.manifest.folder)
+        project = self.manifest.folder
+        has_tests = bool(self.manifest.tests or python_files.find(project).tests)
+        asked = request.of_tests(self.settings, project, has_tests=has_tests)
         return choices.ask(
             choices.FOR_TESTS, asked, self.python, self.context, self.of_stage.origin
         )
@@ -113,8 +118,12 @@ class Packages:
             native = seen_from(Arch(host or machine.architecture()), find_target(NATIVE))
             system = replace(native.system, glibc=_OLDEST_HOST_GLIBC)
             python = Python(replace(native, system=system), python.series)
+        asked = request.from_same_indexes(asked, self.settings, self.manifest.folder)
         question = choices.ask(choices.FOR_BUILDS, asked, python, self.context)
-        return self.choices.get(question, partial(resolution.resolve, asked, python, self.context))
+        found = self.choices.get(question, partial(resolution.resolve, asked, python, self.context))
+        for each in () if host else found:  # the build knows no index of the project's
+            resolution.fetch(each, asked, python, self.context)
+        return found
 
     def sources(self) -> Iterator[Path]:
         """Of those that are built."""
@@ -139,11 +148,8 @@ class Packages:
     def build(self, source: Path) -> Path:
         plan = self.plan()
         python = self.settings.for_target(plan.target)
-        return (
-            Wheelhouse(plan, python, self._options(), self.context, self.for_build)
-            .build(source)
-            .wheel
-        )
+        house = Wheelhouse(plan, python, self._options(), self.context, self.for_build)
+        return house.build(source).wheel
 
     def _wheel(self, question: Question, distribution: Distribution) -> Path:
         path = self.fetch(distribution, question)
@@ -182,8 +188,22 @@ def install(plan: Plan, context: Context) -> Application:
     packages = tuple(offered.installed(each, offered.of_stage) for each in offered.for_stage())
     _check_dependencies(packages, offered.python)
     main = main_script(manifest)
+    _check_syntax(data_files(manifest), main, offered.python, context)
     scripts = layout.scripts(offered.python, manifest.name, main)
     return Application(offered.python, packages, scripts, main, record_of(manifest, plan.target))
+
+
+def observed(
+    subject: Subject, folder: Path, plan: Plan, app: Application, context: Context
+) -> Iterator[Finding]:
+    """What was built here is held to all that `crossarm wheel` asks of a wheel."""
+    if names := [canonicalize_name(metadata.of_wheel(each.wheel).name) for each in app.built]:
+        for name in names:
+            owners = ((each, subject.inventory.owner_of(each)) for each in subject.modules)
+            own = [module for module, owner in owners if owner and owner.key == name]
+            yield from trial.unguarded_instructions(subject, own, portable=False)
+        board = board_python(plan, context)
+        yield from imports.import_findings(folder, names, board, context, every_extension=True)
 
 
 def advised(report: Report, plan: Plan, setup: Setup, app: Application, context: Context) -> Report:
@@ -218,3 +238,15 @@ def _check_dependencies(packages: tuple[Package, ...], python: Python) -> None:
                     f"{package.wheel.name} needs {needed}, which its sources did not show",
                     f"add {needed.name} to python.requires",
                 )
+
+
+def _check_syntax(
+    staged: Mapping[Path, Path], main: Path | None, python: Python, context: Context
+) -> None:
+    """Of the project's own modules. Nothing may ever import one that is not the main script."""
+    modules = {file: place for place, file in staged.items() if place.suffix == ".py"}
+    for file, (line, why) in interpreter.syntax_errors(modules, python.series, context).items():
+        message = f"{modules[file]}:{line} is not valid in {python}: {why}"
+        if modules[file] == main:
+            raise WorkError(message, "mend it, or name a newer Python as python.version")
+        context.progress.warning(message)

@@ -95,7 +95,7 @@ def _of_the_project(manifest: Manifest) -> Iterator[AnyPath]:
         from orchestrator.python.application import request  # noqa: PLC0415 - others are spared it
 
         yield from request.files(request.of_stage(settings, manifest.folder))
-        yield from request.files(request.of_tests(settings, manifest.folder))
+        yield from request.files(request.of_tests(settings, manifest.folder, has_tests=False))
 
 
 def _of_the_target(plan: Plan) -> Iterator[AnyPath]:

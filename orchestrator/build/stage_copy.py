@@ -3,7 +3,6 @@
 So it finds no file of the project that the stage lacks, and leaves the stage as it is.
 """
 
-import filecmp
 import os
 import shutil
 import tempfile
@@ -21,7 +20,7 @@ from orchestrator.host.tree import files_under
 from orchestrator.run.python import PYTHON, hook_files
 from orchestrator.run.remote.folder import STAGE
 
-_OUTPUT = "run-output"
+_OUTPUT, _ABOVE = "run-output", "above-the-stage"
 _LINKED_FROM_BYTES = 16 << 20
 
 
@@ -30,10 +29,12 @@ class StageCopy:
     folder: Path
     named: set[Path] = field(default_factory=set)
     """Places that an argument names, and that the user's working folder does not have yet."""
+    linked: set[Path] = field(default_factory=set)
+    """Those that it has, and that an argument names with a plain word."""
 
     def argument(self, word: str) -> str:
-        """A path from the user's working folder leads to that file here too. The word stays as it
-        is where it can, as it may be an ordinary word as well."""
+        """A path from the user's working folder leads to that file here too. A plain word stays as
+        it is, as it may be a subcommand or a choice as well."""
         option, equals, value = word.partition("=")
         if equals and not os.path.lexists(word):
             return option + equals + self.argument(value)
@@ -49,20 +50,13 @@ class StageCopy:
                 with suppress(OSError):
                     (self.folder / place.parent).mkdir(parents=True, exist_ok=True)
             return word
-        if not os.path.lexists(link := self.folder / place) and self._is_own(link.parent):
-            link.parent.mkdir(parents=True, exist_ok=True)
+        if not word.replace("-", "_").isidentifier():
+            return f"{place.absolute()}{'/' * word.endswith('/')}"
+        # Through a link, Python would import modules that the stage lacks.
+        if not os.path.lexists(link := self.folder / place) and not any(place.glob("**/*.py")):
             link.symlink_to(place.absolute())
-            return word
-        is_plain_word = place.is_dir() and word.replace("-", "_").isidentifier()
-        is_staged = place.is_file() and link.is_file() and filecmp.cmp(place, link)
-        return (
-            word if is_plain_word or is_staged else f"{place.absolute()}{'/' * word.endswith('/')}"
-        )
-
-    def _is_own(self, folder: Path) -> bool:
-        """Whether what is made there stays in the copy."""
-        nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
-        return nearest.is_dir() and nearest.resolve() == nearest
+            self.linked.add(place)
+        return word
 
 
 @contextmanager
@@ -82,11 +76,11 @@ def made(
         for place, source in (hook_files() | {STAGE / at: f for at, f in brought.items()}).items():
             (root / place).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(source, root / place)
-        laid = {path: _state(path) for path in files_under(copy.folder)}
+        laid = {path: _state(path) for path in files_under(root)}
         try:
             yield copy
         finally:
-            files = (path for path in files_under(copy.folder) if not path.is_symlink())
+            files = (path for path in files_under(root) if not path.is_symlink())
             _keep([f for f in files if laid.get(f) != _state(f)], copy, outcome, context)
 
 
@@ -119,8 +113,11 @@ def _keep(written: Sequence[Path], copy: StageCopy, outcome: Outcome, context: C
     """Where the user asked for a file, or else in the cell's folder."""
     output, others = outcome.plan.folder / _OUTPUT, []
     for file in written:
-        place = file.relative_to(copy.folder)
-        if copy.named.isdisjoint((place, *place.parents)) or os.path.lexists(place):
+        place = Path(os.path.relpath(file, copy.folder).replace("../", f"{_ABOVE}/", 1))
+        is_asked_for = not (
+            copy.named.isdisjoint((place, *place.parents)) or os.path.lexists(place)
+        )
+        if not (is_asked_for or place in copy.linked):
             others.append(str(place))
             atomic.remove(place := output / place)
         place.parent.mkdir(parents=True, exist_ok=True)

@@ -57,7 +57,6 @@ class Built:
     source: Path
     wheel: Path
     setup: Setup
-    log: Path
 
 
 def parse_source(text: str) -> Path | str:
@@ -149,19 +148,19 @@ class Wheelhouse:
         with context.cache.locked(plan.manifest.folder, "the wheel's libraries", context.progress):
             setup = install.for_stage(plan, context)
         made = wheels.build(source, plan, setup, self.python, self.options, context, self.choose)
-        return Built(source, made.path, setup, made.log)
+        if trial.lacks_its_extension(made.path):
+            context.progress.warning(
+                f"{made.path.name} holds no compiled code, so its backend may have left out an "
+                f"extension that it could not build\n  log: {made.log}\n"
+                "  fix: name the library that it lacks in crossarm.yaml, under sysroot.packages"
+            )
+        return Built(source, made.path, setup)
 
     def report(self, built: Built, others: Sequence[Built]) -> Report:
         """The audit's findings and the import's. `others` may be among its dependencies."""
         context, manifest = self.context, self.plan.manifest
         board = interpreter.install(self.python, context, self.plan.toolchain.root)
         installed = self._with_dependencies(built, others, ())
-        if trial.lacks_its_extension(built.wheel):
-            context.progress.warning(
-                f"{built.wheel.name} holds no compiled code, so its backend may have left out an "
-                f"extension that it could not build\n  log: {built.log}\n"
-                "  fix: name the library that it lacks in crossarm.yaml, under sysroot.packages"
-            )
         with tempfile.TemporaryDirectory(prefix="crossarm-wheel-") as scratch:
             observed = trial.import_findings(installed, Path(scratch), board, context)
         sysroot = built.setup.toolchain.board_root

@@ -46,7 +46,7 @@ class PythonSettings(Section, frozen=True):
     version: PerTarget[Annotated[Version, parsed(read_version)]] | None = None
     """The board's Python. Default: the one that its system ships."""
     test_requires: _Requires | None = None
-    """What the tests need besides. It is not staged. Default: `pytest`."""
+    """What the tests need besides. It is not staged. Default: `pytest`, if there are tests."""
     variables: Mapping[str, _Value] = {}
     """Environment variables for the packages that are built, such as `CMAKE_ARGS`."""
     config_settings: Mapping[str, _Value] = {}

@@ -104,6 +104,15 @@ def check_out(source: GitCommit, what: str, folder: Path, settings: Settings) ->
     must("submodule", "update", "--quiet", "--init", "--recursive")
 
 
+def archival(folder: Path, settings: Settings) -> str:
+    """The .git_archival.txt of a commit that `check_out` fetched, which needs its history."""
+    git = partial(_git, folder, settings, more=_trusted(folder, settings))
+    deepen = ["--unshallow"] * (folder / ".git" / "shallow").exists()
+    git("fetch", "--quiet", "--tags", *deepen, "origin")
+    fields = "node: %H%nnode-date: %cI%ndescribe-name: %(describe:tags=true,match=*[0-9]*)"
+    return git("log", "-1", f"--format={fields}").stdout
+
+
 def _trusted(folder: Path, settings: Settings) -> dict[str, str]:
     """The variable overrules git's own configuration, so what that names goes into the bundle."""
     query = ("config", "--null", "--type=path", "--get-regexp", r"^http\.(.*\.)?sslcainfo$")

@@ -66,7 +66,13 @@ class Choice:
 
     def _unmet(self, wanted: Wanted) -> Unmet | None:
         if source := self.sources.get(wanted.name):
-            link = Link(self.catalog.located(source).distribution.file_name, "")
+            located = self.catalog.located(source)
+            pythons = metadata.specifier(located.metadata.requires_python)
+            if self.python.markers["python_full_version"] not in pythons:
+                message = f"{wanted.name} needs Python {pythons}, and not {self.python}"
+                fix = "choose another with --python, or change requires-python"
+                return Unmet(message, fix, name=wanted.name)
+            link = Link(located.distribution.file_name, "")
             if not is_wheel(link) or not tags_of(link).isdisjoint(self.python.tags):
                 return None
             message = f"{wanted.place} names {link.file_name}, which is not for {self.python}"

@@ -10,6 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from orchestrator.binary.unpack import unpack
 from orchestrator.config.archives import GitCommit
+from orchestrator.host import atomic
 from orchestrator.host.errors import InputError
 from orchestrator.packages import checkouts
 from orchestrator.python import index, metadata
@@ -17,6 +18,7 @@ from orchestrator.python.requirements import ARCHIVES, Link, Wanted
 
 _A_TIME_FOR_ZIPS = 1_000_000_000
 """A wheel cannot hold a file from before 1980."""
+_ASKS_GIT = re.compile(rb"setuptools[-_]scm|hatch[-_]vcs")
 
 
 def locate(wanted: Wanted, indexes: index.Index) -> Path:
@@ -36,6 +38,7 @@ def locate(wanted: Wanted, indexes: index.Index) -> Path:
         root = Path(scratch, "source")
         if parts.scheme.partition("+")[0] == "git":
             _check_out(address, root, indexes)
+            _stand_in_for_git(root, root / inner, indexes)
         elif parts.scheme in ("http", "https"):
             name = name if name.endswith(ARCHIVES) else f"{wanted.name or name}.tar.gz"
             link = Link(name, address, _stated_sha256(fragment.get("sha256", ""), wanted))
@@ -84,6 +87,15 @@ def _check_out(address: str, folder: Path, indexes: index.Index) -> None:
     with indexes.context.progress.step(f"Fetching {what}"):
         commit = GitCommit(repository, revision or "HEAD")
         checkouts.check_out(commit, what, folder, indexes.context.settings)
+
+
+def _stand_in_for_git(root: Path, project: Path, indexes: index.Index) -> None:
+    """setuptools-scm asks the repository for the version, and for the files to pack."""
+    described = (project / name for name in ("pyproject.toml", "setup.py", "setup.cfg"))
+    if any(_ASKS_GIT.search(file.read_bytes()) for file in described if file.is_file()):
+        archival, listing = project / ".git_archival.txt", project / "MANIFEST.in"
+        atomic.write(archival, checkouts.archival(root, indexes.context.settings))
+        atomic.write(listing, b"graft .\n" + (listing.read_bytes() if listing.is_file() else b""))
 
 
 def _packed(folder: Path, scratch: Path) -> Path:

@@ -4,7 +4,10 @@ Where the system's own packages can be had, it is the very Python that the board
 conda-forge's build stands in, over the libraries of the nearest Debian.
 """
 
+import json
 import shutil
+import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,6 +20,7 @@ from orchestrator.contract.python import Python
 from orchestrator.contract.target import Libc
 from orchestrator.contract.version import Version
 from orchestrator.host import process
+from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import WorkError
 from orchestrator.packages.sysroot import install as sysroots
@@ -128,6 +132,21 @@ def compile_bytecode(folder: Path, prefix: Path, series: Version, context: Conte
         options: process.Argv = ("-qq", "-f", "--invalidation-mode=checked-hash", "-s", prefix)
         argv = [program, "-B", "-S", "-m", "compileall", *options, folder]
         process.capture(argv, env={"PYTHONHASHSEED": "0"}, cwd=program.parent)
+
+
+def syntax_errors(
+    files: Iterable[Path], series: Version, context: Context
+) -> dict[Path, tuple[int, str]]:
+    """Each with its line and its message. None are known for a series that has no pin."""
+    names = list(map(str, files))
+    if not (names and (program := native(series, context))):
+        return {}
+    script = data_dir("templates") / "python" / "check_syntax.py"
+    with tempfile.TemporaryFile() as listing:
+        listing.write(json.dumps(names).encode())
+        listing.seek(0)
+        said = process.capture([program, "-I", "-S", script], env={}, stdin=listing).stdout
+    return {Path(name): (line, why) for name, line, why in map(json.loads, said.splitlines())}
 
 
 def _stand_in(python: Python, context: Context) -> Path:

@@ -154,21 +154,33 @@ def variables(requirements: Requirements) -> tuple[str, ...]:
 
 
 def asked_digest(requirements: Requirements) -> str:
-    """The same wherever the files lie, whichever index serves them, and however they are laid
-    out or commented. What a local project depends on counts, and its code does not."""
+    """The same wherever the files lie, whoever logs in, and however they are laid out or commented.
+    What a local project depends on counts, and its code does not."""
     asked = read(requirements)
-    options = [each for each in asked.options if each[0] not in (*_ADDRESSES, "no-index")]
-    return long_digest(sorted({str(_essence(each)) for each in asked.wanted}), options)
+    shared = (e for e in asked.options if e[0] != "find-links" or not local_path(e[1]))
+    options = [(key, _for_everyone(value, asked)) for key, value in shared if key != "trusted-host"]
+    conditions = sorted(sorted(map(str, each)) for _, each in asked.conditions)
+    return long_digest(sorted({str(_essence(e, asked)) for e in asked.wanted}), options, conditions)
 
 
-def _essence(wanted: Wanted) -> list[object]:
-    source: object = wanted.source_name
-    if isinstance(wanted.source, Path) and wanted.source.is_dir():
+def _for_everyone(address: str, asked: Asked) -> str:
+    """A variable in an address is each machine's own mirror or token."""
+    for name in filter(os.environ.get, asked.variables):
+        address = address.replace(os.environ[name], name)
+    return credentials.without_secrets(address)
+
+
+def _essence(wanted: Wanted, asked: Asked) -> list[object]:
+    source: list[object] = [wanted.source_name]
+    if isinstance(wanted.source, str):
+        source += (_for_everyone(each, asked) for each in wanted.source.partition("#"))
+    elif wanted.source and wanted.source.is_dir():
         found = metadata.of_folder(wanted.source)
-        source = [found.name, found.version, sorted(map(str, found.requires or ()))]
+        requires = sorted(map(str, found.requires or ()))
+        source = [found.name, found.version, found.requires_python, requires]
     hashes = sorted({*wanted.hashes, *(each.sha256 for each in wanted.locked or ())})
-    asked = [wanted.name, sorted(wanted.extras), sorted(map(str, wanted.specifier))]
-    return [*asked, str(wanted.marker or ""), source, hashes, wanted.is_constraint]
+    named = [wanted.name, sorted(wanted.extras), sorted(map(str, wanted.specifier))]
+    return [*named, str(wanted.marker or ""), source, hashes, wanted.is_constraint]
 
 
 def _is_toml(path: Path) -> bool:

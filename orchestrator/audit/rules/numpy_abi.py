@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from functools import reduce
 from operator import and_
+from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -10,6 +11,7 @@ from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.pythons import installable_libraries, python_for
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
+from orchestrator.binary.elf.reader import is_elf, read_elf
 from orchestrator.binary.loader.modules import Module
 from orchestrator.binary.loader.process import is_python_extension
 from orchestrator.binary.python.distributions import Distribution
@@ -36,9 +38,11 @@ Require "numpy<2", or take a release of the package that was built with NumPy 2.
 It is a warning when only some functions may be affected: with pybind11 before 2.12, which misreads
 the size of an array's items, and in a package that does not require numpy and is not seen to call
 import_array() as it is imported. Without a numpy among the files, it is a warning when pip would
-add NumPy 2, and otherwise a note.
+add NumPy 2, and otherwise a note. In a build with a sysroot, it is also a warning when the system's
+own Python packages were built for NumPy 1, as they get the staged numpy.
 """
 _NUMPY_2, _FIRST_PYTHON_WITH_NUMPY_2 = Version((2,)), Version((3, 9))
+_OF_APT = "usr/lib/python3/dist-packages"
 _EVIDENCE = {
     Interface.C_API: "has the import_array() of NumPy 1",
     Interface.CYTHON_TYPES: "checks that numpy.dtype has the size that it had in NumPy 1",
@@ -47,6 +51,7 @@ _EVIDENCE = {
 
 
 def check(subject: Subject) -> Iterator[Finding]:
+    yield from _beside_the_systems(subject)
     groups: dict[tuple[Distribution | None, Distribution | None], dict[Module, NumpyUse]] = {}
     for module in installable_libraries(subject):
         owner = subject.inventory.owner_of(module)
@@ -66,6 +71,32 @@ def check(subject: Subject) -> Iterator[Finding]:
             rows = [(m.name, f"asks for the C API of NumPy {u.oldest}") for m, u in new.items()]
             fix = f'require "numpy>={oldest}"'
             yield _finding(subject, new, f"for NumPy {oldest} or later", numpy, rows, fix)
+
+
+def _beside_the_systems(subject: Subject) -> Iterator[Finding]:
+    """A stage's packages come before those of apt, whose modules then get the stage's numpy."""
+    root = subject.board.root
+    for environment in subject.inventory.environments if root and subject.is_stage else ():
+        numpy, python = environment.find("numpy"), environment.python
+        is_newer = numpy and numpy.release and numpy.release.release >= _NUMPY_2
+        if not (root and numpy and is_newer and python and python.is_systems):
+            continue
+        own = {place.partition("/")[0] for each in environment.own for place in each.files}
+        tops = (top for top in sorted(root.glob(f"{_OF_APT}/*")) if top.name not in own)
+        old = [top.name.partition(".")[0] for top in tops if _needs_numpy_1(top)]
+        if old:
+            yield RULE.finding(
+                [f"{numpy.info}/METADATA"],
+                f"the system's {wording.listed(old)} cannot be imported beside {numpy}",
+                evidence=[f"Modules in the sysroot's /{_OF_APT} were built for NumPy 1."],
+                fix='if the application imports one of them, require "numpy<2"',
+                severity=Severity.WARNING,
+            )
+
+
+def _needs_numpy_1(top: Path) -> bool:
+    files = filter(is_elf, top.rglob("*.so") if top.is_dir() else [top])
+    return any((use := numpy_use(read_elf(file))) and use.is_for_numpy_1 for file in files)
 
 
 def _numpy_beside(subject: Subject, module: Module) -> Distribution | None:

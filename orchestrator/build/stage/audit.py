@@ -34,12 +34,14 @@ def audit(candidate: Candidate, context: Context) -> Verdict:
         subject.clean_results = clean_results
         packages = workspace.setup.dependencies.packages
         subject.header_folders = [package.include_folder for package in packages]
-        paths = _own_paths(candidate.folder, candidate.made, workspace)
-        report = judge(subject, plan.manifest.waivers, paths, strict=plan.manifest.strict_audit)
-    if candidate.application and report.failed(plan.manifest.strict_audit):
-        from orchestrator.build.application import advised  # noqa: PLC0415 - others are spared it
+        found = list(_own_paths(candidate.folder, candidate.made, workspace))
+        if app := candidate.application:
+            from orchestrator.build import application  # noqa: PLC0415 - others are spared it
 
-        report = advised(report, plan, workspace.setup, candidate.application, context)
+            found += application.observed(subject, candidate.folder, plan, app, context)
+        report = judge(subject, plan.manifest.waivers, found, strict=plan.manifest.strict_audit)
+    if app and report.failed(plan.manifest.strict_audit):
+        report = application.advised(report, plan, workspace.setup, app, context)
     return Verdict(report, frozenset(clean_results.current))
 
 

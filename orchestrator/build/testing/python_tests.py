@@ -157,6 +157,7 @@ class PythonTests:
         options += [f"--rootdir={root / STAGE}", "-o", f"cache_dir=${NOTES_VARIABLE}/pytest"]
         return {
             "CROSSARM_TEST_PACKAGES": ":".join(folders),
+            "CROSSARM_STAGED": "/".join(sorted(each.name for each in self._stage.iterdir())),
             "PYTEST_ADDOPTS": f"{shlex.join(options)} {own.get('PYTEST_ADDOPTS', '')}",
         }
 

@@ -18,16 +18,20 @@ def of_stage(settings: PythonSettings, project: Path) -> Requirements:
     return _requirements(settings.requires, project)
 
 
-def of_tests(settings: PythonSettings, project: Path) -> Requirements:
-    """From the same indexes."""
-    own = Requirements(_USUAL_FOR_TESTS)
+def of_tests(settings: PythonSettings, project: Path, *, has_tests: bool) -> Requirements:
+    own = Requirements(_USUAL_FOR_TESTS if has_tests else ())
     if settings.test_requires is not None:
         own = _requirements(settings.test_requires, project)
+    return from_same_indexes(own, settings, project)
+
+
+def from_same_indexes(own: Requirements, settings: PythonSettings, project: Path) -> Requirements:
+    """As the stage's packages, so that a private name is asked of no other index."""
     options = requirements.read(of_stage(settings, project)).options
-    indexes = (
-        f"--{key} {value and shlex.quote(value)}" for key, value in options if key in _OF_INDEXES
+    chosen = ((key, value and shlex.quote(value)) for key, value in options if key in _OF_INDEXES)
+    return Requirements(
+        (*(f"--{k} {value}" for k, value in chosen), *own.lines), own.files, project
     )
-    return Requirements((*indexes, *own.lines), own.files, project)
 
 
 def sources(asked: Requirements) -> list[Path]:

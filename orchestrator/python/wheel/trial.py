@@ -18,6 +18,7 @@ from orchestrator.binary.arm.flow.linked import linked_image
 from orchestrator.binary.arm.flow.scan import ModuleScan
 from orchestrator.binary.elf.reader import is_elf
 from orchestrator.binary.elf.records import Kind
+from orchestrator.binary.loader.modules import Module
 from orchestrator.config.context import Context
 from orchestrator.config.waivers import AuditSettings
 from orchestrator.contract.python import Python
@@ -47,16 +48,19 @@ def audit(
         report = judge(subject, settings.waivers, observed, strict=settings.strict)
         judged = (*report.findings, *(each.finding for each in report.waived))
         is_named = any(f.rule == instruction_set.RULE.name and not f.is_gap for f in judged)
-        if is_named or not (more := list(_unguarded_instructions(subject, portable=portable))):
+        unguarded = unguarded_instructions(subject, subject.modules, portable=portable)
+        if is_named or not (more := list(unguarded)):
             return report
         return judge(subject, settings.waivers, [*observed, *more], strict=settings.strict)
 
 
-def _unguarded_instructions(subject: Subject, *, portable: bool) -> Iterator[Finding]:
+def unguarded_instructions(
+    subject: Subject, modules: Sequence[Module], *, portable: bool
+) -> Iterator[Finding]:
     """The rule follows what loading runs, and not the functions that Python calls afterwards. A
     project that sets -march itself has its newer instructions there."""
     board = subject.target.board
-    own = [each for each in subject.modules if each.elf.arch is Arch.AARCH64]
+    own = [each for each in modules if each.elf.arch is Arch.AARCH64]
     linked = [each for each in own if each.elf.kind is not Kind.OBJECT]
     scans = {each: ModuleScan(linked_image(each.elf), board.features) for each in linked}
     if any(scan.asks_about_cpu for scan in scans.values()):

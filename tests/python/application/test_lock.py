@@ -9,7 +9,7 @@ from orchestrator.host import download
 from orchestrator.host.errors import InputError
 from tests.support import company
 from tests.support.context import context
-from tests.support.locks import refusal, relock
+from tests.support.locks import refusal, relock, write_manifest
 from tests.support.package_index import X86, Packages, in_folder, sha256, use_only
 from tests.support.projects import crossarm, write_files
 from tests.support.python_applications import application, locked, probe_sources, staged
@@ -50,7 +50,7 @@ def test_another_python_gets_releases_of_its_own(tmp_path, packages):
     assert locked(project) == ["one-2.0-py3-none-any.whl"]
 
 
-def test_comments_and_indexes_are_no_drift_and_a_changed_file_is(tmp_path, packages):
+def test_comments_are_no_drift_and_a_changed_file_is(tmp_path, packages):
     packages.wheel("one", "1.0")
     project = application(tmp_path / "app", "requirements.txt")
     own = Packages(project / "vendor").wheel("own", "1.0", files={"own.py": "A = 1"})
@@ -61,6 +61,18 @@ def test_comments_and_indexes_are_no_drift_and_a_changed_file_is(tmp_path, packa
     assert refusal(project) == ""
     Packages(project / "vendor").wheel("own", "1.0", files={"own.py": "A = 2"})
     assert "python packages" in refusal(project)
+
+
+def test_builds_and_tests_ask_the_projects_indexes_alone(tmp_path, monkeypatch):
+    """With no tests, it needs no pytest."""
+    use_only(monkeypatch, index_url="http://127.0.0.1:9/")
+    project = write_manifest(tmp_path, python={"requires": ["--no-index", "-f vendor", "probe"]})
+    packages = Packages(project / "vendor")
+    packages.sdist("probe", "1.0", probe_sources(build_requires=["private"], declared=[]))
+    packages.wheel("private", "1.0", files={"private.py": f"# {tmp_path}"})
+    relock(project)
+    assert locked(project, "build requirements") == ["private-1.0-py3-none-any.whl"]
+    assert locked(project, "test packages") == []
 
 
 def test_a_lock_serves_another_checkout_offline(tmp_path, monkeypatch):

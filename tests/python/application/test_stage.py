@@ -9,7 +9,7 @@ from orchestrator.python import interpreter
 from tests.support import bundles
 from tests.support.context import context
 from tests.support.package_index import ARM, board, in_folder, sha256
-from tests.support.projects import crossarm, shell, stage_of, write_files
+from tests.support.projects import committed, crossarm, shell, stage_of, write_files
 from tests.support.python_applications import (
     application,
     locked,
@@ -19,6 +19,7 @@ from tests.support.python_applications import (
     staged,
 )
 from tests.support.python_packages import SOURCES
+from tests.support.wheel_projects import c_module
 
 MODULE = "probe.cpython-311-aarch64-linux-gnu.so"
 ANSWER = ("run", "python", "--", "-c", "import probe; print(probe.answer())")
@@ -165,6 +166,97 @@ def test_the_project_can_be_its_own_package(tmp_path, packages):
 
     write_files(project, {"built.txt": probe_sources("words", "more")["built.txt"]})
     assert "add more to python.requires" in crossarm("-C", project, "build", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [
+        ('({ asm volatile(".inst 0x4e829420"); 1; })', "holds instructions of asimddp"),
+        pytest.param("absent()", "undefined symbol", marks=pytest.mark.long),
+    ],
+)
+def test_what_is_built_is_held_to_the_checks_of_a_wheel(tmp_path, packages, code, said):
+    source = {"probe.c": c_module(code, "long absent(void);")}
+    packages.sdist("probe", "1.0", probe_sources(declared=[]) | source)
+    project = application(tmp_path / "app", "probe")
+    assert said in crossarm("-C", project, "build", status=1).stderr
+
+
+def test_syntax_that_the_boards_python_lacks_is_found(tmp_path, packages):
+    files = {"app.py": "", "old.py": "\nA = 1\ntype X = int"}
+    project = application(tmp_path / "app", files=files, python={"main": "app.py"}, data=["old.py"])
+    assert (
+        "warning: old.py:2 is not valid in Python 3.11" in crossarm("-C", project, "build").stderr
+    )
+    write_files(project, {"app.py": files["old.py"]})
+    assert "error: app.py:2 is not valid" in crossarm("-C", project, "build", status=1).stderr
+
+
+@pytest.mark.long
+def test_apts_packages_are_judged_against_the_staged_numpy(tmp_path, packages):
+    for version in ("1.26.4", "2.0.2"):
+        packages.wheel("numpy", version)
+    sysroot = {"packages": ["python3-bottleneck"]}
+    for wanted, is_warned in (("numpy", True), ("numpy<2", False)):
+        said = crossarm(
+            "-C", application(tmp_path / "app", wanted, sysroot=sysroot), "build"
+        ).stderr
+        assert ("the system's bottleneck cannot be imported" in said) is is_warned
+
+
+@pytest.mark.long
+def test_a_repository_whose_version_comes_from_git_is_built_whole(tmp_path):
+    files = {
+        "pyproject.toml": "[build-system]\nrequires = ['setuptools', 'setuptools-scm']\n"
+        "[project]\nname = 'tagged'\ndynamic = ['version']\n[tool.setuptools_scm]\n",
+        "tagged/__init__.py": "",
+        "tagged/labels.txt": "cat",
+    }
+    committed(repository := write_files(tmp_path / "tagged", files))
+    project = application(tmp_path / "app", f"tagged @ git+{repository.as_uri()}@release-7")
+    crossarm("-C", project, "build")
+    assert staged(project) == ["tagged-7"]
+    assert (site_of(project) / "tagged/labels.txt").read_text() == "cat"
+
+
+def test_the_application_cannot_import_what_only_its_tests_have(tmp_path, packages):
+    packages.wheel("checker", "1.0")
+    project = application(
+        tmp_path / "app",
+        files={"helper.py": "def work(): import checker"},
+        python={"test_requires": ["checker"]},
+        data=["helper.py"],
+        targets=["native"],
+        tests=[
+            'python -c "import checker, helper"',
+            'python -c "import checker, helper; helper.work()"',
+        ],
+    )
+    done = crossarm("-C", project, "test", status=1)
+    assert "1 passed, 1 failed" in done.stdout
+    assert "no staged package has the module checker" in done.stdout + done.stderr
+
+
+@pytest.mark.long
+def test_arguments_bring_no_module_and_no_written_file_is_lost(tmp_path, packages):
+    script = """
+        import importlib.util, os, shutil, sys
+        print(sys.argv[1], importlib.util.find_spec("camera"))
+        for name in sys.argv[2:4]:
+            open("new", "w").write("new")
+            shutil.move("new", name)
+        shutil.rmtree(sys.argv[4])
+        open("../above.txt", "w").write("kept")
+    """
+    files = {"app.py": script, "camera/__init__.py": "", "out.json": "", "plain": "", "old/a": ""}
+    project = application(
+        tmp_path / "app", files=files, python={"main": "app.py"}, targets=["native"]
+    )
+    done = crossarm("run", "--", "camera", "out.json", "plain", "./old", cwd=project)
+    assert done.stdout == "camera None\n"
+    assert [(project / name).read_text() for name in ("out.json", "plain")] == ["new", "new"]
+    assert not (project / "old").exists()
+    assert [file.read_text() for file in project.glob("build/*/run-output/*/above.txt")] == ["kept"]
 
 
 def test_programs_and_packages_are_staged_together(tmp_path, packages):

@@ -116,12 +116,41 @@ def test_inputs_and_digest_follow_nested_files(tmp_path):
     names = ["requirements/prod.txt", "requirements/base.txt", "pins.txt", "wheels", "lib"]
     assert [p.resolve() for p in local_inputs(of(here))] == [here / name for name in names]
     assert variables(of(here)) == ("INDEX",)
-    write_files(there, {"requirements/base.txt": "Six # why\n-i https://x.invalid\nnumpy >= 1\n"})
+    write_files(there, {"requirements/base.txt": "Six # why\nnumpy >= 1\n"})
     assert asked_digest(of(there)) == asked_digest(of(here))
     for name, text in (("pins.txt", "numpy<3"), ("lib/pyproject.toml", "[project]\nname='lib'")):
         before = asked_digest(of(there))
         write_files(there, {name: text})
         assert asked_digest(of(there)) != before
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_same"),
+    [
+        ("a @ https://x.invalid/1/a-1.zip", "a @ https://x.invalid/2/a-1.zip", False),
+        ("a @ git+https://x.invalid/up/a@main", "a @ git+https://x.invalid/fork/a@main", False),
+        ("a @ https://x.invalid/a.zip#subdirectory=b", "a @ https://x.invalid/a.zip", False),
+        ("-i https://x.invalid/cpu", "-i https://x.invalid/gpu", False),
+        ("-i https://ada:one@x.invalid", "-i https://bob:two@x.invalid", True),
+        ("-i ${MIRROR}/simple", "-i ${MIRROR}/simple", True),
+    ],
+)
+def test_an_address_counts_but_not_who_logs_in(monkeypatch, one, other, is_same):
+    digests = set()
+    for number, line in enumerate((one, other)):
+        monkeypatch.setenv("MIRROR", f"https://{number}.invalid")
+        digests.add(asked_digest(Requirements((line,))))
+    assert (len(digests) == 1) is is_same
+
+
+def test_the_pythons_that_a_project_is_for_count(tmp_path):
+    digests = set()
+    for pythons in (">=3.9", ">=3.12"):
+        text = f"[project]\nname = 'a'\nrequires-python = '{pythons}'"
+        write_files(tmp_path, {"pyproject.toml": text})
+        digests.add(asked_digest(Requirements(files=(tmp_path / "pyproject.toml",))))
+        digests.add(asked_digest(Requirements((".",), folder=tmp_path)))
+    assert len(digests) == 4
 
 
 def test_a_pyproject_gives_its_dependencies_and_names_what_is_left_out(tmp_path):
