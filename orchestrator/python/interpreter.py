@@ -73,7 +73,7 @@ def install(python: Python, context: Context, project_root: Root | None = None) 
     target, needs = python.target, Needs(starts_programs=True)
     if (root := root_for(python, project_root)) is None:
         launcher = launcher_for(target, target.system.glibc, [], context, needs)
-        return Interpreter(python, _stand_in(python, context), launcher)
+        return Interpreter(python, stand_in(python, context), launcher)
     sysroot = sysroots.install(root, context, user=label(target))
     launcher = launcher_on_root(target, sysroot.folder, context, needs, sysroot.description)
     if launcher.emulator:  # for want of the loader's cache; the usual ones would beat a RUNPATH
@@ -83,7 +83,7 @@ def install(python: Python, context: Context, project_root: Root | None = None) 
     if (sysroot.folder / "usr" / "bin" / python.command).exists():
         return Interpreter(python, _with_bytecode(python, sysroot.folder, context), launcher)
     place = f"{launcher.place}, and conda-forge's Python {python.series} stands in for the board's"
-    return Interpreter(python, _stand_in(python, context), replace(launcher, place=place))
+    return Interpreter(python, stand_in(python, context), replace(launcher, place=place))
 
 
 def root_for(python: Python, project_root: Root | None = None) -> Root | None:
@@ -149,7 +149,7 @@ def syntax_errors(
     return {Path(name): (line, why) for name, line, why in map(json.loads, said.splitlines())}
 
 
-def _stand_in(python: Python, context: Context) -> Path:
+def stand_in(python: Python, context: Context) -> Path:
     offered = pins.pins_for_host(context.lock, python.target.arch)
     if pin := offered.get(pin_name(python.series)):
         return conda.install(pin, context)

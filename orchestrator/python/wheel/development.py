@@ -64,4 +64,4 @@ def install(python: Python, context: Context, project_root: Root | None) -> Deve
     if root := root_for(python, project_root):
         sysroot = sysroots.install(root, context, user=label(python.target))
         return DevelopmentFiles(python, sysroot.folder / "usr")
-    return DevelopmentFiles(python, interpreter._stand_in(python, context))
+    return DevelopmentFiles(python, interpreter.stand_in(python, context))
