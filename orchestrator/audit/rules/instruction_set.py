@@ -35,8 +35,9 @@ every side leads to one, or if the branch cannot be what guards it, as when it c
 pointers. Objects and archives are linked in memory first.
 
 It is a warning when the bytes do not settle whether the code runs: an export that nothing audited
-calls, in a library that never asks about the CPU; a plugin that its host may choose by CPU; a path
-that needs arguments, in a program that does ask; or code under a handler for SIGILL.
+calls, or a function in a Python module's table, in a library that never asks about the CPU; a
+plugin that its host may choose by CPU; a path that needs arguments, in a program that does ask; or
+code under a handler for SIGILL.
 
 Build for the board, or keep the newer flags to files that hold nothing but kernels: no static
 objects, and no inline functions or templates that other files share.

@@ -47,7 +47,9 @@ def audit(
     with open_subject([wheel], python.target, sysroot=sysroot, python=python) as subject:
         report = judge(subject, settings.waivers, observed, strict=settings.strict)
         judged = (*report.findings, *(each.finding for each in report.waived))
-        is_named = any(f.rule == instruction_set.RULE.name and not f.is_gap for f in judged)
+        is_named = any(
+            (f.rule, f.severity) == (instruction_set.RULE.name, Severity.ERROR) for f in judged
+        )
         unguarded = unguarded_instructions(subject, subject.modules, portable=portable)
         if is_named or not (more := list(unguarded)):
             return report
@@ -57,8 +59,8 @@ def audit(
 def unguarded_instructions(
     subject: Subject, modules: Sequence[Module], *, portable: bool
 ) -> Iterator[Finding]:
-    """The rule follows what loading runs, and not the functions that Python calls afterwards. A
-    project that sets -march itself has its newer instructions there."""
+    """The rule only warns of the functions that Python calls after loading, and misses those of
+    pybind11. A project that sets -march itself has its newer instructions there."""
     board = subject.target.board
     own = [each for each in modules if each.elf.arch is Arch.AARCH64]
     linked = [each for each in own if each.elf.kind is not Kind.OBJECT]

@@ -45,6 +45,15 @@ LOOKED_UP = {
         }
         """,
 }
+METHOD = {
+    "fast.c": """
+        static void *dot(void *self, void *none) { __asm__ volatile(BODY); return self; }
+        static struct { const char *name; void *call; long flags; const char *doc; }
+            methods[] = {{"dot", dot, 4, "Multiplies."}, {0}};
+        void *PyModule_Create2(void *);
+        void *PyInit_fast(void) { return PyModule_Create2(methods); }
+        """
+}
 AES = {"main.c": 'int main(void) { __asm__("aese v0.16b, v1.16b"); }'}
 EMPTY = {"main.c": "int main(void) { return 0; }"}
 ARMHF = "rpi3/debian12-armhf"
@@ -117,6 +126,14 @@ EXAMPLES = (
         finds=Severity.ERROR,
         run="app",
     ),
+    Example(
+        "a function in a Python module's table",
+        METHOD,
+        """library fast.so fast.c -DBODY='".inst 0x4e829420"'""",
+        finds=Severity.WARNING,
+        says="sdot",
+    ),
+    Example("a plain function in one", METHOD, """library fast.so fast.c -DBODY='"nop"'"""),
     Example(
         "crypto that the core has and the board lacks",
         AES,

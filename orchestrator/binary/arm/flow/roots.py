@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
+import numpy as np
+
 from orchestrator.binary.arm import a64
 from orchestrator.binary.arm.flow import arithmetic
 from orchestrator.binary.arm.flow.runtime import AUXILIARY_KEYS, auxiliary_value
@@ -106,7 +108,7 @@ class Run:
         """Up to the first that reaches a site with arguments of which nothing is known."""
         loaded = self._state
         self.walker.allow(_RETRY_STEPS, _RETRY_SPARE)
-        addresses = scan.image.exported_functions[1]
+        addresses = np.concatenate((scan.image.exported_functions[1], scan.image.python_methods))
         leading = addresses[self.space.marks[scan][scan.graph.function_of(addresses)]]
         for offset in leading[:_MOST_EXPORTS].tolist():
             self._state = loaded.copy()
