@@ -1,5 +1,6 @@
 """crossarm wheel"""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +24,7 @@ from orchestrator.config.targets import find_target
 from orchestrator.contract.python import Python
 from orchestrator.contract.target import Target
 from orchestrator.host import machine, outputs
+from orchestrator.host.digest import file_sha256
 from orchestrator.host.errors import CrossarmError, InputError, WorkError
 from orchestrator.python.application import choices
 from orchestrator.python.wheel.options import Options, read_options
@@ -83,6 +85,7 @@ def wheel(
     locked: options.Locked = False,
     offline: options.Offline = False,
     jobs: options.Jobs = None,
+    output_format: options.OutputFormat = options.Format.TEXT,
     force: options.Force = False,
     verbose: options.Verbose = False,
 ) -> None:
@@ -93,12 +96,12 @@ def wheel(
     Example: crossarm wheel markupsafe --target rpi5
     """
     context = make_context(verbose=verbose, offline=offline, jobs=jobs, locked=locked)
+    outputs.check_folder(directory, "--output")
     wanted = [wheelhouse.parse_source(each) for each in dict.fromkeys(sources or ["."])]
     settings = read_options(config_setting or (), env or (), context, portable=portable)
     if test_requires and not test:
         raise InputError("--test-requires has no use without --test", "add --test COMMAND")
     tests = Tests(test, tuple(test_requires or ())) if test else None
-    outputs.check_folder(directory, "--output")
     _name_other_projects(wanted, context)
     context = context.following_lock_of(Path.cwd())
     plans = _plans(context, target or [], cell or [], build_type, emulated, portable=portable)
@@ -108,6 +111,7 @@ def wheel(
         for each in _pythons(plan, python or [])
     ]
     errors: list[CrossarmError] = []
+    made = []
     for house in houses:
         house.warn_of_unused()
         built = []
@@ -117,9 +121,19 @@ def wheel(
         for each in built:
             with _going_on(errors):
                 _check(house, each, built, tests)
-                output.result(str(wheelhouse.deliver(each.wheel, directory, force=force)))
+                path = wheelhouse.deliver(each.wheel, directory, force=force)
+                made.append(_described(path, house.python))
+                if output_format is options.Format.TEXT:
+                    output.result(str(path))
+    if output_format is options.Format.JSON:
+        output.result(json.dumps({"version": 1, "wheels": made}, indent=2))
     if errors:
         raise typer.Exit(2 if any(isinstance(each, InputError) for each in errors) else 1)
+
+
+def _described(path: Path, python: Python) -> dict[str, str]:
+    board = {"target": python.target.name, "python": str(python.series)}
+    return {**board, "path": str(path.absolute()), "sha256": file_sha256(path)}
 
 
 @contextmanager

@@ -20,6 +20,7 @@ def packages(tmp_path, monkeypatch):
     return in_folder(tmp_path / "index", monkeypatch)
 
 
+@pytest.mark.long
 def test_what_is_locked_stays_until_it_is_updated(tmp_path, packages):
     for name in ("one", "two-more", "three"):
         packages.wheel(name, "1.0")
@@ -42,6 +43,7 @@ def test_what_is_locked_stays_until_it_is_updated(tmp_path, packages):
     assert refusal(project) == ""
 
 
+@pytest.mark.long
 def test_another_python_gets_releases_of_its_own(tmp_path, packages):
     packages.wheel("one", "1.0")
     relock(project := application(tmp_path / "app", "one"))
@@ -63,6 +65,7 @@ def test_comments_are_no_drift_and_a_changed_file_is(tmp_path, packages):
     assert "python packages" in refusal(project)
 
 
+@pytest.mark.long
 def test_builds_and_tests_ask_the_projects_indexes_alone(tmp_path, monkeypatch):
     """With no tests, it needs no pytest."""
     use_only(monkeypatch, index_url="http://127.0.0.1:9/")
@@ -116,6 +119,7 @@ def test_a_file_with_other_bytes_than_the_locked_one_is_refused(tmp_path, packag
     assert "SHA-256" in said
 
 
+@pytest.mark.long
 def test_the_tests_get_no_other_release_than_the_stage(tmp_path, packages):
     for version in ("1.0", "2.0"):
         packages.wheel("words", version)

@@ -89,6 +89,7 @@ def test_a_board_without_that_python_is_told_so(tmp_path, packages):
     assert "python3.7, which is not installed" in done.stderr
 
 
+@pytest.mark.long
 def test_a_build_follows_its_files_and_keeps_its_releases(tmp_path, packages):
     packages.wheel("one", "1.0")
     packages.wheel("two", "1.0")
@@ -113,6 +114,7 @@ def test_a_build_follows_its_files_and_keeps_its_releases(tmp_path, packages):
     )
 
 
+@pytest.mark.long
 def test_bytecode_that_a_run_left_in_the_stage_does_not_ship(tmp_path, packages):
     project = application(tmp_path / "app")
     crossarm("-C", project, "build")
@@ -120,6 +122,7 @@ def test_bytecode_that_a_run_left_in_the_stage_does_not_ship(tmp_path, packages)
     assert not [name for name in bundles.contents(bundles.bundled(project)) if "left" in name]
 
 
+@pytest.mark.long
 def test_a_local_wheel_that_is_built_again_is_staged_again(tmp_path, packages):
     project = application(tmp_path / "app", "--find-links wheels", "own")
     local = type(packages)(project / "wheels")
@@ -182,6 +185,7 @@ def test_what_is_built_is_held_to_the_checks_of_a_wheel(tmp_path, packages, code
     assert said in crossarm("-C", project, "build", status=1).stderr
 
 
+@pytest.mark.long
 def test_syntax_that_the_boards_python_lacks_is_found(tmp_path, packages):
     files = {"app.py": "", "old.py": "\nA = 1\ntype X = int"}
     project = application(tmp_path / "app", files=files, python={"main": "app.py"}, data=["old.py"])
@@ -219,6 +223,7 @@ def test_a_repository_whose_version_comes_from_git_is_built_whole(tmp_path):
     assert (site_of(project) / "tagged/labels.txt").read_text() == "cat"
 
 
+@pytest.mark.long
 def test_the_application_cannot_import_what_only_its_tests_have(tmp_path, packages):
     packages.wheel("checker", "1.0")
     project = application(
@@ -259,6 +264,7 @@ def test_arguments_bring_no_module_and_no_written_file_is_lost(tmp_path, package
     assert [file.read_text() for file in project.glob("build/*/run-output/*/above.txt")] == ["kept"]
 
 
+@pytest.mark.long
 def test_programs_and_packages_are_staged_together(tmp_path, packages):
     packages.wheel("words", "2.0")
     files = {

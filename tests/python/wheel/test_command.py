@@ -12,7 +12,9 @@ from orchestrator.config.targets import find_target
 from orchestrator.python import resolution
 from orchestrator.python.wheel.options import Options
 from tests.support.context import context
+from tests.support.package_index import sha256
 from tests.support.projects import committed, crossarm, shell, write_files
+from tests.support.python_applications import probe_sources
 from tests.support.vendor import snapshot
 from tests.support.wheel_projects import (
     ANSWERS,
@@ -230,3 +232,11 @@ def test_a_build_requirement_with_no_wheel_is_built_for_this_machine(tmp_path, p
         (project / name).write_text(checks + text)
     env = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(tmp_path / "index")}
     assert wheels(project, "-t", "rpi4", env=env)
+
+
+def test_the_json_report_names_what_was_written(tmp_path):
+    project = write_files(tmp_path, probe_sources(declared=[]))
+    done = crossarm("wheel", "--target", "rpi4", "--format", "json", cwd=project)
+    (wheel,) = project.glob("dist/*.whl")
+    facts = {"target": "rpi4/debian12", "python": "3.11", "path": str(wheel)}
+    assert json.loads(done.stdout) == {"version": 1, "wheels": [facts | {"sha256": sha256(wheel)}]}

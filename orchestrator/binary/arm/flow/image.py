@@ -110,7 +110,7 @@ class Image:
 
     @cached_property
     def python_methods(self) -> Indices:
-        """What an extension module's tables offer. A PyMethodDef is a name, a function and flags."""
+        """Those in an extension module's tables. A PyMethodDef is a name, a function and flags."""
         if not any(name.startswith("PyInit_") for name in self.exported_functions[0]):
             return np.zeros(0, np.int64)
         slots, values = self.relocations.offsets.astype(np.int64), self.relocations.addends
