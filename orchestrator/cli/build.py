@@ -157,6 +157,9 @@ def _described(plan: Plan) -> str:
         (each.name, "prebuilt", " ".join(library.shown for library in each.loaded))
         for each in plan.prebuilts
     ]
+    if (python := plan.python) and plan.manifest.python:
+        asked = " ".join(each.text() for each in plan.manifest.python.requires)
+        steps.append((f"Python {python.series}", "packages, as its pip chooses", asked))
     steps.append((plan.manifest.name, plan.manifest.build.type, f"to {output.shown(plan.stage)}"))
     return "\n".join(
         [

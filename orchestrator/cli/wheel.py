@@ -11,8 +11,8 @@ from msgspec import structs
 
 from orchestrator.audit.report import as_text
 from orchestrator.build import wheelhouse
-from orchestrator.build.application import by_lock
 from orchestrator.build.plan import Plan
+from orchestrator.build.python_packages import by_lock
 from orchestrator.build.wheelhouse import Built, Tests, Wheelhouse
 from orchestrator.cli import building, options, output
 from orchestrator.cli.context import make_context

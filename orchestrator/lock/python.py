@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import cache
 
 from orchestrator.build import application, wheels
-from orchestrator.build.application import Packages
 from orchestrator.build.plan import Plan, make_plan
+from orchestrator.build.python_packages import Packages, packages_of, record_of
 from orchestrator.config import pins
 from orchestrator.config.context import Context
 from orchestrator.config.lock import Entry, Kind, Lock
@@ -37,9 +37,7 @@ class Locker:
         manifest, target, context = paper.manifest, paper.target, self._context
         locked = choices.locked(context.lock, target, host)
         here = find_target(NATIVE) if target.is_native else target
-        record = (
-            None if self._updates or here != target else application.record_of(manifest, target)
-        )
+        record = None if self._updates or here != target else record_of(manifest, target)
         kept = Choices([*locked, *self._made.get(target.name, ())], record, context)
         plan = cache(lambda: make_plan(manifest, here, context))
         packages = Packages(manifest, target, kept, plan, context)
@@ -71,7 +69,7 @@ def without(entry: Entry, packages: Set[str]) -> Entry:
 
 def of_plan(plan: Plan, context: Context) -> list[Entry]:
     """What the lock lacks is only named, as choosing it is the build's work."""
-    packages = application.packages_of(plan, context)
+    packages = packages_of(plan, context)
     locked, questions = packages.choices.locked, (packages.of_stage, packages.of_tests)
     return [
         *(next(filter(each.is_answered_by, locked), each.entry(())) for each in questions),
@@ -104,7 +102,7 @@ def headers(plan: Plan, entries: Sequence[Entry]) -> PackageRoot | CopiedRoot | 
 
 def fetch(plan: Plan, context: Context) -> None:
     """Only Cargo knows which crates a package needs, so one in Rust is built."""
-    packages = application.packages_of(plan, context)
+    packages = packages_of(plan, context)
     for each in packages.for_stage():
         packages.fetch(each, packages.of_stage)
     for each in packages.for_tests():

@@ -49,7 +49,7 @@ class PythonTests:
         outcome = self._outcome
         if not (outcome.plan.manifest.tests or self.files.tests):
             return ()
-        return application.for_tests(outcome.plan, outcome.setup, self._application, self._context)
+        return application.for_tests(outcome.plan, self._context)
 
     @property
     def has_pytest(self) -> bool:
