@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -80,12 +81,12 @@ def offered(release: Release, python: Python) -> tuple[str, ...]:
 
 
 def cached(file_name: str, sha256: str, context: Context) -> Path | None:
-    """A stored download, under its own name."""
+    """A stored download, under its own name. In a container the store is another file system."""
     if not download.has(context.cache, sha256):
         return None
 
     def fill(folder: Path) -> None:
-        (folder / file_name).hardlink_to(download.stored(context.cache, sha256))
+        shutil.copyfile(download.stored(context.cache, sha256), folder / file_name)
 
     folder = context.cache.folder("python-packages", f"file-{digest(sha256, file_name)}")
     return context.cache.filled(folder, file_name, context.progress, fill) / file_name
