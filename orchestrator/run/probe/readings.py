@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from orchestrator.binary.loader.rooted_paths import resolve_within
-from orchestrator.host import machine
+from orchestrator.host import machine, process
 from orchestrator.host.data import data_dir
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.host.text import decode
@@ -74,7 +74,10 @@ def from_this_machine() -> Readings:
     for name, number in CACHE_SETTINGS.values():
         with suppress(OSError, ValueError):
             settings[name] = str(os.sysconf(number))
-    return replace(from_tree(Path("/")), origin="this machine", settings=settings)
+    found = replace(from_tree(Path("/")), origin="this machine", settings=settings)
+    if not found.python:
+        return found
+    return replace(found, python=process.capture([PYTHON, "-V"], env={}).stdout.strip())
 
 
 def from_tree(root: Path) -> Readings:

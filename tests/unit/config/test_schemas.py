@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import jinja2
 import pytest
@@ -65,7 +66,7 @@ def test_every_manifest_is_valid():
 
 
 def test_every_target_and_system_is_valid():
-    probed = report.as_target_file(identify(readings.from_this_machine()))
+    probed = report.as_target_file(identify(readings.from_tree(Path("/"))))
     targets = [*texts("toolchains/boards/*.yaml"), *blocks("extends|arch"), probed]
     assert [text for text in targets if complaints(Kind.TARGET, text)] == []
     assert [t for t in texts("toolchains/systems/*.yaml") if complaints(Kind.SYSTEM, t)] == []
