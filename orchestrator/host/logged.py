@@ -3,6 +3,7 @@
 import errno
 import re
 import shlex
+import shutil
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -42,6 +43,7 @@ _MISSING_LIBRARY = re.compile(
 )
 _DISK_FULL = re.compile("No space left on device|Disk quota exceeded|database or disk is full")
 MAKE_ROOM = "make room on the disk (`crossarm cache prune` can), then try again; nothing is lost"
+_LEAST_ROOM = 1 << 20
 _EXCERPT_LINES = 14
 _LINE_WIDTH = 400
 
@@ -96,6 +98,8 @@ def run(
     if status != 0:
         lines = log.read_text(encoding="utf-8").splitlines()[1:]
         full = next(filter(_DISK_FULL.search, lines), None)
+        if not full and shutil.disk_usage(log.parent).free < _LEAST_ROOM:  # some tools do not say
+            full = f"the disk that holds {log.parent} is full"
         starved = next(filter(OUT_OF_DESCRIPTORS.search, lines), None)
         excerpt = [cause] if (cause := full or starved) else first_error(lines)
         shown = "".join(f"\n  | {line[:_LINE_WIDTH]}" for line in excerpt)

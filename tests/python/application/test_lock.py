@@ -78,6 +78,7 @@ def test_builds_and_tests_ask_the_projects_indexes_alone(tmp_path, monkeypatch):
     assert locked(project, "test packages") == []
 
 
+@pytest.mark.long
 def test_a_lock_serves_another_checkout_offline(tmp_path, monkeypatch):
     """With a package that is built, what builds it on each kind of machine, and the tests' own."""
     packages, unique = Packages(tmp_path / "index"), {"unique.txt": str(tmp_path)}

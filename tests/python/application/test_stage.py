@@ -132,6 +132,7 @@ def test_a_local_wheel_that_is_built_again_is_staged_again(tmp_path, packages):
         assert (site_of(project) / "own.py").read_text() == text
 
 
+@pytest.mark.long
 def test_a_wheel_that_would_crash_gives_way_to_its_sources(tmp_path, packages, too_new):
     packages.wheel("probe", "1.0", tag=ARM, files=too_new)
     packages.sdist("probe", "1.0", probe_sources())
@@ -145,6 +146,7 @@ def test_a_wheel_that_would_crash_gives_way_to_its_sources(tmp_path, packages, t
     assert locked(project) == [f"probe-1.0-{ARM}.whl", "probe-1.0.tar.gz"]
 
 
+@pytest.mark.long
 def test_one_without_sources_is_refused_with_a_release_that_passes(tmp_path, packages, too_new):
     packages.wheel("probe", "1.0", tag=ARM, files=too_new)
     packages.wheel("probe", "1.1")
