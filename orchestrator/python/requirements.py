@@ -148,11 +148,6 @@ def local_inputs(requirements: Requirements) -> tuple[Path, ...]:
     return tuple(dict.fromkeys(read(requirements).paths))
 
 
-def variables(requirements: Requirements) -> tuple[str, ...]:
-    """The names in their ${VARIABLES}."""
-    return tuple(sorted(set(read(requirements).variables)))
-
-
 def asked_digest(requirements: Requirements) -> str:
     """The same wherever the files lie, whoever logs in, and however they are laid out or commented.
     What a local project depends on counts, and its code does not."""

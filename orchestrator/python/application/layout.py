@@ -8,8 +8,7 @@ from orchestrator.contract.python import Python
 from orchestrator.host import templates
 from orchestrator.python import site
 from orchestrator.python.resolution import Distribution
-
-PYTHON = Path("bin", "python")
+from orchestrator.run.python import PYTHON
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ def files_of(packages: Iterable[Package]) -> dict[Path, Path]:
 
 def scripts(python: Python, name: str, main: Path | None) -> Mapping[Path, str]:
     """`main` is the place of the application's script."""
-    found = {PYTHON: templates.render("python/python.sh.j2", command=python.command)}
+    found = {Path(PYTHON): templates.render("python/python.sh.j2", command=python.command)}
     if main:
-        found[PYTHON.with_name(name)] = templates.render("python/main.sh.j2", script=main)
+        found[Path(PYTHON.with_name(name))] = templates.render("python/main.sh.j2", script=main)
     return found

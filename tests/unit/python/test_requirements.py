@@ -14,7 +14,6 @@ from orchestrator.python.requirements import (
     asked_digest,
     local_inputs,
     read,
-    variables,
 )
 from tests.support.package_index import Packages, headers
 from tests.support.projects import write_files
@@ -115,7 +114,7 @@ def test_inputs_and_digest_follow_nested_files(tmp_path):
 
     names = ["requirements/prod.txt", "requirements/base.txt", "pins.txt", "wheels", "lib"]
     assert [p.resolve() for p in local_inputs(of(here))] == [here / name for name in names]
-    assert variables(of(here)) == ("INDEX",)
+    assert read(of(here)).variables == ["INDEX"]
     write_files(there, {"requirements/base.txt": "Six # why\nnumpy >= 1\n"})
     assert asked_digest(of(there)) == asked_digest(of(here))
     for name, text in (("pins.txt", "numpy<3"), ("lib/pyproject.toml", "[project]\nname='lib'")):
