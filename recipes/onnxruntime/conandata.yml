@@ -69,6 +69,58 @@ crossarm:
   features: [asimddp, asimdhp, i8mm, bf16, avx2, fma, f16c, avx512f]
   options:
     acl: {type: boolean, default: false}
+    data_types:
+      type: list
+      default: all
+      values: [
+        bfloat16, bool, double, float, float16, float8, int16, int32, int4, int64, int8, string,
+        uint16, uint32, uint4, uint64, uint8
+      ]
+    operators:  # its kernels, in whichever domain
+      type: list
+      default: all
+      values: [
+        Abs, Acos, Acosh, Add, Affine, AffineGrid, And, ArgMax, ArgMin, ArrayFeatureExtractor,
+        Asin, Asinh, Atan, Atanh, Attention, AttnLSTM, AveragePool, BatchNormalization,
+        BeamSearch, BiasGelu, BifurcationDetector, Binarizer, BitShift, BitwiseAnd, BitwiseNot,
+        BitwiseOr, BitwiseXor, BlackmanWindow, CDist, Cast, CastMap, CategoryMapper, Ceil, Celu,
+        Clip, Col2Im, Compress, Concat, ConcatFromSequence, ConstantOfShape, Conv, ConvInteger,
+        ConvTranspose, ConvTransposeWithDynamicPads, Cos, Cosh, Crop, CropAndResize, CumSum,
+        DFT, DecoderMaskedMultiHeadAttention, DepthToSpace, DequantizeLinear, Det,
+        DictVectorizer, Div, Dropout, DynamicQuantizeLSTM, DynamicQuantizeLinear,
+        DynamicQuantizeMatMul, DynamicSlice, DynamicTimeWarping, Einsum, Elu,
+        EmbedLayerNormalization, Equal, Erf, Exp, Expand, ExpandDims, EyeLike, FastGelu,
+        FeatureVectorizer, Flatten, Floor, FusedConv, FusedGemm, FusedMatMul, GRU, Gather,
+        GatherBlockQuantized, GatherElements, GatherND, Gelu, Gemm, GlobalAveragePool,
+        GlobalLpPool, GlobalMaxPool, Greater, GreaterOrEqual, GreedySearch, GridSample,
+        GroupQueryAttention, HammingWindow, HannWindow, HardSigmoid, Hardmax, Identity, If,
+        ImageScaler, Imputer, InstanceNormalization, Inverse, IsInf, IsNaN, LRN, LSTM,
+        LabelEncoder, LayerNormalization, LeakyRelu, Less, LessOrEqual, LinearClassifier,
+        LinearRegressor, Log, LogSoftmax, Loop, LpNormalization, LpPool, MatMul, MatMulBnb4,
+        MatMulFpQ4, MatMulInteger, MatMulInteger16, MatMulIntegerToFloat, MatMulNBits, Max,
+        MaxPool, MaxRoiPool, MaxUnpool, MaxpoolWithMask, Mean, MeanVarianceNormalization,
+        MelWeightMatrix, Min, Mod, Mul, MultiHeadAttention, Multinomial, MurmurHash3,
+        NGramRepeatBlock, Neg, NhwcConv, NhwcFusedConv, NhwcMaxPool, NonMaxSuppression, NonZero,
+        Normalizer, Not, OneHot, OneHotEncoder, Optional, OptionalGetElement,
+        OptionalHasElement, Or, PRelu, Pad, ParametricSoftplus, Pow, QAttention,
+        QEmbedLayerNormalization, QGemm, QLinearAdd, QLinearAveragePool, QLinearConcat,
+        QLinearConv, QLinearGlobalAveragePool, QLinearLeakyRelu, QLinearMatMul, QLinearMul,
+        QLinearSigmoid, QLinearSoftmax, QLinearWhere, QuantizeLinear, QuickGelu, RNN,
+        RandomNormal, RandomNormalLike, RandomUniform, RandomUniformLike, Range, Reciprocal,
+        ReduceL1, ReduceL2, ReduceLogSum, ReduceLogSumExp, ReduceMax, ReduceMean, ReduceMin,
+        ReduceProd, ReduceSum, ReduceSumSquare, RegexFullMatch, Relu, ReorderInput,
+        ReorderOutput, Reshape, Resize, ReverseSequence, RoiAlign, RotaryEmbedding, Round, STFT,
+        SVMClassifier, SVMRegressor, SampleOp, Sampling, Scale, ScaledTanh, Scaler, Scan,
+        Scatter, ScatterElements, ScatterND, Selu, SequenceAt, SequenceConstruct, SequenceEmpty,
+        SequenceErase, SequenceInsert, SequenceLength, Shape, Shrink, Sigmoid, Sign,
+        SimplifiedLayerNormalization, Sin, Sinh, Size, SkipLayerNormalization,
+        SkipSimplifiedLayerNormalization, Slice, Softmax, Softplus, Softsign, SpaceToDepth,
+        SparseAttention, SparseToDenseMatMul, Split, SplitToSequence, Sqrt, Squeeze,
+        StringConcat, StringNormalizer, StringSplit, Sub, Sum, Tan, Tanh, TfIdfVectorizer,
+        ThresholdedRelu, Tile, Tokenizer, TopK, Transpose, TransposeMatMul, TreeEnsemble,
+        TreeEnsembleClassifier, TreeEnsembleRegressor, Trilu, UnfoldTensor, Unique, Unsqueeze,
+        Upsample, Where, WhisperBeamSearch, WordConvEmbedding, Xor, ZipMap
+      ]
   requires:
     acl:
       when: acl

@@ -1,14 +1,28 @@
+import re
 import sys
 from pathlib import Path
 
 from conan import ConanFile
-from conan.tools.files import copy, replace_in_file, save
+from conan.tools.files import copy, load, replace_in_file, save
 
 EIGEN_PROJECT = """
 add_library(eigen INTERFACE)
 target_include_directories(eigen SYSTEM INTERFACE .)
 add_library(Eigen3::Eigen ALIAS eigen)
 """
+
+KERNEL_TABLES = (
+    "core/providers/cpu/cpu_execution_provider.cc",
+    "core/providers/acl/acl_execution_provider.cc",
+    "contrib_ops/cpu/cpu_contrib_kernels.cc",
+)
+# The arguments are a provider, a domain, one or two opsets, any types, and the operator.
+KERNEL = re.compile(
+    r"BuildKernelCreateInfo<\s*ONNX_OPERATOR_\w*KERNEL_CLASS_NAME\s*\(([^()]*)\)\s*>"
+)
+NO_KERNEL = "::onnxruntime::BuildKernelCreateInfo<void>"
+# It finds `uint8` in uint8_t, `float16` in MLFloat16 and `float8` in Float8E5M2.
+DATA_TYPE = re.compile(r"b?float(?:16|8)?|u?int\d+|double|bool|string")
 
 
 class OnnxRuntime(ConanFile):
@@ -40,6 +54,23 @@ class OnnxRuntime(ConanFile):
             "",
             strict=False,
         )
+
+    def build(self):
+        for table in KERNEL_TABLES:
+            file = Path(self.source_folder, "onnxruntime", table)
+            save(self, file, KERNEL.sub(self.unless_left_out, load(self, file)))
+        super().build()
+
+    def unless_left_out(self, kernel):
+        """The linker drops a kernel that no table names. ONNX Runtime's own reduced build adds a
+        define to every file, whereas this leaves all but the tables to ccache."""
+        _, _, *opsets_and_types, operator = kernel[1].split(",")
+        data_types = DATA_TYPE.findall(" ".join(opsets_and_types).lower())
+        for option, used in (("operators", [operator.strip()]), ("data_types", data_types)):
+            left_out = set(self.about["options"][option]["values"]) - set(self.listed(option))
+            if left_out.intersection(used):
+                return NO_KERNEL
+        return kernel[0]
 
     def cmake_variables(self):
         fetched = {*self.conan_data["parts"], "utf8_range"} - {"mp11", "safeint"}
