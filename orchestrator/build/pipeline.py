@@ -81,6 +81,10 @@ def build(plan: Plan, context: Context, *, afresh: bool = False) -> Outcome:
     """`afresh` uses nothing that the cell's last build left."""
     with build_folder.held(plan, context):
         workspace, built = _install_and_build(plan, context, afresh=afresh)
+        if plan.manifest.models and any(each.tailor for each in plan.requirements):
+            from orchestrator.build.inference import proof  # noqa: PLC0415 - slow to load
+
+            proof.prove(workspace, context)
         application = _application(workspace, context)
         from orchestrator.build.stage.audit import audit  # noqa: PLC0415 - see _loading_the_audit
 

@@ -113,6 +113,10 @@ def make_plan(
     whole = graph.complete(requirements, versions, index)
     fitted = [_fitted(requirement, contract) for requirement in whole.requirements]
     graph.check_linkage(fitted)
+    if any(each.tailor for each in fitted):
+        from orchestrator.build import tailoring  # noqa: PLC0415 - slow to load
+
+        fitted = tailoring.tailored(fitted, manifest, target, context.progress)
     for warning in whole.warnings:
         context.progress.warning(warning)
     replacements = {name: each.prebuilt.package_name for name, each in copies.items()}

@@ -161,7 +161,7 @@ def _cut_down(requirements: Mapping[str, Requirement]) -> Iterator[str]:
     """What a tailored library lacks shows only as its user links, at the end of a long build."""
     for user in requirements.values():
         for need in needs_of(user):
-            if need.tested and (needed := requirements.get(need.name)):
+            if need.tested and (needed := requirements.get(need.name)) and not needed.tailor:
                 wanted = read_options(needed.recipe, need.options)
                 for name, option in needed.recipe.options.items():
                     is_cut = needed.options.get(name, ALL) != ALL

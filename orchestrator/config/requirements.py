@@ -23,6 +23,7 @@ from orchestrator.contract.flags import BUILD_TYPES
 from orchestrator.contract.model import Allocator
 from orchestrator.host.errors import suggest
 
+ACL, ONNXRUNTIME = "acl", "onnxruntime"
 BuildType = Annotated[str, one_of(BUILD_TYPES)]
 
 
@@ -33,6 +34,8 @@ class RequirementEntry(Section, frozen=True):
     """Default: the recipe's own."""
     options: Options | None = None
     """The recipe's [options](recipes.md)."""
+    tailor: bool = False
+    """For `acl` and `onnxruntime`: build [only what the `models` need](tailoring.md)."""
     only: Only = frozenset()
     """The architectures (`aarch64`, `x86_64`), boards or targets that it is for. Default: all."""
     build_type: BuildType = "Release"
@@ -58,6 +61,7 @@ class Requirement:
     patches: tuple[Path, ...] = ()
     programs: tuple[str, ...] = ()
     """Those of the recipe's programs that are staged."""
+    tailor: bool = False
 
     @property
     def name(self) -> str:
@@ -157,6 +161,12 @@ def _requirement(recipe: Recipe, entry: RequirementEntry) -> Requirement:
                 f"the recipe {recipe.name} declares no source for crossarm to change",
                 f"copy it to {PROJECT_FOLDER}/{recipe.name} if it is not there, and edit it",
             )
+    can_be_cut = {"data_types", "operators"} <= recipe.options.keys()
+    if entry.tailor and not (can_be_cut and recipe.name in (ACL, ONNXRUNTIME)):
+        raise entry.place_of("tailor").error(
+            f"crossarm can tailor only its recipes for {ACL} and {ONNXRUNTIME} to a model",
+            f"remove 'tailor' from {recipe.name}",
+        )
     return Requirement(
         recipe=recipe,
         version=_version(recipe, entry),
@@ -169,6 +179,7 @@ def _requirement(recipe: Recipe, entry: RequirementEntry) -> Requirement:
         programs=tuple(
             word.text() if recipe.is_plain else word.choice(recipe.ships) for word in entry.programs
         ),
+        tailor=entry.tailor,
     )
 
 

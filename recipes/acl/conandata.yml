@@ -17,6 +17,7 @@ crossarm:
     multi_isa: {type: boolean, default: true}
     opencl: {type: boolean, default: false}
     asserts: {type: boolean, default: false}
+    export_kernels: {type: boolean, default: true}
     threads: {type: choice, default: cpp, values: [cpp, openmp, none]}
     data_types:
       type: list

@@ -24,6 +24,14 @@ ALSO_NEEDED = {
     "Sub": {"Add"},
 }
 
+# With these hidden, the linker drops the kernels that no operator calls. The operators in
+# arm_compute::cpu stay, as ONNX Runtime calls them.
+WITHOUT_KERNELS = """{
+  global: _Z*11arm_compute3cpu[0-9]Cpu*; _Z*11arm_compute3cpu[0-9][0-9]Cpu*;
+  local: _Z*11arm_compute3cpu*; _Z*8arm_conv*; _Z*8arm_gemm*; _ZNKSt*; _ZNSt*; _ZSt*;
+};
+"""
+
 # SCons reads this after ACL's own script. ACL would compile each file again for its archives;
 # these take the shared libraries' objects, so that ccache serves the second kind of library.
 EXTRA_SCRIPT = """
@@ -68,6 +76,7 @@ class Acl(ConanFile):
     def build(self):
         arguments = [f"{name}={value}" for name, value in self.scons_arguments().items()]
         save(self, "extra.py", EXTRA_SCRIPT)
+        save(self, "exports.map", WITHOUT_KERNELS)
         scons = ["scons", f"-j{build_jobs(self)}", "-f", "SConstruct", "-f", "extra.py"]
         self.run(shlex.join([*scons, *arguments, *self.library_files]))
 
@@ -92,6 +101,8 @@ class Acl(ConanFile):
             "extra_cxx_flags": "-MD",
             "extra_link_flags": "-Wl,-soname,${TARGET.file}",  # by default it has none
         }
+        if not self.options.export_kernels:
+            arguments["extra_link_flags"] += ",--gc-sections,--version-script=exports.map"
         if self.is_tailored:
             tailoring = {
                 "operators": self.operators_to_build(),

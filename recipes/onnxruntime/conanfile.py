@@ -11,16 +11,19 @@ target_include_directories(eigen SYSTEM INTERFACE .)
 add_library(Eigen3::Eigen ALIAS eigen)
 """
 
-KERNEL_TABLES = (
-    "core/providers/cpu/cpu_execution_provider.cc",
-    "core/providers/acl/acl_execution_provider.cc",
-    "contrib_ops/cpu/cpu_contrib_kernels.cc",
+# Its tables of kernels and of schemas. The linker drops what they do not name.
+TABLES = (
+    "onnxruntime/core/providers/cpu/cpu_execution_provider.cc",
+    "onnxruntime/core/providers/acl/acl_execution_provider.cc",
+    "onnxruntime/contrib_ops/cpu/cpu_contrib_kernels.cc",
+    "onnxruntime/core/graph/contrib_ops/ms_opset.h",
+    "crossarm-parts/onnx/onnx/defs/operator_sets.h",
+    "crossarm-parts/onnx/onnx/defs/operator_sets_ml.h",
 )
-# The arguments are a provider, a domain, one or two opsets, any types, and the operator.
-KERNEL = re.compile(
-    r"BuildKernelCreateInfo<\s*ONNX_OPERATOR_\w*KERNEL_CLASS_NAME\s*\(([^()]*)\)\s*>"
-)
-NO_KERNEL = "::onnxruntime::BuildKernelCreateInfo<void>"
+# An entry's arguments end with its opsets, any types, and the operator.
+KERNEL = re.compile(r"BuildKernelCreateInfo<\s*ONNX_OPERATOR_\w*_CLASS_NAME\s*\(([^()]*)\)\s*>")
+SCHEMA = re.compile(r"fn\(GetOpSchema<ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME\(([^()]*)\)>\(\)\)")
+LEFT_OUT = {KERNEL: "::onnxruntime::BuildKernelCreateInfo<void>", SCHEMA: "(void)fn"}
 # It finds `uint8` in uint8_t, `float16` in MLFloat16 and `float8` in Float8E5M2.
 DATA_TYPE = re.compile(r"b?float(?:16|8)?|u?int\d+|double|bool|string")
 
@@ -56,21 +59,23 @@ class OnnxRuntime(ConanFile):
         )
 
     def build(self):
-        for table in KERNEL_TABLES:
-            file = Path(self.source_folder, "onnxruntime", table)
-            save(self, file, KERNEL.sub(self.unless_left_out, load(self, file)))
+        """ONNX Runtime's own reduced build adds a define to every file. Editing only the tables
+        leaves the rest to ccache."""
+        if self.options.operators != "all" or self.options.data_types != "all":
+            for file in (Path(self.source_folder, name) for name in TABLES):
+                text = KERNEL.sub(self.unless_left_out, load(self, file))
+                save(self, file, SCHEMA.sub(self.unless_left_out, text))
         super().build()
 
-    def unless_left_out(self, kernel):
-        """The linker drops a kernel that no table names. ONNX Runtime's own reduced build adds a
-        define to every file, whereas this leaves all but the tables to ccache."""
-        _, _, *opsets_and_types, operator = kernel[1].split(",")
-        data_types = DATA_TYPE.findall(" ".join(opsets_and_types).lower())
+    def unless_left_out(self, entry):
+        """What the options cannot name, as in a newer release, stays."""
+        *before, operator = entry[1].split(",")
+        data_types = DATA_TYPE.findall(" ".join(before[2:]).lower())
         for option, used in (("operators", [operator.strip()]), ("data_types", data_types)):
             left_out = set(self.about["options"][option]["values"]) - set(self.listed(option))
             if left_out.intersection(used):
-                return NO_KERNEL
-        return kernel[0]
+                return LEFT_OUT[entry.re]
+        return entry[0]
 
     def cmake_variables(self):
         fetched = {*self.conan_data["parts"], "utf8_range"} - {"mp11", "safeint"}

@@ -1,6 +1,6 @@
 """The one place that picks a driver for a model, and the reference that goes with it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -89,9 +89,13 @@ class Drivers:
     def of_project(self, plan: Plan, built: Outcome | None = None) -> dict[Format, Candidate]:
         """`built` is its build, if this command has the cell's turn."""
         staged = packages_of(plan, self.context).for_stage() if plan.python else ()
+        return self.on(own_runtimes(plan, staged), plan, built)
+
+    def on(
+        self, found: Mapping[Format, OwnRuntime], plan: Plan, built: Outcome | None = None
+    ) -> dict[Format, Candidate]:
         enter = self.stack.enter_context
         outcome = cache(lambda: built or enter(compiled.staged(plan, self.context)))
-        found = own_runtimes(plan, staged)
         return {each: self._own(own, plan, outcome) for each, own in found.items()}
 
     def _own(self, own: OwnRuntime, plan: Plan, outcome: Callable[[], Outcome]) -> Candidate:

@@ -26,13 +26,16 @@ _NARROWEST_FIRST = {
 }
 
 
+def load(model: Model) -> onnx.ModelProto:
+    try:
+        return onnx.load(model.path, "protobuf", load_external_data=False)
+    except DecodeError as error:
+        raise DamagedFileError(model.name, str(error)) from None
+
+
 class OnnxNetwork:
     def __init__(self, model: Model) -> None:
-        self.model = model
-        try:
-            self.proto = onnx.load(model.path, "protobuf", load_external_data=False)
-        except DecodeError as error:
-            raise DamagedFileError(model.name, str(error)) from None
+        self.model, self.proto = model, load(model)
         nodes = list(operators.all_nodes(self.proto))
         types = set(self._types(nodes))
         floats = (name for number, name in _NARROWEST_FIRST.items() if number in types)
