@@ -9,7 +9,7 @@ DEMO := build/demo
 # Tests start crossarm hundreds of times, and each would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-acl test-acl-whole test-backends test-differential test-long test-toolchains test-system test-unit lint bench clean
+.PHONY: demo test test-acl test-acl-whole test-backends test-differential test-long test-original-crash test-toolchains test-system test-unit lint bench clean
 
 demo: $(INSTALLED)
 	rm -rf $(DEMO)
@@ -38,6 +38,11 @@ test-acl-whole: $(INSTALLED)
 test-backends: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --editable '.[backends]'
 	$(PYTEST) -m backends
+
+# Builds ONNX Runtime on an old-ABI ACL and on Debian's, and sees the refused pair crash. Takes hours.
+test-original-crash: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --editable '.[backends]'
+	$(PYTEST) -m original_crash
 
 # Compares cached builds with clean ones after 200 random edits, for each build system. Needs autoconf.
 test-differential: $(INSTALLED)

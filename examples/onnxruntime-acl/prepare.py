@@ -1,7 +1,7 @@
 """Writes models/ beside this file: ResNet-18, a one-node Relu, labels, and your picture as a PPM.
 
 pip install huggingface_hub onnx pillow safetensors
-python prepare.py PICTURE
+python prepare.py PICTURE [ANOTHER_FOLDER]
 """
 
 import json
@@ -74,8 +74,8 @@ def resnet18(weights):
     return graph
 
 
-def main(picture):
-    folder = Path(__file__).parent / "models"
+def main(picture, folder=Path(__file__).parent / "models"):
+    folder = Path(folder)
     folder.mkdir(exist_ok=True)
     photo = ImageOps.exif_transpose(Image.open(picture)).convert("RGB")
     ImageOps.fit(photo, (SIDE, SIDE)).save(folder / "picture.ppm")
@@ -91,4 +91,4 @@ def main(picture):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1]) if len(sys.argv) == 2 else sys.exit(__doc__)
+    main(*sys.argv[1:]) if len(sys.argv) in (2, 3) else sys.exit(__doc__)

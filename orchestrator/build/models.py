@@ -86,8 +86,7 @@ def pinned_around(
 def built(requirements: Iterable[Requirement]) -> Iterator[Runtime]:
     for each in requirements:
         if each.name in NAMES:
-            has_acl = "acl" in each.recipe.options and each.is_on("acl")
-            yield Runtime(each.name, each.version, _ORIGIN, has_acl=has_acl)
+            yield Runtime(each.name, each.version, _ORIGIN, has_acl=each.has_acl_provider)
 
 
 def prebuilt(prebuilts: Iterable[Inspected], target: Target) -> Iterator[Runtime]:

@@ -9,7 +9,7 @@ from orchestrator.config.context import Context
 from orchestrator.config.manifest import Manifest
 from orchestrator.config.prebuilts import rebuild_requirement
 from orchestrator.config.recipes import RecipeIndex
-from orchestrator.config.requirements import Requirement, default_requirement
+from orchestrator.config.requirements import ACL, Requirement, default_requirement
 from orchestrator.config.sysroots import PackageRoot
 from orchestrator.contract.model import Allocator, Contract, CxxRuntime
 from orchestrator.contract.python import Python
@@ -20,6 +20,7 @@ from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
 from orchestrator.packages.conanfile import project, solve, supplied
 from orchestrator.packages.conanfile.solution import Solution
+from orchestrator.packages.prebuilt import internal_headers
 from orchestrator.packages.prebuilt.inspection import Inspected, inspect
 from orchestrator.toolchain import providers
 
@@ -119,6 +120,9 @@ def make_plan(
         fitted = tailoring.tailored(fitted, manifest, target, context.progress)
     for warning in whole.warnings:
         context.progress.warning(warning)
+    has_provider = any(each.has_acl_provider for each in fitted)
+    if has_provider and (acl := copies.get(ACL)) and acl.recipe:
+        kept[kept.index(acl)] = internal_headers.supplied(acl, acl.recipe, context)
     replacements = {name: each.prebuilt.package_name for name, each in copies.items()}
     plan = Plan(manifest, contract, toolchain, tuple(fitted), tuple(kept), aliases, replacements)
     return replace(plan, conanfile=_solved_conanfile(plan, request, context))

@@ -33,7 +33,7 @@ def tailored(
         usage = _with_listed(usage, runtime)
         needed = onnxruntime.needs(usage, runtime.recipe.options["operators"].values, target.arch)
         by_name[ONNXRUNTIME] = runtime = _cut(runtime, needed.operators, needed.data_types)
-    provider = runtime if runtime and runtime.is_on(ACL) else None
+    provider = runtime if runtime and runtime.has_acl_provider else None
     # An ACL that the manifest does not list is there for ONNX Runtime alone.
     is_implied = (library := by_name.get(ACL)) and library.place is None
     if library and (library.tailor or (is_implied and provider and provider.tailor)):

@@ -67,6 +67,10 @@ class Requirement:
     def name(self) -> str:
         return self.recipe.name
 
+    @property
+    def has_acl_provider(self) -> bool:
+        return self.name == ONNXRUNTIME and ACL in self.recipe.options and self.is_on(ACL)
+
     def is_on(self, option: str) -> bool:
         return self.options.get(option, self.recipe.options[option].default) == str(True)
 

@@ -123,10 +123,11 @@ def _prebuilt(prebuilt: Prebuilt, plan: Plan, context: Context) -> Iterator[Entr
             yield Entry(
                 Kind.PREBUILT, title, prebuilt.catalogue_version, file.sha256, file.file_name
             )
-    if headers.recipe and headers.version:
-        archive = headers.recipe.sources[headers.version]
-        title = f"{name}/headers"
-        yield Entry(Kind.PREBUILT, title, headers.version, archive.sha256, archive.file_name)
+    more = next((each.more_headers for each in plan.prebuilts if each.name == name), None)
+    for title, each in ((f"{name}/headers", headers), (f"{name}/internal-headers", more)):
+        if each and each.recipe and each.version:
+            archive = each.recipe.sources[each.version]
+            yield Entry(Kind.PREBUILT, title, each.version, archive.sha256, archive.file_name)
 
 
 def _default_gcc(arch: Arch, host: str, lock: Lock) -> list[str]:

@@ -1,13 +1,13 @@
 """A tailored runtime is staged only once it has given the right answer for each model."""
 
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
 from orchestrator.build.inference import checking, subjects
 from orchestrator.build.inference.drivers import Drivers
 from orchestrator.build.inference.runtimes import own_runtimes
-from orchestrator.build.inference.subjects import Subject
 from orchestrator.build.plan import Plan
 from orchestrator.build.stage import data
 from orchestrator.build.workspace import Workspace
@@ -26,12 +26,14 @@ from orchestrator.models.facts import Format
 
 def prove(workspace: Workspace, context: Context) -> None:
     plan, progress = workspace.plan, context.progress
-    if not _runs_models(plan):
+    tailored = {each.name for each in plan.requirements if each.tailor}
+    if ACL in tailored and not any(each.has_acl_provider for each in plan.requirements):
         progress.warning(
-            f"{ACL} reads no model files, so its tailored build has not been run\n"
-            "  fix: have a test of your own run each model, as `crossarm test` then does"
+            f"{ACL} reads no model files, so its tailored build has not run the models\n"
+            "  fix: have a test of your own run each of them, and use `crossarm test`"
         )
-        return
+        if ONNXRUNTIME not in tailored:
+            return
     listed = [each for each in subjects.listed(plan.manifest) if each.format is Format.ONNX]
     for each in listed:
         if each.why_not_run:
@@ -41,7 +43,7 @@ def prove(workspace: Workspace, context: Context) -> None:
     key = digest(own_code(), packages, as_key(plan.target), repr(chosen))
     if (memo := Memo(plan.folder / "proven.json", key)).recall():
         return
-    files = changes.snapshot(_files(plan, chosen), time.time_ns())
+    files = changes.snapshot(_files(plan), time.time_ns())
     with ExitStack() as stack:
         drivers = Drivers(stack, context)
         candidate = drivers.on(own_runtimes(plan, ()), plan)[Format.ONNX]
@@ -53,17 +55,12 @@ def prove(workspace: Workspace, context: Context) -> None:
     memo.keep(True, files)
 
 
-def _runs_models(plan: Plan) -> bool:
-    """Whether a run of ONNX Runtime reaches what was tailored."""
-    found = (each for each in plan.requirements if each.name == ONNXRUNTIME)
-    return any(each.tailor or each.is_on(ACL) for each in found)
-
-
-def _files(plan: Plan, chosen: list[Subject]) -> list[Path]:
+def _files(plan: Plan) -> Iterator[Path]:
     """The models with their weights, and the inputs that the manifest gives them."""
-    given = (each.terms.given for each in chosen)
-    inputs = (each.folder / word.rpartition("=")[2] for each in given for word in each.inputs)
-    return [*data.data_files(plan.manifest).values(), *inputs]
+    yield from data.data_files(plan.manifest).values()
+    for entry in plan.manifest.model_entries:
+        for text in (each.text() for each in entry.input):
+            yield from (entry.path.folder / name for name in {text, text.split("=", 1)[-1]})
 
 
 def _accept(result: Result) -> None:

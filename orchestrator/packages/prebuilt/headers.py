@@ -9,6 +9,7 @@ from pathlib import Path
 
 from orchestrator.config.context import Context
 from orchestrator.config.prebuilts import Headers
+from orchestrator.config.recipes import Recipe
 from orchestrator.config.values import Text
 from orchestrator.contract.target import Target
 from orchestrator.packages import archives
@@ -36,9 +37,7 @@ def find_headers(
 ) -> FoundHeaders:
     tree, named = beside, [Path(folder.text()) for folder in wanted.folders]
     if wanted.recipe and wanted.version:
-        source = wanted.recipe.sources[wanted.version]
-        fetch = partial(archives.fetch, source, context)
-        tree = open_file(fetch, source.sha256, source.file_name, context)
+        tree = _source_of(wanted.recipe, wanted.version, context)
         named = named or [Path(folder) for folder in wanted.recipe.header_folders]
     elif wanted.source:
         tree = open_source(wanted.source, target, context)
@@ -56,6 +55,17 @@ def find_headers(
         files = _files_in(each, usual) | files
     version = wanted.version or _stated_version(tree, top, tree is not beside)
     return FoundHeaders(_matching(files, wanted.files) if wanted.files else files, version)
+
+
+def of_recipe(recipe: Recipe, version: str, context: Context) -> dict[Path, Path]:
+    tree = _source_of(recipe, version, context)
+    return _files_in(tree, [_top_folder(tree.files) / each for each in recipe.header_folders])
+
+
+def _source_of(recipe: Recipe, version: str, context: Context) -> Tree:
+    source = recipe.sources[version]
+    fetch = partial(archives.fetch, source, context)
+    return open_file(fetch, source.sha256, source.file_name, context)
 
 
 def _files_in(tree: Tree, folders: Sequence[Path]) -> dict[Path, Path]:

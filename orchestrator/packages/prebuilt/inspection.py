@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from orchestrator.binary.known_libraries import AclBuild, embedded_build, identify_runtime
 from orchestrator.config.context import Context
 from orchestrator.config.manifest import Manifest
-from orchestrator.config.prebuilts import Prebuilt, named_recipe
+from orchestrator.config.prebuilts import Headers, Prebuilt, named_recipe
 from orchestrator.config.recipes import Recipe
 from orchestrator.config.requirements import library_recipes
 from orchestrator.contract.inputs import OnMismatch, PrebuiltAbi
@@ -40,6 +40,8 @@ class Inspected:
     """The inference runtime that it is, and that runtime's version."""
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
+    more_headers: Headers | None = None
+    """Where crossarm took those that it lacks."""
 
     @property
     def name(self) -> str:
