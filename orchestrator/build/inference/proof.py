@@ -1,14 +1,11 @@
 """A tailored runtime is staged only once it has given the right answer for each model."""
 
 import time
-from collections.abc import Iterator
 from contextlib import ExitStack
-from pathlib import Path
 
 from orchestrator.build.inference import checking, subjects
 from orchestrator.build.inference.drivers import Drivers
 from orchestrator.build.inference.runtimes import own_runtimes
-from orchestrator.build.plan import Plan
 from orchestrator.build.stage import data
 from orchestrator.build.workspace import Workspace
 from orchestrator.config.context import Context
@@ -43,7 +40,8 @@ def prove(workspace: Workspace, context: Context) -> None:
     key = digest(own_code(), packages, as_key(plan.target), repr(chosen))
     if (memo := Memo(plan.folder / "proven.json", key)).recall():
         return
-    files = changes.snapshot(_files(plan), time.time_ns())
+    read = (*data.data_files(plan.manifest).values(), *data.model_inputs(plan.manifest))
+    files = changes.snapshot(read, time.time_ns())
     with ExitStack() as stack:
         drivers = Drivers(stack, context)
         candidate = drivers.on(own_runtimes(plan, ()), plan)[Format.ONNX]
@@ -53,14 +51,6 @@ def prove(workspace: Workspace, context: Context) -> None:
             _accept(checking.result_on(check, candidate, plan.title, None))
             progress.note(f"the tailored runtime gives the right answer for {each.name}")
     memo.keep(True, files)
-
-
-def _files(plan: Plan) -> Iterator[Path]:
-    """The models with their weights, and the inputs that the manifest gives them."""
-    yield from data.data_files(plan.manifest).values()
-    for entry in plan.manifest.model_entries:
-        for text in (each.text() for each in entry.input):
-            yield from (entry.path.folder / name for name in {text, text.split("=", 1)[-1]})
 
 
 def _accept(result: Result) -> None:

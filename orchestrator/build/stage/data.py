@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from orchestrator.config.manifest import Manifest
-from orchestrator.config.values import ProjectPath
+from orchestrator.config.values import ProjectPath, locate
 from orchestrator.host import changes, private_files, tree
 from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
@@ -46,9 +46,17 @@ def listed_models(manifest: Manifest) -> Listed:
     return [{str(place): path for place, path in files.items()} for files in entries]
 
 
+def model_inputs(manifest: Manifest) -> Iterator[Path]:
+    """The files that a model's `input` may mean, with or without a `NAME=` before it."""
+    for entry in manifest.model_entries:
+        for text in (each.text() for each in entry.input):
+            yield from (locate(entry.path.folder, name) for name in {text, text.split("=", 1)[-1]})
+
+
 def inputs(manifest: Manifest) -> Iterator[changes.AnyPath]:
     """Those files, and each folder in which a new one would be taken too."""
     yield from data_files(manifest).values()
+    yield from model_inputs(manifest)
     for entry in _entries(manifest):
         for match in _matches(entry)[1]:
             yield from changes.source_tree(match)
