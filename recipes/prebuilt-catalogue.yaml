@@ -53,6 +53,7 @@ prebuilts:
   onnxruntime:
     description: ONNX Runtime with its CPU provider, for C and C++
     releases:
+      # The default, as 1.32.0 sends telemetry and needs a newer glibc than Ubuntu 18.04's.
       "1.23.2":
         wheel:
           aarch64: onnxruntime-1.23.2-cp311-cp311-manylinux_2_27_aarch64.manylinux_2_28_aarch64.whl
@@ -67,6 +68,37 @@ prebuilts:
           sha256: bcdadd1c4d95abb0dca27bdcad3d35b93883ac6bf1d9ffe27e882d8c2c59376b
           sha1: 0f2e530bb2ccef8bb5eb8086aa325d637f7c9c75
           folders: [usr/include, usr/include/onnxruntime]
+      "1.32.0":
+        note: >-
+          this release sends telemetry to Microsoft, unless your program runs with
+          ORT_DISABLE_TELEMETRY=1
+        wheel:
+          aarch64: onnxruntime-1.32.0-cp311-cp311-manylinux_2_28_aarch64.whl
+          x86_64: onnxruntime-1.32.0-cp311-cp311-manylinux_2_28_x86_64.whl
+        sha256:
+          aarch64: 2303372a85299b6757b0e11e1cbf13e410ddf7e10c37f4b37e99d1c90e7daf7c
+          x86_64: 5a34fc4dfeb5a7b4a74c95dcba1e773d722abda720b474edf1b0c419dc6d163d
+        libraries: [onnxruntime]
+        plugins: [onnxruntime_providers_shared]
+        # The newest in a package. A release serves the headers of earlier ones.
+        headers: &api_27
+          debian: pool/main/o/onnxruntime/libonnxruntime-dev_1.27.1+dfsg-1_arm64.deb
+          sha256: 5c2c40a75b6a2a6151ddb5b3236499ac564f7114a4b26f8af2cdbfd1ee051061
+          sha1: c344b62a1183f7e256a1098308b14e660df910ce
+          folders: [usr/include, usr/include/onnxruntime]
+      # The very file that sherpa-onnx 2.0.4 brings, so that a project can name both.
+      "1.28.2":
+        note: this is the build that sherpa-onnx's makers publish, not Microsoft's
+        wheel: &sherpa_wheels
+          aarch64: sherpa_onnx_core-2.0.4-py3-none-manylinux2014_aarch64.whl
+          arm: sherpa_onnx_core-2.0.4-py3-none-manylinux_2_35_armv7l.whl
+          x86_64: sherpa_onnx_core-2.0.4-py3-none-manylinux2014_x86_64.whl
+        sha256: &sherpa_checksums
+          aarch64: a3660eb06de68740740877fc9362ef871f2ea37f9bc4b9daf1b6309f5ede54a0
+          arm: 7b05d42a439be9aa2bc46ed77ef2ebf5006c641cf521d30978d3469524db9ce6
+          x86_64: 085a997fd0d12f1b0dcc98c72dfeed8127be31d88399fb28122c524cb4585698
+        libraries: [onnxruntime]
+        headers: *api_27
       # 1.21.0 is left out: it dies at load on a CPU without half-precision arithmetic.
       "1.21.1":
         wheel:
@@ -102,6 +134,16 @@ prebuilts:
           - tbbbind_*
           - tbbmalloc
         cmake_aliases: ["openvino::runtime", "openvino::runtime::c"]
+
+  sherpa-onnx:
+    description: sherpa-onnx's speech recognition, synthesis and detection, for C and C++
+    releases:
+      "2.0.4":
+        wheel: *sherpa_wheels
+        sha256: *sherpa_checksums
+        libraries: [sherpa-onnx-cxx-api, sherpa-onnx-c-api]
+        # The 64-bit builds of the C++ API have the old std::string.
+        on_mismatch: match
 
   tvm:
     description: Apache TVM's runtime and Relax virtual machine, for C and C++

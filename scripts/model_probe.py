@@ -5,6 +5,7 @@ python model_probe.py RUNTIME MODELS.json ANSWER.json
 
 import importlib
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -21,6 +22,7 @@ def accepted(models, load):
 
 
 def onnxruntime(models):
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
     from onnxruntime.capi import _pybind_state as state
 

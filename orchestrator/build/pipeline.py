@@ -23,7 +23,7 @@ from orchestrator.build import (
     vcpkg,
 )
 from orchestrator.build.adjustments import Adjustments
-from orchestrator.build.plan import Plan, make_plan
+from orchestrator.build.plan import Plan, check_runtime_copies, make_plan
 from orchestrator.build.stage import candidate
 from orchestrator.build.stage.data import data_files
 from orchestrator.build.workspace import Built, Workspace
@@ -70,6 +70,8 @@ def resolve(cell: Cell, request: Request, context: Context) -> Plan:
     system, source = systems.find_build_system(plan.manifest)
     if system.has_presets:
         presets.report_unused(plan.manifest, source, context.progress)
+    if not system.links_by_path:
+        check_runtime_copies(plan, links_by_name=True)
     systems.report_unused(plan.manifest, context.progress)
     vcpkg.report_unused(plan, source, context.progress)
     data_files(plan.manifest, context.progress)

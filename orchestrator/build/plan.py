@@ -20,7 +20,9 @@ from orchestrator.host.errors import InputError
 from orchestrator.host.progress import Progress
 from orchestrator.packages.conanfile import project, solve, supplied
 from orchestrator.packages.conanfile.solution import Solution
+from orchestrator.packages.prebuilt import runtime_copies
 from orchestrator.packages.prebuilt.inspection import Inspected, inspect
+from orchestrator.packages.prebuilt.runtime_copies import Built
 from orchestrator.toolchain import providers
 
 
@@ -117,7 +119,15 @@ def make_plan(
         context.progress.warning(warning)
     replacements = {name: each.prebuilt.package_name for name, each in copies.items()}
     plan = Plan(manifest, contract, toolchain, tuple(fitted), tuple(kept), aliases, replacements)
-    return replace(plan, conanfile=_solved_conanfile(plan, request, context))
+    plan = replace(plan, conanfile=_solved_conanfile(plan, request, context))
+    check_runtime_copies(plan, links_by_name=False)
+    return plan
+
+
+def check_runtime_copies(plan: Plan, *, links_by_name: bool) -> None:
+    built = [Built(each.name, each.version, "requires") for each in plan.requirements]
+    built += (Built(e.name, e.version, plan.conanfile.title) for e in plan.conanfile.libraries)
+    runtime_copies.check(plan.prebuilts, built, links_by_name=links_by_name)
 
 
 def without_libraries(whole: Plan) -> Plan:

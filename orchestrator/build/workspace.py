@@ -122,6 +122,8 @@ class BuildSystem:
     builds_in_source: bool = False
     """Its build tree is a copy of the sources. Otherwise they are copied only if need be."""
     has_presets: bool = False
+    links_by_path: bool = False
+    """It names each package's own files to the linker, where others leave the search to -l."""
     builds_on_copy: bool = False
     """It always works from a private copy, which lies apart from its build tree."""
     not_sources: Callable[[Path], Sequence[Path]] = lambda _source: ()

@@ -26,6 +26,7 @@ _ANOTHER_RELEASE = "choose another release of"
 _ON_THE_BOARD = "try the import on the board"
 _OF_THE_LOADER = (symptoms.Failure.LOAD, symptoms.Failure.LINK)
 _OF_THE_CODE = ("AttributeError", "NameError", "SyntaxError", "TypeError")
+_NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1"}  # importing ONNX Runtime would report to Microsoft
 _SECONDS = 600
 _MARK = "crossarm imports "
 _QUOTED_LINES, _QUOTED_WIDTH = 3, 300
@@ -146,7 +147,9 @@ def _run(
             name="Python",
             cwd=home,
             timeout=_SECONDS,
-            variables=interpreter.variables(prefix.absolute()) | {"HOME": str(home)},
+            variables=interpreter.variables(prefix.absolute())
+            | _NO_TELEMETRY
+            | {"HOME": str(home)},
         )
         lines = log.read_text().split("\n")[:-1]
         return ending, [msgspec.convert(json.loads(line), _Result) for line in lines]

@@ -8,6 +8,7 @@
 #endif
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "exchange.h"
 
@@ -190,6 +191,7 @@ exchange::Message run(const std::string& model, const exchange::Message& given) 
 }  // namespace
 
 int main(int argc, char** argv) {
+  setenv("ORT_DISABLE_TELEMETRY", "1", 1);  // from 1.29, its makers' builds report to Microsoft
   outputs_file = argv[argc - 1];
   return exchange::serve(argc, argv, run);
 }

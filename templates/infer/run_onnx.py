@@ -5,6 +5,8 @@ import sys
 
 import exchange
 import numpy as np
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # from 1.29 it reports to Microsoft, even on import
 import onnxruntime
 
 ACL, CPU = "ACLExecutionProvider", "CPUExecutionProvider"

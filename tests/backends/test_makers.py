@@ -15,8 +15,10 @@ from orchestrator.contract.target import Arch
 from orchestrator.contract.version import Version
 from orchestrator.packages.prebuilt.inspection import inspect
 from orchestrator.toolchain import gcc
-from tests.backends.makers import network
+from tests.backends.makers import network, speech
+from tests.support import models
 from tests.support.context import context
+from tests.support.model_projects import inferred, model_project
 from tests.support.projects import copy_project, crossarm, shell, stage_of
 from tests.support.tools import plain_tools
 
@@ -26,6 +28,7 @@ PROJECTS = Path(__file__).parent / "makers"
 NUMBERS = " ".join(map(str, network.IMAGE.ravel()))
 TARGETS = ["rpi4", "native"]
 NEW_X86 = "x86-64-v2/debian13"
+ARMHF = "rpi3/debian12-armhf"
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Project:
 
     def run(self, program, *arguments):
         command = ("-C", self.folder, "run", "--target", self.target, program, "--", *arguments)
-        return crossarm(*command, stdin=NUMBERS)
+        return crossarm(*command, stdin=NUMBERS, env={"ORT_DISABLE_TELEMETRY": "1"})
 
     def runtime(self):
         manifest = parse_manifest((self.folder / "crossarm.yaml").read_bytes(), self.folder)
@@ -59,10 +62,14 @@ def write_project(folder, name, target, settings):
     if name == "tvm":
         tools = plain_tools(target, folder)
         network.save_tvm(folder / "network.so", find_target(target).arch, tools)
-    models = [path.name for path in folder.glob("network.*")]
+    if name == "sherpa-onnx":
+        speech.save_detector(folder / "network.onnx")
+    files = [path.name for path in folder.glob("network.*")]
     key = "data" if name == "openvino" else "models"  # there is no table of what OpenVINO reads
-    manifest = {"name": "infer", "prebuilt": {name: settings}, key: models}
+    manifest = {"name": "infer", "prebuilt": {name: settings}, key: files}
     manifest["audit"] = {"strict": True}  # so a warning fails the build too
+    if target == ARMHF:  # the makers' libraries need libstdc++, which zig lacks
+        manifest["toolchain"] = "system"
     (folder / "crossarm.yaml").write_text(json.dumps(manifest))
     return Project(folder, target)
 
@@ -95,7 +102,7 @@ def test_every_runtime_in_the_catalogue_has_a_program_here():
     assert {path.parent.name for path in PROJECTS.glob("*/CMakeLists.txt")} == set(catalogue())
 
 
-def test_all_of_them_share_a_process_built_by_scons(tmp_path):
+def test_four_runtimes_share_a_process_built_by_scons(tmp_path):
     project = Project(copy_project(PROJECTS / "together", tmp_path), "rpi4")
     network.save_tflite(tmp_path / "network.tflite")
     done = project.run("together", tmp_path / "network.tflite")
@@ -110,6 +117,17 @@ def test_onnxruntime(built, target, release):
     assert_matches_numpy(done)
     assert_states_its_version(project, "onnxruntime", done)
     assert project.runtime()[1] == release
+
+
+def test_onnxruntime_on_32_bit_arm(built):
+    project = built("onnxruntime", ARMHF, "1.28.2")
+    assert_matches_numpy(project.run("infer", project.model("onnx")))
+
+
+@pytest.mark.parametrize("release", ["1.32.0", "1.28.2"])
+def test_infer_drives_a_release_that_is_newer_than_its_headers(built, release):
+    (row,), _ = inferred(built("onnxruntime", "rpi4", release).folder, "--target=rpi4")
+    assert (row["runtime"], row["agrees"]) == (f"ONNX Runtime {release}", True)
 
 
 def test_onnxruntime_1_21_0_is_refused_only_for_a_board_without_half_precision(tmp_path):
@@ -129,6 +147,60 @@ def test_onnxruntime_1_21_0_is_refused_only_for_a_board_without_half_precision(t
     assert re.search(r"error\[instruction-set\]: lib/libonnxruntime.* needs asimdhp", said)
     assert not stage_of(tmp_path, "rpi4").exists()
     assert_matches_numpy(project.run("infer", tmp_path / "network.onnx"))
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    folder, samples = tmp_path_factory.mktemp("speech"), speech.recording()
+    edges = speech.heard(speech.save_detector(folder / "detector.onnx"), samples)
+    assert len(edges) == 4  # two sentences
+    return speech.save_wave(folder / "speech.wav", samples), edges
+
+
+@releases("sherpa-onnx")
+@pytest.mark.parametrize("target", [*TARGETS, ARMHF])
+def test_sherpa_onnx_finds_speech_from_c_and_cxx(built, recording, target, release):
+    project, (wave, edges) = built("sherpa-onnx", target, release), recording
+    done = project.run("detect", project.model("onnx"), wave)
+    assert list(map(int, done.stdout.split())) == pytest.approx(edges, abs=2 * speech.WINDOW)
+    assert project.run("detect_c", project.model("onnx"), wave).stdout == done.stdout
+    assert f"sherpa-onnx {release}" in done.stderr
+    assert_states_its_version(project, "onnxruntime", done)
+
+
+def test_models_are_checked_against_the_runtime_that_sherpa_onnx_brings(tmp_path):
+    project = model_project(tmp_path, prebuilt=["sherpa-onnx"])
+    (project / "models/net.onnx").write_bytes(models.onnx(ir=99))
+    said = crossarm("-C", project, "build", "--dry-run", status=1).stderr
+    assert "ONNX Runtime 1.28.2 cannot read models/net.onnx" in said
+
+
+def test_sherpa_onnxs_c_api_alone_leaves_the_string_abi_to_others(tmp_path):
+    prebuilt = {"sherpa-onnx": {"libraries": "sherpa-onnx-c-api"}}
+    said = crossarm("-C", model_project(tmp_path, prebuilt=prebuilt), "build", "--dry-run").stdout
+    assert re.search(r"cxx11_abi +true", said)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"prebuilt": ["sherpa-onnx", "onnxruntime"]},
+        {"prebuilt": {"onnxruntime": "1.32.0", "sherpa-onnx": None}},
+        {"prebuilt": ["sherpa-onnx"], "requires": ["onnxruntime"]},
+    ],
+)
+@pytest.mark.parametrize("command", [("build", "--dry-run"), ("lock",)])
+def test_another_onnxruntime_beside_sherpa_onnx_is_refused(tmp_path, keys, command):
+    said = crossarm("-C", model_project(tmp_path, **keys), *command, status=1).stderr
+    assert "error[two-runtimes]" in said
+    assert 'onnxruntime: {release: "1.28.2"}' in said
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_program_and_sherpa_onnx_share_one_onnxruntime(tmp_path, target):
+    project = Project(copy_project(PROJECTS / "one_runtime", tmp_path), target)
+    assert project.run("versions").stdout.split() == ["1.28.2"] * 2
+    assert [each.name for each in project.stage.rglob("libonnxruntime*")] == ["libonnxruntime.so"]
 
 
 @releases("openvino")

@@ -222,6 +222,7 @@ SYSTEM = BuildSystem(
     build_files=_BUILD_FILES,
     build=build,
     find_tests=find_tests,
+    links_by_path=True,
     how_to_add_tests="add a cc_test",
     test_files=r"(.*/)?BUILD(\.bazel)?",
     test_declaration=r"^[^#\n]*\b\w+_test\s*\(",

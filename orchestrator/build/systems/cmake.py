@@ -286,6 +286,7 @@ SYSTEM = BuildSystem(
     build_files=("CMakeLists.txt",),
     build=build,
     find_tests=find_tests,
+    links_by_path=True,
     how_to_add_tests="call enable_testing() and add_test() in CMakeLists.txt",
     test_files=r"(.*/)?CMakeLists\.txt",
     test_declaration=r"(?i)^[^#\n]*\b(enable_testing\s*\(|include\s*\(\s*CTest\b)",

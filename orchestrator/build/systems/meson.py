@@ -185,6 +185,7 @@ SYSTEM = BuildSystem(
     build_files=("meson.build",),
     build=build,
     find_tests=find_tests,
+    links_by_path=True,
     how_to_add_tests="call test() in meson.build",
     test_files=r"(.*/)?meson\.build",
     test_declaration=r"^[^#\n]*(?<![\w.])test\s*\(",

@@ -37,7 +37,7 @@ class Inspected:
     recipe: Recipe | None
     version: str | None
     runtime: tuple[str, str] | None
-    """The inference runtime that it is, and that runtime's version."""
+    """The inference runtime that it is or brings, and that runtime's version."""
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
 
@@ -84,7 +84,7 @@ def inspect(prebuilt: Prebuilt, manifest: Manifest, target: Target, context: Con
         headers=headers,
         demands=demands,
         recipe=recipe,
-        version=build.version if build else runtime[1] if runtime else stated,
+        version=build.version if build else _own_version(prebuilt, linked, runtime) or stated,
         runtime=runtime,
         notes=tuple(str(note) for note in notes if note),
         warnings=tuple(_header_warnings(prebuilt, headers, build, runtime)),
@@ -155,6 +155,18 @@ def _find_runtime(loaded: Sequence[Library], headers: FoundHeaders) -> tuple[str
     if runtime.name == "tvm":
         version = _defined(headers, "base.h", "TVM_VERSION")
     return (runtime.name, version) if version else None
+
+
+def _own_version(
+    prebuilt: Prebuilt, linked: Sequence[Library], runtime: tuple[str, str] | None
+) -> str | None:
+    """Not that of a runtime which it only brings along."""
+    if runtime is None:
+        return None
+    if runtime[0] == prebuilt.package_name:
+        return runtime[1]
+    is_linked = any(identify_runtime(each) for library in linked for each in library.objects)
+    return prebuilt.catalogue_version or (runtime[1] if is_linked else None)
 
 
 def _header_mismatch(runtime: tuple[str, str] | None, headers: FoundHeaders) -> str | None:

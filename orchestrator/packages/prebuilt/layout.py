@@ -24,7 +24,7 @@ def lay_out(prebuilt: Inspected, patchelf: Path, context: Context) -> Path:
     """The folder is named after its content, so a changed byte makes another package."""
     description = _description(prebuilt)
     sources = {Path("include", name): path for name, path in prebuilt.headers.files.items()}
-    sources |= {Path("lib", _file_name(library)): library.path for library in prebuilt.loaded}
+    sources |= {Path("lib", library.file_name): library.path for library in prebuilt.loaded}
     hashes = {str(name): contents.of_file(path, context) for name, path in sources.items()}
 
     def fill(folder: Path) -> None:
@@ -51,11 +51,9 @@ def _description(prebuilt: Inspected) -> dict[str, object]:
         "libraries": [library.name for library in prebuilt.linked],
         "system_libraries": [name for name, needed in system.items() if needed],
         "cmake_aliases": list(prebuilt.prebuilt.cmake_aliases),
-        "always_linked": [
-            _file_name(each) for each in prebuilt.always_linked if not each.is_static
-        ],
+        "always_linked": [each.file_name for each in prebuilt.always_linked if not each.is_static],
         "whole_archives": [
-            _file_name(each)
+            each.file_name
             for each in archives
             if whole
             or each in prebuilt.always_linked
@@ -64,15 +62,9 @@ def _description(prebuilt: Inspected) -> dict[str, object]:
     }
 
 
-def _file_name(library: Library) -> str:
-    if library.is_static:
-        return f"lib{library.name}.a"
-    return library.opened_as or Path(library.soname or library.path.name).name
-
-
 def _finish(library: Library, folder: Path, patchelf: Path, *, is_linked: bool) -> None:
     """Make our copy find its neighbours, and answer to its plain name."""
-    copy = folder / _file_name(library)
+    copy = folder / library.file_name
     if library.is_static:
         if first_bytes(copy, 7) == b"!<thin>":
             raise InputError(

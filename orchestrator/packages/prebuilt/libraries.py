@@ -62,6 +62,13 @@ class Library:
         return None if self.is_static else self.objects[0].soname
 
     @property
+    def file_name(self) -> str:
+        """In its package, and in a stage."""
+        if self.is_static:
+            return f"lib{self.name}.a"
+        return self.opened_as or Path(self.soname or self.path.name).name
+
+    @property
     def needed(self) -> tuple[str, ...]:
         return () if self.is_static else self.objects[0].needed
 

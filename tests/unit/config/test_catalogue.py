@@ -57,6 +57,17 @@ def test_a_name_alone_gives_the_first_release(section):
     assert file_of(read(section)[0]).startswith(f"onnxruntime-{default}-")
 
 
+def test_onnxruntime_has_a_release_from_the_files_of_each_sherpa_onnx():
+    def files(name):
+        return {
+            tuple(build.sha256.values)
+            for builds in catalogue()[name].releases.values()
+            for build in builds.values()
+        }
+
+    assert files("sherpa-onnx") <= files("onnxruntime")
+
+
 @pytest.mark.parametrize("settings", ["1.21.1", "v1.21.1", "{release: '1.21.1'}"])
 def test_a_release_can_be_chosen(settings):
     for section in (f"{{onnxruntime: {settings}}}", f"[{{onnxruntime: {settings}}}, tvm]"):

@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.21)
+project(detect C CXX)
+find_package(sherpa-onnx REQUIRED)
+add_executable(detect detect.cpp)
+target_compile_features(detect PRIVATE cxx_std_17)
+target_link_libraries(detect sherpa-onnx::sherpa-onnx)
+add_executable(detect_c detect.c)
+target_link_libraries(detect_c sherpa-onnx::sherpa-onnx)
