@@ -41,14 +41,13 @@ def header(target: Target, emulated: EmulatedCpu) -> str:
     order = [name for names in family.hwcaps for name in names] or sorted(shown)
     features = " ".join(name for name in order if name in shown)
     line = f"flags\\t\\t: {features}" if target.arch is Arch.X86_64 else f"Features\\t: {features}"
-    # Some QEMUs show this machine's file, whatever its architecture.
-    cpuinfo = {"flags": line, "Features": line}
+    identity = _identity(target)
+    # Some QEMUs show this machine's file, whatever its architecture. An x86 one has no Arm lines.
+    cpuinfo = {"flags": "\\n".join((line, *identity.values())), "Features": line, **identity}
     fields = list(_id_fields(board.features, removed)) if target.arch is Arch.AARCH64 else []
     if target.arch is Arch.AARCH64 and board.core:
         maker, part = family.cores[board.core].id
         fields.append(_Field(_READ_MIDR, _IMPLEMENTER_AND_PART, maker << 24 | part << 4))
-        cpuinfo["CPU implementer"] = f"CPU implementer\\t: {maker:#04x}"
-        cpuinfo["CPU part"] = f"CPU part\\t: {part:#05x}"
     hwcaps = family.hwcaps or ((), ())
     return templates.render(
         "runner/qemu/board.h.j2",
@@ -59,6 +58,18 @@ def header(target: Target, emulated: EmulatedCpu) -> str:
         added=[_bits(names, shown & _UNLISTED_BY_QEMU) for names in hwcaps],
         cpuinfo=cpuinfo,
     )
+
+
+def _identity(target: Target) -> dict[str, str]:
+    """The lines of /proc/cpuinfo that name an Arm core. A 32-bit kernel calls Armv8 7 too."""
+    if target.arch is Arch.X86_64:
+        return {}
+    found = {"CPU architecture": f"CPU architecture: {7 if target.arch is Arch.ARM else 8}"}
+    if core := target.board.core:
+        maker, part = cpus.family(target.arch).cores[core].id
+        found["CPU implementer"] = f"CPU implementer\\t: {maker:#04x}"
+        found["CPU part"] = f"CPU part\\t: {part:#05x}"
+    return found
 
 
 def _bits(names: Sequence[str], chosen: Set[str]) -> int:

@@ -26,6 +26,7 @@ from orchestrator.toolchain import programs, providers
 
 _STATIC_QEMU = "trixie", "qemu-user"
 _WRITES_REGISTERS, _UNKNOWN_PLUGIN_API = Version((10, 1)), Version((11, 0))
+_WRITES_ARM_CPUINFO = Version((8, 2))
 _LOADER_FILES = ("etc/ld.so.cache", "etc/ld.so.preload")
 _FLAGS = ("-O2", "-shared", "-fPIC", "-ldl")
 
@@ -70,6 +71,10 @@ class _Qemu:
     def takes_our_plugins(self) -> bool:
         return self.takes_plugins and self.version < _UNKNOWN_PLUGIN_API
 
+    def shows_own_cpuinfo(self, arch: Arch) -> bool:
+        """Whether a program reads this machine's /proc/cpuinfo."""
+        return arch is Arch.X86_64 or self.version < _WRITES_ARM_CPUINFO
+
     def emulator(self, emulated: EmulatedCpu, root: Path) -> Emulator:
         plain = Emulator(self.program, emulated.model, root, switches=emulated.switches)
         return replace(plain, takes_plugins=self.takes_our_plugins)
@@ -97,7 +102,7 @@ def emulator_for(
         root = _with_loader_files(root, context)
     has_registers, found = qemu.version >= _WRITES_REGISTERS, []
     emulated = emulation.emulated_cpu(target, may_be_larger=has_registers)
-    if emulated.extra or is_same_arch or starts_programs:
+    if emulated.extra or is_same_arch or starts_programs or qemu.shows_own_cpuinfo(target.arch):
         try:
             emulator = _with_plugins(qemu, root, target, emulated, context)
         except CrossarmError as error:
@@ -172,7 +177,7 @@ def _with_plugins(
             f"{qemu.program} cannot load crossarm's plugins", "use a dynamic QEMU up to 10.2"
         )
     emulator = qemu.emulator(emulated, root)
-    if board_cpu.removable(target, emulated) or target.arch is Arch.X86_64:
+    if board_cpu.removable(target, emulated) or qemu.shows_own_cpuinfo(target.arch):
         files = {"board.h": board_cpu.header(target, emulated)}
         folder = _compiled(_folder("cpu", files, context.cache), files, ["qemu/cpu.c"], context)
         emulator = replace(emulator, cpu_plugin=folder / "cpu.so")

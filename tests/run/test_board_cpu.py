@@ -119,6 +119,28 @@ def test_every_listing_of_features_is_the_boards(start, board):
             assert bool(isar0 >> shift & 0xF) == (feature in wanted)
 
 
+@pytest.mark.long
+@pytest.mark.parametrize(("board", "part"), [("rpi2", "0xc07"), ("rpi3/debian12-armhf", "0xd03")])
+def test_a_32_bit_program_reads_which_core_it_is_on(tmp_path, board, part):
+    """Without that, the cpuinfo library in ONNX Runtime writes through a null pointer."""
+    require_file(compiler := "/usr/bin/arm-linux-gnueabihf-gcc")
+    require_file("/usr/bin/qemu-arm")
+    source = """#include <stdio.h>
+        int main(void) {
+            FILE *file = fopen("/proc/cpuinfo", "r");
+            for (int c; (c = getc(file)) != EOF;) putchar(c);
+        }"""
+    subprocess.run(
+        [compiler, "-xc", "-", "-o", tmp_path / "app"], input=source.encode(), check=True
+    )
+    target = find_target(board)
+    launcher = launcher_on_root(target, Path("/usr/arm-linux-gnueabihf"), context(), Needs())
+    said = ended(Recorder(target, launcher, None), tmp_path / "app", []).output
+    assert " neon " in said
+    assert "CPU architecture: " in said
+    assert f"CPU part\t: {part}" in said
+
+
 @pytest.mark.parametrize("flags", [(), ("-static",)])
 @pytest.mark.parametrize("way", ["call", "threads", "fork", "exec", "spawn", "system"])
 def test_aes_is_named_however_it_is_reached(start, way, flags):
