@@ -139,10 +139,12 @@ prebuilts:
     description: sherpa-onnx's speech recognition, synthesis and detection, for C and C++
     releases:
       "2.0.4":
+        note: >-
+          on aarch64 and x86-64, its C++ API holds the project to the old std::string; with
+          `libraries: sherpa-onnx-c-api`, only its C API is linked, which does not
         wheel: *sherpa_wheels
         sha256: *sherpa_checksums
         libraries: [sherpa-onnx-cxx-api, sherpa-onnx-c-api]
-        # The 64-bit builds of the C++ API have the old std::string.
         on_mismatch: match
 
   tvm:

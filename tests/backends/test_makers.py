@@ -130,6 +130,21 @@ def test_infer_drives_a_release_that_is_newer_than_its_headers(built, release):
     assert (row["runtime"], row["agrees"]) == (f"ONNX Runtime {release}", True)
 
 
+def test_onnxruntime_multiplies_4_bit_weights_with_kleidiai(built, tmp_path):
+    """1.32.0 is stripped, so its kernel is known by doing just what 1.28.2's named one does."""
+    model = network.save_four_bit_product(tmp_path / "product.onnx")
+
+    def busiest(release):
+        folder = built("onnxruntime", "rpi4", release).folder
+        done = crossarm("-C", folder, "profile", model, "--target=rpi5", "--format=json")
+        return json.loads(done.stdout)["functions"][0]
+
+    named, stripped = busiest("1.28.2"), busiest("1.32.0")
+    assert re.fullmatch(r"kai_\w+_neon_dotprod", named["name"])
+    for count in ("instructions", "ops_by_type"):
+        assert stripped[count] == named[count]
+
+
 def test_onnxruntime_1_21_0_is_refused_only_for_a_board_without_half_precision(tmp_path):
     settings = {
         "wheel": "onnxruntime-1.21.0-cp311-cp311-manylinux_2_27_aarch64.manylinux_2_28_aarch64.whl",

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+_CONTRIB = "com.microsoft"
 _random = np.random.default_rng(5)
 IMAGE = _random.standard_normal((1, 16, 16, 8), np.float32)
 FILTERS = _random.standard_normal((16, 3, 3, 8), np.float32) / 8
@@ -37,6 +38,27 @@ def save_onnx(path):
     )
     model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
     path.write_bytes(model.SerializeToString())
+
+
+def save_four_bit_product(path, size=256, block=32):
+    """Another model: one layer with 4-bit weights, as a quantised language model has."""
+    from onnx import TensorProto, helper, numpy_helper
+
+    weights = {
+        "weights": _random.integers(0, 256, (size, size // block, block // 2), np.uint8),
+        "scales": _random.random(size * size // block, np.float32),
+    }
+    settings = {"K": size, "N": size, "bits": 4, "block_size": block, "accuracy_level": 4}
+    graph = helper.make_graph(
+        [helper.make_node("MatMulNBits", ["x", *weights], ["y"], domain=_CONTRIB, **settings)],
+        "product",
+        *([helper.make_tensor_value_info(name, TensorProto.FLOAT, (32, size))] for name in "xy"),
+        [numpy_helper.from_array(array, name) for name, array in weights.items()],
+    )
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)]
+    model = helper.make_model(graph, ir_version=8, opset_imports=opsets)
+    path.write_bytes(model.SerializeToString())
+    return path
 
 
 def save_tflite(path):
