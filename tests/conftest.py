@@ -19,6 +19,9 @@ os.environ["DOCKER_HOST"] = f"unix://{os.devnull}/docker.sock"
 # Nor a public server: sources come from the machine's mirror, or CROSSARM_DEBIAN_MIRROR.
 os.environ["CROSSARM_PUBLIC_ROUTES"] = "0"
 
+# Nor Microsoft's, to which its ONNX Runtime reports from 1.29.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 # A shell's background job ignores Ctrl-C, and so would every command that its tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
