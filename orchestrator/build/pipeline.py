@@ -29,7 +29,8 @@ from orchestrator.build.stage.data import data_files
 from orchestrator.build.workspace import Built, Workspace
 from orchestrator.config.cells import Cell
 from orchestrator.config.context import Context
-from orchestrator.host import sharing
+from orchestrator.host import atomic, sharing
+from orchestrator.host.errors import WorkError
 from orchestrator.toolchain import render
 from orchestrator.toolchain.providers import Request
 from orchestrator.toolchain.wrappers import Setup
@@ -83,10 +84,7 @@ def build(plan: Plan, context: Context, *, afresh: bool = False) -> Outcome:
     """`afresh` uses nothing that the cell's last build left."""
     with build_folder.held(plan, context):
         workspace, built = _install_and_build(plan, context, afresh=afresh)
-        if plan.manifest.models and any(each.tailor for each in plan.requirements):
-            from orchestrator.build.inference import proof  # noqa: PLC0415 - slow to load
-
-            proof.prove(workspace, context)
+        _prove_tailoring(workspace, context)
         application = _application(workspace, context)
         from orchestrator.build.stage.audit import audit  # noqa: PLC0415 - see _loading_the_audit
 
@@ -116,6 +114,20 @@ def _install_and_build(asked: Plan, context: Context, *, afresh: bool) -> tuple[
         if not isinstance(result, Adjustments):
             return result
         needs = result
+
+
+def _prove_tailoring(workspace: Workspace, context: Context) -> None:
+    """As after a refusal by the audit, no earlier stage is left to be taken for this one."""
+    if not (plan := workspace.plan).is_tailored:
+        return
+    from orchestrator.build.inference import proof  # noqa: PLC0415 - slow to load
+
+    try:
+        proof.prove(plan, workspace.setup, context)
+    except WorkError:
+        with build_folder.restaging(plan, context):
+            atomic.discard(plan.stage)
+        raise
 
 
 def _application(workspace: Workspace, context: Context) -> "Application | None":

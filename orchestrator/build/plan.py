@@ -75,6 +75,11 @@ class Plan:
         recipes = (each.recipe for each in self.requirements)
         return bool(self.conanfile.packages) or any(r.is_tool or r.is_plain for r in recipes)
 
+    @property
+    def is_tailored(self) -> bool:
+        """A driver's plan has the same libraries, but no models to prove them with."""
+        return bool(self.manifest.models) and any(each.tailor for each in self.requirements)
+
     def log(self, name: str) -> Path:
         return self.folder / "logs" / f"{name}.log"
 

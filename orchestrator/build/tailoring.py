@@ -45,15 +45,18 @@ def _acl(
     library: Requirement, usage: Usage, provider: Requirement | None, target: Target
 ) -> Requirement:
     if provider:
-        operators = acl.for_provider(_listed(provider, "operators"))
-        needed = onnxruntime.needs(usage, _listed(provider, "operators"), target.arch)
-        data_types = acl.data_types(needed.data_types)
+        # A project's copy of the recipe may be older than that option.
+        kernels = _listed(provider, "operators") if "operators" in provider.recipe.options else None
+        operators = acl.for_provider(kernels)
+        needed = onnxruntime.needs(usage, usage.operators, target.arch)
+        data_types = acl.data_types_for_provider(needed.data_types)
     else:
         operators, data_types = acl.counterparts(usage.operators), acl.data_types(usage.data_types)
     library = _cut(library, operators, data_types)
     gains = acl.gains_from_multi_isa(_listed(library, "data_types"), target.board.features)
     defaults = {"export_kernels": str(False), "multi_isa": str(gains)}
-    return replace(library, options=dict(sorted({**defaults, **library.options}.items())))
+    options = {name: defaults[name] for name in defaults.keys() & library.recipe.options.keys()}
+    return replace(library, options=dict(sorted({**options, **library.options}.items())))
 
 
 def _cut(asked: Requirement, operators: Collection[str], types: Collection[str]) -> Requirement:
@@ -86,11 +89,14 @@ def _listed(requirement: Requirement, option: str) -> Sequence[str]:
 
 
 def _models(asking: Requirement, manifest: Manifest) -> Iterator[ModelProto]:
-    found = [
-        each
-        for each in subjects.listed(manifest)
-        if each.format is Format.ONNX or each.name.lower().endswith(_ONNX_SUFFIXES)
-    ]
+    listed = subjects.listed(manifest)
+    if converted := next((each for each in listed if each.name.lower().endswith(".ort")), None):
+        raise InputError(
+            f"{asking.place}: {asking.name} cannot be tailored to {converted.name}, as crossarm "
+            "does not read ONNX Runtime's own .ort format",
+            "list the ONNX model that it was converted from under models, and this one under data",
+        )
+    found = [each for each in listed if each.format is Format.ONNX]
     if not found:
         raise InputError(
             f"{asking.place}: {asking.name} is to be tailored, but models lists no ONNX model",

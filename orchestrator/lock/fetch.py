@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from orchestrator.build import install, plan
-from orchestrator.build.inference.runtimes import own_runtimes, reference_series
+from orchestrator.build.inference.runtimes import compared, own_runtimes, reference_series
 from orchestrator.build.plan import Plan
 from orchestrator.build.python_packages import packages_of
 from orchestrator.build.systems import find_build_system
@@ -86,7 +86,7 @@ def for_models(planned: Plan, context: Context) -> None:
     from orchestrator.build.inference import compiled, reference  # noqa: PLC0415 - slow to load
 
     staged = packages_of(planned, context).for_stage() if planned.python else ()
-    for own in own_runtimes(planned, staged).values():
+    for own in compared(planned, staged):
         if own.has_makers_wheel:
             reference.choose(own.runtime, planned, context).driver(context)
         else:

@@ -36,8 +36,8 @@ def entries(
         locked = choices.locked(context.lock, cell.target, host)
         try:
             plan = make_plan(cell.manifest, cell.target, context, Request(on_paper_for=host))
-            found = runtimes.own_runtimes(plan, choices.distributions(locked, choices.PACKAGES))
-            for own in (each for each in found.values() if each.has_makers_wheel):
+            found = runtimes.compared(plan, choices.distributions(locked, choices.PACKAGES))
+            for own in (each for each in found if each.has_makers_wheel):
                 entry = reference.entry(own.runtime, plan, host, context)
                 yield replace(entry, host=str(host), targets=(user,))
         except CrossarmError as error:

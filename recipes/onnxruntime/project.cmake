@@ -26,3 +26,6 @@ function(crossarm_precompile_all)
   crossarm_precompile(providers ${common} platform/threadpool.h providers/common.h util/math_cpuonly.h)
 endfunction()
 cmake_language(DEFER CALL crossarm_precompile_all)
+
+# As in the library. Or it would want the ACL operators of kernels that were left out.
+cmake_language(DEFER CALL target_link_options onnx_test_runner PRIVATE LINKER:--gc-sections)

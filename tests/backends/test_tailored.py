@@ -122,7 +122,8 @@ def test_another_model_fails_by_the_operator_that_is_lacking(resnet, tmp_path):
 
 def test_a_build_whose_answer_is_not_within_the_tolerance_is_not_staged(resnet, tmp_path):
     exact = {"path": "models/resnet18.onnx", "rtol": 0, "atol": 0}
-    project = edit_manifest(copy_project(resnet, tmp_path), lambda m: m.update(models=[exact]))
+    crossarm("-C", project := copy_project(resnet, tmp_path), "build")
+    edit_manifest(project, lambda m: m.update(models=[exact]))
     said = crossarm("-C", project, "build", status=1).stderr
     assert "the tailored runtime did not pass for models/resnet18.onnx" in said
     assert not stage_of(project, "rpi4").exists()

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import onnx
 import pytest
+import yaml
 from onnx import TensorProto, helper
 
 from orchestrator.build.plan import make_plan
@@ -18,7 +19,7 @@ from tests.support.context import context
 from tests.support.locks import Warnings
 from tests.support.model_projects import model_project
 from tests.support.onnx_graphs import Builder, perceptron, quantised_perceptron
-from tests.support.projects import crossarm
+from tests.support.projects import copy_project, crossarm
 
 TAILORED = {"tailor": True}
 ON_ACL = {"options": {"acl": True}}
@@ -123,7 +124,7 @@ def test_a_model_under_data_is_named_as_left_out(planned, tmp_path):
         ({"ncnn": TAILORED}, ["net.onnx"], "only its recipes for acl and onnxruntime"),
         ({"acl": TAILORED}, [], "lists no ONNX model"),
         ({"onnxruntime": TAILORED}, ["net.onnx", "cut.onnx"], "cut.onnx"),
-        ({"onnxruntime": TAILORED}, ["net.onnx", "own.ort"], "own .ort format"),
+        ({"onnxruntime": TAILORED}, ["net.onnx", "own.ort"], "cannot be tailored to own.ort"),
     ],
 )
 def test_what_cannot_be_tailored_is_refused(planned, tmp_path, requires, models, message):
@@ -147,3 +148,44 @@ def test_branches_functions_and_attributes_count():
     usage = usage_of([helper.make_model(helper.make_graph(nodes, "g", [], []), functions=[block])])
     assert usage.operators == {"If", "Cast", "Erf"}
     assert usage.data_types == {"float16", "float8", "int16"}
+
+
+def one_node(operator, data_type):
+    def make(path):
+        x, y = (helper.make_tensor_value_info(name, data_type, [4]) for name in "xy")
+        graph = helper.make_graph([helper.make_node(operator, ["x"], ["y"])], "g", [x], [y])
+        onnx.save(
+            helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 18)]), path
+        )
+
+    return make
+
+
+def test_integers_get_their_kernels_or_those_that_stand_in(planned):
+    assert (
+        "integer"
+        in planned({"acl": TAILORED}, one_node("Abs", TensorProto.INT32))["acl"]["data_types"]
+    )
+    for data_type, is_expanded in ((TensorProto.INT64, True), (TensorProto.FLOAT, False)):
+        options = planned({"onnxruntime": TAILORED}, one_node("Relu", data_type))["onnxruntime"]
+        assert ("Max" in options["operators"]) == is_expanded
+
+
+def test_a_type_that_a_function_is_given_counts():
+    cast = helper.make_node("Cast", ["a"], ["b"])
+    cast.attribute.add(name="to", ref_attr_name="kind", type=onnx.AttributeProto.INT)
+    block = helper.make_function("own", "Block", ["a"], ["b"], [cast], [], ["kind"])
+    call = helper.make_node("Block", ["x"], ["y"], domain="own", kind=TensorProto.DOUBLE)
+    model = helper.make_model(helper.make_graph([call], "g", [], []), functions=[block])
+    assert usage_of([model]).data_types == {"double"}
+
+
+def test_a_copy_of_a_recipe_may_lack_newer_options(planned, tmp_path):
+    for name, option in (("acl", "export_kernels"), ("onnxruntime", "operators")):
+        file = copy_project(recipes()[name].folder, tmp_path / "recipes" / name) / "conandata.yml"
+        data = yaml.safe_load(file.read_text())
+        del data["crossarm"]["options"][option]
+        file.write_text(yaml.safe_dump(data))
+    options = planned({"onnxruntime": ON_ACL, "acl": TAILORED})["acl"]
+    assert "Conv2d" in options["operators"]
+    assert "export_kernels" not in options

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from orchestrator.build.inference import checking, subjects
 from orchestrator.build.inference.drivers import Drivers
 from orchestrator.build.inference.runtimes import own_runtimes
+from orchestrator.build.plan import Plan
 from orchestrator.build.stage import data
-from orchestrator.build.workspace import Workspace
 from orchestrator.config.context import Context
 from orchestrator.config.requirements import ACL, ONNXRUNTIME
 from orchestrator.config.targets import as_key
@@ -19,10 +19,11 @@ from orchestrator.host.errors import WorkError
 from orchestrator.infer import formats, report
 from orchestrator.infer.result import Result
 from orchestrator.models.facts import Format
+from orchestrator.toolchain.wrappers import Setup
 
 
-def prove(workspace: Workspace, context: Context) -> None:
-    plan, progress = workspace.plan, context.progress
+def prove(plan: Plan, setup: Setup, context: Context) -> None:
+    progress = context.progress
     tailored = {each.name for each in plan.requirements if each.tailor}
     if ACL in tailored and not any(each.has_acl_provider for each in plan.requirements):
         progress.warning(
@@ -36,7 +37,7 @@ def prove(workspace: Workspace, context: Context) -> None:
         if each.why_not_run:
             progress.warning(f"the tailored runtime has not run {each.name}: {each.why_not_run}")
     chosen = [each for each in listed if not each.why_not_run]
-    packages = [each.folder for each in workspace.setup.dependencies.packages]
+    packages = [each.folder for each in setup.dependencies.packages]
     key = digest(own_code(), packages, as_key(plan.target), repr(chosen))
     if (memo := Memo(plan.folder / "proven.json", key)).recall():
         return
@@ -55,10 +56,9 @@ def prove(workspace: Workspace, context: Context) -> None:
 
 def _accept(result: Result) -> None:
     if not result.passed:
-        heading = f"the tailored runtime did not pass for {result.model}, so nothing was staged"
+        heading = f"the tailored runtime did not pass for {result.model}, so it is not shipped"
         raise WorkError(
             "\n".join((heading, *report.explanations(result))),
             "if it lacks an operator or a type, add that to its options 'operators' or "
-            "'data_types'. To see whether the whole runtime passes, remove 'tailor' and run "
-            "`crossarm infer`",
+            "'data_types'. Otherwise the model's entry can set input, rtol and atol, or skip it",
         )

@@ -60,6 +60,12 @@ def own_runtimes(plan: Plan, staged: Iterable["Distribution"]) -> dict[Format, O
     return found
 
 
+def compared(plan: Plan, staged: Iterable["Distribution"]) -> list[OwnRuntime]:
+    """Those that need a reference. A tailored library does, even beside a wheel."""
+    proven = own_runtimes(plan, ()).values() if plan.is_tailored else ()
+    return list(dict.fromkeys((*own_runtimes(plan, staged).values(), *proven)))
+
+
 def _in_wheels(staged: Iterable["Distribution"]) -> Iterator[OwnRuntime]:
     for each in staged:
         is_variant = each.name in ("onnxruntime-acl", "onnxruntime-gpu")

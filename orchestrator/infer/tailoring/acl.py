@@ -61,11 +61,20 @@ _COUNTERPARTS = {
     "Tile": "Tile",
 }
 _QUANTISED = ("integer", "qasymm8", "qasymm8_signed")
-_DATA_TYPES = {"float16": ("fp16",), "int8": _QUANTISED, "uint8": _QUANTISED}
+_DATA_TYPES = {
+    "float16": ("fp16",),
+    "int16": ("integer", "qsymm16"),
+    "int32": ("integer",),
+    "int8": _QUANTISED,
+    "uint8": _QUANTISED,
+}
 _ONLY_IN_MULTI_ISA = ("bf16", "i8mm", "sve")
 
 
-def for_provider(kernels: Collection[str]) -> set[str]:
+def for_provider(kernels: Collection[str] | None) -> set[str]:
+    """None stands for all."""
+    if kernels is None:
+        kernels = " ".join(_OF_THE_PROVIDER.values()).split()
     return {"Activation", *_users_of(kernels, _OF_THE_PROVIDER)}
 
 
@@ -75,6 +84,11 @@ def counterparts(operators: Collection[str]) -> set[str]:
 
 def data_types(of_models: Iterable[str]) -> set[str]:
     return {"fp32", *(name for each in of_models for name in _DATA_TYPES.get(each, ()))}
+
+
+def data_types_for_provider(of_kernels: Collection[str]) -> set[str]:
+    """It leaves wider integers to the CPU provider."""
+    return data_types(each for each in of_kernels if each not in ("int16", "int32"))
 
 
 def gains_from_multi_isa(types: Collection[str], features: Collection[str]) -> bool:

@@ -27,6 +27,7 @@ _REWRITES = {
     **{f"DequantizeLinear {name}": f"QLinear{name}" for name in _QUANTISED_FORMS},
     "DynamicQuantizeLinear": "int8 uint8",
     "Erf": "Gelu",
+    "FusedConv": "Conv",
     "Gather": "Slice Split Squeeze Unsqueeze",
     "Gelu": "BiasGelu FastGelu",
     "Gemm": "FusedGemm",
@@ -110,9 +111,8 @@ _FUNCTIONS = {
 def needs(usage: Usage, kernels: Collection[str], arch: Arch) -> Usage:
     """`kernels` are all that it has."""
     rewrites = [*_REWRITES.items(), *(_REWRITES_ON_X86.items() if arch is Arch.X86_64 else ())]
-    lacks_some = (
-        usage.data_types - _USUAL_TYPES or usage.newest_opset > _LAST_OPSET_WITH_ALL_KERNELS
-    )
+    is_usual = usage.takes_only_floats and usage.data_types <= _USUAL_TYPES
+    lacks_some = not is_usual or usage.newest_opset > _LAST_OPSET_WITH_ALL_KERNELS
     rewrites += (each for each in _FUNCTIONS.items() if lacks_some or each[0] not in kernels)
     found = {*usage.operators, *usage.data_types, *_USUAL_TYPES}
     while (
