@@ -143,14 +143,14 @@ class Wheelhouse:
         )
         return resolution.fetch(found, Requirements((requirement,)), python, context)
 
-    def _built(self, source: Path, asked: Plan) -> Built:
-        plan, context = _elsewhere(asked, self.context), self.context
+    def _built(self, source: Path, plan: Plan) -> Built:
+        plan, context = _elsewhere(plan, self.context), self.context
         with context.cache.locked(plan.manifest.folder, "the wheel's libraries", context.progress):
             setup = install.for_stage(plan, context)
-        if self.plan.is_tailored:
+        if plan.is_tailored:
             from orchestrator.build.inference import proof  # noqa: PLC0415 - slow to load
 
-            proof.prove(asked, setup, context)
+            proof.prove(plan, setup, context)
         made = wheels.build(source, plan, setup, self.python, self.options, context, self.choose)
         if trial.lacks_its_extension(made.path):
             context.progress.warning(
