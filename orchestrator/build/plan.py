@@ -110,7 +110,7 @@ def make_plan(
     _check_one_of_each(requirements, kept)
     copies = {each.recipe.name: each for each in kept if each.recipe}
     versions = {name: each.version for name, each in copies.items()}
-    whole = graph.complete(requirements, versions, index)
+    whole = graph.complete(requirements, versions, index, target.arch)
     fitted = [_fitted(requirement, contract) for requirement in whole.requirements]
     graph.check_linkage(fitted)
     for warning in whole.warnings:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from orchestrator.config.recipes import ALL, Compatibility, Dependency, RecipeIndex
 from orchestrator.config.requirements import Requirement, read_options
 from orchestrator.contract.conflicts import RefusalError
+from orchestrator.contract.target import Arch
 from orchestrator.host.errors import InputError, suggest
 from orchestrator.host.text import aligned
 
@@ -18,10 +19,13 @@ class Graph:
 
 
 def complete(
-    listed: Sequence[Requirement], prebuilt: Mapping[str, str | None], index: RecipeIndex
+    listed: Sequence[Requirement],
+    prebuilt: Mapping[str, str | None],
+    index: RecipeIndex,
+    arch: Arch,
 ) -> Graph:
     """`prebuilt` has the recipes that prebuilt libraries stand in for, with their versions."""
-    chosen = {each.name: each for each in listed}
+    chosen = {each.name: _with_fitting_defaults(each, index, arch) for each in listed}
     ordered: dict[str, Requirement] = {}
 
     def visit(requirement: Requirement, above: tuple[str, ...]) -> None:
@@ -33,12 +37,13 @@ def complete(
         for need in needs_of(requirement):
             if need.name not in prebuilt and need.name not in ordered:
                 if need.name not in chosen:
-                    chosen[need.name] = _implied(need, requirement, list(chosen.values()), index)
+                    implied = _implied(need, requirement, list(chosen.values()), index)
+                    chosen[need.name] = _with_fitting_defaults(implied, index, arch)
                 visit(chosen[need.name], path)
         ordered.setdefault(requirement.name, requirement)
 
     for each in listed:
-        visit(each, ())
+        visit(chosen[each.name], ())
     for name in sorted(ordered.keys() - {each.name for each in listed}):
         _check_agreement(ordered[name], list(ordered.values()))
     versions = {**prebuilt, **{name: each.version for name, each in ordered.items()}}
@@ -68,6 +73,19 @@ def _is_shared(requirement: Requirement) -> bool:
     if "shared" in requirement.recipe.options:
         return requirement.is_on("shared")
     return requirement.recipe.kind == "shared-library"
+
+
+def _with_fitting_defaults(user: Requirement, index: RecipeIndex, arch: Arch) -> Requirement:
+    """An option that is only on by default is off where the recipe that it brings does not build,
+    and in a release that was never tested with that recipe."""
+    off = {
+        need.when: str(False)
+        for need in needs_of(user)
+        if need.when and need.when not in user.options and need.name in index.names()
+        if arch not in index[need.name].architectures
+        or (need.tested and user.version not in need.tested)
+    }
+    return replace(user, options={**user.options, **off})
 
 
 def _implied(

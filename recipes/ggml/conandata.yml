@@ -15,3 +15,8 @@ crossarm:
   options:
     shared: {type: boolean, default: true}
     openmp: {type: boolean, default: false}
+    kleidiai: {type: boolean, default: true}
+  requires:
+    kleidiai:
+      when: kleidiai
+      tested: {"1.0.0": ["1.32.0"]}

@@ -18,6 +18,15 @@ class Ggml(ConanFile):
         """The source is llama.cpp's tree, or a release of ggml itself."""
         return "ggml" if Path(self.source_folder, "ggml").is_dir() else "."
 
+    def config_options(self):
+        if self.kernel_arch != "aarch64":
+            self.options.kleidiai = False
+
+    def requirements(self):
+        super().requirements()
+        for requirement in self.requires.values():  # KleidiAI is no part of ggml's interface
+            requirement.transitive_headers = requirement.transitive_libs = None
+
     def cmake_variables(self):
         """No CPU is named: ggml's kernels follow the macros of the contract's -march."""
         return {
@@ -28,6 +37,15 @@ class Ggml(ConanFile):
             "GGML_CCACHE": False,  # it would run before the wrapper, and miss its flags
             "GGML_BUILD_TESTS": False,
             "GGML_BUILD_EXAMPLES": False,
+            **(self._kleidiai_variables() if self.options.kleidiai else {}),
+        }
+
+    def _kleidiai_variables(self):
+        """ggml builds no KleidiAI of its own where the target exists, but still asks for a source."""
+        return {
+            "GGML_CPU_KLEIDIAI": True,
+            "CMAKE_PROJECT_ggml_INCLUDE": Path(self.generators_folder, "KleidiAIConfig.cmake"),
+            "FETCHCONTENT_SOURCE_DIR_KLEIDIAI": self.dependency("kleidiai"),
         }
 
     def build(self):

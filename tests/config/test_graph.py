@@ -12,6 +12,7 @@ from orchestrator.config.manifest import load_manifest
 from orchestrator.config.recipes import Dependency, Recipe, RecipeIndex, VersionRange, recipes
 from orchestrator.config.requirements import Requirement
 from orchestrator.contract.conflicts import RefusalError
+from orchestrator.contract.target import Arch
 from orchestrator.host import machine
 from orchestrator.host.errors import InputError
 from tests.support.context import context
@@ -32,8 +33,9 @@ def project(tmp_path):
     return requiring
 
 
-def completed(folder, prebuilt=None):
-    return graph.complete(load_manifest(folder).requirements, prebuilt or {}, RecipeIndex(folder))
+def completed(folder, prebuilt=None, arch=Arch.AARCH64):
+    listed = load_manifest(folder).requirements
+    return graph.complete(listed, prebuilt or {}, RecipeIndex(folder), arch)
 
 
 def release(version):
@@ -51,6 +53,24 @@ def test_what_two_backends_share_is_there_once(project):
 def test_an_option_that_is_off_brings_nothing(project):
     names = {each.name for each in completed(project({"onnxruntime": {}})).requirements}
     assert not names & {"acl", "flatc"}
+
+
+@pytest.mark.parametrize(
+    ("requires", "arch", "expected"),
+    [
+        ({"llama.cpp": {}}, Arch.AARCH64, True),
+        ({"llama.cpp": {}}, Arch.X86_64, False),
+        ({"ggml": {}}, Arch.X86_64, False),
+        ({"whisper.cpp": {}, "ggml": {"options": {"kleidiai": False}}}, Arch.AARCH64, False),
+        ({"ggml": release("0.9.4")}, Arch.AARCH64, False),
+        ({"ggml": release("1.1.0") | {"options": {"kleidiai": True}}}, Arch.AARCH64, True),
+    ],
+)
+def test_a_default_brings_a_recipe_only_where_that_is_known_to_work(
+    project, requires, arch, expected
+):
+    found = {each.name: each for each in completed(project(requires), arch=arch).requirements}
+    assert ("kleidiai" in found) == found["ggml"].is_on("kleidiai") == expected
 
 
 def test_a_listed_dependency_keeps_the_projects_options(project):
@@ -152,9 +172,10 @@ def test_any_graph_is_ordered_or_named_as_a_cycle(edges, root):
     listed, reached = [Requirement(index[f"r{root}"], "1", {})], below(root) | {root}
     if any(n in below(n) for n in reached):
         with pytest.raises(InputError, match="need each other"):
-            graph.complete(listed, {}, index)
+            graph.complete(listed, {}, index, Arch.AARCH64)
         return
-    order = [int(each.name[1:]) for each in graph.complete(listed, {}, index).requirements]
+    whole = graph.complete(listed, {}, index, Arch.AARCH64)
+    order = [int(each.name[1:]) for each in whole.requirements]
     assert sorted(order) == sorted(reached)
     assert all(order.index(m) < order.index(n) for n in order for m in edges[n])
 
