@@ -1,9 +1,19 @@
 from pathlib import Path
 
 from conan import ConanFile
+from conan.tools.files import replace_in_file
 
 # ggml adds these to any x86 build that is not a cross build, whatever the CPU has.
 ASSUMED_X86_FEATURES = ("SSE42", "AVX", "AVX2", "BMI2", "F16C", "FMA")
+
+# For KleidiAI, ggml quantises these weights again, and their inputs too, with one scale for a
+# whole row. A language model's outliers then cost the other values most of their bits.
+KLEIDIAI_TAKES = "bool supports_op(ggml_backend_dev_t, const struct ggml_tensor * op) override {"
+EXCEPT_LOSSY_TYPES = """
+        if (op->op == GGML_OP_MUL_MAT &&
+            (op->src[0]->type == GGML_TYPE_Q8_0 || op->src[0]->type == GGML_TYPE_Q6_K)) {
+            return false;
+        }"""
 
 
 class Ggml(ConanFile):
@@ -41,7 +51,7 @@ class Ggml(ConanFile):
         }
 
     def _kleidiai_variables(self):
-        """ggml builds no KleidiAI of its own where the target exists, but still asks for a source."""
+        """Given the target, ggml builds no KleidiAI of its own, but still asks for a source."""
         return {
             "GGML_CPU_KLEIDIAI": True,
             "CMAKE_PROJECT_ggml_INCLUDE": Path(self.generators_folder, "KleidiAIConfig.cmake"),
@@ -49,8 +59,12 @@ class Ggml(ConanFile):
         }
 
     def build(self):
+        root = Path(self.source_folder, self.cmake_folder)
         # Built on its own, ggml reads this file, which llama.cpp's copy lacks.
-        Path(self.source_folder, self.cmake_folder, "ggml.pc.in").touch()
+        (root / "ggml.pc.in").touch()
+        if self.options.kleidiai:  # no patch file fits both layouts of the source
+            file = root / "src/ggml-cpu/kleidiai/kleidiai.cpp"
+            replace_in_file(self, file, KLEIDIAI_TAKES, KLEIDIAI_TAKES + EXCEPT_LOSSY_TYPES)
         super().build()
 
     def package_info(self):
