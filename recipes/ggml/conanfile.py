@@ -65,6 +65,8 @@ class Ggml(ConanFile):
         if self.options.kleidiai:  # no patch file fits both layouts of the source
             file = root / "src/ggml-cpu/kleidiai/kleidiai.cpp"
             replace_in_file(self, file, KLEIDIAI_TAKES, KLEIDIAI_TAKES + EXCEPT_LOSSY_TYPES)
+            # It is unused, and would make ggml need a newer libstdc++ than most boards have.
+            replace_in_file(self, file, "#include <iostream>", "", strict=False)
         super().build()
 
     def package_info(self):

@@ -76,7 +76,9 @@ def test_it_passes_the_audit_and_matches_numpy(built, target):
 @pytest.mark.backends
 @pytest.mark.parametrize(("target", "expected"), [("rpi4", False), ("rpi5", True)])
 def test_only_a_board_with_dot_product_instructions_gets_them(built, arm_tools, target, expected):
-    code = shell(arm_tools.objdump, "--disassemble", built(target).library("ggml-cpu")).stdout
+    """In ggml's own kernels. KleidiAI's are there for every board, behind a test."""
+    kernel = "--disassemble=ggml_vec_dot_q8_0_q8_0"
+    code = shell(arm_tools.objdump, kernel, built(target).library("ggml-cpu")).stdout
     assert "\tfmla\t" in code
     assert bool(re.search(r"\t[su]dot\t", code)) == expected
 
