@@ -159,6 +159,9 @@ def _graph_arguments(
         scope = f"{'build' if each.recipe.is_tool else 'host'}={each.name}/*"
         arguments.append(f"--settings:{scope}:build_type={each.build_type}")
         arguments += [f"--options:{scope}:{name}={value}" for name, value in each.options.items()]
+        if each.programs and not (each.recipe.is_plain or "programs" in each.recipe.options):
+            # Conan passes over this where the recipe has no such option, and builds them all.
+            arguments.append(f"--options:{scope}:programs={','.join(sorted(set(each.programs)))}")
     for name, prepared in request.prebuilts.items():
         arguments.append(f"--options:host={name}/*:content={prepared.name}")
         arguments.append(f"--conf:host={name}/*:user.crossarm:prebuilt={prepared}")

@@ -12,6 +12,7 @@ crossarm:
   cpu: baseline  # every kernel is in ggml, which is built for the exact CPU
   architectures: [aarch64, x86_64]
   libraries: [llama]
+  ships: [llama-cli, llama-server, llama-bench]
   requires:
     ggml: {tested: {"1.0.0": ["1.0.0"]}}
   options:

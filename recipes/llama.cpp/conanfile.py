@@ -1,6 +1,9 @@
-from conan import ConanFile
+from pathlib import Path
 
-LEFT_OUT = ("APP", "COMMON", "EXAMPLES", "SERVER", "TESTS", "TOOLS")
+from conan import ConanFile
+from conan.tools.files import copy
+
+LEFT_OUT = ("APP", "EXAMPLES", "TESTS", "UI")
 
 
 class LlamaCpp(ConanFile):
@@ -9,14 +12,39 @@ class LlamaCpp(ConanFile):
     package_type = "library"
     python_requires = "crossarm-base/1.0"
     python_requires_extend = "crossarm-base.CMakeRecipe"
-    cmake_targets = "llama"  # `all` would add its vendored libraries
+    options = {"programs": [None, "ANY"]}  # noqa: RUF012 - with commas between them
+
+    @property
+    def programs(self):
+        return str(self.options.programs).split(",") if self.options.programs else []
+
+    @property
+    def cmake_targets(self):
+        return ["llama", *self.programs]
 
     def cmake_variables(self):
         return {
             "LLAMA_USE_SYSTEM_GGML": True,
             "LLAMA_OPENSSL": False,
+            "LLAMA_USE_PREBUILT_UI": False,  # it would be downloaded
+            "CMAKE_SKIP_RPATH": True,
+            "CMAKE_UNITY_BUILD_RELOCATABLE": True,  # or ccache never serves those files
             **{f"LLAMA_BUILD_{part}": False for part in LEFT_OUT},
+            **{f"LLAMA_BUILD_{p}": bool(self.programs) for p in ("COMMON", "SERVER", "TOOLS")},
         }
+
+    def package(self):
+        """Its install rules want every program built."""
+        source, build = Path(self.source_folder), Path(self.build_folder)
+        package = Path(self.package_folder)
+        copy(self, "*.h", source / "include", package / "include")
+        copy(self, "libllama.a", build / "src", package / "lib")
+        copy(self, "lib*.so*", build / "bin", package / "lib")
+        for program in self.programs:
+            copy(self, program, build / "bin", package / "bin")
+        self.package_licenses()
+        for folder in ("licenses", "vendor") if self.programs else ():
+            copy(self, "*LICENSE*", source / folder, package / "licenses")
 
     def package_info(self):
         self.cpp_info.libs = ["llama"]

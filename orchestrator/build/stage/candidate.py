@@ -89,7 +89,8 @@ def assemble(
     workspace: Workspace, built: Built, application: "Application | None", context: Context
 ) -> Candidate:
     plan = workspace.plan
-    if workspace.system.name != NO_BUILD_SYSTEM:
+    has_others = application or workspace.setup.dependencies.programs
+    if workspace.system.name != NO_BUILD_SYSTEM or not has_others:
         refuse_nothing(built)
     folder, memo = plan.folder / "refused", Memo(plan.folder / "staged.json", _key(workspace))
     stager, data = (

@@ -34,7 +34,7 @@ def find_build_system(manifest: Manifest) -> tuple[BuildSystem, Path]:
                 )
             return system, source.resolve()
     if NO_BUILD_SYSTEM in wanted:
-        _check_python_alone(manifest)
+        _check_without_build_system(manifest)
         return build_system(NO_BUILD_SYSTEM), source.resolve()
     *others, last = (build_system(name).build_files[0] for name in wanted)
     names = f"{', '.join(others)} or {last}" if others else last
@@ -54,8 +54,10 @@ def report_unused(manifest: Manifest, progress: Progress) -> None:
 def _candidates(manifest: Manifest, source: Path) -> Sequence[str]:
     if manifest.build.system:
         return [manifest.build.system]
-    if manifest.python is None or manifest.build.source:
+    if manifest.build.source:
         return BUILD_SYSTEMS
+    if manifest.python is None:
+        return [*BUILD_SYSTEMS, NO_BUILD_SYSTEM] if _has_programs(manifest) else BUILD_SYSTEMS
     from orchestrator.python.application import request  # noqa: PLC0415 - others are spared it
 
     if request.builds_folder(manifest.python, source):  # its build file is its backend's
@@ -63,13 +65,23 @@ def _candidates(manifest: Manifest, source: Path) -> Sequence[str]:
     return [*(name for name in BUILD_SYSTEMS if name != _FOR_CHORES), NO_BUILD_SYSTEM]
 
 
-def _check_python_alone(manifest: Manifest) -> None:
+def _has_programs(manifest: Manifest) -> bool:
+    return any(each.programs for each in manifest.requirements)
+
+
+def _check_without_build_system(manifest: Manifest) -> None:
     build = manifest.build
-    if manifest.python is None:
+    if manifest.python is None and not _has_programs(manifest):
         raise build.place_of("system").error(
-            "there is neither a build system nor a key python", "add `python:`, or remove this line"
+            "there is neither a build system nor a key python",
+            "add `python:` or a recipe's `programs`, or remove this line",
         )
     for key in filter(build.has, ("preset", "targets", "variables")):
+        if manifest.python is None:
+            raise build.place_of(key).error(
+                f"build.{key} is for a build system, and the project has no build file",
+                "add one, or remove the key; a recipe is built with its options",
+            )
         raise build.place_of(key).error(
             f"build.{key} is for a build system, and the project has Python alone",
             "packages are built with python.variables and python.config_settings",

@@ -1,4 +1,4 @@
-"""A project that has Python alone."""
+"""A project that has only Python, or its recipes' programs."""
 
 from collections.abc import Collection
 from pathlib import Path

@@ -126,7 +126,7 @@ def prepared(
         else:
             local = python_programs.local_python(outcome, context) if python else None
             recorders = [local.recorder] if local else []
-            if workspace.system.name != NO_BUILD_SYSTEM:
+            if workspace.system.name != NO_BUILD_SYSTEM or not local:
                 usual = _recorder(outcome, programs, context, has_scripts=bool(redirector))
                 recorders.insert(0, usual)
             if local:

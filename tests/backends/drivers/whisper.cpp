@@ -25,6 +25,8 @@ int main(int, char** argv) {
     whisper_full_params settings = whisper_full_default_params(WHISPER_SAMPLING_GREEDY);
     settings.audio_ctx = std::atoi(argv[3]);
     settings.n_threads = 1;
+    settings.max_tokens = std::atoi(argv[4]);
+    settings.no_timestamps = true;
     settings.temperature_inc = 0;
     const auto samples = receive<float>();
     CHECK(whisper_full(whisper, settings, samples.data(), samples.size()) == 0);
