@@ -53,9 +53,9 @@ def test_a_project_gets_only_the_program_that_it_lists(tmp_path):
 
 
 def test_llama_cli_answers_with_kleidiais_kernels(project, model):
-    asked = ("--model", model, "--prompt", QUESTION, "--single-turn", "--predict", 8, *SMALL)
+    asked = ("--model", model, "--prompt", QUESTION, "--single-turn", "--predict", 10, *SMALL)
     done = crossarm("-C", project, "profile", "llama-cli", "--format", "json", "--", *asked)
-    assert "The capital of France is Paris" in done.stderr
+    assert " Paris" in done.stderr  # lines of progress may fall between its tokens
     profile = json.loads(done.stdout)
     kernels = {
         each["name"]: each["instructions"]
