@@ -15,17 +15,31 @@ class Ncnn(ConanFile):
     python_requires = "crossarm-base/1.0"
     python_requires_extend = "crossarm-base.CMakeRecipe"
 
+    def takes_neon(self, settings, conf):
+        """ncnn picks VFPv4 as it runs, but NEON as it compiles, and the baseline has none."""
+        return settings.arch == "armv7hf" and "neon" in conf.get("user.crossarm:cpu", "")
+
+    @property
+    def brings_openmp(self):
+        """ncnn has a small runtime of its own, which would be a second beside the contract's."""
+        return bool(self.options.openmp) and self.conf.get("user.crossarm:openmp") == "none"
+
     def package_id(self):
+        takes_neon = self.takes_neon(self.info.settings, self.info.conf)
         super().package_id()
+        if takes_neon:
+            self.info.conf.define("user.crossarm:cpu", "neon")
         if self.info.settings.arch != "x86_64":
             del self.info.options.x86_kernels
 
     def cmake_variables(self):
+        neon = {"CMAKE_CXX_FLAGS": "-mfpu=neon"}
         return {
+            **(neon if self.takes_neon(self.settings, self.conf) else {}),
             "NCNN_VERSION": self.version,  # or it takes the day of the build
             "NCNN_SHARED_LIB": bool(self.options.shared),
             "NCNN_OPENMP": bool(self.options.openmp),
-            "NCNN_SIMPLEOMP": False,  # an OpenMP runtime of its own
+            "NCNN_SIMPLEOMP": self.brings_openmp,
             "NCNN_RUNTIME_CPU": True,
             "NCNN_VULKAN": False,
             "NCNN_BUILD_BENCHMARK": False,
@@ -41,6 +55,6 @@ class Ncnn(ConanFile):
         if self.options.shared:
             return
         self.cpp_info.system_libs = ["m", "pthread"]
-        if self.options.openmp:
+        if self.options.openmp and not self.brings_openmp:
             self.cpp_info.exelinkflags = ["-fopenmp"]
             self.cpp_info.sharedlinkflags = ["-fopenmp"]

@@ -14,7 +14,7 @@ crossarm:
   description: The thread pool that XNNPACK runs on
   versions: ["2024.06.16"]
   cpu: baseline
-  architectures: [aarch64, x86_64]
+  architectures: [aarch64, arm, x86_64]
   libraries: [pthreadpool]
   options:
     shared: {type: boolean, default: true}

@@ -6,6 +6,7 @@ import struct
 import pytest
 
 from orchestrator.config.targets import find_target
+from tests.backends.driver import RPI3_32, WITHOUT_NEON
 from tests.support.projects import crossarm, write_files
 
 pytestmark = pytest.mark.backends
@@ -29,8 +30,9 @@ def output_of(folder, target, requires, files):
     return crossarm("-C", folder, "run", "--target", target).stdout
 
 
-@pytest.mark.parametrize("target", ["rpi4", "rpi5", "native"])
-def test_cpuinfo_sees_the_targets_features(tmp_path, target):
+def cpuinfo_says(folder, target, *features):
+    """A digit for each feature."""
+    answers = "".join(f'printf("%d", cpuinfo_has_{name}());' for name in features)
     files = {
         "CMakeLists.txt": """
             cmake_minimum_required(VERSION 3.21)
@@ -39,18 +41,37 @@ def test_cpuinfo_sees_the_targets_features(tmp_path, target):
             add_executable(app main.c)
             target_link_libraries(app cpuinfo::cpuinfo)
         """,
-        "main.c": """
+        "main.c": f"""
             #include <cpuinfo.h>
             #include <stdio.h>
-            int main(void) {
+            int main(void) {{
                 if (!cpuinfo_initialize()) return 1;
-                printf("%d%d", cpuinfo_has_arm_atomics(), cpuinfo_has_x86_sse4_2());
-            }
+                {answers}
+            }}
         """,
     }
+    return output_of(folder, target, ["cpuinfo"], files)
+
+
+@pytest.mark.parametrize("target", ["rpi4", "rpi5", "native"])
+def test_cpuinfo_sees_the_targets_features(tmp_path, target):
     board = find_target(target).board
     expected = f"{'atomics' in board.features:d}{board.arch == 'x86_64':d}"
-    assert output_of(tmp_path, target, ["cpuinfo"], files) == expected
+    assert cpuinfo_says(tmp_path, target, "arm_atomics", "x86_sse4_2") == expected
+
+
+@pytest.mark.parametrize(
+    ("target", "expected"),
+    [
+        (WITHOUT_NEON, "000"),
+        ("beaglebone-black", "100"),
+        ("rpi2/debian12-armhf", "110"),
+        (RPI3_32, "111"),
+    ],
+    ids=["no-neon", "cortex-a8", "cortex-a7", "cortex-a53"],
+)
+def test_cpuinfo_sees_which_neon_a_32_bit_target_has(tmp_path, target, expected):
+    assert cpuinfo_says(tmp_path, target, "arm_neon", "arm_neon_fma", "arm_neon_v8") == expected
 
 
 @pytest.mark.parametrize(("target", "lite"), [("rpi4", False), ("rpi4", True), ("native", True)])

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.config.targets import find_target
+from orchestrator.contract.target import Arch
 from orchestrator.run.launcher import launcher_for
 from orchestrator.toolchain import gcc
 from tests.support.context import context
@@ -69,10 +70,17 @@ class Staged:
     folder: Path
     target: str
 
+    def launcher(self):
+        target = find_target(self.target)
+        if target.arch is Arch.ARM:  # no GCC is pinned for it
+            return launcher_for(target, target.system.glibc, [], context())
+        abi = contract_for(self.target).abi
+        return launcher_for(
+            target, abi.libc_floor, [gcc.install(abi, context()).runtime], context()
+        )
+
     def run(self, *arguments, program=None, env=None, stdin=b""):
-        contract = contract_for(self.target)
-        runtime = gcc.install(contract.abi, context()).runtime
-        launcher = launcher_for(contract.target, contract.abi.libc_floor, [runtime], context())
+        launcher = self.launcher()
         programs = self.folder / "bin"
         path = programs / program if program else next(programs.iterdir())
         return subprocess.run(

@@ -1,4 +1,4 @@
-// `convnet` or `int8`, through XNNPACK's subgraph interface, on a pthreadpool of 4 threads.
+// `convnet`, `int8` or `int4`, through XNNPACK's subgraph interface, on a pthreadpool of 4 threads.
 #include <pthreadpool.h>
 #include <xnnpack.h>
 
@@ -84,11 +84,45 @@ static void int8_product(std::size_t depth, float scale) {
     send(result);
 }
 
+// Floats times 4-bit weights, which have a scale for each column or, if `block` is not 0, for
+// each block of a column. These are the products that KleidiAI has kernels for.
+static void int4_product(std::size_t depth, std::size_t block) {
+    constexpr std::uint32_t PACK_FOR_GEMM = 0x80, PACK_FOR_QB4W_GEMM = 0x100;  // in no public header
+    auto inputs = receive<float>();
+    const auto nibbles = receive<std::uint8_t>(), scales = receive<std::uint8_t>();
+    const auto bias = receive<float>();
+    const std::size_t rows = inputs.size() / depth, columns = bias.size();
+    const std::size_t input_shape[] = {rows, depth}, weights_shape[] = {columns, depth};
+    std::vector<float> result(rows * columns);
+
+    std::uint32_t quantized, weights;
+    XNN(xnn_define_dynamically_quantized_tensor_value(graph, xnn_datatype_qdint8, 2, 1, input_shape,
+                                                      INNER, 0, &quantized));
+    if (block) {
+        XNN(xnn_define_blockwise_quantized_tensor_value(
+            graph, xnn_datatype_qbint4, 8, reinterpret_cast<const std::uint16_t*>(scales.data()), 2,
+            0, block, weights_shape, nibbles.data(), INNER, 0, &weights));
+    } else {
+        XNN(xnn_define_channelwise_quantized_tensor_value_v2(
+            graph, xnn_datatype_qcint4, 8, reinterpret_cast<const float*>(scales.data()), 2, 0,
+            weights_shape, nibbles.data(), INNER, 0, &weights));
+    }
+    XNN(xnn_define_unary(graph, xnn_unary_convert, nullptr, floats({rows, depth}, nullptr, INPUT),
+                         quantized, block ? PACK_FOR_QB4W_GEMM : PACK_FOR_GEMM));
+    XNN(xnn_define_fully_connected(graph, -INFINITY, INFINITY, quantized, weights,
+                                   floats({columns}, bias.data()),
+                                   floats({rows, columns}, nullptr, OUTPUT), 0));
+    run(inputs.data(), result.data());
+    send(result);
+}
+
 int main(int, char** argv) {
     XNN(xnn_initialize(nullptr));
     XNN(xnn_create_subgraph(2, 0, &graph));
     if (argv[1] == std::string("convnet")) {
         convnet(std::atoi(argv[2]), std::atoi(argv[3]));
+    } else if (argv[1] == std::string("int4")) {
+        int4_product(std::atoi(argv[2]), std::atoi(argv[3]));
     } else {
         int8_product(std::atoi(argv[2]), std::atoi(argv[3]));
     }
