@@ -133,7 +133,9 @@ def test_boards_share_one_library(built):
 def test_one_32_bit_program_is_right_on_every_core(built, board):
     driver = built(WITHOUT_NEON).on(board)
     assert driver.archive("XNNPACK") == built(RPI3_32).archive("XNNPACK")
-    assert driver.audit_findings() == []
+    # The program takes on the NEON attribute of kernels that it will not run there.
+    expected = [("instruction-set", "warning")] if board == WITHOUT_NEON else []
+    assert [(each["rule"], each["severity"]) for each in driver.audit_findings()] == expected
     assert classify(driver) == pytest.approx(convnet.probabilities(), abs=1e-5)
     check_int8(driver)
     for block in 0, 32:
