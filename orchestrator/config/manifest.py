@@ -57,7 +57,7 @@ def _target_name(name: Text) -> str:
 class BuildSettings(Section, frozen=True):
     system: Annotated[str | None, one_of((*BUILD_SYSTEMS, NO_BUILD_SYSTEM))] = None
     """`cmake`, `scons`, `meson`, `bazel`, `autotools`, `make` or `cargo`; or `none`, for
-    Python alone. Default: [whichever has its file](building.md)."""
+    Python or a recipe's `programs` alone. Default: [whichever has its file](building.md)."""
     type: BuildType = "Release"
     """`Release` (default), `Debug`, `RelWithDebInfo` or `MinSizeRel`. `--build-type` overrides
     it."""
