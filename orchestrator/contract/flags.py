@@ -117,13 +117,14 @@ def links_programs_statically(abi: CompileAbi) -> bool:
     return abi.libc is Libc.MUSL
 
 
+PREBUILT_LINK_FLAGS = ("-Wl,--allow-shlib-undefined",)
+"""Prebuilts may need more of the board than the sysroot has. The audit checks that instead."""
+
+
 def common_link_flags(*, has_prebuilts: bool) -> tuple[str, ...]:
     # RPATH, unlike RUNPATH, also serves a library's own dependencies and beats LD_LIBRARY_PATH.
     flags = [f"-Wl,-z,max-page-size={LARGEST_PAGE}", "-Wl,--build-id", "-Wl,--disable-new-dtags"]
-    if has_prebuilts:
-        # They may need more of the board than the sysroot has. The audit checks that instead.
-        flags.append("-Wl,--allow-shlib-undefined")
-    return tuple(flags)
+    return (*flags, *(PREBUILT_LINK_FLAGS if has_prebuilts else ()))
 
 
 def shared_library_link(contract: Contract) -> LinkFlags:

@@ -8,6 +8,7 @@ from typing import Any
 from orchestrator.config.context import Context
 from orchestrator.config.requirements import Requirement
 from orchestrator.contract.dependencies import PREBUILT_USER, Dependencies, Package
+from orchestrator.contract.flags import PREBUILT_LINK_FLAGS
 from orchestrator.host import credentials, templates
 from orchestrator.host.cache import empty_folder
 from orchestrator.host.data import data_dir
@@ -165,6 +166,8 @@ def _graph_arguments(
     for name, prepared in request.prebuilts.items():
         arguments.append(f"--options:host={name}/*:content={prepared.name}")
         arguments.append(f"--conf:host={name}/*:user.crossarm:prebuilt={prepared}")
+    if request.prebuilts:  # for a package's own programs
+        arguments.append(f"--conf:host=tools.build:exelinkflags+={list(PREBUILT_LINK_FLAGS)!r}")
     if request.solution.packages:
         made_from = contents | {
             each.name: digest(
