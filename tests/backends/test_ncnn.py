@@ -52,8 +52,8 @@ def classify(driver, mode):
     return floats(run(driver, mode)[0])
 
 
-def check(driver):
-    assert driver.audit_findings() == []
+def check(driver, findings=()):
+    assert [(each["rule"], each["severity"]) for each in driver.audit_findings()] == list(findings)
     assert classify(driver, "fp32") == pytest.approx(probabilities(), abs=1e-5)
     assert classify(driver, "default") == pytest.approx(probabilities(), abs=5e-3)
 
@@ -86,7 +86,8 @@ def test_one_32_bit_program_is_right_on_every_core_with_neon(built, board):
 
 def test_a_core_without_neon_gets_a_library_of_its_own(built):
     assert neon_share(built(WITHOUT_NEON)) == 0
-    check(built(WITHOUT_NEON))
+    # The program takes on the NEON attribute of zig's start-up files.
+    check(built(WITHOUT_NEON), [("instruction-set", "warning")])
 
 
 @pytest.mark.skipif(os.cpu_count() == 1, reason="ncnn starts no threads on one core")
