@@ -64,7 +64,7 @@ def _cut(asked: Requirement, operators: Collection[str], types: Collection[str])
     options = dict(asked.options)
     for name, needed in (("operators", operators), ("data_types", types)):
         known = set(asked.recipe.options[name].values)
-        kept = known & {*needed, *(_listed(asked, name) if name in options else ())}
+        kept = known & {*needed, *_written(asked, name)}
         # A model may compute nothing, but Conan takes no empty option.
         options[name] = ALL if kept == known else ",".join(sorted(kept or {"Identity"}))
     return replace(asked, options=dict(sorted(options.items())), tailor=True)
@@ -72,15 +72,16 @@ def _cut(asked: Requirement, operators: Collection[str], types: Collection[str])
 
 def _with_listed(usage: Usage, runtime: Requirement) -> Usage:
     """So that the optimiser's forms of those are kept as well."""
-    operators, data_types = (
-        _listed(runtime, name) if name in runtime.options else ()
-        for name in ("operators", "data_types")
-    )
     return replace(
         usage,
-        operators=usage.operators.union(operators),
-        data_types=usage.data_types.union(data_types),
+        operators=usage.operators.union(_written(runtime, "operators")),
+        data_types=usage.data_types.union(_written(runtime, "data_types")),
     )
+
+
+def _written(requirement: Requirement, option: str) -> Sequence[str]:
+    """Nothing, where the option has its default."""
+    return _listed(requirement, option) if option in requirement.options else ()
 
 
 def _listed(requirement: Requirement, option: str) -> Sequence[str]:

@@ -18,7 +18,7 @@ _OF_THE_PROVIDER = {
 # What a program that calls ACL itself would use for each of ONNX's operators.
 _COUNTERPARTS = {
     **_OF_THE_PROVIDER,
-    "Activation": ("Clip Elu Gelu HardSigmoid HardSwish LeakyRelu Relu Sigmoid Softplus Sqrt Tanh"),
+    "Activation": "Clip Elu Gelu HardSigmoid HardSwish LeakyRelu Relu Sigmoid Softplus Sqrt Tanh",
     "Add": "Add QLinearAdd Sum",
     "ArgMinMax": "ArgMax ArgMin",
     "Cast": "Cast",
