@@ -1,6 +1,7 @@
-"""Solve crossarm's tools on conda-forge and rewrite toolchains/pins/.
+"""Solve crossarm's tools on conda-forge and in Debian, and rewrite toolchains/pins/.
 
-Run it from the checkout after changing a version below.
+Run it from the checkout after changing a version below or in pin_debian.py. With the argument
+`conda` or `debian`, it rewrites only those pins.
 """
 
 import asyncio
@@ -9,10 +10,13 @@ import sys
 from itertools import chain
 from pathlib import Path
 
+import pin_debian
 import yaml
 from rattler import Gateway, GenericVirtualPackage, PackageName, RepoDataRecord, Version, solve
 from rattler.exceptions import SolverError
 from rattler.package.build_string import BuildString
+
+from orchestrator.config.pins import HOSTS
 
 PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 COMPILERS = {"gcc-14": "14.3", "gcc-15": "15.2"}
@@ -104,11 +108,23 @@ async def pins_for(platform: str) -> dict[str, object]:
     return pins
 
 
+def write(name: str, what: str, tools: dict[str, object]) -> None:
+    body = yaml.safe_dump({"format": 1, "tools": tools}, sort_keys=False)
+    heading = f"# {what}. Written by scripts/pin_tools.py.\n"
+    Path("toolchains/pins", f"{name}.yaml").write_text(heading + body)
+
+
 async def main() -> None:
-    for arch, platform in PLATFORMS.items():
-        body = yaml.safe_dump({"format": 1, "tools": await pins_for(platform)}, sort_keys=False)
-        heading = f"# conda-forge packages for {arch} hosts. Written by scripts/pin_tools.py.\n"
-        Path("toolchains/pins", f"{arch}.yaml").write_text(heading + body)
+    sources = sys.argv[1:] or ("conda", "debian")
+    if "conda" in sources:
+        for arch, platform in PLATFORMS.items():
+            write(arch, f"conda-forge packages for {arch} hosts", await pins_for(platform))
+    if "debian" in sources:
+        for host in HOSTS:
+            tools = dict(pin_debian.for_host(host))
+            write(f"debian-{host}", f"Debian's packages for {host} hosts", tools)
+        guests = dict(pin_debian.for_guests())
+        write("debian-guests", "Debian's packages for virtual boards", guests)
 
 
 if __name__ == "__main__":

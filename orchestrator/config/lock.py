@@ -35,10 +35,12 @@ _STATED_FORMAT = re.compile(r"""(?m)^\W{0,8}format["']?[ \t]*[=:][ \t]*(\d{1,18}
 # These end up in addresses, paths and pip's arguments.
 _SHAPES = {
     "sha256": re.compile("[0-9a-f]{64}"),
+    "sha1": re.compile("([0-9a-f]{40})?"),
     "version": re.compile(r"(\w[\w.+:~!-]*)?", re.ASCII),
     "path": re.compile(r"(?!(.*/)?\.\./).*"),
 }
 _CONDA_PACKAGE = re.compile(r"[\w-]+/\w[\w.+!-]*\.(conda|tar\.bz2)", re.ASCII)
+_DEBIAN_PACKAGE = re.compile(r"pool(/\w[\w.+~-]*)+\.deb", re.ASCII)
 
 
 class Kind(StrEnum):
@@ -58,8 +60,8 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True, order=True)
 class File:
-    """A tool's conda package, named by its path in the channel; a sysroot's package; or a Python
-    package."""
+    """A tool's package, named by its path in conda-forge or Debian; a sysroot's package; or a
+    Python package."""
 
     name: str
     sha256: str
@@ -67,6 +69,8 @@ class File:
     path: str = ""
     repository: int = 0
     """Which of the sysroot's repositories has the path. Debian's own comes last."""
+    sha1: str = ""
+    """Of a tool's Debian package, by which the snapshot archive finds it."""
 
 
 @dataclass(frozen=True, order=True)
@@ -239,9 +243,13 @@ def _entry(kind: Kind, table: Any) -> Entry:
 def _check_tool(tool: Entry, where: str) -> None:
     if not tool.host or not tool.version:
         raise _DamageError(f"{where} has no host or no version")
-    if not all(_CONDA_PACKAGE.fullmatch(each.name) for each in tool.files):
+    is_debian = any(each.sha1 for each in tool.files)
+    if is_debian and not all(f.sha1 and _DEBIAN_PACKAGE.fullmatch(f.name) for f in tool.files):
+        raise _DamageError(f"{where} lists a file that is no Debian package with a sha1")
+    if not is_debian and not all(_CONDA_PACKAGE.fullmatch(each.name) for each in tool.files):
         raise _DamageError(f"{where} lists a file that is no conda package")
-    if tool.name != "zig" and not any(f"-{tool.version}-" in each.name for each in tool.files):
+    version = f"_{tool.version}" if is_debian else f"-{tool.version}-"
+    if tool.name != "zig" and not any(version in each.name for each in tool.files):
         raise _DamageError(f"{where} lists no file of its version, {tool.version}")
 
 

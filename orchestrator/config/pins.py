@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from orchestrator.config.declaration import Format, Section, load
 from orchestrator.config.lock import Entry, File, Kind, Lock, of_files
+from orchestrator.config.sysroots import debian_release_of
 from orchestrator.contract.inputs import ToolchainChoices
 from orchestrator.contract.model import Compiler
-from orchestrator.contract.target import Arch
+from orchestrator.contract.target import Arch, Libc, Target
 from orchestrator.contract.version import Version
 from orchestrator.host import machine
 from orchestrator.host.data import data_dir
@@ -17,6 +18,10 @@ from orchestrator.host.digest import digest
 
 HOSTS = (Arch.AARCH64, Arch.X86_64)
 ZIG = "zig"
+KERNELS = {4096: "kernel-4k", 16384: "kernel-16k"}
+"""By the size of their pages."""
+BUSYBOX = "busybox"
+USERLAND = "userland-"
 
 _DEFAULT = "the default compiler"
 
@@ -26,7 +31,13 @@ class Pin:
     name: str
     version: str
     packages: Mapping[str, str]
-    """The SHA-256 of each file, by its path in the conda-forge channel."""
+    """The SHA-256 of each file, by its path in the conda-forge channel or in Debian's archive."""
+    sha1s: Mapping[str, str] = field(default_factory=dict)
+    """Debian's snapshot archive names a file by that."""
+
+    @property
+    def is_debian(self) -> bool:
+        return bool(self.sha1s)
 
     @property
     def digest(self) -> str:
@@ -53,6 +64,23 @@ class _PinsFile(Section, frozen=True):
     tools: Mapping[str, _Tool]
 
 
+class _Deb(Section, frozen=True):
+    sha256: str
+    sha1: str
+
+
+class _DebianTool(Section, frozen=True):
+    version: str
+    packages: Mapping[str, _Deb]
+
+
+class _DebianPinsFile(Section, frozen=True):
+    """toolchains/pins/debian-ARCHITECTURE.yaml, and debian-guests.yaml for every machine."""
+
+    format: Format
+    tools: Mapping[str, _DebianTool]
+
+
 class _Compiler(Section, frozen=True):
     glibcxx: Version
 
@@ -76,7 +104,12 @@ def pins(lock: Lock) -> dict[str, Pin]:
 
 def pins_for_host(lock: Lock, architecture: str) -> dict[str, Pin]:
     locked = {
-        name: Pin(name, tool.version, {each.name: each.sha256 for each in tool.files})
+        name: Pin(
+            name,
+            tool.version,
+            {each.name: each.sha256 for each in tool.files},
+            {each.name: each.sha1 for each in tool.files if each.sha1},
+        )
         for name, tool in _locked(lock, architecture).items()
         if name != ZIG
     }
@@ -94,7 +127,9 @@ def entry(lock: Lock, name: str, host: str) -> Entry | None:
     defaults = [
         f"{each.name}-{arch}" for arch in Arch for each in available(lock, arch, host).compilers[:1]
     ]
-    files = (File(path, sha256) for path, sha256 in pin.packages.items())
+    files = (
+        File(path, sha256, sha1=pin.sha1s.get(path, "")) for path, sha256 in pin.packages.items()
+    )
     tool = of_files(Kind.TOOL, name, pin.version, files, _DEFAULT if name in defaults else "")
     return replace(tool, host=str(host))
 
@@ -109,7 +144,35 @@ def _shipped(architecture: str) -> dict[str, Pin]:
     if not file.exists():
         return {}
     tools = load(_PinsFile, file).tools
-    return {name: Pin(name, tool.version, tool.packages) for name, tool in tools.items()}
+    found = {name: Pin(name, tool.version, tool.packages) for name, tool in tools.items()}
+    return _from_debian("guests") | _from_debian(architecture) | found
+
+
+@cache
+def _from_debian(user: str) -> dict[str, Pin]:
+    file = data_dir("toolchains") / "pins" / f"debian-{user}.yaml"
+    return {
+        name: Pin(
+            name,
+            tool.version,
+            {path: each.sha256 for path, each in tool.packages.items()},
+            {path: each.sha1 for path, each in tool.packages.items()},
+        )
+        for name, tool in load(_DebianPinsFile, file).tools.items()
+    }
+
+
+def userland_name(codename: str, arch: Arch) -> str:
+    return f"{USERLAND}{codename}-{arch}"
+
+
+def userland_pin(lock: Lock, target: Target, host: str | None = None) -> Pin | None:
+    """The system's own libraries. A system that only has Debian's name gets none."""
+    if target.libc is not Libc.GLIBC or (codename := debian_release_of(target)) is None:
+        return None
+    offered = pins_for_host(lock, host or machine.architecture())
+    pin = offered.get(userland_name(codename, target.arch))
+    return pin if pin and Version.parse(pin.version) == target.system.glibc else None
 
 
 @cache

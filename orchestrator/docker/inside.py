@@ -16,7 +16,7 @@ from orchestrator.host.cache import PREINSTALLED
 from orchestrator.host.errors import CrossarmError
 from orchestrator.host.settings import Settings
 from orchestrator.packages import conan_store
-from orchestrator.toolchain import conda
+from orchestrator.toolchain import pinned
 
 PINS = "pins.json"
 
@@ -33,7 +33,7 @@ def _install_tools(context: Context) -> None:
     _share_folders(context)
     context = _with_home(context, context.settings.variables[PREINSTALLED])
     for pin in json.loads((context.cache.home / PINS).read_bytes()):
-        _forget_installation(conda.install(Pin(**pin), context) / "conda-meta")
+        _forget_installation(pinned.install(Pin(**pin), context) / "conda-meta")
     atomic.remove(context.cache.folder("logs"))
     _remove_bookkeeping(context.cache.folder("tools"))
     for path in context.cache.folder("tools").glob("*"):

@@ -24,8 +24,8 @@ from orchestrator.packages.conanfile import install as conanfile
 from orchestrator.python import interpreter
 from orchestrator.python.application import choices
 from orchestrator.run.launcher import launcher_for_build
-from orchestrator.toolchain import conda
 from orchestrator.toolchain import emulated as emulation
+from orchestrator.toolchain import pinned
 from orchestrator.toolchain.providers import Request
 
 
@@ -67,7 +67,7 @@ def for_plan(planned: Plan, context: Context) -> None:
     if planned.toolchain.is_emulated and planned.target.arch != machine.architecture():
         emulation.install(setup.toolchain, context)
     for pin in conda_pins(planned, context.lock):
-        conda.install(pin, context)
+        pinned.install(pin, context)
     launcher_for_build(setup, context)
     if planned.python:
         python.fetch(planned, context)

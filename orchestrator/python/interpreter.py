@@ -33,7 +33,7 @@ from orchestrator.run.launcher import (
     nearest_debian,
 )
 from orchestrator.run.support_programs import can_record_crashes, compile_support_programs
-from orchestrator.toolchain import conda, providers
+from orchestrator.toolchain import pinned, providers
 
 Root = PackageRoot | CopiedRoot
 
@@ -121,7 +121,7 @@ def pin_name(series: Version) -> str:
 def native(series: Version, context: Context) -> Path | None:
     """The program, for this machine. None for a series that has no pin."""
     pin = pins.pins(context.lock).get(pin_name(series))
-    return conda.install(pin, context) / "bin" / f"python{series}" if pin else None
+    return pinned.install(pin, context) / "bin" / f"python{series}" if pin else None
 
 
 def compile_bytecode(folder: Path, prefix: Path, series: Version, context: Context) -> None:
@@ -152,7 +152,7 @@ def syntax_errors(
 def stand_in(python: Python, context: Context) -> Path:
     offered = pins.pins_for_host(context.lock, python.target.arch)
     if pin := offered.get(pin_name(python.series)):
-        return conda.install(pin, context)
+        return pinned.install(pin, context)
     prefix = pin_name(Version(()))
     known = sorted(Version.parse(n.removeprefix(prefix)) for n in offered if n.startswith(prefix))
     choice = f"one from {known[0]} to {known[-1]}" if known else "the Python of a Debian system"

@@ -9,7 +9,7 @@ from orchestrator.config import pins
 from orchestrator.config.context import Context
 from orchestrator.contract.target import Arch, Libc
 from orchestrator.host.errors import WorkError
-from orchestrator.toolchain import conda, gcc
+from orchestrator.toolchain import gcc, pinned
 from orchestrator.toolchain.model import triplet
 
 _NEEDED = ("ar", "nm", "objcopy", "objdump", "ranlib", "readelf", "strip")
@@ -43,6 +43,8 @@ def completed(found: Mapping[str, Path], arch: Arch, context: Context) -> dict[s
 def _fallback_tools(arch: Arch, context: Context) -> dict[str, Path]:
     serving = Arch.AARCH64 if arch is Arch.ARM else arch  # its binutils read 32-bit Arm too
     if compilers := pins.available(context.lock, serving).compilers:
-        prefix = conda.install(pins.compiler_pin(context.lock, compilers[0].name, serving), context)
+        prefix = pinned.install(
+            pins.compiler_pin(context.lock, compilers[0].name, serving), context
+        )
         return gcc.programs_in(prefix, serving)
     return named([f"{triplet(arch, Libc.GLIBC)}-{{}}", "llvm-{}"], [])

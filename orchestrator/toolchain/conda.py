@@ -21,17 +21,7 @@ _WORKER = (sys.executable, "-P", "-m", "orchestrator.toolchain.conda_worker")
 _HINT = "check the network, or set CROSSARM_CONDA_MIRROR to a copy of the conda-forge channel"
 
 
-def install(pin: Pin, context: Context) -> Path:
-    """The prefix that holds the pin's packages."""
-    prefix = context.cache.folder("tools", f"{pin.name}-{pin.digest}")
-    if in_image := context.cache.preinstalled_copy(prefix):
-        return in_image
-    return context.cache.filled(
-        prefix, pin.name, context.progress, lambda _: _install(pin, prefix, context)
-    )
-
-
-def _install(pin: Pin, prefix: Path, context: Context) -> None:
+def install(pin: Pin, prefix: Path, context: Context) -> None:
     with tempfile.TemporaryDirectory(dir=prefix.parent, prefix=".unpack-") as scratch:
         packages = []
         for path, sha256 in pin.packages.items():

@@ -12,7 +12,7 @@ from orchestrator.contract.target import Arch
 from orchestrator.contract.version import Version
 from orchestrator.host import environment, process
 from orchestrator.host.digest import digest
-from orchestrator.toolchain import conda, drivers, gcc, programs
+from orchestrator.toolchain import drivers, gcc, pinned, programs
 from orchestrator.toolchain.model import Toolchain
 
 ARCH = Arch.AARCH64
@@ -40,7 +40,7 @@ def available(lock: Lock, host: str | None = None) -> ToolchainChoices:
 def install(cross: Toolchain, context: Context) -> Toolchain:
     """`cross`, with its compilers swapped for their twins."""
     pin = pins.pins_for_host(context.lock, ARCH)[f"{cross.compiler.name}-{ARCH}"]
-    prefix = conda.install(pin, context)
+    prefix = pinned.install(pin, context)
     qemu = str(programs.execve_qemu(ARCH, context))
     glibc = gcc.sysroot(ARCH, _PINNED_TOOLS_GLIBC, context)
     variables = {"QEMU_EXECVE": qemu, "QEMU_LD_PREFIX": str(glibc), "QEMU_CPU": _CPU}

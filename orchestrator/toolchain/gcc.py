@@ -11,7 +11,7 @@ from orchestrator.contract.model import CompileAbi
 from orchestrator.contract.target import Arch
 from orchestrator.contract.version import Version
 from orchestrator.host.digest import digest
-from orchestrator.toolchain import conda, drivers, programs
+from orchestrator.toolchain import drivers, pinned, programs
 from orchestrator.toolchain.model import Toolchain as Toolchain
 
 BINUTILS = (
@@ -23,7 +23,7 @@ BINUTILS = (
 def install(abi: CompileAbi, context: Context, root: Sysroot | None = None) -> Toolchain:
     """Over the board's own `root`, or else a pinned sysroot."""
     pin = pins.compiler_pin(context.lock, abi.compiler.name, abi.arch)
-    prefix = conda.install(pin, context)
+    prefix = pinned.install(pin, context)
     support = context.cache.folder("tools", f"{pin.name}-{pin.digest}-support")
     own = gcc_folder(prefix, abi.arch, pin.version)
     headers = own / "include" / "c++"
@@ -50,7 +50,7 @@ def install(abi: CompileAbi, context: Context, root: Sysroot | None = None) -> T
 
 def sysroot(arch: Arch, glibc: Version, context: Context) -> Path:
     return (
-        conda.install(pins.sysroot_pins(context.lock, arch)[glibc], context)
+        pinned.install(pins.sysroot_pins(context.lock, arch)[glibc], context)
         / triplet(arch)
         / "sysroot"
     )

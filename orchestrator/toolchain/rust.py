@@ -11,7 +11,7 @@ from orchestrator.contract import flags, rust
 from orchestrator.contract.target import Arch, Libc, Target
 from orchestrator.host import environment, machine, process, templates
 from orchestrator.host.errors import InputError
-from orchestrator.toolchain import conda, render
+from orchestrator.toolchain import pinned, render
 from orchestrator.toolchain.files import Files, Script
 from orchestrator.toolchain.stable_paths import CACHE_ALIAS, CRATES_ALIAS
 from orchestrator.toolchain.wrappers import Setup
@@ -43,7 +43,7 @@ def install(target: Target, own_toolchain: str, source: Path, context: Context) 
             "choose such a system; or build the program yourself and check it with crossarm audit",
         )
     if not own_toolchain and (pin := pins(context.lock).get(PIN)):
-        return Rust(conda.install(pin, context), pin.version, is_pinned=True)
+        return Rust(pinned.install(pin, context), pin.version, is_pinned=True)
     found = _of_this_machine(own_toolchain, source, context)
     if not (found.prefix / "lib/rustlib" / (triple := rust.triple(target.arch)) / "lib").is_dir():
         chosen = f" --toolchain {shlex.quote(own_toolchain)}" if own_toolchain else ""

@@ -22,7 +22,7 @@ from orchestrator.config.manifest import load_manifest
 from orchestrator.config.pins import Pin
 from orchestrator.host import machine
 from orchestrator.host.errors import InputError
-from orchestrator.toolchain import conda
+from orchestrator.toolchain import pinned
 from tests.support.code_scanning import assert_accepted, uris
 from tests.support.context import context
 from tests.support.projects import CHECKOUT, crossarm, shell, write_files
@@ -57,7 +57,7 @@ APP = {
 def actionlint():
     if machine.architecture() != "x86_64":
         return require_tool("actionlint")
-    return conda.install(ACTIONLINT, context()) / "bin/actionlint"
+    return pinned.install(ACTIONLINT, context()) / "bin/actionlint"
 
 
 @pytest.fixture(scope="module")

@@ -17,6 +17,7 @@ from orchestrator.host.progress import Progress
 from orchestrator.lock import fetch
 from orchestrator.packages import derived, origins
 from orchestrator.toolchain import conda
+from orchestrator.toolchain.pinned import install as install_pin
 from tests.support import answer
 from tests.support.context import context
 from tests.support.locks import pinned, plans, refusal, relock, write_manifest
@@ -198,4 +199,4 @@ def test_a_tool_installs_on_a_system_without_certificates(tmp_path, monkeypatch)
         shutil.copy(file, download.files_by_hash(context().cache))
     for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
         monkeypatch.setenv(name, str(tmp_path / "none"))
-    assert "GNU Make" in shell(conda.install(pin, context()) / "bin/make", "--version").stdout
+    assert "GNU Make" in shell(install_pin(pin, context()) / "bin/make", "--version").stdout

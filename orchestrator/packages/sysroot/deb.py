@@ -25,18 +25,18 @@ class Deb:
 
     def read(self, part: Part, name: str) -> bytes:
         """One small file, or nothing if the package lacks it."""
-        with self._opened(part) as tar:
+        with self.opened(part) as tar:
             for member in tar:
                 if member.isfile() and member.name.removeprefix("./") == name:
                     return member_content(tar, member).read(_LARGEST_READ)
         return b""
 
     def unpack(self, layout: Layout) -> None:
-        with self._opened("data") as tar:
+        with self.opened("data") as tar:
             layout.add_archive(tar)
 
     @contextmanager
-    def _opened(self, part: Part) -> Iterator[tarfile.TarFile]:
+    def opened(self, part: Part) -> Iterator[tarfile.TarFile]:
         try:
             with self.path.open("rb") as file:
                 members = (m for m in ArFile(fileobj=file) if m.name.startswith(f"{part}.tar"))

@@ -8,7 +8,7 @@ import posixpath
 import re
 import shutil
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -53,8 +53,9 @@ def member_content(tar: tarfile.TarFile, member: tarfile.TarInfo) -> IO[bytes]:
 
 
 class Layout:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, is_kept: Callable[[str], bool] = is_used) -> None:
         self.folder = folder
+        self._is_kept = is_kept
         self._links: dict[str, str] = {}
         self._search_files: set[Path] = set()
         self._bytes = self._members = 0
@@ -125,7 +126,7 @@ class Layout:
             raise UnsafeMemberError(f"{name} leads out of its folder")
         if len(name) > 2048 or any(len(os.fsencode(part)) > 255 for part in name.split("/")):
             raise UnsafeMemberError(f"the name {name[:80]}... is too long")
-        return _merged(name) if is_used(name) else ""
+        return _merged(name) if self._is_kept(_merged(name)) else ""
 
     def _vacated(self, place: str) -> Path:
         path = self.folder / place
