@@ -9,7 +9,7 @@ DEMO := build/demo
 # Tests start crossarm hundreds of times, and each would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-acl test-acl-whole test-backends test-differential test-long test-original-crash test-toolchains test-system test-unit lint bench clean
+.PHONY: demo test test-acl test-acl-whole test-arm64 test-backends test-differential test-long test-original-crash test-toolchains test-system test-unit lint bench clean
 
 demo: $(INSTALLED)
 	rm -rf $(DEMO)
@@ -33,6 +33,10 @@ test-acl: $(INSTALLED)
 # Builds the whole Arm Compute Library and tries its options, which takes most of an hour.
 test-acl-whole: $(INSTALLED)
 	$(PYTEST) -m acl_whole
+
+# Installs crossarm's wheel on an emulated Graviton2, and builds and runs there. Needs no root.
+test-arm64: $(INSTALLED)
+	$(PYTEST) -m arm64 --durations=0
 
 # Builds every recipe and compares what it computes with a reference, which takes hours.
 test-backends: $(INSTALLED)

@@ -19,11 +19,18 @@ from orchestrator.packages.sysroot.closure import closure
 from orchestrator.packages.sysroot.deb import Deb
 from orchestrator.packages.sysroot.index import Entry, Index
 from orchestrator.packages.sysroot.layout import Layout
-from orchestrator.toolchain.debs import TOOLS
+from orchestrator.toolchain import debs
 
 RELEASE = "trixie"
 ARCHITECTURES = {Arch.AARCH64: "arm64", Arch.ARM: "armhf", Arch.X86_64: "amd64"}
 PROGRAMS = {"dtc": (RELEASE, "device-tree-compiler"), "qemu-system": (RELEASE, "qemu-system-arm")}
+ONLY_FOR_ARM64 = {
+    "ccache": (RELEASE, "ccache"),
+    "pkg-config": ("bullseye", "pkg-config"),  # later releases have pkgconf in its place
+    "qemu-user": ("bookworm", "qemu-user"),  # later ones are static, and so take no plugins
+}
+"""In place of conda-forge's. Not patchelf: 0.14.3 is too old for auditwheel, and 0.18.0 misaligns
+segments."""
 KERNELS = {4096: "linux-image-arm64", 16384: "linux-image-arm64-16k"}
 USERLAND = ("libc6", "libc-bin", "libcrypt1", "libgcc-s1", "libstdc++6", "zlib1g")
 """libc-bin has the C.UTF-8 locale."""
@@ -67,7 +74,7 @@ class Release:
                 layout = Layout(roots[entry])
                 Deb(self.file(entry), entry.name).unpack(layout)
                 layout.finish()
-            used, places = {self.newest(package): None}, list(programs)
+            used, places = {self.newest(package): None}, [f"usr/bin/{name}" for name in programs]
             for place in places:
                 owner = next(entry for entry, root in roots.items() if (root / place).exists())
                 used[owner] = None
@@ -81,9 +88,10 @@ release = cache(Release)
 
 
 def for_host(host: Arch) -> Iterator[tuple[str, object]]:
-    for name, (codename, package) in PROGRAMS.items():
+    wanted = PROGRAMS | (ONLY_FOR_ARM64 if host is Arch.AARCH64 else {})
+    for name, (codename, package) in sorted(wanted.items()):
         source = release(codename, host)
-        yield name, source.pin(source.loaded_by(TOOLS[name].programs.values(), package))
+        yield name, source.pin(source.loaded_by(debs.PROGRAMS[name], package))
 
 
 def for_guests() -> Iterator[tuple[str, object]]:

@@ -10,6 +10,15 @@ from orchestrator.host import machine
 
 # QEMU gives these to 32-bit programs, and a 32-bit kernel has no names for them.
 _UNNAMED_IN_AARCH32 = frozenset({"asimdrdm", "fcma", "jscvt"})
+# Of QEMU 7, which arm64 machines have. Its own way to sign pointers is far quicker than Arm's.
+_MAX = "max,sme=off,pauth-impdef=on"
+_STAND_INS = {
+    "cortex-a55": "cortex-a76",
+    "cortex-a78ae": _MAX,
+    "cortex-a710": f"{_MAX},sve128=on",
+    "neoverse-n2": f"{_MAX},sve128=on",
+    "neoverse-v1": f"{_MAX},sve256=on",
+}
 
 
 @dataclass(frozen=True)
@@ -60,6 +69,20 @@ def emulated_cpu(target: Target, *, may_be_larger: bool = True) -> EmulatedCpu:
     larger = cpus.larger_qemu_cpu(model) if may_be_larger else None
     if larger and real & larger[1] - offered:
         model, offered = larger[0], set(larger[1])
+    return _cut_down(model, offered, target)
+
+
+def emulated_cpu_of_qemu_7(target: Target) -> EmulatedCpu:
+    """It has no core newer than the Cortex-A76, so the one with every extension stands in."""
+    model, known = str(target.qemu_cpu), cpus.family(target.arch).qemu
+    model = _STAND_INS.get(model, model)
+    if not model.startswith(_MAX):
+        return _cut_down(model, set(known[model]), target)
+    return _cut_down(model, {*known["neoverse-n2"], "svef32mm", "svef64mm"}, target)
+
+
+def _cut_down(model: str, offered: set[str], target: Target) -> EmulatedCpu:
+    family, real = cpus.family(target.arch), instructions(target)
     offered |= {"cpuid"} if target.arch is Arch.AARCH64 else set()
     offered |= _UNNAMED_IN_AARCH32 if target.arch is Arch.ARM and model == "max" else set()
     off = (offered - real) & family.qemu_switches

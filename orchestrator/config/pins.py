@@ -20,6 +20,8 @@ HOSTS = (Arch.AARCH64, Arch.X86_64)
 ZIG = "zig"
 KERNELS = {4096: "kernel-4k", 16384: "kernel-16k"}
 """By the size of their pages."""
+QEMU_USER = "qemu-user"
+"""Debian's, for every architecture. conda-forge has a pin for each."""
 BUSYBOX = "busybox"
 USERLAND = "userland-"
 
@@ -160,6 +162,11 @@ def _from_debian(user: str) -> dict[str, Pin]:
         )
         for name, tool in load(_DebianPinsFile, file).tools.items()
     }
+
+
+def qemu_pin(lock: Lock, arch: Arch, host: str | None = None) -> Pin | None:
+    offered = pins_for_host(lock, host or machine.architecture())
+    return offered.get(f"qemu-{arch}") or offered.get(QEMU_USER)
 
 
 def userland_name(codename: str, arch: Arch) -> str:

@@ -20,14 +20,13 @@ from orchestrator.host.data import data_dir
 from orchestrator.host.digest import digest
 from orchestrator.host.errors import CrossarmError, WorkError
 from orchestrator.packages.sysroot import install as sysroots
-from orchestrator.run import board_cpu
+from orchestrator.run import board_cpu, qemu_root
 from orchestrator.run.support_programs import compile_program
-from orchestrator.toolchain import programs, providers
+from orchestrator.toolchain import debs, programs, providers
 
 _STATIC_QEMU = "trixie", "qemu-user"
 _WRITES_REGISTERS, _UNKNOWN_PLUGIN_API = Version((10, 1)), Version((11, 0))
-_WRITES_ARM_CPUINFO = Version((8, 2))
-_LOADER_FILES = ("etc/ld.so.cache", "etc/ld.so.preload")
+_WRITES_ARM_CPUINFO, _HAS_MORE_CPUS = Version((8, 2)), Version((8, 0))
 _FLAGS = ("-O2", "-shared", "-fPIC", "-ldl")
 
 
@@ -45,11 +44,13 @@ class Emulator:
     children_plugin: Path | None = None
     """Starts the programs that a program starts under QEMU too."""
     takes_plugins: bool = False
+    start: tuple[str, ...] = ()
+    """In place of `program`, where that is a script: a shell would change the environment."""
 
     @property
     def command(self) -> list[str]:
         # QEMU's default CPU has every extension, which would hide illegal instructions.
-        argv = [str(self.program), "-cpu", ",".join((self.cpu, *self.switches))]
+        argv = [*(self.start or [str(self.program)]), "-cpu", ",".join((self.cpu, *self.switches))]
         argv += ["-L", str(self.root)]
         for plugin in filter(None, (self.cpu_plugin, self.children_plugin)):
             argv += ["-plugin", f"file={plugin}".replace(",", ",,")]
@@ -66,6 +67,7 @@ class _Qemu:
     program: Path
     version: Version
     takes_plugins: bool
+    start: tuple[str, ...] = ()
 
     @property
     def takes_our_plugins(self) -> bool:
@@ -75,9 +77,14 @@ class _Qemu:
         """Whether a program reads this machine's /proc/cpuinfo."""
         return arch is Arch.X86_64 or self.version < _WRITES_ARM_CPUINFO
 
+    def cpu(self, target: Target, *, may_be_larger: bool) -> EmulatedCpu:
+        if self.version < _HAS_MORE_CPUS:
+            return emulation.emulated_cpu_of_qemu_7(target)
+        return emulation.emulated_cpu(target, may_be_larger=may_be_larger)
+
     def emulator(self, emulated: EmulatedCpu, root: Path) -> Emulator:
         plain = Emulator(self.program, emulated.model, root, switches=emulated.switches)
-        return replace(plain, takes_plugins=self.takes_our_plugins)
+        return replace(plain, takes_plugins=self.takes_our_plugins, start=self.start)
 
 
 def qemu_for(arch: Arch, context: Context) -> Path:
@@ -97,11 +104,9 @@ def emulator_for(
     """With its caveats. A CPU that is the board's as it is gets no plugin, unless the programs
     may start others."""
     qemu, is_same_arch = _qemu(target, context), target.arch == machine.architecture()
-    # An arm64 machine's loader cache lists its 32-bit libraries too. An x86 one lists no Arm ones.
-    if is_same_arch or machine.architecture() == Arch.AARCH64:
-        root = _with_loader_files(root, context)
+    root = qemu_root.isolated(root, target, context)
     has_registers, found = qemu.version >= _WRITES_REGISTERS, []
-    emulated = emulation.emulated_cpu(target, may_be_larger=has_registers)
+    emulated = qemu.cpu(target, may_be_larger=has_registers)
     if emulated.extra or is_same_arch or starts_programs or qemu.shows_own_cpuinfo(target.arch):
         try:
             emulator = _with_plugins(qemu, root, target, emulated, context)
@@ -115,38 +120,21 @@ def emulator_for(
                 found.append(f"With QEMU {qemu.version}, the ID registers are not the board's.")
             extra = emulated.extra - board_cpu.removable(target, emulated)
             return emulator, [*emulation.caveats(target, "QEMU", extra, emulated.missing), *found]
-    emulated = emulation.emulated_cpu(target, may_be_larger=False)
+    emulated = qemu.cpu(target, may_be_larger=False)
     emulator = qemu.emulator(emulated, root)
     return emulator, [*emulation.caveats(target, "QEMU", emulated.extra, emulated.missing), *found]
 
 
 def why_no_qemu(target: Target, context: Context) -> str | None:
-    """None if there is one. This may try a download."""
+    """None if there is one. This may try a download. A pinned one must be had: without it, what
+    a test shows would depend on the network."""
+    if pins.qemu_pin(context.lock, target.arch):
+        return None
     try:
         _qemu(target, context)
     except CrossarmError as error:
         return f"none that fits can be had ({_gist(error)}); install qemu-user"
     return None
-
-
-def _with_loader_files(root: Path, context: Context) -> Path:
-    """Where the root has none, QEMU would give the loader this machine's, and so its libraries."""
-    missing = [name for name in _LOADER_FILES if not (root / name).exists()]
-    if root == Path("/") or not missing:
-        return root
-    left_out = {root / name for name in ("etc", *missing)}
-    entries = sorted({*root.glob("*"), *root.glob("etc/*")} - left_out)
-    entries = [entry for entry in entries if not entry.name.startswith(".")]
-
-    def fill(folder: Path) -> None:
-        (folder / "etc").mkdir()
-        for entry in entries:
-            (folder / entry.relative_to(root)).symlink_to(entry)
-        for name in missing:
-            (folder / name).touch()
-
-    folder = context.cache.folder("aids", f"root-{digest(entries, missing)}")
-    return context.cache.filled(folder, "a root", context.progress, fill)
 
 
 def _gist(error: CrossarmError) -> str:
@@ -155,8 +143,9 @@ def _gist(error: CrossarmError) -> str:
 
 def _qemu(target: Target, context: Context) -> _Qemu:
     program = qemu_for(target.arch, context)
-    if pin := pins.pins(context.lock).get(f"qemu-{target.arch}"):
-        return _Qemu(program, Version.parse(pin.version), takes_plugins=True)
+    if pin := pins.qemu_pin(context.lock, target.arch):
+        start = debs.command(program) if pin.is_debian else ()
+        return _Qemu(program, Version.parse(pin.version), takes_plugins=True, start=start)
     model = str(target.qemu_cpu).partition(",")[0]
     version = re.search(r"version (\d+\.\d+)", _answer(program, "-version"))
     if not (version and model in _answer(program, "-cpu", "help").split()):

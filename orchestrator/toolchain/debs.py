@@ -1,8 +1,7 @@
 """Installing pinned Debian packages into the cache, with no dpkg and no root."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,16 +21,14 @@ _DOWNLOADS_AT_ONCE = 4
 _LOADERS = {"aarch64": "ld-linux-aarch64.so.1", "x86_64": "ld-linux-x86-64.so.2"}
 
 
-@dataclass(frozen=True)
-class Tool:
-    programs: Mapping[str, str]
-    """Each one's path in the packages, by its name in bin/."""
-
-
-TOOLS = {
-    "dtc": Tool({"dtc": "usr/bin/dtc"}),
-    "qemu-system": Tool({"qemu-system-aarch64": "usr/bin/qemu-system-aarch64"}),
+PROGRAMS = {
+    "ccache": ("ccache",),
+    "dtc": ("dtc",),
+    "pkg-config": ("pkg-config",),
+    "qemu-system": ("qemu-system-aarch64",),
+    "qemu-user": ("qemu-aarch64", "qemu-arm", "qemu-x86_64"),
 }
+"""What each pin keeps of /usr/bin."""
 
 
 def fetch(pin: Pin, context: Context) -> list[Path]:
@@ -67,19 +64,30 @@ def unpack(pin: Pin, root: Path, is_kept: Callable[[str], bool], context: Contex
 
 
 def install_programs(pin: Pin, prefix: Path, context: Context) -> None:
-    """Each starts through its own loader, so that this machine's C library does not matter."""
-    host, root, programs = machine.architecture(), prefix / "root", TOOLS[pin.name].programs
-    libraries = f"usr/lib/{host}-linux-gnu"
+    """With a script for each in bin/."""
+    places = [f"usr/bin/{name}" for name in PROGRAMS[pin.name]]
 
     def is_kept(place: str) -> bool:
-        is_library = fnmatchcase(place, f"{libraries}/*.so*") and "/gconv/" not in place
-        return is_library or place in programs.values()
+        is_library = fnmatchcase(place, f"{_libraries()}/*.so*") and "/gconv/" not in place
+        return is_library or place in places
 
-    unpack(pin, root, is_kept, context)
-    loader = [root / libraries / _LOADERS[host], "--inhibit-cache", "--library-path"]
+    unpack(pin, prefix / "root", is_kept, context)
     (prefix / "bin").mkdir()
-    for name, place in programs.items():
-        argv = [*loader, root / libraries, root / place]
+    for name in PROGRAMS[pin.name]:
+        argv = command(script := prefix / "bin" / name)
         text = templates.render("toolchain/driver.sh.j2", argv=argv, variables={}, path_first=())
-        (prefix / "bin" / name).write_text(text, errors="surrogateescape")
-        (prefix / "bin" / name).chmod(0o755)
+        script.write_text(text, errors="surrogateescape")
+        script.chmod(0o755)
+
+
+def command(script: Path) -> tuple[str, ...]:
+    """What a program's script runs: its own loader, so that this machine's C library does not
+    matter."""
+    root = script.parent.with_name("root")
+    libraries, program = root / _libraries(), root / "usr" / "bin" / script.name
+    loader = libraries / _LOADERS[machine.architecture()]
+    return str(loader), "--inhibit-cache", "--library-path", str(libraries), str(program)
+
+
+def _libraries() -> str:
+    return f"usr/lib/{machine.architecture()}-linux-gnu"

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from orchestrator.config.context import Context
-from orchestrator.config.pins import BUSYBOX, KERNELS, pins, userland_pin
+from orchestrator.config.pins import BUSYBOX, KERNELS, pins, qemu_pin, userland_pin
 from orchestrator.contract.target import Arch, Target
 from orchestrator.host import environment
 from orchestrator.host.errors import WorkError
@@ -32,7 +32,10 @@ def pkg_config(context: Context) -> Path:
 
 
 def qemu(arch: Arch, context: Context) -> Path | None:
-    return _find(f"qemu-{arch}", f"qemu-execve-{arch}", context)
+    if pin := qemu_pin(context.lock, arch):
+        name = f"qemu-{arch}" if pin.is_debian else f"qemu-execve-{arch}"
+        return pinned.install(pin, context) / "bin" / name
+    return environment.find_program(f"qemu-{arch}", f"qemu-{arch}-static")
 
 
 def execve_qemu(arch: Arch, context: Context) -> Path:
@@ -72,10 +75,10 @@ def _for_virtual_board(name: str, context: Context) -> Path:
     return pinned.install(pin, context)
 
 
-def _find(name: str, pinned_file: str, context: Context) -> Path | None:
+def _find(name: str, conda_file: str, context: Context) -> Path | None:
     if pin := pins(context.lock).get(name):
-        return pinned.install(pin, context) / "bin" / pinned_file
-    return environment.find_program(name, f"{name}-static")
+        return pinned.install(pin, context) / "bin" / (name if pin.is_debian else conda_file)
+    return environment.find_program(name)
 
 
 def _needed(path: Path | None, name: str, purpose: str) -> Path:

@@ -1,6 +1,33 @@
 # Debian's packages for aarch64 hosts. Written by scripts/pin_tools.py.
 format: 1
 tools:
+  ccache:
+    version: 4.11.2
+    packages:
+      pool/main/c/ccache/ccache_4.11.2-2_arm64.deb:
+        sha256: 668adcf17218750ebebe6e6ce071a660628f5a6a60fcf86900bec9424f17a8a8
+        sha1: 64274df3b729280f48dc2cb9278fa85d46cfd731
+      pool/main/f/fmtlib/libfmt10_10.1.1+ds1-4_arm64.deb:
+        sha256: e10e3f745fb3cb517f67c76fe4ed8476e6efb4ab28a8e8640e4e6d634bdb8ae0
+        sha1: cb3857e5e72420728c2639a496e95e13abc42d20
+      pool/main/g/gcc-14/libgcc-s1_14.2.0-19_arm64.deb:
+        sha256: 1108bc87879833d6d9a145f22a4a15cddb34e065b4b5f4b97bee586adbac2851
+        sha1: 8f3629cf95590aa5492ea87bbfd3ae785c99ebf3
+      pool/main/g/gcc-14/libstdc++6_14.2.0-19_arm64.deb:
+        sha256: 6669b0c52a2e7c6af9adfdabce3ff6e286065cdfbc7b85280862b5f799daebee
+        sha1: 4582e5523e677deab65d98eae40f56372f6dc456
+      pool/main/g/glibc/libc6_2.41-12+deb13u5_arm64.deb:
+        sha256: 0966fc3da1a26cc57647c68b5736f791b6e7eb498173a7993f63b6c89b4ed4f5
+        sha1: 0211eeeed5b5ca90c8c47ed06e22e557a82795d2
+      pool/main/h/hiredis/libhiredis1.1.0_1.2.0-6+b3_arm64.deb:
+        sha256: e9ca6df21fb5e4234c8bbf994ce72ad41cc25d265b2e09dbf478dc5f0d20ce71
+        sha1: 4d68a1217bfccfdd8e54036001ed853bc1a05670
+      pool/main/libz/libzstd/libzstd1_1.5.7+dfsg-1_arm64.deb:
+        sha256: 924540bd59fdbfa77a0604360efdaca54411a43daf11c7e002a3c64791b67448
+        sha1: fb2129135f3cc38e40faa0d7cdc7bc0048955075
+      pool/main/x/xxhash/libxxhash0_0.8.3-2_arm64.deb:
+        sha256: 66665776740ced6c5ddcb48a89a92b056d0dcb13851e1ff573d2b99b766e5c6c
+        sha1: fc71b4e0ff57a4cc795bbf422485cdf390471c3f
   dtc:
     version: 1.7.2
     packages:
@@ -13,6 +40,21 @@ tools:
       pool/main/liby/libyaml/libyaml-0-2_0.2.5-2_arm64.deb:
         sha256: c81500b4c93e29ac28cdded7ec5bf9950c75f8c76c386669ccb6fb854c4daf72
         sha1: e9938f6d799596cd5b79fc0a93377008a9832b3f
+  pkg-config:
+    version: 0.29.2
+    packages:
+      pool/main/g/glib2.0/libglib2.0-0_2.66.8-1+deb11u4_arm64.deb:
+        sha256: 6acd43e7296d0f1baceb582bf323fffa6ce4d428f6ee88d9ebc0a45d9001a399
+        sha1: 9c37be0bc755a50863f8ca97b09d764e772a9520
+      pool/main/g/glibc/libc6_2.31-13+deb11u11_arm64.deb:
+        sha256: baaa9aa184e2f21738c5819055e6740cc5b22f198e3f416e33f82b40ff6933d8
+        sha1: 6c1252c2a72ea873bcd2835dd51ec2db6c5104de
+      pool/main/p/pcre3/libpcre3_8.39-13_arm64.deb:
+        sha256: 21cac4064a41dbc354295c437f37bf623f9004513a97a6fa030248566aa986e9
+        sha1: 1c64294314e5965ac8e9d1ea83d3b02814f68f68
+      pool/main/p/pkg-config/pkg-config_0.29.2-1_arm64.deb:
+        sha256: 074d64f7a6bb5fb9139661aea20815438d8ffe8d7bb44b7c3f58e220c153fdbd
+        sha1: 49f65ed4721d0e8cc9e04150abaff5badd9a63bf
   qemu-system:
     version: 10.0.13
     packages:
@@ -154,3 +196,60 @@ tools:
       pool/main/z/zlib/zlib1g_1.3.dfsg+really1.3.1-1+deb13u1_arm64.deb:
         sha256: 0e41b3d7ad8ad7fcd36dd4d61ca91a70018478fc4af652e044f4be770784ddff
         sha1: 3ba1e9072e91c9d9034c778b94c58e40047ac566
+  qemu-user:
+    version: '7.2'
+    packages:
+      pool/main/c/capstone/libcapstone4_4.0.2-5_arm64.deb:
+        sha256: 80f8a46aeb0ac7f9f7b355729ba571a58aed31b98d0dbcba634f80c7b49d2663
+        sha1: 4cba50d7df3d3b74fd50a06cfeda2b2ad4a3a62d
+      pool/main/g/gcc-12/libgcc-s1_12.2.0-14+deb12u1_arm64.deb:
+        sha256: 576926b283613db80168ddf76380a3bd877602778cf0d226caa7bfbfa71eacf3
+        sha1: 6534755fbb89e7bd0ef86c53fce6f34b4f7bfbd4
+      pool/main/g/glib2.0/libglib2.0-0_2.74.6-2+deb12u9_arm64.deb:
+        sha256: 61d92fffada7e27fc0ed9d23e047b45bca3b2e3bfe1a918f4ec16559282859f4
+        sha1: fb908b232c6610cacfc9b0d7663299fbe8e3c715
+      pool/main/g/glibc/libc6_2.36-9+deb12u14_arm64.deb:
+        sha256: 01f4330719fd4f65580e16ea5a0527f372fca750e8f588d26deaf09f2d3b1cf4
+        sha1: 85af57bf1f9fa075163e51c99d9536154c21ab7e
+      pool/main/g/gmp/libgmp10_6.2.1+dfsg1-1.1_arm64.deb:
+        sha256: 9906387c1dd806518c915bd8616d072c741061d7fa26b222e52763456060b31a
+        sha1: fe0509224b72cf840eb6594ad79df3956859cf56
+      pool/main/g/gnutls28/libgnutls30_3.7.9-2+deb12u7_arm64.deb:
+        sha256: 84f7f70084c9179d6670f4a6ebdf32adc36c6e4741a3a118104377e18cfa977f
+        sha1: 112239069796c34df5eb51c550a0ce2aeef674fb
+      pool/main/libf/libffi/libffi8_3.4.4-1_arm64.deb:
+        sha256: 80b5c36177dc0e29d531c7eddbed3cc7355cb490e49f8cfa5959572d161f27b3
+        sha1: a5ce35162ad4207f87b4b53308be802395af31e5
+      pool/main/libi/libidn2/libidn2-0_2.3.3-1+b1_arm64.deb:
+        sha256: 12a3efc056671bf1c1bed4c3444c2559c8d5e0c158a13316fc728f263b83ddc4
+        sha1: 50ec83fa6fd781a0e361a1f9968084e7954377a1
+      pool/main/libt/libtasn1-6/libtasn1-6_4.19.0-2+deb12u1_arm64.deb:
+        sha256: 7e80513007e8a71b5e737d3307dedbb06712f9cfed05ec2fad6fc00de460cc5f
+        sha1: 4909b2ff94f35afc83f2f0b31bee6fb9a2386212
+      pool/main/libu/libunistring/libunistring2_1.0-2_arm64.deb:
+        sha256: 05b0b7700bfe269ff7af61f45e92055d7ef4c532c9584e4e2a352cf0bd4de5b1
+        sha1: 47ab27e7e4beff922211ba202c5470b1059e31e9
+      pool/main/libu/liburing/liburing2_2.3-3_arm64.deb:
+        sha256: 840486327052df397d78966e9d65d35404cfe0c1eaa2953842cffba427f8ffdf
+        sha1: bf16d42d20c960a14418b9df2760d3f17ec8db3e
+      pool/main/n/nettle/libhogweed6_3.8.1-2_arm64.deb:
+        sha256: e653a1a7e5a44be0f7b6443dc6ac865d2504e49149660fc253655245965e157f
+        sha1: 42ac51c7109ebc7647ba80f89f124f42912fcf16
+      pool/main/n/nettle/libnettle8_3.8.1-2_arm64.deb:
+        sha256: c945ff210df69cf7b95e935b8fa936e81c1c1f475355e3d5db83510b174f0cd6
+        sha1: 9ebb3a232cb660c8c5f097c54794f1f97200b3a1
+      pool/main/n/numactl/libnuma1_2.0.16-1_arm64.deb:
+        sha256: b4ed2547f387eb2e97d13c0b423b034d2a4d052b2131dfe043e45a84915452c5
+        sha1: 331324872c64f546051ec2da5c38e2e62ee7fd9b
+      pool/main/p/p11-kit/libp11-kit0_0.24.1-2_arm64.deb:
+        sha256: d1f1f55023e9fc085b9ebfc9c4113d2d2dab2dc6b81a337f274b75c95ad8dc0a
+        sha1: d7b5c91a1e9480139cbfd8c85d9e0b0d42716c7b
+      pool/main/p/pcre2/libpcre2-8-0_10.42-1_arm64.deb:
+        sha256: b2448d0a8a3db7fbeac231e7ef93811346c1fb5f96ccf6f631701d8a4eb39206
+        sha1: 74eda827ead531d9ac93414aa1e31f63f6d99869
+      pool/main/q/qemu/qemu-user_7.2+dfsg-7+deb12u18+b3_arm64.deb:
+        sha256: 5b431289944318d7b8dc7a050eabd443616bdde6c44cb643c06fc83f8de13a7b
+        sha1: a3422b6a15a09d16ee5c5a0795e7c78c42c81a43
+      pool/main/z/zlib/zlib1g_1.2.13.dfsg-1_arm64.deb:
+        sha256: 52b8b8a145bbe1956bba82034f77022cbef0c3d0885c9e32d9817a7932fe1913
+        sha1: 3c33d36bd1ec4aedbf4a96334335bd671c204c2f

@@ -46,7 +46,7 @@ static int is_in_folders(int file) {
     const ssize_t size = readlink(link, path, sizeof path - 1);
     if (size < 0) return 0;
     path[size] = 0;
-    if (strstr(path, "/bin/qemu-")) return 0;
+    if (strstr(path, "/bin/qemu-") || strstr(path, "/tools/qemu-user-")) return 0;
     for (const char *folder = folders, *end; *folder; folder = *end ? end + 1 : end) {
         end = strchrnul(folder, ':');
         if (end > folder && !strncmp(path, folder, end - folder) && path[end - folder] == '/') return 1;
