@@ -23,6 +23,8 @@ from orchestrator.run.support_programs import (
     can_record_crashes,
     compile_support_programs,
 )
+from orchestrator.run.vm.boards import VirtualBoards
+from orchestrator.run.vm.choice import VmOptions
 from orchestrator.toolchain import render
 
 
@@ -122,13 +124,16 @@ def calling(
     context: Context,
     *,
     is_timed: bool = False,
+    boards: VirtualBoards | None = None,
 ) -> Iterator[Call]:
     """`usual` gives the recorder for a program that is not Python's. What `is_timed` is not
     emulated: for a board of this machine's architecture, the stage starts this machine's Python."""
+    boards = boards or VirtualBoards(VmOptions(), context)
     if outcome.application is None:
-        yield Call(usual(), program, tuple(arguments))
+        yield Call(boards.recorder(usual(), [outcome.folder]), program, tuple(arguments))
         return
     python = python_programs.local_python(outcome, context)
+    python = replace(python, recorder=boards.recorder(python.recorder, [outcome.folder]))
     words = python_programs.words_for(outcome, program, arguments, context.progress)
     place = PurePosixPath(program.relative_to(outcome.folder))
     stand_in = None if is_timed and python.recorder.launcher.emulator else python.stand_in
@@ -140,7 +145,8 @@ def calling(
             start = python.start(copy.folder, place)
             yield Call(start.recorder, python.program, (*start.arguments, *given), cwd)
         else:
-            yield Call(beside_python(usual(), copy.folder), copy.folder / place, given, cwd)
+            recorder = beside_python(boards.recorder(usual(), [outcome.folder]), copy.folder)
+            yield Call(recorder, copy.folder / place, given, cwd)
 
 
 def excused(found: Diagnosis | None, outcome: Outcome) -> Diagnosis | None:

@@ -18,7 +18,7 @@ from orchestrator.audit.subject import open_subject
 from orchestrator.audit.wording import listed
 from orchestrator.binary.loader.linker import LinkOutput
 from orchestrator.build.models import pinned_around
-from orchestrator.cli import completion, output
+from orchestrator.cli import completion, devices, options, output
 from orchestrator.cli.context import make_context
 from orchestrator.config.manifest import load_waiver_file
 from orchestrator.config.python import choose
@@ -95,6 +95,8 @@ def audit(
             help="Also load each library, run each program and import each package, under QEMU.",
         ),
     ] = False,
+    vm: options.VmByPages = None,
+    memory: options.Memory = None,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     allocators: Annotated[
         bool,
@@ -112,6 +114,10 @@ def audit(
     strict = strict or accepted.strict
     context = make_context().following_lock_of(Path.cwd())
     board = find_target(target)
+    wanted = devices.vm_options(vm, memory)
+    if wanted.enabled and not run:
+        raise InputError("a virtual board is of use only to --run", "add --run")
+    devices.check_vm(wanted, [board])
     given = [parse_runtime(each) for each in runtime or ()]
     models = ModelScope(given, partial(pinned_around, Path.cwd(), board, context=context))
     requirements = audit_inputs.requirements_among(paths)
@@ -154,7 +160,9 @@ def audit(
         if run:
             from orchestrator.python import auditing  # noqa: PLC0415 - slow
 
-            observed += auditing.run_findings(subject, library_path or (), place.root, context)
+            observed += auditing.run_findings(
+                subject, library_path or (), place.root, context, vm=wanted
+            )
         with terminal.step(f"Auditing for {board.name}"):
             report = judge(subject, accepted.waivers, observed, strict=strict)
         report = adviser.advise(report) if adviser else report

@@ -116,6 +116,29 @@ On = Annotated[
         help="Run on a real board. Of the manifest's targets, those that it matches are used.",
     ),
 ]
+Vm = Annotated[
+    bool, typer.Option("--vm", help="Run on a virtual board, which has a real Arm kernel.")
+]
+VmByPages = Annotated[
+    bool | None,
+    typer.Option(
+        "--vm/--no-vm",
+        help="Run on a virtual board, which has a real Arm kernel. "
+        "Default: where the board's pages are not this machine's.",
+        show_default=False,
+    ),
+]
+Memory = Annotated[
+    str | None,
+    typer.Option(
+        "--memory",
+        metavar="SIZE",
+        help="The virtual board's, such as 2G. Implies --vm. Default: the most that the board has.",
+    ),
+]
+Network = Annotated[
+    bool, typer.Option("--network", help="Give the virtual board a network. Implies --vm.")
+]
 Emulated = Annotated[
     bool,
     typer.Option(

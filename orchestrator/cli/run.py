@@ -3,7 +3,7 @@
 import os
 import signal
 import stat
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from typing import Annotated
 
@@ -18,6 +18,7 @@ from orchestrator.cli.context import make_context
 from orchestrator.host.errors import InputError
 from orchestrator.run.debugger import run_for_debugger
 from orchestrator.run.execution import run_attached
+from orchestrator.run.vm.boards import VirtualBoards
 
 
 def run(
@@ -26,6 +27,9 @@ def run(
     target: options.OneTarget = None,
     cell: options.OneCell = None,
     on: options.On = None,
+    vm: options.Vm = False,
+    memory: options.Memory = None,
+    network: options.Network = False,
     gdb: Annotated[
         bool,
         typer.Option("--gdb", help="Wait for a debugger, and print the command that attaches."),
@@ -49,12 +53,16 @@ def run(
         raise InputError(
             "--gdb works only on this machine", "leave out --on, or use gdbserver there"
         )
+    wanted = devices.vm_options(vm or memory is not None or network, memory, network=network, on=on)
+    if gdb and wanted.enabled:
+        raise InputError("--gdb does not work on a virtual board", "debug without --vm")
     context = make_context(verbose=verbose, offline=offline, jobs=jobs, locked=locked)
     copy_errors = output.pass_on if _may_read_errors() else None
     asked = building.choose(context, target, cell, build_type, emulated=emulated, locked=locked)
     with devices.on_device(asked, on, context) as (choice, connection), ExitStack() as stack:
         context = context.following_lock_of(choice.manifest.folder)
         plan = building.one_plan(choice, context)
+        devices.check_vm(wanted, [plan.target])
         build_folder.check(plan.folder, force=force)
         with build_folder.turn([plan], context):
             outcome = building.built(plan, context)
@@ -66,9 +74,10 @@ def run(
             output.message(f"Running {program.name} {site.description}")
             ending = site.run_attached(program, (*given.pythons, *given.rest), copy_errors)
         else:
+            boards = stack.enter_context(closing(VirtualBoards(wanted, context)))
             usual = partial(stage_recorder, outcome, context)
             call = stack.enter_context(
-                programs.calling(outcome, program, arguments, usual, context)
+                programs.calling(outcome, program, arguments, usual, context, boards=boards)
             )
             output.message(f"Running {program.name} {call.recorder.launcher.description}")
             what = call.recorder, call.program, call.arguments
@@ -77,6 +86,8 @@ def run(
                 ending = run_for_debugger(*what, _announce_debugger, paths, call.cwd)
             else:
                 ending = run_attached(*what, copy_errors, name=program.name, cwd=call.cwd)
+            for each in boards.shortage():
+                output.message(each)
     found = ending.diagnosis if connection else programs.excused(ending.diagnosis, outcome)
     found = found or python_programs.left_out(program.name, ending.raised, outcome)
     # As in a shell, Ctrl-C and a reader that has had enough need no comment.

@@ -14,10 +14,15 @@ from orchestrator.cli.cells import Reports, Run
 from orchestrator.cli.context import make_context
 from orchestrator.host.errors import InputError, WorkError
 from orchestrator.run.ssh import Connection
+from orchestrator.run.vm.choice import VmOptions
 
 _SHOWN_FAILURES = 8
 _SHOWN_LINES = 40
 _LINE_WIDTH = 400
+_WHAT_A_VM_LACKS = (
+    "The virtual board has only BusyBox's commands, and no network. "
+    "If a test needs more, add --network or --no-vm."
+)
 
 
 def test(
@@ -25,6 +30,9 @@ def test(
     target: options.Targets = None,
     cell: options.Cells = None,
     on: options.On = None,
+    vm: options.VmByPages = None,
+    memory: options.Memory = None,
+    network: options.Network = False,
     patterns: Annotated[
         list[str] | None,
         typer.Option(
@@ -61,16 +69,18 @@ def test(
     schedule = Schedule(repeat, options.thread_counts(threads), options.checked_timeout(timeout))
     if docker and on is not None:
         raise InputError("a container with no network cannot reach a board", "leave out --docker")
+    wanted = devices.vm_options(vm, memory, network=network, on=on)
     context = make_context(verbose=verbose, offline=offline, jobs=jobs, locked=locked)
     reports = Reports(junit, json_file, sarif, output_format is options.Format.JSON)
     asked = building.choose(context, target, cell, build_type, emulated=emulated, locked=locked)
     with devices.on_device(asked, on, context) as (choice, connection):
+        devices.check_vm(wanted, [each.target for each in choice.cells])
         run = Run(choice, reports, context, force, verbose)
         run.plan(in_docker=invocation if docker else None, tests=True)
         with build_folder.turn((plan for _, plan in matrix.unfailed(run.results)), context):
             run.build(parallel)
             for result in run.results:  # one at a time, as tests may want every core, or a port
-                _test_cell(run, result, connection, patterns or (), schedule)
+                _test_cell(run, result, connection, wanted, patterns or (), schedule)
     if run.needs_table:
         run.show_table([_counts(each.tests, schedule) for each in run.results])
     run.finish()
@@ -80,18 +90,21 @@ def _test_cell(
     run: Run,
     result: CellResult,
     connection: Connection | None,
+    vm: VmOptions,
     patterns: Sequence[str],
     schedule: Schedule,
 ) -> None:
-    title, outcome = result.cell.title, result.outcome
+    title, outcome, is_unasked = result.cell.title, result.outcome, False
     if outcome and not result.error:
         with (
             result.trying(Phase.TEST),
-            prepared(outcome, patterns, connection, run.context) as tests,
+            prepared(outcome, patterns, connection, vm, run.context) as tests,
         ):
             output.message(f"Tests run {tests.sandbox.description}")
             result.caveats = tests.sandbox.caveats
             result.tests = run_tests(tests, schedule, run.context.progress)
+            result.caveats = tests.caveats
+            is_unasked = tests.boards.is_running and not vm.enabled
         run.show_failure(result)
     if result.error:
         if result.phase is not Phase.PLAN and isinstance(result.error, WorkError):
@@ -110,6 +123,8 @@ def _test_cell(
     for caveat in result.caveats:
         run.result(f"  {caveat}")
     if failed:
+        if is_unasked:
+            run.result(f"  {_WHAT_A_VM_LACKS}")
         run.result(f"  log: {output.shown(tests.log)}")
         result.error = WorkError(_counts(result.tests, schedule), f"see {tests.log}")
     elif all(series.verdict is Verdict.SKIPPED for series in result.tests):

@@ -91,6 +91,8 @@ class _CpusFile(Section, frozen=True):
     qemu_switches: Mapping[Arch, _Names]
     qemu: Mapping[Arch, Mapping[str, _Names]]
     qemu_larger: Mapping[str, _LargerCpu]
+    qemu_without_16k_pages: _Names
+    qemu_only_in_user_mode: _Names
 
 
 def lacks_aarch32(core: str | None) -> bool:
@@ -119,6 +121,14 @@ def larger_qemu_cpu(name: str) -> tuple[str, frozenset[str]] | None:
     if (larger := _file().qemu_larger.get(name)) is None:
         return None
     return larger.name, larger.instructions or family(Arch.AARCH64).qemu[larger.name]
+
+
+def lacks_16k_pages(qemu_cpu: str) -> bool:
+    return qemu_cpu.partition(",")[0] in _file().qemu_without_16k_pages
+
+
+def is_only_in_user_mode(qemu_cpu: str) -> bool:
+    return qemu_cpu in _file().qemu_only_in_user_mode
 
 
 def id_fields() -> list[IdField]:

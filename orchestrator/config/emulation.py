@@ -54,11 +54,13 @@ def instructions(target: Target) -> frozenset[str]:
     return cpu.arm32_features(board) & known | newer
 
 
-def emulated_cpu(target: Target, *, may_be_larger: bool = True) -> EmulatedCpu:
+def emulated_cpu(
+    target: Target, *, may_be_larger: bool = True, must_be_larger: bool = False
+) -> EmulatedCpu:
     model, family, real = str(target.qemu_cpu), cpus.family(target.arch), instructions(target)
     offered = set(family.qemu[model])
     larger = cpus.larger_qemu_cpu(model) if may_be_larger else None
-    if larger and real & larger[1] - offered:
+    if larger and (must_be_larger or real & larger[1] - offered):
         model, offered = larger[0], set(larger[1])
     offered |= {"cpuid"} if target.arch is Arch.AARCH64 else set()
     offered |= _UNNAMED_IN_AARCH32 if target.arch is Arch.ARM and model == "max" else set()
@@ -102,8 +104,10 @@ def native_caveats(target: Target) -> list[str]:
     return caveats(target, "This machine", offered - real, real - offered)
 
 
-def caveats(target: Target, runner: str, extra: Set[str], missing: Set[str]) -> list[str]:
-    """As sentences."""
+def caveats(
+    target: Target, runner: str, extra: Set[str], missing: Set[str], page_size: int | None = None
+) -> list[str]:
+    """As sentences. `page_size` is the runner's, if it has its own."""
     found = []
     if extra:
         names = " ".join(sorted(extra))
@@ -111,8 +115,8 @@ def caveats(target: Target, runner: str, extra: Set[str], missing: Set[str]) -> 
     if missing:
         names = " ".join(sorted(missing))
         found.append(f"{runner} lacks {names}: code that needs them fails only here.")
-    if target.board.page_size != machine.page_size():
-        here, there = machine.page_size() >> 10, target.board.page_size >> 10
+    here, there = (page_size or machine.page_size()) >> 10, target.board.page_size >> 10
+    if here != there:
         found.append(f"Pages are {here}K here and {there}K on the board.")
     return found
 

@@ -22,7 +22,7 @@ from orchestrator.config.declaration import (
 from orchestrator.config.json_schema import Schema
 from orchestrator.config.python import read_version
 from orchestrator.config.roofs import CoreCount, RoofsSection
-from orchestrator.config.values import Text, match_name, missing_key
+from orchestrator.config.values import Text, match_name, missing_key, parse_memory
 from orchestrator.contract.target import NO_GLIBC, Arch, Board, Cache, Libc, System, Target
 from orchestrator.contract.version import Version
 from orchestrator.host.errors import nearest, suggest
@@ -41,7 +41,6 @@ _CXXABI_SINCE = {19: 7, 20: 8, 21: 9, 22: 10, 23: 11, 26: 12, 29: 13, 31: 14, 33
 _REQUIRED = ("arch", "features", "system")
 _CPU_KEYS = ("core", "features", "add_features", "remove_features")
 _USUAL_PAGE = 4096
-_MEMORY = re.compile(r"(?i)([0-9]{1,9}(?:\.[0-9]{1,6})?) ?([MGT])(?:i?B)?")
 
 
 def _page_size(text: Text) -> int:
@@ -51,12 +50,9 @@ def _page_size(text: Text) -> int:
 
 
 def _memory(text: Text) -> int:
-    """To the MiB. A bare number could mean any unit."""
-    match = _MEMORY.fullmatch(text.text())
-    mebibytes = match and int(float(match[1]) * 1024 ** "MGT".index(match[2].upper()))
-    if not mebibytes:
+    if not (size := parse_memory(text.text())):
         raise text.invalid("write a size with its unit, such as 512M or 4G, or [2G, 4G] for two")
-    return mebibytes << 20
+    return size
 
 
 def _time_bits(text: Text) -> int:
@@ -91,7 +87,7 @@ _Arch = Annotated[
 ]
 _PageSize = Annotated[int, parsed(_page_size), with_schema(lambda: json_schema.SIZE)]
 _Memory = Annotated[int, parsed(_memory), with_schema(lambda: json_schema.TEXT)]
-_Memories = Annotated[tuple[_Memory, ...], as_words(lambda t: bool(_MEMORY.fullmatch(t.text())))]
+_Memories = Annotated[tuple[_Memory, ...], as_words(lambda t: parse_memory(t.text()) is not None)]
 _TimeBits = Annotated[int, parsed(_time_bits), with_schema(lambda: {"enum": [32, 64]})]
 # Which of these are valid depends on the architecture, which an extended file may give.
 _Features = Words[Annotated[Text, with_schema(_feature_schema, "feature")]]

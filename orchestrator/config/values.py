@@ -213,6 +213,12 @@ def size_text(size: int) -> str:
     return next((f"{size // unit}{name}" for name, unit in units if size % unit == 0), str(size))
 
 
+def parse_memory(text: str) -> int | None:
+    """To the MiB. A bare number could mean any unit."""
+    match = re.fullmatch(r"(?i)([0-9]{1,9}(?:\.[0-9]{1,6})?) ?([MGT])(?:i?B)?", text)
+    return int(float(match[1]) * 1024 ** "MGT".index(match[2].upper())) << 20 if match else None
+
+
 def memory_text(size: int) -> str:
     """As a target file's `memory` has it."""
     return f"{size >> 20}M" if size % (1 << 30) else f"{size >> 30}G"

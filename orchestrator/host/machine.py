@@ -28,9 +28,17 @@ def usable_cpus() -> int:
 
 def available_memory() -> int | None:
     """In bytes, within a container's limit."""
+    return _memory("MemAvailable")
+
+
+def total_memory() -> int | None:
+    return _memory("MemTotal")
+
+
+def _memory(field: str) -> int | None:
     limits = []
     with suppress(OSError):
-        if match := re.search(r"MemAvailable:\s*(\d+)", Path("/proc/meminfo").read_text()):
+        if match := re.search(rf"{field}:\s*(\d+)", Path("/proc/meminfo").read_text()):
             limits.append(int(match[1]) * 1024)
     with suppress(OSError, ValueError):
         limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))

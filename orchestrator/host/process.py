@@ -190,6 +190,19 @@ def stream(
             return child.wait()
 
 
+@contextmanager
+def serving(
+    argv: Argv, *, env: Environment, log: IO[bytes], files: Sequence[int]
+) -> Iterator[None]:
+    """A server that has nothing to save. It gets no Ctrl-C, and does not outlive us."""
+    options = {"stdout": log, "stderr": log, "pass_fds": files}
+    with _guarded() as guard, _started(guard, argv, env, Path("/"), None, **options) as child:
+        try:
+            yield
+        finally:
+            child.kill()
+
+
 def converse(argv: Argv, *, env: Environment) -> int:
     """Without input or results, but free to show messages and to ask on the terminal."""
     with _spawn(argv, env, None, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as child:

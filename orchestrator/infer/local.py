@@ -1,14 +1,15 @@
-"""Running a driver on this machine: natively, or under QEMU with the board's CPU."""
+"""Running a driver on this machine: natively, under QEMU, or on a virtual board."""
 
 import os
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from orchestrator.config.context import Context
 from orchestrator.host import machine
 from orchestrator.infer import tensors
-from orchestrator.infer.driver import Answer, Driver, message_from
+from orchestrator.infer.driver import Answer, Driver, RunError, message_from
 from orchestrator.infer.meters import meters_for
 from orchestrator.infer.tensors import Message
 from orchestrator.models.facts import Model
@@ -40,13 +41,26 @@ class Local:
     driver: Driver
     seconds: float
     context: Context
+    on_vm: Recorder | None = None
+    """In place of the driver's own."""
 
     @property
     def place(self) -> str:
-        return self.driver.recorder.launcher.description
+        return (self.on_vm or self.driver.recorder).launcher.description
 
     def run(self, model: Model, given: Message, *, is_measured: bool = False) -> Answer:
-        driver, recorder = self.driver, self.driver.recorder
+        recorder = self.on_vm or self.driver.recorder
+        answer = self._run(recorder, model, given, is_measured=is_measured)
+        if self.on_vm and is_measured and self.driver.recorder.launcher.emulator:
+            with suppress(RunError):  # only user-mode QEMU counts, and the answer matters more
+                counted = self._run(self.driver.recorder, model, given, is_measured=True)
+                return replace(answer, arithmetic=counted.arithmetic)
+        return answer
+
+    def _run(
+        self, recorder: Recorder, model: Model, given: Message, *, is_measured: bool
+    ) -> Answer:
+        driver = self.driver
         with tempfile.TemporaryDirectory(prefix="crossarm-infer-") as scratch:
             start = command(driver, model, given, folder := Path(scratch))
             meters = meters_for(recorder, folder, self.context) if is_measured else None
@@ -56,9 +70,9 @@ class Local:
             said = message_from(folder / "outputs", ending, driver, self.seconds)
             if meters:
                 return Answer(said.tensors, said.facts, meters.peak_memory(), meters.arithmetic())
-        is_native = recorder.launcher.emulator is None
+        has_kernel = recorder.launcher.emulator is None
         return Answer(
-            said.tensors, said.facts, int(said.facts["peak_memory"]) if is_native else None
+            said.tensors, said.facts, int(said.facts["peak_memory"]) if has_kernel else None
         )
 
     def _ending(self, recorder: Recorder, start: Command, folder: Path) -> RunResult:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from orchestrator.config.values import memory_text
+from orchestrator.contract.memory import allowance, sizes_too_small
 from orchestrator.contract.target import Board
 from orchestrator.host.errors import WorkError
 from orchestrator.infer.result import Remark
@@ -10,11 +11,6 @@ from orchestrator.models.facts import Model
 
 _MIB = 1 << 20
 _STATE_IT = "state your board's own size under `memory` in a target file"
-
-
-def allowance(size: int) -> int:
-    """What the firmware, the kernel and a system without a desktop take of a board's memory."""
-    return min(128 * _MIB + size // 10, size // 2)
 
 
 def check_weights(model: Model, board: Board) -> None:
@@ -31,7 +27,7 @@ def check_weights(model: Model, board: Board) -> None:
 def shortage(model: Model, peak: int | None, board: Board) -> Sequence[Remark]:
     if peak is None:
         return ()
-    short = [size for size in board.memory if peak > size - allowance(size)]
+    short = sizes_too_small(board, peak)
     if not short:
         return ()
     size = short[-1]

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,6 +21,8 @@ from orchestrator.host.errors import CrossarmError
 from orchestrator.models.runtimes import ModelScope
 from orchestrator.python import imports, interpreter, site
 from orchestrator.run.crash.symptoms import NOT_FOUND
+from orchestrator.run.vm.boards import VirtualBoards
+from orchestrator.run.vm.choice import VmOptions
 
 
 @dataclass(frozen=True)
@@ -77,14 +79,29 @@ def run_findings(
     root: interpreter.Root | None,
     context: Context,
     only: Collection[str] | None = None,
+    vm: VmOptions | None = None,
 ) -> list[Finding]:
     """Packages are imported. Each program is then started, and each other library opened alone:
     of all the files, or `only` of these packages."""
+    with closing(VirtualBoards(vm or VmOptions(), context)) as boards:
+        found, opened = _import_findings(subject, root, only, boards, context)
+        if subject.linked_modules or not subject.inventory.environments:
+            found += smoke_test_findings(subject, library_path, context, opened, boards)
+    return [_excused(each, subject) for each in found]
+
+
+def _import_findings(
+    subject: Subject,
+    root: interpreter.Root | None,
+    only: Collection[str] | None,
+    boards: VirtualBoards,
+    context: Context,
+) -> tuple[list[Finding], set[str]]:
+    """With the files that need no other trial."""
     found, opened = [], set()
-    environments = subject.inventory.environments
-    for group in environments:
+    for group in subject.inventory.environments:
         try:
-            done = _imported(group, subject, root, context)
+            done = _imported(group, subject, root, boards, context)
         except CrossarmError as error:
             message = f"nothing was imported: {error.message}"
             severity = Severity.WARNING
@@ -98,9 +115,7 @@ def run_findings(
             places = (name.partition("site-packages/")[2] for name in each.files)
             files = (names.get(place, name) for place, name in zip(places, each.files, strict=True))
             found.append(replace(each, files=tuple(files)))
-    if subject.linked_modules or not environments:
-        found += smoke_test_findings(subject, library_path, context, opened)
-    return [_excused(each, subject) for each in found]
+    return found, opened
 
 
 def _excused(finding: Finding, subject: Subject) -> Finding:
@@ -118,6 +133,7 @@ def _imported(
     environment: Environment,
     subject: Subject,
     root: interpreter.Root | None,
+    boards: VirtualBoards,
     context: Context,
 ) -> imports.Imports:
     python = environment.python or choose(subject.target)
@@ -130,6 +146,8 @@ def _imported(
             for entry in folder.iterdir():
                 if not os.path.lexists(link := prefix / python.site_packages / entry.name):
                     link.symlink_to(entry)
+        launcher = boards.launcher(board.launcher, python.target, [prefix, *environment.sites])
+        board = replace(board, launcher=launcher)
         return imports.import_all(prefix, [each.key for each in environment.own], board, context)
 
 

@@ -82,8 +82,9 @@ def install(python: Python, context: Context, project_root: Root | None = None) 
         launcher = replace(launcher, library_folders=tuple(others))
     if (sysroot.folder / "usr" / "bin" / python.command).exists():
         return Interpreter(python, _with_bytecode(python, sysroot.folder, context), launcher)
-    place = f"{launcher.place}, and conda-forge's Python {python.series} stands in for the board's"
-    return Interpreter(python, stand_in(python, context), replace(launcher, place=place))
+    note = f"and conda-forge's Python {python.series} stands in for the board's"
+    libraries = replace(launcher.libraries, description=f"{launcher.libraries.description}, {note}")
+    return Interpreter(python, stand_in(python, context), replace(launcher, libraries=libraries))
 
 
 def root_for(python: Python, project_root: Root | None = None) -> Root | None:

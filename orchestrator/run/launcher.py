@@ -1,4 +1,4 @@
-"""How a program is started for a target: directly or under QEMU, and on whose libraries."""
+"""How a program is started for a target: on which CPU and kernel, and on whose libraries."""
 
 import os
 import re
@@ -20,6 +20,7 @@ from orchestrator.contract.version import Version
 from orchestrator.host import machine
 from orchestrator.packages.sysroot import install as sysroots
 from orchestrator.run.qemu import Emulator, emulator_for, why_no_qemu
+from orchestrator.run.vm.guest import Guest
 from orchestrator.toolchain import gcc
 from orchestrator.toolchain.wrappers import Setup
 
@@ -32,17 +33,38 @@ _DEBIAN_GLIBCS = {Version((2, 36)): "bookworm", Version((2, 41)): "trixie"}
 
 
 @dataclass(frozen=True)
+class Libraries:
+    root: Path
+    """Holds the loader and the C library."""
+    description: str
+    stand_in: bool = False
+    """Whether they are only the nearest to the board's."""
+
+
+_OWN_LIBRARIES = Libraries(Path("/"), "the libraries are this machine's own", stand_in=True)
+
+
+@dataclass(frozen=True)
 class Launcher:
     emulator: Emulator | None
     library_folders: tuple[Path, ...]
-    place: str
-    """Where the program runs, and on whose libraries."""
+    how: str
+    libraries: Libraries = _OWN_LIBRARIES
     loader: Path | None = None
     """Starts a native program on another C library than this machine's."""
     caveats: tuple[str, ...] = ()
     """Where the CPU or the pages are not the board's, as sentences."""
     inherited: Mapping[str, str] | None = None
     """In place of our own environment."""
+    guest: Guest | None = None
+    """In place of an emulator."""
+
+    @property
+    def place(self) -> str:
+        """Where the program runs, and on whose libraries."""
+        if self.libraries is _OWN_LIBRARIES and not (self.emulator or self.guest):
+            return f"{self.how}, on this machine's own libraries"
+        return f"{self.how}; {self.libraries.description}"
 
     @property
     def description(self) -> str:
@@ -69,28 +91,20 @@ class Launcher:
         """What goes before the program. `variables` reach the program, but not the emulator."""
         wanted = {**variables, **self.variables}
         settings = [f"{name}={value}" for name, value in wanted.items()]
-        if self.emulator is None:
+        if (runner := self.emulator or self.guest) is None:
             return [*(["env", *settings] if settings else []), *self.loader_prefix]
-        argv = [*self.emulator.command, *emulator_options]
+        argv = [*runner.command, *emulator_options]
         return [*argv, *(word for setting in settings for word in ("-E", setting))]
 
     def environment(self) -> dict[str, str]:
         inherited = os.environ if self.inherited is None else self.inherited
-        if self.emulator is None:
+        if not (self.emulator or self.guest):
             return dict(inherited)
         env = {name: value for name, value in inherited.items() if name not in _HOST_ONLY}
+        if self.guest:
+            return env
         # The leak checker stops threads with ptrace, which QEMU does not emulate.
         return env | {"ASAN_OPTIONS": f"detect_leaks=0:{env.get('ASAN_OPTIONS', '')}"}
-
-
-@dataclass(frozen=True)
-class _Libraries:
-    root: Path
-    """Holds the loader and the C library."""
-    description: str
-
-
-_OWN_LIBRARIES = _Libraries(Path("/"), "the libraries are this machine's own")
 
 
 class Cpu(Enum):
@@ -145,14 +159,14 @@ def launcher_for_build(
     if contract.abi.sanitizer is Sanitizer.ADDRESS and needs.cpu is Cpu.BOARDS:
         needs = replace(needs, cpu=Cpu.REAL)
     if toolchain.board_root:
-        libraries = _Libraries(toolchain.board_root, "the sysroot has the board's own libraries")
+        libraries = Libraries(toolchain.board_root, "the sysroot has the board's own libraries")
         folders = [*([] if staged else setup.run_folders()), *toolchain.board_folders]
         return _on(libraries, target, folders, context, needs)
     folders = [toolchain.runtime] if staged else setup.run_folders()
     is_enough = needed <= contract.abi.libc_floor
     if toolchain.libc_root and is_enough and not _runs_on_own_libraries(target, needed, needs):
-        description = _standing_in(f"the toolchain's {contract.abi.libc_title} and runtime", target)
-        return _on(_Libraries(toolchain.libc_root, description), target, folders, context, needs)
+        what = f"the toolchain's {contract.abi.libc_title} and runtime"
+        return _on(_standing_in(toolchain.libc_root, what, target), target, folders, context, needs)
     return launcher_for(target, needed, folders, context, needs)
 
 
@@ -160,9 +174,7 @@ def launcher_on_root(
     target: Target, root: Path, context: Context, needs: Needs, name: str = ""
 ) -> Launcher:
     """On a copy of the board's files, or a sysroot of that `name`."""
-    libraries = _Libraries(
-        root, f"the libraries are those {f'of {name}' if name else f'in {root}'}"
-    )
+    libraries = Libraries(root, f"the libraries are those {f'of {name}' if name else f'in {root}'}")
     return _on(libraries, target, (), context, replace(needs, cpu=Cpu.EMULATED))
 
 
@@ -191,7 +203,7 @@ def _runs_on_own_libraries(target: Target, libc_needed: Version, needs: Needs) -
 
 
 def _on(
-    libraries: _Libraries, target: Target, folders: Sequence[Path], context: Context, needs: Needs
+    libraries: Libraries, target: Target, folders: Sequence[Path], context: Context, needs: Needs
 ) -> Launcher:
     emulates, why_not = _needs_qemu(target, needs), None
     if not emulates and emulation.needs_emulator(target):
@@ -205,8 +217,7 @@ def _on(
         how = f"under QEMU as a {target.qemu_cpu.partition(',')[0]}"
         if emulator.cpu_plugin:
             how += " with the board's instructions"
-        how += f"; {libraries.description}"
-        return Launcher(emulator, tuple(folders), how, caveats=tuple(caveats))
+        return Launcher(emulator, tuple(folders), how, libraries, caveats=tuple(caveats))
     native = _native(target, folders, why_not)
     if libraries is _OWN_LIBRARIES and not emulates:
         return native
@@ -214,7 +225,7 @@ def _on(
         return native
     usual = (resolve_within(libraries.root, name) for name in BoardLibraries(target).folders)
     searched = tuple(dict.fromkeys([*folders, *filter(None, usual)]))
-    return Launcher(None, searched, f"natively; {libraries.description}", loader, native.caveats)
+    return replace(native, library_folders=searched, libraries=libraries, loader=loader)
 
 
 def _native(target: Target, library_folders: Sequence[Path], why_not_qemu: str | None) -> Launcher:
@@ -223,25 +234,25 @@ def _native(target: Target, library_folders: Sequence[Path], why_not_qemu: str |
     caveats = emulation.native_caveats(target)
     if why_not_qemu:
         caveats.append(f"QEMU is not used, as {why_not_qemu}.")
-    how = "natively, on this machine's own libraries"
-    return Launcher(None, folders, how, caveats=tuple(caveats))
+    return Launcher(None, folders, "natively", caveats=tuple(caveats))
 
 
-def _substitutes(target: Target, libc_needed: Version, context: Context) -> _Libraries:
+def _substitutes(target: Target, libc_needed: Version, context: Context) -> Libraries:
     """The oldest glibc that is new enough."""
     if target.libc is Libc.MUSL:
         empty = context.cache.filled(
             context.cache.folder("empty"), "a folder", context.progress, lambda _: None
         )
-        return _Libraries(empty, "a static program needs none of the board's libraries")
+        return Libraries(empty, "a static program needs none of the board's libraries")
     offered = substitute_glibcs(target.arch, context.lock)
     glibc = next((version for version in offered if version >= libc_needed), offered[-1])
     if pins.sysroot_pins(context.lock, target.arch):
         what = f"conda-forge's glibc {glibc} and the toolchain's runtime"
-        return _Libraries(gcc.sysroot(target.arch, glibc, context), _standing_in(what, target))
+        return _standing_in(gcc.sysroot(target.arch, glibc, context), what, target)
     root = sysroots.install(PackageRoot(target.arch, _DEBIAN_GLIBCS[glibc], ()), context)
-    return _Libraries(root.folder, _standing_in(f"Debian's glibc {glibc} and runtime", target))
+    return _standing_in(root.folder, f"Debian's glibc {glibc} and runtime", target)
 
 
-def _standing_in(what: str, target: Target) -> str:
-    return f"{what} stand in for the libraries of {target.system.description}"
+def _standing_in(root: Path, what: str, target: Target) -> Libraries:
+    description = f"{what} stand in for the libraries of {target.system.description}"
+    return Libraries(root, description, stand_in=True)

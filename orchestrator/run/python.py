@@ -44,7 +44,7 @@ class LocalPython:
     @property
     def stand_in(self) -> str:
         """For bin/python, when another program starts that."""
-        launcher = self.recorder.launcher
+        launcher = replace(self.recorder.launcher, guest=None)  # such a program is already there
         return templates.render(
             "runner/python.sh.j2",
             is_emulated=launcher.emulator is not None,

@@ -98,8 +98,8 @@ class LocalSandbox:
         self.root, self.description = PurePosixPath(folder), recorder.launcher.place
         folder.mkdir()
         probe = [sys.executable, "-I", "-S", shim.__file__, str(folder)]
-        hides = process.capture(probe, env=os.environ).status == 0
-        self._hidden = {str(path): mark for path, mark in hidden.items() if hides}
+        hides = recorder.launcher.guest or process.capture(probe, env=os.environ).status == 0
+        self._hidden = hidden if hides else {}
         self.caveats: Sequence[str] = [*recorder.launcher.caveats, *([] if hides else [_OPEN])]
 
     def expect(self, files: Collection[Path], progress: Progress) -> None:
@@ -125,7 +125,8 @@ class LocalSandbox:
         own = {**inherited, **job.variables, "PWD": str(cwd)}
         folders = map(Path, filter(None, own.pop(LIBRARY_PATH, "").split(":")))
         launcher = replace(launcher, library_folders=(*folders, *launcher.library_folders))
-        recorder = replace(recorder, launcher=launcher)
+        guest = launcher.guest and launcher.guest.hiding(self._hidden)
+        recorder = replace(recorder, launcher=replace(launcher, guest=guest))
         preload = {PRELOAD: own.pop(PRELOAD)} if PRELOAD in own else {}
         with recorder.recording([(program, cwd)]) as recording:
             argv, env = recorder.command(program, recording.folder, preload)
@@ -135,7 +136,7 @@ class LocalSandbox:
             if self._python:
                 added |= hook_variables(self._folder, job.variables.get("PYTHONPATH", ""))
             launch = Launch([*map(str, argv), *arguments], own | added, str(cwd))
-            launch.hidden = self._hidden
+            launch.hidden = {} if guest else {str(at): mark for at, mark in self._hidden.items()}
             launch.core_bytes = resource.getrlimit(resource.RLIMIT_CORE)[0]
             yield launch
             if launch.status:
@@ -175,11 +176,8 @@ class LocalSandbox:
 
     def _with_originals(self, record: CrashRecord, job: Job) -> CrashRecord:
         """The sandbox's files may be gone by the time that a crash is explained."""
-        if record.snapshot is None:
-            return record
         originals = {self._folder / place: path for place, path in job.files.items()}
-        files = (replace(f, path=originals.get(f.path, f.path)) for f in record.snapshot.files)
-        return replace(record, snapshot=replace(record.snapshot, files=tuple(files)))
+        return record.with_paths(lambda path: originals.get(path, path))
 
 
 def _state(path: Path) -> tuple[int, ...]:

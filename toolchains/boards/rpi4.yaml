@@ -6,6 +6,10 @@ cores: 4
 memory: [1G, 2G, 3G, 4G, 8G]
 features: [fp, asimd, evtstrm, crc32, cpuid]
 page_size: 4096
+caches:
+  l1d: {size: 32K, source: &soc "Raspberry Pi's documentation of the BCM2711"}
+  l1i: {size: 48K, source: *soc}
+  l2: {size: 1M, source: *soc}
 qemu_cpu: cortex-a72
 system: debian12
 roofs:

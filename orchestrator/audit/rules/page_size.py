@@ -1,10 +1,10 @@
 from collections.abc import Iterator
-from itertools import pairwise
 
 from orchestrator.audit import wording
 from orchestrator.audit.findings import Finding, Severity
 from orchestrator.audit.rule import Rule
 from orchestrator.audit.subject import Subject
+from orchestrator.binary.elf.pages import misfit
 from orchestrator.binary.elf.records import Kind
 from orchestrator.binary.loader.modules import Module
 from orchestrator.contract.version import Version
@@ -32,7 +32,7 @@ def check(subject: Subject) -> Iterator[Finding]:
             module.elf.kind is Kind.SHARED
             and subject.target.system.glibc < _GLIBC_THAT_IGNORES_ALIGNMENT
         )
-        if problem := _misfit(module, page):
+        if problem := misfit(module.elf, page):
             groups.setdefault(Severity.ERROR, {})[module] = problem
         elif alignment % page:
             severity = Severity.ERROR if is_refused else Severity.NOTE
@@ -46,19 +46,6 @@ def check(subject: Subject) -> Iterator[Finding]:
             fix="link it with -Wl,-z,max-page-size=65536",
             severity=severity,
         )
-
-
-def _misfit(module: Module, page: int) -> str | None:
-    segments = [segment for segment in module.elf.loaded_segments if segment.memory_size]
-    for segment in segments:
-        if (segment.address - segment.offset) % page:
-            return f"the segment at {segment.address:#x} lies at {segment.offset:#x} in the file"
-    for low, high in pairwise(segments):
-        shares_page = (low.address + low.memory_size - 1) // page == high.address // page
-        is_shifted = low.address - low.offset != high.address - high.offset
-        if shares_page and (is_shifted or low.flags & ~high.flags):
-            return f"the segment at {high.address:#x} is mapped over the end of the one before it"
-    return None
 
 
 RULE = Rule(

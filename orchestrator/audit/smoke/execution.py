@@ -111,8 +111,8 @@ class SmokeRunner:
         """It replaces malloc, so it stays out of a process that has an allocator of its own."""
         if any(_has_allocator(module) for module in test.process.modules):
             return {}
-        emulator = self.recorder.launcher.emulator
-        root = emulator.root if emulator else Path("/")
+        runner = self.recorder.launcher.emulator or self.recorder.launcher.guest
+        root = runner.root if runner else Path("/")
         places = (root / folder[1:] / _HEAP_CHECKER for folder in self.subject.board.folders)
         return {"LD_PRELOAD": _HEAP_CHECKER} if any(map(Path.exists, places)) else {}
 

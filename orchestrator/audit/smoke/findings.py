@@ -19,6 +19,7 @@ from orchestrator.run.crash import symptoms, triage
 from orchestrator.run.crash.explain import CRASH_SIGNALS
 from orchestrator.run.crash.symptoms import Diagnosis, Failure
 from orchestrator.run.execution import LOADER_GAVE_UP, RunResult
+from orchestrator.run.vm.boards import VirtualBoards
 
 _TOO_OLD = re.compile(r"([^\s:]+): version `([^']+)' not found")
 _REFUSED_AT_START = re.compile(r"not found \(required by|Could not open '/")
@@ -27,7 +28,11 @@ _QUOTED_WIDTH = 300
 
 
 def smoke_test_findings(
-    subject: Subject, library_path: Sequence[Path], context: Context, tried: Collection[str] = ()
+    subject: Subject,
+    library_path: Sequence[Path],
+    context: Context,
+    tried: Collection[str] = (),
+    boards: VirtualBoards | None = None,
 ) -> list[Finding]:
     """`tried` names the files that were run in another way."""
     if not (tests := plan_smoke_tests(subject)):
@@ -42,6 +47,8 @@ def smoke_test_findings(
     except WorkError as error:
         message = f"nothing was run: {error.message}"
         return [RULE.finding([], message, fix=error.hint, severity=Severity.WARNING)]
+    if boards:
+        runner = replace(runner, recorder=boards.recorder(runner.recorder))
     launcher = runner.recorder.launcher
     context.progress.note(f"running {launcher.place}")
     findings: list[Finding] = []
@@ -106,6 +113,8 @@ def _finding_for(runner: SmokeRunner, test: SmokeTest, causes: set[object]) -> F
 
 
 def _is_fault(ending: RunResult, found: Diagnosis) -> bool:
+    if found.failure is Failure.MEMORY:
+        return True
     if ending.status < 0:
         return -ending.status in CRASH_SIGNALS
     if found.is_of_child:

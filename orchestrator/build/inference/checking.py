@@ -16,6 +16,7 @@ from orchestrator.infer.remote import Remote
 from orchestrator.infer.result import Result
 from orchestrator.run.remote import python as boards_python
 from orchestrator.run.ssh import Connection
+from orchestrator.run.vm.boards import VirtualBoards
 
 
 def prepare(network: Network, terms: Terms, drivers: Drivers) -> Check:
@@ -25,14 +26,19 @@ def prepare(network: Network, terms: Terms, drivers: Drivers) -> Check:
 
 
 def result_on(
-    check: Check, candidate: Candidate, title: str, connection: Connection | None
+    check: Check,
+    candidate: Candidate,
+    title: str,
+    connection: Connection | None,
+    boards: VirtualBoards | None = None,
 ) -> Result:
     """Raises what keeps it from having a driver."""
     model, seconds, context = check.network.model, check.seconds, check.context
     memory.check_weights(model, candidate.target.board)
     python = _python_on(connection, candidate.python) if connection and candidate.python else None
     driver = candidate.driver_for(model)
-    runner: Runner = Local(driver, seconds, context)
+    on_vm = boards.recorder(driver.recorder, driver.folders) if boards else driver.recorder
+    runner: Runner = Local(driver, seconds, context, on_vm if on_vm.launcher.guest else None)
     if connection:
         base = base_folder_word(connection)
         runner = Remote(driver, model, connection, base, python, seconds, context)

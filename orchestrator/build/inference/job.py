@@ -1,7 +1,7 @@
 """The command `infer`: each model on each target or cell, of which any may fail."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -21,6 +21,8 @@ from orchestrator.infer.check import Check
 from orchestrator.infer.result import Result, failure
 from orchestrator.infer.wheels import Wanted
 from orchestrator.run.ssh import Address, Connection, connected
+from orchestrator.run.vm.boards import VirtualBoards
+from orchestrator.run.vm.choice import VmOptions
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Request:
     runtime: str | None = None
     terms: Terms = field(default_factory=Terms)
     address: Address | None = None
+    vm: VmOptions = field(default_factory=VmOptions)
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,7 @@ def run(request: Request, context: Context) -> list[Row]:
     chosen, rows = _subjects(request, context), list[Row]()
     with ExitStack() as stack:
         drivers = Drivers(stack, context)
+        boards = stack.enter_context(closing(VirtualBoards(request.vm, context)))
 
         @cache
         def connection() -> Connection | None:
@@ -77,7 +81,9 @@ def run(request: Request, context: Context) -> list[Row]:
                     raise
                 rows += (_failed(each.title, subject.name, error) for each in places())
             else:
-                rows += (_row(check, wanted, each, connection(), drivers) for each in places())
+                rows += (
+                    _row(check, wanted, each, connection(), boards, drivers) for each in places()
+                )
     return rows
 
 
@@ -138,7 +144,12 @@ def _places(request: Request, connection: Connection | None, drivers: Drivers) -
 
 
 def _row(
-    check: Check, wanted: Wanted, place: _Place, connection: Connection | None, drivers: Drivers
+    check: Check,
+    wanted: Wanted,
+    place: _Place,
+    connection: Connection | None,
+    boards: VirtualBoards,
+    drivers: Drivers,
 ) -> Row:
     model, runtime = check.network.model, ""
     if place.error:
@@ -146,7 +157,7 @@ def _row(
     try:
         candidate = drivers.own_or_makers(model, wanted, place.target, place.plan)
         runtime = str(candidate.runtime)
-        return Row(checking.result_on(check, candidate, place.title, connection))
+        return Row(checking.result_on(check, candidate, place.title, connection, boards))
     except (CrossarmError, OSError) as error:
         known = from_system(error) if isinstance(error, OSError) else error
         row = _failed(place.title, model.name, known)

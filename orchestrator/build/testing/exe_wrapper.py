@@ -27,6 +27,7 @@ from orchestrator.host.errors import CrossarmError
 from orchestrator.run import shim
 from orchestrator.run.crash.explain import explain_end
 from orchestrator.run.crash.python import raised_by
+from orchestrator.run.crash.symptoms import Failure
 from orchestrator.run.redirector import write_settings
 from orchestrator.run.sandbox import LIBRARY_PATH, PRELOAD, Launch
 
@@ -76,6 +77,8 @@ class ExeWrapper:
             self._redirector.symlink_to(redirector)
             write_settings(self._redirector, target.arch, self._program, run_script)
         self.started: list[Started] = []
+        self.scripts: dict[str, None] = {}
+        """The names of the tests that were scripts, in order."""
         self._inherited: Mapping[str, str] = {}
         self._variables: Mapping[str, str] = {}
         self._errors: list[BaseException] = []
@@ -124,6 +127,8 @@ class ExeWrapper:
         elif number:
             reason = process.signal_name(number)
         diagnosis = explain_end(subject, number, result.output, record, self._target.board)
+        if diagnosis and diagnosis.failure is Failure.MEMORY:
+            reason = "out of memory"
         return replace(result, reason=reason, diagnosis=diagnosis, raised=raised_by(record))
 
     @property
@@ -187,6 +192,7 @@ class ExeWrapper:
         if not self._sandbox_files.is_for_board(program):
             if call["kind"] == shim.TEST:
                 started.is_script = True
+                self.scripts[started.name or program.name] = None
                 cwd, argv = self._away_from_sources(cwd, [str(program), *argv[1:]])
             order = {"argv": argv, "cwd": str(cwd), "env": self._for_script(env, cwd)}
             _send(client, {**order, "is_board_program": False})

@@ -16,6 +16,7 @@ from orchestrator.infer import formats, report
 from orchestrator.infer import result as inference
 from orchestrator.infer.check import Check
 from orchestrator.run.ssh import Connection
+from orchestrator.run.vm.boards import VirtualBoards
 
 _SETTINGS = "Its entry under models can set input, shape, rtol, atol and timeout, or skip it."
 
@@ -24,10 +25,16 @@ class ModelSuite:
     starts: Sequence[Command] = ()
 
     def __init__(
-        self, outcome: Outcome, connection: Connection | None, stack: ExitStack, context: Context
+        self,
+        outcome: Outcome,
+        connection: Connection | None,
+        boards: VirtualBoards,
+        stack: ExitStack,
+        context: Context,
     ) -> None:
         drivers = Drivers(stack, context)
         self._title, self._connection, self._drivers = outcome.plan.title, connection, drivers
+        self._boards = boards
         self._subjects = {f"infer {e.name}": e for e in subjects.listed(outcome.plan.manifest)}
         self._own = drivers.of_project(outcome.plan, outcome)
         self._stage = outcome.folder
@@ -59,7 +66,9 @@ class ModelSuite:
         try:
             if isinstance(check := self._check(subject, this), str):
                 return Result(name, Verdict.SKIPPED, f"not run: {check}")
-            found = checking.result_on(check, candidate, self._title, self._connection)
+            found = checking.result_on(
+                check, candidate, self._title, self._connection, self._boards
+            )
         except CrossarmError as error:
             found = inference.Result(self._title, subject.name, remarks=(inference.failure(error),))
         said = list(report.explanations(found))

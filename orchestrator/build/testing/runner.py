@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from orchestrator.audit import wording
 from orchestrator.binary.elf.reader import is_elf, read_elf
 from orchestrator.build import install, programs, python_programs
 from orchestrator.build.on_board import copy_to_board, stage_files
@@ -39,6 +40,8 @@ from orchestrator.run.remote.folder import STAGE
 from orchestrator.run.remote.sandbox import BoardSandbox
 from orchestrator.run.sandbox import LocalSandbox, Sandbox
 from orchestrator.run.ssh import Connection
+from orchestrator.run.vm.boards import VirtualBoards
+from orchestrator.run.vm.choice import VmOptions
 from orchestrator.toolchain import render
 
 THREAD_VARIABLES = (
@@ -70,6 +73,7 @@ class Tests:
     wrapper: ExeWrapper
     scratch: Path
     outputs: Outputs
+    boards: VirtualBoards
     unmatched: Sequence[str] = ()
     """The patterns that only a test of pytest's may match."""
 
@@ -77,10 +81,25 @@ class Tests:
     def log(self) -> Path:
         return self.outcome.plan.log("testing")
 
+    @property
+    def caveats(self) -> list[str]:
+        """Where the tests that have run did not meet the board's conditions, as sentences."""
+        found = [*self.sandbox.caveats, *self.boards.shortage()]
+        if self.boards.is_running and (scripts := self.wrapper.scripts):
+            found.append(
+                f"{wording.listed(list(scripts))} ran on this machine, as scripts do; "
+                "the project's programs ran on the virtual board."
+            )
+        return found
+
 
 @contextmanager
 def prepared(
-    outcome: Outcome, patterns: Sequence[str], connection: Connection | None, context: Context
+    outcome: Outcome,
+    patterns: Sequence[str],
+    connection: Connection | None,
+    vm: VmOptions,
+    context: Context,
 ) -> Iterator[Tests]:
     """The chosen tests, with their files laid out on this machine or on a board."""
     workspace, plan = outcome.workspace, outcome.plan
@@ -88,6 +107,7 @@ def prepared(
         # Not in the project, which a program could then reach by a relative path.
         made = tempfile.TemporaryDirectory(dir=context.cache.folder(), prefix=".install-")
         scratch = Path(stack.enter_context(made)).resolve()
+        boards = stack.enter_context(closing(VirtualBoards(vm, context)))
         outputs = stack.enter_context(closing(Outputs(workspace)))
         python = PythonTests(outcome, scratch, context) if outcome.application else None
         own = commands.find(outcome, python)
@@ -98,7 +118,7 @@ def prepared(
         if plan.manifest.models:
             from orchestrator.build.testing.model_suite import ModelSuite  # noqa: PLC0415 - slow
 
-            suites.append(models := ModelSuite(outcome, connection, stack, context))
+            suites.append(models := ModelSuite(outcome, connection, boards, stack, context))
             has_tests = has_tests or models.runs_any
         if not has_tests:
             raise InputError(
@@ -125,10 +145,11 @@ def prepared(
             sandbox: Sandbox = stack.enter_context(closing(board))
         else:
             local = python_programs.local_python(outcome, context) if python else None
+            local = local and replace(local, recorder=boards.recorder(local.recorder))
             recorders = [local.recorder] if local else []
             if workspace.system.name != NO_BUILD_SYSTEM or not local:
                 usual = _recorder(outcome, programs, context, has_scripts=bool(redirector))
-                recorders.insert(0, usual)
+                recorders.insert(0, boards.recorder(usual))
             if local:
                 stage[STAGE / PYTHON] = stand_in = scratch / PYTHON.name
                 atomic.write(stand_in, local.stand_in, executable=True)
@@ -141,7 +162,7 @@ def prepared(
         sandbox_files.expect(ahead, context.progress)
         run_script = workspace.toolchain / render.RUN_SCRIPT
         wrapper = ExeWrapper(scratch, sandbox_files, plan.target, run_script, redirector)
-        yield Tests(outcome, chosen, sandbox, wrapper, scratch, outputs, unmatched)
+        yield Tests(outcome, chosen, sandbox, wrapper, scratch, outputs, boards, unmatched)
         remedy = "to give one to a test, name it by itself"
         private_files.report(sandbox_files.left_out, "the tests' folders", context.progress, remedy)
 

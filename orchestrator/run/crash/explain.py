@@ -37,6 +37,8 @@ def explain_end(
     name: str, number: int | None, output: str, record: CrashRecord | None, board: Board
 ) -> Diagnosis | None:
     """For a program that failed. `number` is the signal that ended it, if one did."""
+    if record and record.verdict:
+        return _from_kernel(name, record.verdict, record.snapshot if number else None)
     notes, raised = record.python if record else "", python.raised_by(record)
     if number is None and raised:  # Python has said why; its output may tell of errors it caught
         output = ""
@@ -47,6 +49,17 @@ def explain_end(
         vague_fixes = (symptoms.BAD_ACCESS.fix, _DEBUG_IT)
         return python.with_lines(found, f"{output}\n{notes}", vague_fixes)
     return found
+
+
+def _from_kernel(name: str, verdict: Diagnosis, snapshot: Snapshot | None) -> Diagnosis:
+    """The stack tells which code was refused its memory."""
+    stack = []
+    if snapshot and verdict.failure is Failure.MEMORY:
+        frames = backtrace(snapshot)
+        stack = _stack_lines(frames, _runtime_depth(frames) % len(frames))
+    return replace(
+        verdict, summary=f"{name} {verdict.summary}", evidence=(*verdict.evidence, *stack)
+    )
 
 
 def _explained(

@@ -1,7 +1,7 @@
 """Arranging that a crash leaves a record, in the run where it happens.
 
-A dynamic program gets a preloaded handler. A static one takes none: natively a tracer watches it,
-and under QEMU the emulator's core file serves, which is read and removed.
+A dynamic program gets a preloaded handler. A static one takes none: on a real kernel a tracer
+watches it, and under user-mode QEMU the emulator's core file serves, which is read and removed.
 """
 
 import glob
@@ -19,9 +19,11 @@ from orchestrator.binary.contents import first_bytes
 from orchestrator.binary.elf.reader import is_elf, read_elf
 from orchestrator.contract.target import Target
 from orchestrator.host.errors import InputError
+from orchestrator.run.crash import kernel
 from orchestrator.run.crash.snapshot import CrashRecord, read_core, read_record, read_refusal
 from orchestrator.run.launcher import Launcher
 from orchestrator.run.support_programs import SupportPrograms
+from orchestrator.run.vm.guest import RECORDS_OPTION
 
 FOLDER_VARIABLE = "CROSSARM_CRASH_FOLDER"
 NOTES_VARIABLE = "CROSSARM_PYTHON_NOTES"
@@ -54,7 +56,9 @@ class Recorder:
         env = self.environment() if _needs_asan(program) else self.launcher.environment()
         tracer: list[str | Path] = []
         if self.has_python:
-            env |= {NOTES_VARIABLE: str(folder), **({} if emulator else FOR_CHILDREN)}
+            env[NOTES_VARIABLE] = str(folder)
+        if self.launcher.guest or (self.has_python and not emulator):
+            env |= FOR_CHILDREN
         if self.support and not is_static(program):
             preloaded = (wanted.get("LD_PRELOAD", env.get("LD_PRELOAD")), str(self.support.handler))
             wanted["LD_PRELOAD"] = ":".join(filter(None, preloaded))
@@ -64,6 +68,9 @@ class Recorder:
         elif emulator and emulator.cpu_plugin:  # for the plugin, and not for the program
             env[FOLDER_VARIABLE] = str(folder)
             return [*self.launcher.command_prefix(wanted, ["-U", FOLDER_VARIABLE]), program], env
+        if self.launcher.guest:
+            prefix = self.launcher.command_prefix(wanted, [RECORDS_OPTION, str(folder)])
+            return [*prefix, *tracer, program], env
         if emulator is None:  # through `env`, the handler would leave before the program starts
             return [
                 *tracer,
@@ -80,7 +87,7 @@ class Recorder:
         limits = resource.getrlimit(resource.RLIMIT_CORE)
         largest = _LARGEST_CORE if limits[1] < 0 else min(limits[1], _LARGEST_CORE)
         with tempfile.TemporaryDirectory(prefix="crossarm-run-") as scratch:
-            recording = Recording(self.target, Path(scratch), programs if needs_core else ())
+            recording = Recording(self, Path(scratch), programs if needs_core else ())
             resource.setrlimit(resource.RLIMIT_CORE, (largest if needs_core else 0, limits[1]))
             try:
                 yield recording
@@ -91,9 +98,11 @@ class Recorder:
 
 
 class Recording:
-    def __init__(self, target: Target, folder: Path, dumping: Sequence[tuple[Path, Path]]) -> None:
+    def __init__(
+        self, recorder: Recorder, folder: Path, dumping: Sequence[tuple[Path, Path]]
+    ) -> None:
         self.folder = folder
-        self._arch = target.arch
+        self._arch, self._guest = recorder.target.arch, recorder.launcher.guest
         self._dumping = dumping
         self._known_cores: set[Path] = set()
         self._known_cores.update(self.new_cores(), self.new_emulator_cores())
@@ -136,6 +145,11 @@ class Recording:
             ]
         records += refusals
         record = next((r for r in records if not number or r.signal in (number, None)), None)
+        if guest := self._guest:
+            guest.check()
+            record = record and record.with_paths(guest.here)
+            if verdict := kernel.verdict(guest, program, folder, number):
+                record = replace(record or CrashRecord(None, ""), verdict=verdict)
         notes = sorted(folder.glob("*.python"), key=os.path.getmtime)
         return with_notes(record, "".join(path.read_text(errors="replace") for path in notes))
 

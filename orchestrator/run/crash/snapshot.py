@@ -3,13 +3,15 @@
 import os
 import re
 import struct
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from signal import SIGILL
+from typing import Self
 
 from orchestrator.binary.elf.reader import read_elf
 from orchestrator.contract.target import Arch
+from orchestrator.run.crash.symptoms import Diagnosis
 
 # These follow templates/runner/record.h.
 _FAULT, _MEMORY, _MAPS, _TEXT = 1, 2, 3, 4
@@ -85,6 +87,14 @@ class CrashRecord:
     refusal: RefusedInstruction | None = None
     python: str = ""
     """The notes of Python's processes, the newest last."""
+    verdict: Diagnosis | None = None
+    """Where the virtual board's kernel is known to have ended the program."""
+
+    def with_paths(self, moved: Callable[[Path], Path]) -> Self:
+        if self.snapshot is None:
+            return self
+        files = tuple(replace(each, path=moved(each.path)) for each in self.snapshot.files)
+        return replace(self, snapshot=replace(self.snapshot, files=files))
 
     @property
     def signal(self) -> int | None:

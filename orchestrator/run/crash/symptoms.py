@@ -14,6 +14,7 @@ class Failure(StrEnum):
     HEAP = "heap"
     """Found where a block is used or freed, which may be far from the module at fault."""
     CRASH = "crash"
+    MEMORY = "memory"
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orchestrator.config.targets import find_target
+from orchestrator.contract.memory import allowance
 from orchestrator.host.errors import WorkError
 from orchestrator.infer import memory
 from orchestrator.models.facts import Companion, Contents, Format, Model
@@ -44,7 +45,7 @@ def test_nothing_is_said_where_it_fits_or_is_not_known(board, peak):
 @given(st.integers(1, 1 << 16), st.integers(1, 1 << 16))
 def test_a_larger_board_never_holds_less(size, more):
     small, large = size * MIB, (size + more) * MIB
-    assert 0 < small - memory.allowance(small) <= large - memory.allowance(large)
+    assert 0 < small - allowance(small) <= large - allowance(large)
 
 
 def test_weights_in_other_files_count_once(tmp_path):
