@@ -22,7 +22,7 @@ KERNELS = {4096: "kernel-4k", 16384: "kernel-16k"}
 """By the size of their pages."""
 QEMU_USER = "qemu-user"
 """Debian's, for every architecture. conda-forge has a pin for each."""
-BUSYBOX = "busybox"
+QEMU_SYSTEM, DTC, BUSYBOX = "qemu-system", "dtc", "busybox"
 USERLAND = "userland-"
 
 _DEFAULT = "the default compiler"

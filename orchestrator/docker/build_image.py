@@ -32,7 +32,7 @@ from orchestrator.host.cache import Cache
 from orchestrator.host.digest import digest, file_sha256
 from orchestrator.host.errors import WorkError
 from orchestrator.lock import fetch, inputs
-from orchestrator.toolchain import conda
+from orchestrator.toolchain import pinned
 
 REPOSITORY = "crossarm-build"
 PREFIX, HOME = Path("/opt/crossarm"), Path("/var/cache/crossarm")
@@ -150,7 +150,7 @@ def find_or_build(engine: Engine, base: Base, plans: Sequence[Plan], context: Co
 
 def _image_for(base: Base, plans: Sequence[Plan], context: Context) -> BuildImage:
     """Nothing is fetched for it."""
-    used = (pin for plan in plans for pin in fetch.conda_pins(plan, context.lock))
+    used = (pin for plan in plans for pin in fetch.tool_pins(plan, context.lock))
     pins = {(pin.name, pin.digest): pin for pin in used}
     files = _files(plans, (Kind.SYSROOT, Kind.TOOL), context)
     files -= {sha256 for pin in pins.values() for sha256 in pin.packages.values()}
@@ -208,7 +208,7 @@ def _build_context(
     files |= {f"python/{name}": download.stored(cache, sha256) for name, sha256 in wheels.items()}
     files |= {f"crossarm/lib/{name}": content for name, content in image.own_files.items()}
     for pin in image.pins:
-        for package in (conda.fetch(*each, context) for each in pin.packages.items()):
+        for package in pinned.fetch(pin, context):
             files[f"tools/{package.relative_to(cache.home)}"] = package
     if image.downloads:
         stored = filter(Path.exists, (download.stored(cache, each) for each in image.downloads))

@@ -8,7 +8,8 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
@@ -25,7 +26,9 @@ from orchestrator.host.cache import Cache
 from orchestrator.host.data import data_dir
 from orchestrator.host.errors import CrossarmError, WorkError, from_system
 from orchestrator.host.progress import Progress
-from orchestrator.run.launcher import launcher_for_build
+from orchestrator.run.launcher import Launcher, launcher_for_build
+from orchestrator.run.vm import choice
+from orchestrator.run.vm.boards import VirtualBoards
 from orchestrator.toolchain import files, programs, providers
 from orchestrator.toolchain.wrappers import Setup, tool_files
 
@@ -33,6 +36,7 @@ _SECONDS = 600
 _QUOTED_WIDTH = 300
 _WITHOUT_A_PROJECT = ("rpi4", NATIVE)
 _LEAST_FREE_BYTES = 2 << 30
+_VIRTUAL_BOARD = "virtual board"
 _OWN_TOOLS = ("cmake", "ninja", "scons", "conan")
 
 
@@ -133,13 +137,15 @@ def check_target(manifest: Manifest, target: Target, context: Context) -> Iterat
     with tempfile.TemporaryDirectory(prefix="crossarm-doctor-") as scratch:
         program = _TestProgram(manifest, target, Path(scratch), context)
         steps = {"compiler": program.compile, "sysroot": program.link, "emulator": program.run}
+        if choice.is_default(target):
+            steps[_VIRTUAL_BOARD] = program.run_on_virtual_board
         failed = None
         for part, use in steps.items():
             name = f"{part} for {target.name}"
             if failed:
                 yield Check(name, State.SKIPPED, f"needs a working {failed}")
                 continue
-            yield (check := attempt(name, use))
+            yield (check := attempt(name, use, is_needed=part != _VIRTUAL_BOARD))
             failed = part if check.state is State.FAULT else None
 
 
@@ -181,10 +187,22 @@ class _TestProgram:
             fix = _reinstall_hint(emulator.program, self.context.cache)
             version = _version_of([emulator.program], env, fix)
             how = f"QEMU {version} runs the program with -cpu {emulator.cpu}"
-        argv = [*launcher.prefix, str(self.folder / "program"), "it"]
+        self._start(launcher, fix)
+        return how
+
+    def run_on_virtual_board(self) -> str:
+        usual = launcher_for_build(self.setup, self.context, staged=False)
+        with closing(VirtualBoards(choice.VmOptions(enabled=True), self.context)) as boards:
+            launcher = boards.launcher(usual, self.target)
+            # A stage would carry the compiler's runtime where the board's is older.
+            launcher = replace(launcher, library_folders=usual.library_folders)
+            self._start(launcher, "run `crossarm cache verify --repair`")
+        return f"the program runs {launcher.how}"
+
+    def _start(self, launcher: Launcher, fix: str) -> None:
+        argv, env = [*launcher.prefix, str(self.folder / "program"), "it"], launcher.environment()
         if "caught it" not in (said := _output_of(argv, env, "the program does not run", fix)):
             raise WorkError(f'the program printed "{said.strip()[:100]}", not "caught it"', fix)
-        return how
 
     def _build(self, arguments: list[str | Path], failure: str, fix: str) -> None:
         # An object from ccache would say nothing of the compiler.

@@ -53,6 +53,7 @@ def _as_needed(lock: Lock, cells: Sequence[Cell], plans: Sequence[Plan], context
     planned = {label(each.target) for each in plans}
     needed = [entry for each in plans for entry in inputs.of_plan(each, context)]
     locked = {each.content for each in lock.entries}
+    needed = [e for e in needed if e.content in locked or not inputs.is_debians_tool(e)]
     # A target that the manifest does not list passes if the lock happens to hold all it needs.
     unlisted = planned - {label(each.target) for each in cells}
     needed = [e for e in needed if not (e.content in locked and unlisted.intersection(e.targets))]

@@ -73,12 +73,16 @@ def relock(
         resolver.add(by_host, emulated=emulated)
     entries = list(resolver.entries())
     entries += base_image(manifest, before, Kind.IMAGE in update, context)
-    new = gathered(resolver.needs, entries, emulated=emulated)
-    # A lock that lacks only the generators' compiler stays current, and gains it with any change.
+    # A lock that lacks only tools which the first release did not lock stays current, and gains
+    # them with any change.
+    later = {*resolver.later, *filter(inputs.is_debians_tool, entries)}
+    entries = [each for each in entries if not inputs.is_debians_tool(each)]
+    new = gathered(resolver.needs, [*entries, *later & {*before.entries}], emulated=emulated)
     if new != before or Kind.TOOL in update:
-        hosts = {host for by_host in resolver.needs.values() for host in by_host}
-        entries += (each for host in hosts for each in inputs.native_compiler(host, context.lock))
+        entries += later
         new = gathered(resolver.needs, entries, emulated=emulated)
+    else:
+        entries = list(new.entries)
     if manifest.tests_models:
         is_updated = REFERENCE in update
         pinned = list(filter(references.is_one, old.entries)) if old and not is_updated else []
@@ -130,6 +134,8 @@ class _Resolver:
     locker: python.Locker
     needs: dict[str, dict[str, set[Entry]]] = field(default_factory=dict)
     """By the target's label, then by the kind of build machine."""
+    later: set[Entry] = field(default_factory=set)
+    """The tools of generators and of virtual boards."""
     warnings: list[str] = field(default_factory=list)
     updated: set[PackageRoot | CopiedRoot] = field(default_factory=set)
 
@@ -161,6 +167,9 @@ class _Resolver:
             if emulated and inputs.can_be_emulated(target):
                 found += self._on(host, manifest, target, emulated=True)
             self.needs.setdefault(label(target), {}).setdefault(host, set()).update(found)
+            self.later.update(inputs.native_compiler(host, self.context.lock))
+            if board := inputs.virtual_board(target, host, self.context.lock):
+                self.later.update(board, inputs.glibcs_for([Arch.AARCH64], host, self.context.lock))
         if len(refusals) == len(pins.HOSTS):
             raise refusals.get(machine.architecture(), refusals[Arch.X86_64])
 

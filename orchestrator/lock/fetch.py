@@ -24,6 +24,7 @@ from orchestrator.packages.conanfile import install as conanfile
 from orchestrator.python import interpreter
 from orchestrator.python.application import choices
 from orchestrator.run.launcher import launcher_for_build
+from orchestrator.run.vm import choice
 from orchestrator.toolchain import emulated as emulation
 from orchestrator.toolchain import pinned
 from orchestrator.toolchain.providers import Request
@@ -47,7 +48,7 @@ def native_pins(lock: Lock) -> list[Pin]:
     return [pins.compiler_pin(lock, abi.compiler.name, abi.arch), glibc]
 
 
-def conda_pins(planned: Plan, lock: Lock) -> list[Pin]:
+def tool_pins(planned: Plan, lock: Lock) -> list[Pin]:
     host = machine.architecture()
     used = inputs.tools(planned, host, lock)
     if planned.python:
@@ -55,8 +56,12 @@ def conda_pins(planned: Plan, lock: Lock) -> list[Pin]:
     elif planned.manifest.tests_models and own_runtimes(planned, ()):
         name = interpreter.pin_name(reference_series(planned))
         used += filter(None, [pins.entry(lock, name, host)])
+    if choice.is_default(planned.target):
+        used += inputs.virtual_board(planned.target, host, lock)
     found = [
-        pins.pins_for_host(lock, each.host)[each.name] for each in used if each.name != pins.ZIG
+        pins.pins_for_host(lock, each.host)[each.name]
+        for each in dict.fromkeys(used)
+        if each.name != pins.ZIG
     ]
     return [*found, *(pin for pin in native_pins(lock) if pin not in found)]
 
@@ -66,7 +71,7 @@ def for_plan(planned: Plan, context: Context) -> None:
     setup = install.toolchain_setup(planned, context)
     if planned.toolchain.is_emulated and planned.target.arch != machine.architecture():
         emulation.install(setup.toolchain, context)
-    for pin in conda_pins(planned, context.lock):
+    for pin in tool_pins(planned, context.lock):
         pinned.install(pin, context)
     launcher_for_build(setup, context)
     if planned.python:

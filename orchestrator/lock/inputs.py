@@ -1,6 +1,6 @@
 """All that one plan's build is made from, as the entries of a lock."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +22,7 @@ from orchestrator.lock import recipe_hash
 from orchestrator.packages import contents, derived, origins
 from orchestrator.packages.prebuilt.sources import identify
 from orchestrator.packages.sysroot import install as sysroots
+from orchestrator.run.vm import choice, hardware
 
 _PROGRAMS = ("ccache", "make", "patchelf", "pkg-config")
 
@@ -60,7 +61,9 @@ def libraries(plan: Plan, context: Context) -> list[Entry]:
 def tools(plan: Plan, host: str, lock: Lock) -> list[Entry]:
     """On a build machine of either architecture. What has no pin there comes from its PATH."""
     abi, toolchain = plan.contract.abi, plan.toolchain
-    names = [*_PROGRAMS, *_of_build_system(plan), *[f"qemu-{abi.arch}"] * (abi.arch != host)]
+    names = [*_PROGRAMS, *_of_build_system(plan)]
+    qemu = pins.qemu_pin(lock, abi.arch, host)
+    names += [qemu.name] if qemu and not plan.target.is_native else []
     compiler = f"{abi.compiler.name}-{abi.arch}"
     if toolchain.provider is Provider.ZIG:  # it borrows a GCC's binutils
         names += [
@@ -81,10 +84,30 @@ def native_compiler(host: str, lock: Lock) -> list[Entry]:
     return list(filter(None, (pins.entry(lock, name, host) for name in names)))
 
 
+def virtual_board(target: Target, host: str, lock: Lock) -> list[Entry]:
+    """With the compiler of its agent."""
+    if not choice.exists_for(target):
+        return []
+    names = [pins.QEMU_SYSTEM, pins.DTC, pins.BUSYBOX, pins.KERNELS[hardware.page_size_for(target)]]
+    names += [userland.name] if (userland := pins.userland_pin(lock, target, host)) else []
+    names += _default_gcc(Arch.AARCH64, host, lock)
+    names.append(f"sysroot-{USUAL_LIBC_FLOOR}-{Arch.AARCH64}")
+    return list(filter(None, (pins.entry(lock, name, host) for name in names)))
+
+
+def is_debians_tool(entry: Entry) -> bool:
+    """The first release had none, and a lock that lacks one stays current."""
+    return entry.kind is Kind.TOOL and any(each.sha1 for each in entry.files)
+
+
 def glibcs(plan: Plan, host: str, lock: Lock) -> list[Entry]:
     """Every one on offer: which is used depends on a prebuilt's bytes, or on the machine's own."""
     architectures = [plan.target.arch] * (plan.target.libc is Libc.GLIBC)
     architectures += [Arch(host)] * plan.builds_tools
+    return glibcs_for(architectures, host, lock)
+
+
+def glibcs_for(architectures: Sequence[Arch], host: str, lock: Lock) -> list[Entry]:
     offered = (
         pin for arch in architectures for pin in pins.sysroot_pins(lock, arch, host).values()
     )

@@ -35,7 +35,10 @@ def isolated(root: Path, target: Target, context: Context) -> Path:
         return root
     searched = [
         each
-        for name in (*configured_folders(root, "/etc/ld.so.conf", set()), *BoardLibraries(target).folders)
+        for name in (
+            *configured_folders(root, "/etc/ld.so.conf", set()),
+            *BoardLibraries(target).folders,
+        )
         for each in _with_subfolders(PurePosixPath(os.path.normpath(name)))
     ]
     hidden = sorted(each / name for each in searched for name in _names(each) if ".so" in name)

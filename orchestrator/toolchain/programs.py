@@ -3,7 +3,15 @@
 from pathlib import Path
 
 from orchestrator.config.context import Context
-from orchestrator.config.pins import BUSYBOX, KERNELS, pins, qemu_pin, userland_pin
+from orchestrator.config.pins import (
+    BUSYBOX,
+    DTC,
+    KERNELS,
+    QEMU_SYSTEM,
+    pins,
+    qemu_pin,
+    userland_pin,
+)
 from orchestrator.contract.target import Arch, Target
 from orchestrator.host import environment
 from orchestrator.host.errors import WorkError
@@ -44,11 +52,11 @@ def execve_qemu(arch: Arch, context: Context) -> Path:
 
 
 def qemu_system(context: Context) -> Path:
-    return _for_virtual_board("qemu-system", context) / "bin" / "qemu-system-aarch64"
+    return _for_virtual_board(QEMU_SYSTEM, context) / "bin" / "qemu-system-aarch64"
 
 
 def dtc(context: Context) -> Path:
-    return _for_virtual_board("dtc", context) / "bin" / "dtc"
+    return _for_virtual_board(DTC, context) / "bin" / "dtc"
 
 
 def kernel(page_size: int, context: Context) -> guest.Kernel:

@@ -248,7 +248,7 @@ def test_locked_tools_win_over_those_of_a_newer_crossarm(tmp_path, monkeypatch):
 def test_a_compiler_that_was_asked_for_does_not_become_the_default(tmp_path, monkeypatch):
     monkeypatch.setattr(machine, "architecture", lambda: "x86_64")
     relock(write_manifest(tmp_path, abi={"compiler": "gcc-15"}))
-    assert "tool gcc-14-aarch64 on x86_64 (none) -> 14" in refusal(write_manifest(tmp_path))
+    assert plans(write_manifest(tmp_path))[0].contract.abi.compiler.name == "gcc-14"
     relock(tmp_path, update=["tool"])
     assert "lock --emulated" in refusal(tmp_path, emulated=True)
     relock(tmp_path, emulated=True)

@@ -103,7 +103,7 @@ def test_no_command_needs_the_network_after_a_fetch(tmp_path, arm_tools, monkeyp
     vendor = {"include/vendor.h": b"int vendor(void);"}
     vendor["lib/libvendor.so"] = (folder / "libvendor.so").read_bytes()
     replies = {"/answer.tar": tarball(LIBRARY), "/vendor.tar": tarball(vendor)}
-    for pin in fetch.conda_pins(plans(write_manifest(folder))[0], context().lock):
+    for pin in fetch.tool_pins(plans(write_manifest(folder))[0], context().lock):
         for path, sha256 in pin.packages.items():
             replies[f"/{path}"] = conda.fetch(path, sha256, context()).read_bytes()
     monkeypatch.setenv("CROSSARM_HOME", str(tmp_path / "home"))

@@ -55,7 +55,7 @@ set +e
 echo status 0
 while read -r job; do
     chroot . /usr/bin/setpriv --reuid=1000 --regid=1000 --clear-groups --reset-env \\
-        /usr/bin/timeout SECONDS /bin/bash -e /shared/$job </dev/null >shared/$job.log 2>&1
+        /usr/bin/timeout SECONDS /bin/bash -e /shared/$job <dev/null >shared/$job.log 2>&1
     echo status $?
 done
 poweroff -f
