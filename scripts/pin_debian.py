@@ -28,9 +28,11 @@ ONLY_FOR_ARM64 = {
     "ccache": (RELEASE, "ccache"),
     "pkg-config": ("bullseye", "pkg-config"),  # later releases have pkgconf in its place
     "qemu-user": ("bookworm", "qemu-user"),  # later ones are static, and so take no plugins
+    "rust": (RELEASE, "cargo-web"),  # far newer than the plain one
 }
 """In place of conda-forge's. Not patchelf: 0.14.3 is too old for auditwheel, and 0.18.0 misaligns
 segments."""
+RUST_LIBRARY = "libstd-rust-web-dev"
 KERNELS = {4096: "linux-image-arm64", 16384: "linux-image-arm64-16k"}
 USERLAND = ("libc6", "libc-bin", "libcrypt1", "libgcc-s1", "libstdc++6", "zlib1g")
 """libc-bin has the C.UTF-8 locale."""
@@ -91,7 +93,10 @@ def for_host(host: Arch) -> Iterator[tuple[str, object]]:
     wanted = PROGRAMS | (ONLY_FOR_ARM64 if host is Arch.AARCH64 else {})
     for name, (codename, package) in sorted(wanted.items()):
         source = release(codename, host)
-        yield name, source.pin(source.loaded_by(debs.PROGRAMS[name], package))
+        entries = source.loaded_by(debs.PROGRAMS[name], package)
+        if name == "rust":
+            entries += (release(codename, arch).newest(RUST_LIBRARY) for arch in pins.HOSTS)
+        yield name, source.pin(entries)
 
 
 def for_guests() -> Iterator[tuple[str, object]]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from orchestrator.packages.sysroot.deb import Deb
 
 _DOWNLOADS_AT_ONCE = 4
+_MOVED = "usr/libexec"
 _LOADERS = {"aarch64": "ld-linux-aarch64.so.1", "x86_64": "ld-linux-x86-64.so.2"}
 
 
@@ -27,8 +28,10 @@ PROGRAMS = {
     "pkg-config": ("pkg-config",),
     "qemu-system": ("qemu-system-aarch64",),
     "qemu-user": ("qemu-aarch64", "qemu-arm", "qemu-x86_64"),
+    "rust": ("cargo", "rustc", "rustdoc"),
 }
 """What each pin keeps of /usr/bin."""
+_RUSTS_FILES = ("usr/lib/rustlib/*", "usr/share/doc/libstd-rust*-dev/copyright")
 
 
 def fetch(pin: Pin, context: Context) -> list[Path]:
@@ -56,7 +59,7 @@ def packages(pin: Pin, context: Context) -> Iterator["Deb"]:
 
 
 def unpack(pin: Pin, root: Path, is_kept: Callable[[str], bool], context: Context) -> None:
-    root.mkdir()
+    root.mkdir(exist_ok=True)
     layout = Layout(root, is_kept)
     for package in packages(pin, context):
         package.unpack(layout)
@@ -64,18 +67,19 @@ def unpack(pin: Pin, root: Path, is_kept: Callable[[str], bool], context: Contex
 
 
 def install_programs(pin: Pin, prefix: Path, context: Context) -> None:
-    """With a script for each in bin/."""
-    places = [f"usr/bin/{name}" for name in PROGRAMS[pin.name]]
+    """A script takes each one's place, so that they find each other as they would under /usr."""
+    names = PROGRAMS[pin.name]
+    patterns = (f"{_libraries()}/*.so*", *(f"usr/bin/{name}" for name in names), *_RUSTS_FILES)
 
     def is_kept(place: str) -> bool:
-        is_library = fnmatchcase(place, f"{_libraries()}/*.so*") and "/gconv/" not in place
-        return is_library or place in places
+        return "/gconv/" not in place and any(fnmatchcase(place, each) for each in patterns)
 
-    unpack(pin, prefix / "root", is_kept, context)
-    (prefix / "bin").mkdir()
-    for name in PROGRAMS[pin.name]:
-        argv = command(script := prefix / "bin" / name)
-        text = templates.render("toolchain/driver.sh.j2", argv=argv, variables={}, path_first=())
+    unpack(pin, prefix, is_kept, context)
+    (prefix / _MOVED).mkdir()
+    for name in names:
+        (script := prefix / "bin" / name).rename(prefix / _MOVED / name)
+        values = {"argv": command(script), "is_rust": pin.name == "rust"}
+        text = templates.render("toolchain/own-loader.sh.j2", **values)
         script.write_text(text, errors="surrogateescape")
         script.chmod(0o755)
 
@@ -83,8 +87,8 @@ def install_programs(pin: Pin, prefix: Path, context: Context) -> None:
 def command(script: Path) -> tuple[str, ...]:
     """What a program's script runs: its own loader, so that this machine's C library does not
     matter."""
-    root = script.parent.with_name("root")
-    libraries, program = root / _libraries(), root / "usr" / "bin" / script.name
+    prefix = script.parent.parent
+    libraries, program = prefix / _libraries(), prefix / _MOVED / script.name
     loader = libraries / _LOADERS[machine.architecture()]
     return str(loader), "--inhibit-cache", "--library-path", str(libraries), str(program)
 

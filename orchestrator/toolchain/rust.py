@@ -43,7 +43,8 @@ def install(target: Target, own_toolchain: str, source: Path, context: Context) 
             "choose such a system; or build the program yourself and check it with crossarm audit",
         )
     if not own_toolchain and (pin := pins(context.lock).get(PIN)):
-        return Rust(pinned.install(pin, context), pin.version, is_pinned=True)
+        prefix = pinned.install(pin, context)
+        return Rust(prefix / "usr" if pin.is_debian else prefix, pin.version, is_pinned=True)
     found = _of_this_machine(own_toolchain, source, context)
     if not (found.prefix / "lib/rustlib" / (triple := rust.triple(target.arch)) / "lib").is_dir():
         chosen = f" --toolchain {shlex.quote(own_toolchain)}" if own_toolchain else ""

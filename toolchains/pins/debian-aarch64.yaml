@@ -253,3 +253,156 @@ tools:
       pool/main/z/zlib/zlib1g_1.2.13.dfsg-1_arm64.deb:
         sha256: 52b8b8a145bbe1956bba82034f77022cbef0c3d0885c9e32d9817a7932fe1913
         sha1: 3c33d36bd1ec4aedbf4a96334335bd671c204c2f
+  rust:
+    version: 1.96.0
+    packages:
+      pool/main/b/brotli/libbrotli1_1.1.0-2+deb13u1_arm64.deb:
+        sha256: a8caceeddd3a407888234ef488e0a773299e05fac703c8695166a0a9bc86587f
+        sha1: 67c1797ab7da58ed6a2cd694ba8c250a53fd382a
+      pool/main/c/curl/libcurl4t64_8.14.1-2+deb13u7_arm64.deb:
+        sha256: 264718feb6d2466fff82da4dd783a1f221ae73031fbda7a9e398cc5861fd2303
+        sha1: 9f2369f563565bb853e9eaa45e618e78e7d8639e
+      pool/main/c/cyrus-sasl2/libsasl2-2_2.1.28+dfsg1-9_arm64.deb:
+        sha256: 6431628c62524c8397255c1c4a7c7ef63661b801f3be9a59ad41e7a2e46e6210
+        sha1: f4d51b39388744bebe4397b78f9e2f1f9f9827fc
+      pool/main/e/e2fsprogs/libcom-err2_1.47.2-3+b12_arm64.deb:
+        sha256: 1acba7e14a17a3f4b8008454e1a75840a5cdff4259d3c1d369092d82089ea0d8
+        sha1: 2e84eee074d761fce690376c1cf7e052fca6c3e6
+      pool/main/g/gcc-14/libgcc-s1_14.2.0-19_arm64.deb:
+        sha256: 1108bc87879833d6d9a145f22a4a15cddb34e065b4b5f4b97bee586adbac2851
+        sha1: 8f3629cf95590aa5492ea87bbfd3ae785c99ebf3
+      pool/main/g/gcc-14/libstdc++6_14.2.0-19_arm64.deb:
+        sha256: 6669b0c52a2e7c6af9adfdabce3ff6e286065cdfbc7b85280862b5f799daebee
+        sha1: 4582e5523e677deab65d98eae40f56372f6dc456
+      pool/main/g/glibc/libc6_2.41-12+deb13u5_arm64.deb:
+        sha256: 0966fc3da1a26cc57647c68b5736f791b6e7eb498173a7993f63b6c89b4ed4f5
+        sha1: 0211eeeed5b5ca90c8c47ed06e22e557a82795d2
+      pool/main/g/gmp/libgmp10_6.3.0+dfsg-3_arm64.deb:
+        sha256: a27bbc27f119161ea9702c8dd66f54131cdf0d2ca73000f50ea91ef2fdfef0fb
+        sha1: a83ac683df04ef61869b581222c88731009d2028
+      pool/main/g/gnutls28/libgnutls30t64_3.8.9-3+deb13u4_arm64.deb:
+        sha256: 337ef41ab360015d051d6a07f85f8aa6706b35712e3dea23157eba9c902196e2
+        sha1: cd179066d4266a1c6c26038dcc8c1133186a9a07
+      pool/main/h/http-parser/libhttp-parser2.9_2.9.4-6+b2_arm64.deb:
+        sha256: b83c393474812e969b6eb8847e2d8a6210f0f5708c21f5e9b94971127f0bdae4
+        sha1: b15a0d533bbb1942567a0e1f9f2c41ed503be970
+      pool/main/k/keyutils/libkeyutils1_1.6.3-6_arm64.deb:
+        sha256: 5e680f317a6613161986417fb3ed63007c9228343f5ac2348551b103cc7fd7b4
+        sha1: bcb2ef3b92a9a8dd5652b73efa8b1beeb5e07d0a
+      pool/main/k/krb5/libgssapi-krb5-2_1.21.3-5+deb13u1_arm64.deb:
+        sha256: 70803e8f5b9dd0a7167671bdd0b3cd05642384c1fc49e8270d340d85bf6c7d4c
+        sha1: a2f753f9acabb068db86ee66db359a6bd3752aba
+      pool/main/k/krb5/libk5crypto3_1.21.3-5+deb13u1_arm64.deb:
+        sha256: 2453e8d4fa3b91b868d5bc10e84a15ad9c7bc4e4cb49379cb1f560bdce50db4a
+        sha1: d747ad6e5b95660c1ca90228b55886aa814a51db
+      pool/main/k/krb5/libkrb5-3_1.21.3-5+deb13u1_arm64.deb:
+        sha256: 1f5c46480abf894f662d894696c8a6c6510c2b20616cd453e88b27b11d3be25d
+        sha1: 31362ffd7d1d1733ff3dcd0f9c8707e8541eff27
+      pool/main/k/krb5/libkrb5support0_1.21.3-5+deb13u1_arm64.deb:
+        sha256: 6381bcb54e58854f9ebac2dfa580c3d6112d01b4ca3f725e7263b9374f79608e
+        sha1: 0eddb1b8b65c0b07c31fd32c0cdf69bbc0dc5c0a
+      pool/main/l/llvm-toolchain-22/libllvm22_22.1.8-1~deb13u5_arm64.deb:
+        sha256: 72d9f9f9a9fa15bb705b4e2a06306fc57b1bd7dead7c1228ee54e5ab0d074992
+        sha1: 52bf59606ed289678d4b727e7aa6d597b58386f6
+      pool/main/libb/libbsd/libbsd0_0.12.2-2_arm64.deb:
+        sha256: 6827c1b3ad8dcbf3478803f9150359433e3376a3bde01c4503888a22eb3924e3
+        sha1: bf9e11cc725cba043e9bc68835837aa9deaf746c
+      pool/main/libe/libedit/libedit2_3.1-20250104-1_arm64.deb:
+        sha256: 496c31df89fac9cb7e98102fcc21daf887376dcd9914f6322c86dd5bd4360ff1
+        sha1: 15b1682c4cc74efa277bd7f8793a26f17ed48f24
+      pool/main/libf/libffi/libffi8_3.4.8-2_arm64.deb:
+        sha256: d84a783b818f2386627604e64b793eb4ac5bb9ea1ba321a194a1c9c82fe09a01
+        sha1: 4c9a0dae1e87367e6794583e71d9bac024e71ac7
+      pool/main/libg/libgit2/libgit2-1.9_1.9.0+ds-2+deb13u1_arm64.deb:
+        sha256: 067cf8d040b279c244ce9c9e4b5aa112e628b643dbccb60caa595d91414c4bdf
+        sha1: 2a57b77742117f544eb010f94ff460b724c880a8
+      pool/main/libi/libidn2/libidn2-0_2.3.8-2_arm64.deb:
+        sha256: d2e5cef812f15db1eeb35f0a193158ee102a9e94284036c0e293521f2761d2d7
+        sha1: 9ee3325aae6efd56bd85e55eb6d8968e8fcda1bc
+      pool/main/libm/libmd/libmd0_1.1.0-2+b1_arm64.deb:
+        sha256: 772e86842fd3fa1816a0cfee4833a73996aaa550461491543b886b9c8f999052
+        sha1: 8116ea5ad4527d00e5555b62a35aae2869ebd51c
+      pool/main/libp/libpsl/libpsl5t64_0.21.2-1.1+b1_arm64.deb:
+        sha256: 7ea03d8a7d16edce7b1b1e94980c058c0f1fb3c595eb9154b0e8590d0e7f75af
+        sha1: e2dd263921705bcc2d84ddd13e6c719223630a4b
+      pool/main/libs/libssh2/libssh2-1t64_1.11.1-1+deb13u2_arm64.deb:
+        sha256: 245565f4ce5493d67a3c54e26bc3d9cf28b1b70eeb912de7cda61af52268017d
+        sha1: cab9e9d683b356819226c760882fc18b5b639a93
+      pool/main/libt/libtasn1-6/libtasn1-6_4.20.0-2+deb13u1_arm64.deb:
+        sha256: e421da949cd26245f24c594265d6a01900b5e060e80793f68b977f7bfaa009ef
+        sha1: 2cb2efefcc23a14be23a188f9f31e172c60ce261
+      pool/main/libu/libunistring/libunistring5_1.3-2_arm64.deb:
+        sha256: 4847467a0e47039837895e88f5a99a4a86a3d8266be40c3c896fc7c10d552dc7
+        sha1: 1fa10cb479bb203c4e004130ddfdfd8fa3258724
+      pool/main/libx/libxml2/libxml2_2.12.7+dfsg+really2.9.14-2.1+deb13u3_arm64.deb:
+        sha256: a66b9c960acef8ed9653223cbd00b155a92ebb758ea13a788c41609246c23bc7
+        sha1: 2134e5dafdd15479196fd07e3362c3d3424832da
+      pool/main/libz/libzstd/libzstd1_1.5.7+dfsg-1_arm64.deb:
+        sha256: 924540bd59fdbfa77a0604360efdaca54411a43daf11c7e002a3c64791b67448
+        sha1: fb2129135f3cc38e40faa0d7cdc7bc0048955075
+      pool/main/m/mbedtls/libmbedcrypto16_3.6.6-0.1~deb13u1_arm64.deb:
+        sha256: 5b30446d96fac946849bfc74c67c85b0d30c1f760eea0bd08a2ee14956f304c7
+        sha1: 3e875821125f881fb521af5c5059ff7df1e82a22
+      pool/main/m/mbedtls/libmbedtls21_3.6.6-0.1~deb13u1_arm64.deb:
+        sha256: 8a7d2124f53a7162f309f5fe7a882b885884e0dd0fb95ba3da7170e4a72005e8
+        sha1: 474b04708a8c00ae755dca614af8f6e016b945b2
+      pool/main/m/mbedtls/libmbedx509-7_3.6.6-0.1~deb13u1_arm64.deb:
+        sha256: e3650fb2652a32e415d2518811b76b57056c07680eef868ba84313997c5b03cf
+        sha1: 48ac579e4b6d2560073fc6671dd2648691354e03
+      pool/main/n/ncurses/libtinfo6_6.5+20250216-2_arm64.deb:
+        sha256: 2a747f7fff3c2347c357387a7133df997410f07ba1b1df1a1461a97bd7fbc2fc
+        sha1: 50dda313e588973a1657f81fce4cbb1d3b000055
+      pool/main/n/nettle/libhogweed6t64_3.10.1-1_arm64.deb:
+        sha256: cb92d5a51c4fd6c7b7cbb62aaa60c7af830d0bea5b410fb1f47ee685e26944d1
+        sha1: e6f5e29df343af123b6c0c1cffe57858d2c4cd0c
+      pool/main/n/nettle/libnettle8t64_3.10.1-1_arm64.deb:
+        sha256: 16107ce5a7b522da021fa8aba42d42af9c5e90ddabfcda3710aff6ea95808ee0
+        sha1: 4cfc08ba3e0c52f6c4e89a8cbc9b9298e5d04a49
+      pool/main/n/nghttp2/libnghttp2-14_1.64.0-1.1+deb13u2_arm64.deb:
+        sha256: 968f022ccb34f89c7ac4df0567b4d916f05f9235ad39fe2cf1ab6a12bacf5d80
+        sha1: 6c529ea056238024520bfaeb480bb3e67398e9d7
+      pool/main/n/nghttp3/libnghttp3-9_1.8.0-1_arm64.deb:
+        sha256: 26bfb8d1bead043f57d95663bab02f7611e7078fb7cf71383fa480c4b4c24d81
+        sha1: 49fc3e3b40589d073a3ff868bb451efd40b45562
+      pool/main/o/openldap/libldap2_2.6.10+dfsg-1_arm64.deb:
+        sha256: 38fae6af20d41e4b0a8ea1b96d0b81a7a5551a61595bc866c9af870eadfdf1bd
+        sha1: 429adcc30fcd80af242e094a7c35387fe9dfea94
+      pool/main/o/openssl/libssl3t64_3.5.9-1~deb13u1_arm64.deb:
+        sha256: 18edc2b123e8e81efcc14ea5502454b4505285aa9d3325c22315e9304acb25ca
+        sha1: a4864524fcbe219fa7f98f99ff3965677c28a3c7
+      pool/main/p/p11-kit/libp11-kit0_0.25.5-3_arm64.deb:
+        sha256: 78bfc746e68a5217e845f488f69100ed89d10c8886fbd3ffce937acb6a7d88fb
+        sha1: 004d7654aee74c5b3f4944cd8996657bbd4487ec
+      pool/main/p/pcre2/libpcre2-8-0_10.46-1~deb13u3_arm64.deb:
+        sha256: 1a02b7129990690ea095fd35d7ace6853742923d158019e1fb4ef27efd2c51a7
+        sha1: 278de97d430c18fce681d027ecd0b3b13fb667ef
+      pool/main/r/rtmpdump/librtmp1_2.4+20151223.gitfa8646d.1-2+b5_arm64.deb:
+        sha256: 20d52d20c4834158e956ae8e1d42a61d22330062052116d5422daa2d3b1d433b
+        sha1: 52c73625cf9757cab13603cb176c76e5822c42b2
+      pool/main/r/rustc-web/cargo-web_1.96.0+dfsg1-1~deb13u1+b1_arm64.deb:
+        sha256: 5b5a3438bd86423fd43777c144f0c4f3793090dc472542ccb60602f05d209022
+        sha1: 9deca2478b4a6b7cea02556931b16894ba564306
+      pool/main/r/rustc-web/libstd-rust-web-1.96_1.96.0+dfsg1-1~deb13u1+b1_arm64.deb:
+        sha256: 2a868c98376f61b7e253226f9ffdc738ac099c5ed61313928af90b097d398855
+        sha1: e6ab79f87dba42b4e3753894e612ac1027a44d03
+      pool/main/r/rustc-web/libstd-rust-web-dev_1.96.0+dfsg1-1~deb13u1+b1_amd64.deb:
+        sha256: 5ad47305a951ab5b89953c45e3a4c56c122cf610461595f37ce48907b3c0ed83
+        sha1: 3aa7ec9cdcd4c3b4c4b8c4f64d84e1fa495eabdb
+      pool/main/r/rustc-web/libstd-rust-web-dev_1.96.0+dfsg1-1~deb13u1+b1_arm64.deb:
+        sha256: 732ee16043f6917b1e4aaef020449752b68a78853a3b4bd3389a9523142729b9
+        sha1: 4126cb6373c937e61729ddfe746392bc5f13382d
+      pool/main/r/rustc-web/rustc-web_1.96.0+dfsg1-1~deb13u1+b1_arm64.deb:
+        sha256: a22445afea07fc281ca53dd46d27f1ebb0f129afc99dbf6222d09d0172aee145
+        sha1: bf3781478323021179c2a6057a767c8d871b1e45
+      pool/main/s/sqlite3/libsqlite3-0_3.46.1-7+deb13u2_arm64.deb:
+        sha256: 5b09efca71cb7a16d67f5453af3989ae1a84fe6b68c6dd3913de527cb0ca23aa
+        sha1: 03fff34863ff04ed2c95c454bef9950ce5509d16
+      pool/main/x/xz-utils/liblzma5_5.8.1-1+deb13u2_arm64.deb:
+        sha256: 88f3aa499dc30edf01b9209ab40f11e37edfbecef971f84f4721de1874ed4827
+        sha1: d02c492a5098dc09770aaa816b3b4b45112a123a
+      pool/main/z/z3/libz3-4_4.13.3-1_arm64.deb:
+        sha256: 29a7b924a5a38c9ac4e2a64aa11586a9c54f26b579b18e4f75adf8f7c1106e45
+        sha1: 9e2f9ad127db834d80df467507c52424db02eee8
+      pool/main/z/zlib/zlib1g_1.3.dfsg+really1.3.1-1+deb13u1_arm64.deb:
+        sha256: 0e41b3d7ad8ad7fcd36dd4d61ca91a70018478fc4af652e044f4be770784ddff
+        sha1: 3ba1e9072e91c9d9034c778b94c58e40047ac566

@@ -309,8 +309,10 @@ def _crates(messages: Sequence[Message], lock: Path, board: Path) -> Iterator[Li
 
 def _standard_library(compiler: rust.Rust) -> Library:
     folder = compiler.prefix / "share/doc/rust"
-    texts = ("COPYRIGHT-library.html", "licenses/MIT.txt", "licenses/Apache-2.0.txt")
-    return Library("generic", "rust-std", compiler.version, "MIT OR Apache-2.0", folder, texts)
+    texts = ["COPYRIGHT-library.html", "licenses/MIT.txt", "licenses/Apache-2.0.txt"]
+    if debians := next(folder.parent.glob("libstd-rust*-dev/copyright"), None):
+        folder, texts = debians.parent, [debians.name]
+    return Library("generic", "rust-std", compiler.version, "MIT OR Apache-2.0", folder, (*texts,))
 
 
 def fetch(plan: Plan, source: Path, context: Context) -> None:
