@@ -16,6 +16,7 @@ _ENCODINGS = {
     Arch.X86_64: (),
 }
 _READ_MIDR, _IMPLEMENTER_AND_PART = 0xD5380000, 0xFF00FFF0
+_LOAD_ONLY_CRC32 = 0xD2A00020  # mov x0, #0x10000
 _IN_EVERY_AARCH32 = frozenset({"half", "thumb", "fastmult", "edsp", "tls", "lpae", "evtstrm"})
 _UNLISTED_BY_QEMU = frozenset({"evtstrm", "wfxt"})
 _ALL_BITS = (1 << 64) - 1
@@ -31,6 +32,13 @@ class _Field:
 def removable(target: Target, emulated: EmulatedCpu) -> frozenset[str]:
     """The features that QEMU has, the board lacks, and whose instructions crossarm knows."""
     return emulated.extra & {row.feature for row in _ENCODINGS[target.arch]}
+
+
+def has_plain_id_registers(target: Target) -> bool:
+    """Whether they differ from QEMU's only in ID_AA64ISAR0, and one instruction can load that. So
+    it is with the Raspberry Pis that lack the crypto extension."""
+    is_plain = emulation.instructions(target) - {"cpuid"} == {"fp", "asimd", "crc32"}
+    return is_plain and target.board.core == target.qemu_cpu
 
 
 def header(target: Target, emulated: EmulatedCpu) -> str:
@@ -54,6 +62,7 @@ def header(target: Target, emulated: EmulatedCpu) -> str:
         rows=_rows(_ENCODINGS[target.arch], removed),
         thumb_rows=_rows(opcodes_table.THUMB_ENCODINGS, removed) if target.arch is Arch.ARM else (),
         fields=fields,
+        load_isar0=_LOAD_ONLY_CRC32 if has_plain_id_registers(target) else 0,
         kept=[_ALL_BITS ^ _bits(names, set(names) - shown) for names in hwcaps],
         added=[_bits(names, shown & _UNLISTED_BY_QEMU) for names in hwcaps],
         cpuinfo=cpuinfo,

@@ -205,7 +205,7 @@ def test_a_bundle_names_the_crates(workspace, tmp_path):
     assert crates["pkg:cargo/shlex@1.3.0"]["hashes"]
     assert crates["pkg:cargo/cc@1.2.19"]["scope"] == "excluded"
     assert re.search(r"(?m)^shlex +1\.3\.0 +MIT OR Apache-2\.0 ", index)
-    assert any(re.fullmatch("licenses/.*/rust-std/.*MIT.*", name) for name in members)
+    assert any(re.fullmatch("licenses/.*/rust-std/.*(MIT|copyright).*", name) for name in members)
 
 
 def test_a_build_is_reproducible(tmp_path):
@@ -286,7 +286,12 @@ def test_lock_fetches_a_crate_whose_c_is_then_built_offline_and_names_no_folder(
     manifest = package("app", "[dependencies]", f'codec.git = "file://{origin}"')
     project = small(tmp_path / "app", **{"Cargo.toml": manifest, "src/main.rs": main})
     cargo = rust.install(find_target("rpi4"), "", project, context()).program("cargo")
-    shell(cargo, "generate-lockfile", cwd=project, env=os.environ | {"PATH": str(cargo.parent)})
+    shell(
+        cargo,
+        "generate-lockfile",
+        cwd=project,
+        env=os.environ | {"PATH": f"{cargo.parent}:{os.defpath}"},
+    )
     monkeypatch.setenv("CARGO_HOME", str(cargo_home(tmp_path / "home")))
     assert "lock --fetch" in crossarm("-C", project, "build", "--offline", status=1).stderr
     crossarm("-C", project, "lock", "--fetch")

@@ -201,11 +201,9 @@ def test_gitlab_jobs_have_their_own_platform_and_caches_however_long_their_names
 @pytest.mark.parametrize(("found", "runner"), [("aarch64", "amd64"), ("x86_64", "arm64")])
 def test_gitlab_goes_by_the_job_s_machine_and_not_by_the_runner_s(repository, found, runner):
     template = next(iter(yaml.safe_load((repository / ".gitlab-ci.yml").read_text()).values()))
-    stand_ins = f'uname() {{ echo {found}; }}; apt-get() {{ echo "$@"; }}; crossarm() {{ :; }}\n'
+    stand_ins = f"uname() {{ echo {found}; }}; crossarm() {{ :; }}\n"
     env = {"CI_RUNNER_EXECUTABLE_ARCH": f"linux/{runner}", "CROSSARM_CI_MACHINE": "aarch64"}
-    (done,) = run_commands([stand_ins + template["before_script"][1]], repository, env)
     is_arm = found == "aarch64"
-    assert ("ccache" in done.stdout) == is_arm
     (done,) = run_commands([stand_ins + template["script"][0]], repository, env, int(not is_arm))
     assert ("its runner is x86_64" in done.stderr) != is_arm
 

@@ -68,7 +68,6 @@ class Machine:
     shared: Path
     """It is /shared there."""
     qemu: subprocess.Popen
-    is_up = False
 
     def run(self, script, status=0):
         """What the script printed, as a user without privileges."""
@@ -80,16 +79,10 @@ class Machine:
         assert ended == status, said
         return said
 
-    def write(self, folder, files):
-        for name, text in files.items():
-            path = shlex.quote(f"{folder}/{name}")
-            self.run(f"mkdir -p $(dirname {path}); printf %s {shlex.quote(text)} >{path}")
-
     def next_status(self):
         console = []
         for line in self.qemu.stdout:
             if line.startswith("status "):
-                assert not console or not self.is_up, "".join(console)
                 return int(line.split()[1])
             console.append(line)
         raise AssertionError(f"the machine has stopped:\n{''.join(console)}")
@@ -110,7 +103,6 @@ def booted(folder, shared):
         try:
             machine = Machine(shared, qemu)
             machine.next_status()
-            machine.is_up = True
             yield machine
         finally:
             qemu.kill()

@@ -25,7 +25,7 @@ struct Field {
     uint64_t mask, value;
 };
 
-#include "board.h" /* rendered: ROWS, THUMB_ROWS, FIELDS, HWCAPS_KEPT, HWCAPS_ADDED and CPUINFO */
+#include "board.h" /* rendered: ROWS, THUMB_ROWS, FIELDS, LOAD_ISAR0, HWCAPS_KEPT, HWCAPS_ADDED and CPUINFO */
 
 static uintptr_t page_bytes;
 

@@ -9,8 +9,11 @@ struct Swap {
     char *code;
     uint32_t original, udf;
     size_t bytes;
-    const char *feature;
+    const char *feature; /* none where `udf` is an instruction that runs */
 };
+
+/* Where QEMU lets no plugin write a register, LOAD_ISAR0 takes the place of this instruction. */
+#define READ_ISAR0 0xd5380600
 
 static struct Swap *swaps;
 static _Atomic int is_dropping, is_handled;
@@ -62,7 +65,7 @@ static void swap_in(Plugin plugin, Instruction *instruction, struct Swap wanted)
     struct Swap *swap = malloc(sizeof *swap);
     if (!swap) give_up("there is no memory left");
     *swap = wanted;
-    qemu_plugin_register_vcpu_insn_exec_cb(instruction, refuse_late, READS_NO_REGISTERS, swap);
+    if (swap->feature) qemu_plugin_register_vcpu_insn_exec_cb(instruction, refuse_late, READS_NO_REGISTERS, swap);
     if (!overwrite(swap->code, swap->udf, swap->bytes)) return;
     swap->next = swaps, swaps = swap;
     if (is_dropping++) await_interruption();
@@ -76,6 +79,7 @@ static void swap_out(Instruction *instruction) {
         *link = swap->next;
         if (memcmp(swap->code, &swap->udf, swap->bytes)) return; /* the program has replaced it */
         overwrite(swap->code, swap->original, swap->bytes);
+        if (!swap->feature) return;
         return qemu_plugin_register_vcpu_insn_exec_cb(instruction, before_udf, READS_NO_REGISTERS, swap);
     }
 }
@@ -114,7 +118,9 @@ static void refuse_missing(Plugin plugin, Block *block) {
             swap.udf = guest->machine == EM_ARM ? 0xe7f000f0 : 0, swap.bytes = 4;
         else if (thumb && (swap.feature = lookup(THUMB_ROWS, swap.original << 16 | swap.original >> 16)))
             swap.udf = 0xde00, swap.bytes = 2;
-        if (swap.feature) return swap_in(plugin, each, swap);
+        else if (LOAD_ISAR0 && !qemu_plugin_write_register && (swap.original & ~31u) == READ_ISAR0)
+            swap.udf = LOAD_ISAR0 | (swap.original & 31), swap.bytes = 4;
+        if (swap.bytes) return swap_in(plugin, each, swap);
     }
     for (size_t index = 0; swaps && index < length; index++)
         swap_out(qemu_plugin_tb_get_insn(block, index));
