@@ -147,11 +147,13 @@ def _qemu(target: Target, context: Context) -> _Qemu:
     if pin := pins.qemu_pin(context.lock, target.arch):
         start = debs.command(program) if pin.is_debian else ()
         return _Qemu(program, Version.parse(pin.version), takes_plugins=True, start=start)
-    model = str(target.qemu_cpu).partition(",")[0]
-    version = re.search(r"version (\d+\.\d+)", _answer(program, "-version"))
-    if not (version and model in _answer(program, "-cpu", "help").split()):
+    said = re.search(r"version (\d+\.\d+)", _answer(program, "-version"))
+    version = Version.parse(said[1]) if said else Version(())
+    found = _Qemu(program, version, "-plugin" in _answer(program, "-help"))
+    model = found.cpu(target, may_be_larger=False).model.partition(",")[0]
+    if not (said and model in _answer(program, "-cpu", "help").split()):
         raise WorkError(f"{program} has no {model}", "install a newer qemu-user")
-    return _Qemu(program, Version.parse(version[1]), "-plugin" in _answer(program, "-help"))
+    return found
 
 
 @memoized

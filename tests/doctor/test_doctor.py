@@ -117,3 +117,10 @@ def test_an_engine_that_answers_shows_its_version(docker_socket):
         check = attempt("Docker", use_docker)
         server.shutdown()
     assert (check.state, check.detail) == (State.OK, "engine 25.0.3 on linux/arm64")
+
+
+@pytest.mark.long
+def test_the_virtual_board_is_tried_where_tests_would_use_it(tmp_path):
+    *_, last = check_target(Manifest(name="", folder=tmp_path), find_target("rpi5"), context())
+    assert (last.name, last.state) == ("virtual board for rpi5/debian12", State.OK)
+    assert "16K pages" in last.detail

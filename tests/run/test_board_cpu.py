@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 
 from orchestrator.binary.elf.reader import read_elf
-from orchestrator.config import cpus, emulation
+from orchestrator.config import cpus, emulation, pins
 from orchestrator.config.targets import find_target
 from orchestrator.contract.target import Arch
+from orchestrator.contract.version import Version
 from orchestrator.host import machine
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
@@ -291,3 +292,25 @@ def test_a_32_bit_system_lacks_what_its_board_lacks(tmp_path):
     for way in ("call", "spawn"):
         report = str(on("rpi4", way, codes[len(codes) // 2]).diagnosis)
         assert "aese.8 q0, q1, which needs the CPU feature aes" in report
+
+
+@pytest.mark.system
+@pytest.mark.parametrize(
+    "board",
+    [
+        "rpi4",
+        *(
+            pytest.param(each, marks=pytest.mark.long)
+            for each in ("imx93", "jetson-orin", "graviton3", "graviton4")
+        ),
+    ],
+)
+def test_the_qemu_of_arm64_machines_has_the_boards_instructions_too(start, board, monkeypatch):
+    """Debian 12's, here in its build for this machine."""
+    monkeypatch.setattr(pins, "qemu_pin", lambda *_: None)
+    monkeypatch.setattr(qemu, "qemu_for", lambda *_: require_file("/usr/bin/qemu-aarch64"))
+    if qemu._qemu(find_target("rpi4"), context()).version != Version((7, 2)):
+        pytest.skip("this machine has another release of QEMU")
+    test_just_what_the_board_lacks_raises_sigill_at_its_own_address(start, board)
+    if board == "rpi4":
+        test_every_listing_of_features_is_the_boards(start, board)

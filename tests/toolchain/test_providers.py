@@ -70,6 +70,16 @@ def test_an_arm_host_uses_its_own_pins_and_runs_what_its_cpu_can(planned, monkey
     assert "QEMU runs aes pmull sha1 sha2" in smaller.description
 
 
+def test_an_arm_host_without_its_qemu_does_not_lend_a_board_its_own_cpu(tmp_path, monkeypatch):
+    monkeypatch.setattr(machine, "architecture", lambda: "aarch64")
+    monkeypatch.setattr(machine, "cpu_features", lambda: find_target("graviton2").board.features)
+    monkeypatch.setenv("CROSSARM_HOME", str(tmp_path))
+    monkeypatch.setenv("CROSSARM_OFFLINE", "1")
+    assert qemu.why_no_qemu(find_target("rpi4"), context()) is None
+    with pytest.raises(WorkError, match="deb is not in the cache"):
+        qemu.emulator_for(find_target("rpi4"), tmp_path, context())
+
+
 @pytest.mark.parametrize("target", ["beaglebone-black", "azure-sphere"])
 def test_only_64_bit_arm_is_emulated(planned, target):
     with pytest.raises(InputError, match="can be emulated"):
