@@ -116,8 +116,9 @@ def emulator_for(
                 f"the board's CPU: {_gist(error)}."
             )
         else:
-            is_corrected = has_registers or board_cpu.has_plain_id_registers(target)
-            if emulator.cpu_plugin and target.arch is Arch.AARCH64 and not is_corrected:
+            is_own_core = emulated.model == target.board.core and not emulated.extra
+            is_right = has_registers or is_own_core or board_cpu.has_plain_id_registers(target)
+            if emulator.cpu_plugin and target.arch is Arch.AARCH64 and not is_right:
                 found.append(f"With QEMU {qemu.version}, the ID registers are not the board's.")
             extra = emulated.extra - board_cpu.removable(target, emulated)
             return emulator, [*emulation.caveats(target, "QEMU", extra, emulated.missing), *found]
