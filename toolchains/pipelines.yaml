@@ -25,5 +25,6 @@ qemu:
   neoverse-v1: {vector: 32}
   max,sme=off,sve256=on: {vector: 32, zeroed: 512}
   max,sme=off,sve128=on: {zeroed: 512}
+  max,sme=off: {zeroed: 512}
   a64fx: {vector: 64, zeroed: 256}
   a64fx,sve=off: {zeroed: 256}

@@ -1,7 +1,7 @@
 """How a target's programs are run on this machine, and where that differs from the board."""
 
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from orchestrator.config import cpus
 from orchestrator.contract import cpu
@@ -10,8 +10,8 @@ from orchestrator.host import machine
 
 # QEMU gives these to 32-bit programs, and a 32-bit kernel has no names for them.
 _UNNAMED_IN_AARCH32 = frozenset({"asimdrdm", "fcma", "jscvt"})
-# Of QEMU 7, which arm64 machines have. Its own way to sign pointers is far quicker than Arm's.
-_MAX = "max,sme=off,pauth-impdef=on"
+# Of QEMU 7, which arm64 machines have.
+_MAX = "max,sme=off"
 _STAND_INS = {
     "cortex-a55": "cortex-a76",
     "cortex-a78ae": _MAX,
@@ -80,7 +80,9 @@ def emulated_cpu_of_qemu_7(target: Target) -> EmulatedCpu:
     model = _STAND_INS.get(model, model)
     if not model.startswith(_MAX):
         return _cut_down(model, set(known[model]), target)
-    return _cut_down(model, {*known["neoverse-n2"], "svef32mm", "svef64mm"}, target)
+    found = _cut_down(model, {*known["neoverse-n2"], "svef32mm", "svef64mm"}, target)
+    # QEMU's own way to sign pointers is far quicker than Arm's.
+    return replace(found, switches=(*found.switches, "pauth-impdef=on"))
 
 
 def _cut_down(model: str, offered: set[str], target: Target) -> EmulatedCpu:

@@ -41,7 +41,7 @@ def has_plain_id_registers(target: Target) -> bool:
     return is_plain and target.board.core == target.qemu_cpu
 
 
-def header(target: Target, emulated: EmulatedCpu) -> str:
+def header(target: Target, emulated: EmulatedCpu, *, is_qemu_7: bool) -> str:
     family, board, removed = cpus.family(target.arch), target.board, removable(target, emulated)
     shown = board.features - emulated.missing
     if target.arch is not board.arch:  # its file lists what 64-bit programs see
@@ -62,6 +62,7 @@ def header(target: Target, emulated: EmulatedCpu) -> str:
         rows=_rows(_ENCODINGS[target.arch], removed),
         thumb_rows=_rows(opcodes_table.THUMB_ENCODINGS, removed) if target.arch is Arch.ARM else (),
         fields=fields,
+        tracks_pages=is_qemu_7,
         load_isar0=_LOAD_ONLY_CRC32 if has_plain_id_registers(target) else 0,
         kept=[_ALL_BITS ^ _bits(names, set(names) - shown) for names in hwcaps],
         added=[_bits(names, shown & _UNLISTED_BY_QEMU) for names in hwcaps],

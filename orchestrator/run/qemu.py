@@ -26,7 +26,7 @@ from orchestrator.toolchain import debs, programs, providers
 
 _STATIC_QEMU = "trixie", "qemu-user"
 _WRITES_REGISTERS, _UNKNOWN_PLUGIN_API = Version((10, 1)), Version((11, 0))
-_WRITES_ARM_CPUINFO, _HAS_MORE_CPUS = Version((8, 2)), Version((8, 0))
+_WRITES_ARM_CPUINFO = Version((8, 2))
 _FLAGS = ("-O2", "-shared", "-fPIC", "-ldl")
 
 
@@ -73,12 +73,17 @@ class _Qemu:
     def takes_our_plugins(self) -> bool:
         return self.takes_plugins and self.version < _UNKNOWN_PLUGIN_API
 
+    @property
+    def is_7(self) -> bool:
+        """Or older."""
+        return self.version < Version((8,))
+
     def shows_own_cpuinfo(self, arch: Arch) -> bool:
         """Whether a program reads this machine's /proc/cpuinfo."""
         return arch is Arch.X86_64 or self.version < _WRITES_ARM_CPUINFO
 
     def cpu(self, target: Target, *, may_be_larger: bool) -> EmulatedCpu:
-        if self.version < _HAS_MORE_CPUS:
+        if self.is_7:
             return emulation.emulated_cpu_of_qemu_7(target)
         return emulation.emulated_cpu(target, may_be_larger=may_be_larger)
 
@@ -171,7 +176,7 @@ def _with_plugins(
         )
     emulator = qemu.emulator(emulated, root)
     if board_cpu.removable(target, emulated) or qemu.shows_own_cpuinfo(target.arch):
-        files = {"board.h": board_cpu.header(target, emulated)}
+        files = {"board.h": board_cpu.header(target, emulated, is_qemu_7=qemu.is_7)}
         folder = _compiled(_folder("cpu", files, context.cache), files, ["qemu/cpu.c"], context)
         emulator = replace(emulator, cpu_plugin=folder / "cpu.so")
     folder = _folder("children", emulator.command, context.cache)

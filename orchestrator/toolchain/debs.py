@@ -31,7 +31,10 @@ PROGRAMS = {
     "rust": ("cargo", "rustc", "rustdoc"),
 }
 """What each pin keeps of /usr/bin."""
-_RUSTS_FILES = ("usr/lib/rustlib/*", "usr/share/doc/libstd-rust*-dev/copyright")
+_ALSO_KEPT = (
+    *("usr/lib/rustlib/*", "usr/share/doc/libstd-rust*-dev/copyright"),
+    "usr/bin/*-pkg-config",  # the program is a hard link to it
+)
 
 
 def fetch(pin: Pin, context: Context) -> list[Path]:
@@ -69,7 +72,7 @@ def unpack(pin: Pin, root: Path, is_kept: Callable[[str], bool], context: Contex
 def install_programs(pin: Pin, prefix: Path, context: Context) -> None:
     """A script takes each one's place, so that they find each other as they would under /usr."""
     names = PROGRAMS[pin.name]
-    patterns = (f"{_libraries()}/*.so*", *(f"usr/bin/{name}" for name in names), *_RUSTS_FILES)
+    patterns = (f"{_libraries()}/*.so*", *(f"usr/bin/{name}" for name in names), *_ALSO_KEPT)
 
     def is_kept(place: str) -> bool:
         return "/gconv/" not in place and any(fnmatchcase(place, each) for each in patterns)

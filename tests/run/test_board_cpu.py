@@ -11,7 +11,6 @@ from orchestrator.binary.elf.reader import read_elf
 from orchestrator.config import cpus, emulation, pins
 from orchestrator.config.targets import find_target
 from orchestrator.contract.target import Arch
-from orchestrator.contract.version import Version
 from orchestrator.host import machine
 from orchestrator.host.errors import WorkError
 from orchestrator.host.progress import Progress
@@ -294,6 +293,27 @@ def test_a_32_bit_system_lacks_what_its_board_lacks(tmp_path):
         assert "aese.8 q0, q1, which needs the CPU feature aes" in report
 
 
+@pytest.fixture
+def qemu_7(monkeypatch):
+    """Debian 12's, which arm64 machines have, here in its build for this machine."""
+    monkeypatch.setattr(pins, "qemu_pin", lambda *_: None)
+    monkeypatch.setattr(qemu, "qemu_for", lambda *_: require_file("/usr/bin/qemu-aarch64"))
+    if not qemu._qemu(find_target("rpi4"), context()).is_7:
+        pytest.skip("this machine has a newer QEMU")
+
+
+@pytest.mark.system
+def test_qemu_7_is_kept_from_using_up_the_memory(qemu_7, arm_tools, tmp_path):
+    (tmp_path / "a.c").write_text(
+        "#include <sys/mman.h>\n"
+        "int main() { mmap(0, 1L << 40, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); }"
+    )
+    subprocess.run([arm_tools.cc, "-static", "a.c"], cwd=tmp_path, check=True)
+    launcher = launcher_on_root(target := find_target("rpi4"), tmp_path, context(), Needs())
+    ending = ended(Recorder(target, launcher, None), tmp_path / "a.out", [])
+    assert (ending.status, "run it with --vm" in ending.output) == (126, True)
+
+
 @pytest.mark.system
 @pytest.mark.parametrize(
     "board",
@@ -305,12 +325,7 @@ def test_a_32_bit_system_lacks_what_its_board_lacks(tmp_path):
         ),
     ],
 )
-def test_the_qemu_of_arm64_machines_has_the_boards_instructions_too(start, board, monkeypatch):
-    """Debian 12's, here in its build for this machine."""
-    monkeypatch.setattr(pins, "qemu_pin", lambda *_: None)
-    monkeypatch.setattr(qemu, "qemu_for", lambda *_: require_file("/usr/bin/qemu-aarch64"))
-    if qemu._qemu(find_target("rpi4"), context()).version != Version((7, 2)):
-        pytest.skip("this machine has another release of QEMU")
+def test_qemu_7_has_the_boards_instructions_too(start, board, qemu_7):
     test_just_what_the_board_lacks_raises_sigill_at_its_own_address(start, board)
     if board == "rpi4":
         test_every_listing_of_features_is_the_boards(start, board)

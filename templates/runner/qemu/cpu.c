@@ -25,7 +25,7 @@ struct Field {
     uint64_t mask, value;
 };
 
-#include "board.h" /* rendered: ROWS, THUMB_ROWS, FIELDS, LOAD_ISAR0, HWCAPS_KEPT, HWCAPS_ADDED and CPUINFO */
+#include "board.h" /* rendered: ROWS, THUMB_ROWS, FIELDS, LOAD_ISAR0, TRACKS_PAGES, HWCAPS_KEPT, HWCAPS_ADDED and CPUINFO */
 
 static uintptr_t page_bytes;
 
@@ -47,8 +47,16 @@ static void on_translation(Plugin plugin, Block *block) {
     if (FIELDS->read && qemu_plugin_write_register) watch_id_reads(block);
 }
 
+/* QEMU 7 spends 24 bytes on each page, used or not: 6 GiB for each TiB. */
+static void refuse_mapping(void) {
+    fputs("crossarm: the program reserves a TiB or more, as sanitizers do, for which QEMU 7 would use up this machine's memory\n"
+          "  fix: run it with --vm or on the board, or build it without the sanitizer\n", stderr);
+    _exit(126);
+}
+
 static void on_call(Plugin plugin, unsigned cpu, int64_t number, uint64_t a, uint64_t b, uint64_t c,
                     uint64_t d, uint64_t e, uint64_t f, uint64_t g, uint64_t h) {
+    if (TRACKS_PAGES && number == guest->mmap && guest->word_bytes == 8 && b >> 40) refuse_mapping();
     static const char cpuinfo[] = "/proc/cpuinfo";
     char name[sizeof cpuinfo];
     const uint64_t path = number == guest->open ? a : number == guest->openat ? b : 0;

@@ -9,11 +9,11 @@
 static const struct Guest {
     const char *name;
     int machine, word_bytes;
-    int64_t open, openat, execve, execveat, sigaction; /* the numbers of system calls */
+    int64_t open, openat, execve, execveat, sigaction, mmap; /* the numbers of system calls */
 } GUESTS[] = {
-    {"aarch64", EM_AARCH64, 8, -1, 56, 221, 281, 134},
-    {"arm", EM_ARM, 4, 5, 322, 11, 387, 174},
-    {"x86_64", EM_X86_64, 8, 2, 257, 59, 322, 13},
+    {"aarch64", EM_AARCH64, 8, -1, 56, 221, 281, 134, 222},
+    {"arm", EM_ARM, 4, 5, 322, 11, 387, 174, 192},
+    {"x86_64", EM_X86_64, 8, 2, 257, 59, 322, 13, 9},
 }, *guest;
 
 static uintptr_t guest_base;
