@@ -70,7 +70,7 @@ def verdicts(found):
 
 
 @pytest.mark.parametrize(
-    "place", ["native", pytest.param("rpi4", marks=long), pytest.param("board", marks=long)]
+    "place", ["native", *(pytest.param(each, marks=long) for each in ("rpi4", "rpi5", "board"))]
 )
 def test_pytests_tests_are_reported_one_by_one(on, tmp_path, place):
     project = application(tmp_path / "my app", SUITE, data=["helper.py"])

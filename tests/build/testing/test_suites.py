@@ -32,6 +32,7 @@ def can_hide(folder):
         *((system, "rpi4") for system in ("cmake", "meson", "make", "scons")),
         *(pytest.param(system, "rpi4", marks=LONG) for system in ("autotools", "bazel", "cargo")),
         *(pytest.param(system, "native", marks=LONG) for system in BUILD_FILES),
+        *(pytest.param(system, "rpi5", marks=LONG) for system in BUILD_FILES),  # a virtual board
     ],
 )
 def test_tests_end_as_on_a_board_and_leave_nothing_in_the_stage(tmp_path, system, target):
