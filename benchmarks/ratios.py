@@ -20,6 +20,7 @@ ROWS = {
     "help": starter.help_text,
     "nothing": starter.nothing_changed,
     "edit": starter.one_edit,
+    "vm": starter.on_vm,
     "planning": starter.planning,
     "emulated": starter.emulated,
     "infer-cold": infer.cold,

@@ -72,6 +72,15 @@ def one_edit(bench: Bench) -> Row:
     return Overhead("One source file edited, to audited stage", ours, "`cmake --build`", theirs, 1)
 
 
+def on_vm(bench: Bench) -> Row:
+    project, run = _built(bench), ("run", "--target", "rpi5")
+    bench.crossarm(project, *run, "--vm")
+    ours, theirs = in_turns(
+        7, lambda: bench.crossarm(project, *run, "--vm"), lambda: bench.crossarm(project, *run)
+    )
+    return Overhead("`run --vm` for a Pi 5, from its snapshot", ours, "`run`", theirs, 3)
+
+
 def emulated(bench: Bench) -> Row:
     """Dependencies are cross-compiled either way, so neither side has them left to build."""
     _built(bench)

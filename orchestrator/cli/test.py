@@ -104,7 +104,7 @@ def _test_cell(
             result.caveats = tests.sandbox.caveats
             result.tests = run_tests(tests, schedule, run.context.progress)
             result.caveats = tests.caveats
-            is_unasked = tests.boards.is_running and not vm.enabled
+            is_unasked = tests.boards.is_unasked
         run.show_failure(result)
     if result.error:
         if result.phase is not Phase.PLAN and isinstance(result.error, WorkError):

@@ -202,12 +202,14 @@ class _Judge:
         """The process ended during that import, or after all of them."""
         lead = _lead(module) if module else "Python, as it ends after the imports,"
         own, found = [module.file] if module else [], ending.diagnosis
-        if ending.timed_out or (ending.status < 0 and -ending.status not in CRASH_SIGNALS):
+        lacks_memory = found is not None and found.failure is symptoms.Failure.MEMORY
+        is_killed = ending.status < 0 and -ending.status not in CRASH_SIGNALS
+        if ending.timed_out or (is_killed and not lacks_memory):
             how = f"was stopped after {_SECONDS} s" if ending.timed_out else f"got {ending.reason}"
             self.add(_gap(self._names(own), f"{lead} {how}", _ON_THE_BOARD, _quoted(said)))
             return
         fix = f"{_ANOTHER_RELEASE} {module.owner.name}" if module else _ON_THE_BOARD
-        if found and ending.status < 0:
+        if found and (ending.status < 0 or lacks_memory):
             blamed = list(self._places(found.files))
             self.imports.opened.update(blamed[:1])
             how = found.summary.removeprefix("Python ")

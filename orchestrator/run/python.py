@@ -44,11 +44,13 @@ class LocalPython:
     @property
     def stand_in(self) -> str:
         """For bin/python, when another program starts that."""
-        launcher = replace(self.recorder.launcher, guest=None)  # such a program is already there
+        launcher = replace(self.recorder.launcher, guest=None)
+        on_vm = replace(launcher, emulator=None, loader=None)
         return templates.render(
             "runner/python.sh.j2",
             is_emulated=launcher.emulator is not None,
             folder=self.program.parent,
+            command_on_vm=[*on_vm.prefix, self.program],
             command=[*launcher.prefix, self.program],
         )
 

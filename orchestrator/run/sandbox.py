@@ -8,16 +8,20 @@ import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
+from orchestrator.binary.elf.reader import is_elf, read_elf
 from orchestrator.host import atomic, process
 from orchestrator.host.progress import Progress
 from orchestrator.run import shim
 from orchestrator.run.crash.recorder import Recorder
 from orchestrator.run.crash.snapshot import CrashRecord
+from orchestrator.run.launcher import Launcher
 from orchestrator.run.python import LocalPython, beside_python, hook_variables, without_own_python
 from orchestrator.run.remote.folder import STAGE
+from orchestrator.run.vm.boards import VirtualBoards
 
 Files = Mapping[PurePosixPath, Path | None]
 """This machine's files, by their place in a sandbox. None stands for a folder."""
@@ -25,6 +29,7 @@ Files = Mapping[PurePosixPath, Path | None]
 LIBRARY_PATH, PRELOAD = "LD_LIBRARY_PATH", "LD_PRELOAD"
 _SANITIZER = "ASAN_OPTIONS"
 _TICK_SECONDS = 2
+_SOCKET_FUNCTIONS = ("bind", "connect")
 _OPEN = (
     "Without user namespaces, a path that is compiled into a program still leads to the project."
 )
@@ -43,6 +48,8 @@ class Job:
     """The rest of its environment, which a board does not get."""
     files: Mapping[PurePosixPath, Path]
     """All that the sandbox holds."""
+    is_of_script: bool = False
+    """Whether a script on this machine starts it."""
 
 
 @dataclass
@@ -67,8 +74,10 @@ class Launch:
 class Sandbox(Protocol):
     root: PurePosixPath
     description: str
-    caveats: Sequence[str]
-    """Where it is not as the board is, as sentences."""
+
+    @property
+    def caveats(self) -> Sequence[str]:
+        """Where it has not been as the board is, as sentences."""
 
     def expect(self, files: Collection[Path], progress: Progress) -> None:
         """These will be laid."""
@@ -90,17 +99,34 @@ class LocalSandbox:
         folder: Path,
         recorder: Recorder,
         hidden: Mapping[Path, bool],
+        boards: VirtualBoards,
         python: LocalPython | None = None,
     ) -> None:
         """`hidden` marks the folders that a board would lack, and those within them that stay."""
         self._folder, self._recorder, self._python = folder, recorder, python
         self._states: dict[PurePosixPath, tuple[int, ...]] = {}
-        self.root, self.description = PurePosixPath(folder), recorder.launcher.place
+        self._boards, self._hidden, self._kept_here = boards, hidden, dict[str, Launcher]()
+        self._launcher = boards.recorder(recorder).launcher
+        self.root, self.description = PurePosixPath(folder), self._launcher.place
         folder.mkdir()
-        probe = [sys.executable, "-I", "-S", shim.__file__, str(folder)]
-        hides = recorder.launcher.guest or process.capture(probe, env=os.environ).status == 0
-        self._hidden = hidden if hides else {}
-        self.caveats: Sequence[str] = [*recorder.launcher.caveats, *([] if hides else [_OPEN])]
+
+    @property
+    def caveats(self) -> Sequence[str]:
+        found = list(self._launcher.caveats)
+        if self._kept_here:
+            found.append(
+                f"Where a script started {', '.join(self._kept_here)}, no virtual board was used, "
+                "as the two may talk over sockets; --vm uses it even so."
+            )
+            found += (each for kept in self._kept_here.values() for each in kept.caveats)
+        if (self._kept_here or not self._launcher.guest) and not self._can_hide:
+            found.append(_OPEN)
+        return list(dict.fromkeys(found))
+
+    @cached_property
+    def _can_hide(self) -> bool:
+        probe = [sys.executable, "-I", "-S", shim.__file__, str(self._folder)]
+        return process.capture(probe, env=os.environ).status == 0
 
     def expect(self, files: Collection[Path], progress: Progress) -> None:
         """They are at hand."""
@@ -120,6 +146,14 @@ class LocalSandbox:
     @contextmanager
     def running(self, job: Job) -> Iterator[Launch]:
         recorder, program, arguments = self._start(job)
+        if (
+            self._boards.is_unasked
+            and job.is_of_script
+            and (recorder.has_python or _uses_sockets(program, job.files))
+        ):
+            self._kept_here[job.program.name] = recorder.launcher
+        else:
+            recorder = self._boards.recorder(recorder)
         cwd, launcher = self._folder / job.cwd, recorder.launcher
         inherited = without_own_python(job.inherited) if self._python else job.inherited
         own = {**inherited, **job.variables, "PWD": str(cwd)}
@@ -136,7 +170,8 @@ class LocalSandbox:
             if self._python:
                 added |= hook_variables(self._folder, job.variables.get("PYTHONPATH", ""))
             launch = Launch([*map(str, argv), *arguments], own | added, str(cwd))
-            launch.hidden = {} if guest else {str(at): mark for at, mark in self._hidden.items()}
+            if not guest and self._can_hide:
+                launch.hidden = {str(path): mark for path, mark in self._hidden.items()}
             launch.core_bytes = resource.getrlimit(resource.RLIMIT_CORE)[0]
             yield launch
             if launch.status:
@@ -178,6 +213,16 @@ class LocalSandbox:
         """The sandbox's files may be gone by the time that a crash is explained."""
         originals = {self._folder / place: path for place, path in job.files.items()}
         return record.with_paths(lambda path: originals.get(path, path))
+
+
+def _uses_sockets(program: Path, files: Mapping[PurePosixPath, Path]) -> bool:
+    """Itself, or through a library of the sandbox's."""
+    unread, due = {place.name: path for place, path in files.items()}, [program]
+    for elf in map(read_elf, filter(is_elf, due)):
+        if any(each.name in _SOCKET_FUNCTIONS for each in elf.imports):
+            return True
+        due += (unread.pop(name) for name in elf.needed if name in unread)
+    return False
 
 
 def _state(path: Path) -> tuple[int, ...]:

@@ -200,7 +200,7 @@ class ExeWrapper:
         else:
             variables, inherited = self._parted(env)
             with self._sandbox_files.running(
-                [str(program), *argv[1:]], cwd, variables, inherited
+                [str(program), *argv[1:]], cwd, variables, inherited, is_of_script=started.is_script
             ) as launch:
                 started.launches.append(launch)
                 order = {name: getattr(launch, name) for name in _ORDER}

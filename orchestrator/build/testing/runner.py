@@ -84,13 +84,13 @@ class Tests:
     @property
     def caveats(self) -> list[str]:
         """Where the tests that have run did not meet the board's conditions, as sentences."""
-        found = [*self.sandbox.caveats, *self.boards.shortage()]
+        found = []
         if self.boards.is_running and (scripts := self.wrapper.scripts):
             found.append(
-                f"{wording.listed(list(scripts))} ran on this machine, as scripts do; "
-                "the project's programs ran on the virtual board."
+                f"Scripts ran on this machine, and started the project's programs from there: "
+                f"{wording.listed(list(scripts))}."
             )
-        return found
+        return [*found, *self.sandbox.caveats, *self.boards.shortage()]
 
 
 @contextmanager
@@ -145,16 +145,15 @@ def prepared(
             sandbox: Sandbox = stack.enter_context(closing(board))
         else:
             local = python_programs.local_python(outcome, context) if python else None
-            local = local and replace(local, recorder=boards.recorder(local.recorder))
             recorders = [local.recorder] if local else []
             if workspace.system.name != NO_BUILD_SYSTEM or not local:
                 usual = _recorder(outcome, programs, context, has_scripts=bool(redirector))
-                recorders.insert(0, boards.recorder(usual))
+                recorders.insert(0, usual)
             if local:
                 stage[STAGE / PYTHON] = stand_in = scratch / PYTHON.name
                 atomic.write(stand_in, local.stand_in, executable=True)
             hidden = _hidden(outcome, folders, recorders)
-            sandbox = LocalSandbox(scratch / "world", recorders[0], hidden, local)
+            sandbox = LocalSandbox(scratch / "world", recorders[0], hidden, boards, local)
         sandbox_files = SandboxFiles(folders, binaries, sandbox, stage, python)
         stack.callback(sandbox_files.keep_written, outputs.output)
         names = {name for _, names in chosen for name in names}

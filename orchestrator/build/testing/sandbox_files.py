@@ -60,6 +60,8 @@ class SandboxFiles:
         cwd: Path,
         variables: Mapping[str, str],
         inherited: Mapping[str, str],
+        *,
+        is_of_script: bool,
     ) -> Iterator[Launch]:
         runfiles = self._luggage(cwd, variables)
         with self._lock, ExitStack() as stack:
@@ -70,7 +72,15 @@ class SandboxFiles:
             stack.callback(self._running.remove, runfiles)
             self._lay()
             files = self._stage | {place: laid[0] for place, laid in self._laid.items() if laid}
-            job = Job(program, arguments, runfiles.working_place, variables, inherited, files)
+            job = Job(
+                program,
+                arguments,
+                runfiles.working_place,
+                variables,
+                inherited,
+                files,
+                is_of_script,
+            )
             stack.callback(self._collect, runfiles)
             launch = stack.enter_context(self.sandbox.running(job))
             ending = stack.pop_all()

@@ -47,6 +47,11 @@ class VirtualBoards:
     def is_running(self) -> bool:
         return self._running is not None
 
+    @property
+    def is_unasked(self) -> bool:
+        """Whether one runs only because of the board's pages."""
+        return self.is_running and not self._options.enabled
+
     def close(self) -> None:
         self._running = None
         self._stack.close()

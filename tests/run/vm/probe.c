@@ -68,7 +68,9 @@ static int terminal(void) {
 
 int main(int count, char **words) {
     setlinebuf(stdout);
+#ifndef WITHOUT_SOCKETS
     if (IS("files")) return files();
+#endif
     if (IS("terminal")) return terminal();
     if (IS("pages")) return printf("%ld\n", sysconf(_SC_PAGESIZE)) < 0;
     if (IS("user")) return printf("%d %s\n", getpwuid(getuid())->pw_uid, setlocale(LC_ALL, "")) < 0;

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -31,8 +30,8 @@ def probe_project(folder, more=""):
         "CMakeLists.txt": "cmake_minimum_required(VERSION 3.21)\nproject(probe C)\n"
         "add_executable(probe probe.c)",
     }
-    shutil.copy(Path(__file__).with_name("probe.c"), write_files(folder, files))
-    return folder
+    source = Path(__file__).with_name("probe.c").read_text()
+    return write_files(folder, {**files, "probe.c": f"#define WITHOUT_SOCKETS\n{source}"})
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +46,8 @@ def test_tests_run_there_and_the_scripts_among_them_are_named(project):
     assert [each["verdict"] for each in cell["tests"]] == ["passed", "failed", "passed"]
     assert cell["tests"][1]["failures"][0]["reason"] == "out of memory"
     (caveat,) = cell["caveats"]
-    assert caveat.startswith("sh -ec probe pages | grep 16384 ran on this machine")
+    assert caveat.startswith("Scripts ran on this machine")
+    assert "probe pages | grep 16384" in caveat
     assert "4 cortex-a76 cores, 16K pages and 256M of memory" in done.stderr
 
 
@@ -62,6 +62,25 @@ def test_the_default_follows_the_pages_and_can_be_declined(project):
     assert "no virtual board is used for native" in both.stderr
     failed = crossarm("-C", project, "test", "--filter", "probe ask*", status=1)
     assert "add --network or --no-vm" in failed.stdout
+
+
+@long
+def test_a_script_still_reaches_its_program_over_the_loopback(tmp_path):
+    source = """
+        #include <arpa/inet.h>
+        #include <stdlib.h>
+        int main(int count, char **words) {
+            struct sockaddr_in to = {AF_INET, htons(atoi(words[1])), {htonl(INADDR_LOOPBACK)}};
+            return !!connect(socket(AF_INET, SOCK_STREAM, 0), (void *)&to, sizeof to);
+        }
+    """
+    with serving({}) as (address, _):
+        tests = f"tests: [[sh, -ec, 'probe {address.rpartition(':')[2]}']]"
+        write_files(project := probe_project(tmp_path, tests), {"probe.c": source})
+        said = crossarm("-C", project, "test").stdout
+        crossarm("-C", project, "test", *SMALL, status=1)
+    assert "Where a script started probe, no virtual board was used" in said
+    assert "Pages are 4K here" in said
 
 
 @pytest.mark.parametrize(
@@ -169,7 +188,7 @@ def test_the_address_sanitizer_works_there(tmp_path):
     project = probe_project(tmp_path, "abi: {sanitizer: address}")
     assert crossarm("-C", project, "run", "--vm", "--", "pages").stdout == "16384\n"
     done = crossarm("-C", project, "run", "--vm", "--", "ask", "0", status=1)
-    assert "probe failed: AddressSanitizer caught" in done.stderr
+    assert "fix: free them" in done.stderr  # user-mode QEMU checks no leaks
 
 
 def run_failures(folder, target, *words):
