@@ -6,6 +6,7 @@ from pathlib import Path
 
 from orchestrator.config.abi import AbiSection
 from orchestrator.config.application import PythonSettings
+from orchestrator.config.bundles import BundleSettings, DebSettings, Service
 from orchestrator.config.declaration import descriptions_of
 from orchestrator.config.manifest import BuildSettings, ManifestFile
 from orchestrator.config.model_entries import ModelEntry
@@ -17,6 +18,7 @@ PAGES = [
 ]
 _SECTIONS = (
     *(ManifestFile, AbiSection, RequirementEntry, PythonSettings, BuildSettings),
+    *(BundleSettings, DebSettings, Service),
     *(ModelEntry, TargetFile, SystemFile),
 )
 _TABLE = re.compile(r"(<!-- Written by scripts/keys_pages\.py from (\w+)\. -->\n)\n?(?:\|.*\n)*")

@@ -1,7 +1,7 @@
 """What a stage was made from, as the SBOM and the table of licences tell it.
 
-That is the project, its recipes and prebuilt libraries, the board's packages, and the toolchain's
-own code, which is bundled, linked in, or left to the board.
+That is the project, its recipes and prebuilt libraries, and the toolchain's own code, which is
+bundled, linked in, or left to the board. The board's packages are in board_packages.py.
 """
 
 import json
@@ -15,7 +15,7 @@ from orchestrator.build.pipeline import Outcome
 from orchestrator.build.plan import Plan
 from orchestrator.build.workspace import Library
 from orchestrator.bundle import licences, python_packages
-from orchestrator.bundle.sbom import Component, purl
+from orchestrator.bundle.sbom import BUNDLED, LINKED_IN, ON_THE_BOARD, Component, purl
 from orchestrator.config.context import Context
 from orchestrator.config.lock import Entry, Kind
 from orchestrator.config.requirements import Requirement
@@ -31,8 +31,6 @@ from orchestrator.packages.prebuilt.inspection import Inspected
 from orchestrator.packages.prebuilt.sources import open_source
 from orchestrator.toolchain import gcc
 from orchestrator.toolchain.model import Toolchain
-
-BUNDLED, LINKED_IN, ON_THE_BOARD = "bundled", "linked in", "on the board"
 
 _GCC = "GPL-3.0-or-later WITH GCC-exception-3.1"
 _LLVM = "Apache-2.0 WITH LLVM-exception"
@@ -52,14 +50,19 @@ def of_stage(outcome: Outcome, staged: Collection[str], context: Context) -> lis
 
 
 def of_project(
-    plan: Plan, others: Sequence[Component], hashes: Mapping[str, str], progress: Progress
+    plan: Plan,
+    version: str,
+    others: Sequence[Component],
+    hashes: Mapping[str, str],
+    progress: Progress,
 ) -> Component:
     claimed = {name for each in others for name in each.staged}
     return Component(
         plan.manifest.name,
+        version,
         type="application",
         properties={"target": plan.target.name, "build-type": plan.manifest.build.type},
-        needs=tuple(each.reference for each in others),
+        needs=tuple(each.reference for each in others if each.is_direct),
         staged=tuple(name for name in hashes if name not in claimed),
         licence_files=licences.at_top_of(plan.manifest.folder, progress),
     )
@@ -82,7 +85,6 @@ def _libraries(outcome: Outcome, staged: Collection[str], context: Context) -> l
             _from_conanfile(each, packages, staged, plan, context.progress)
             for each in {_reference(n): n for n in plan.conanfile.packages if n.is_used}.values()
         ),
-        *_sysroot(plan),
         *map(_brought, outcome.built.libraries),
         *(python_packages.of_application(app, staged) if (app := outcome.application) else ()),
     ]
@@ -209,18 +211,6 @@ def _prebuilt(
         staged=_files_of(package, staged),
         licence_files=texts,
     )
-
-
-def _sysroot(plan: Plan) -> Iterator[Component]:
-    for each in plan.toolchain.sysroot.packages if plan.toolchain.sysroot else ():
-        yield Component(
-            each.name,
-            each.version,
-            group="sysroot",
-            sha256=each.sha256,
-            purl=purl("deb/debian", each.name, each.version),
-            properties={"origin": "sysroot"},
-        )
 
 
 def _sha256(entries: Sequence[Entry], kind: Kind, name: str) -> str:

@@ -1,20 +1,28 @@
-"""What goes into a bundle's tarball: the stage, and all that should travel with it."""
+"""What goes into a bundle: the stage, and all that should travel with it."""
 
 import json
 import os
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from importlib.metadata import version
+from dataclasses import dataclass, field, replace
+from importlib import metadata
 from pathlib import Path, PurePosixPath
 
 from orchestrator.audit import report
-from orchestrator.binary.elf.reader import is_binary, read_elf
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.plan import Plan
 from orchestrator.build.stage import debug_files
-from orchestrator.bundle import components, leaks, sbom, tarball
+from orchestrator.bundle import (
+    board,
+    board_packages,
+    components,
+    development_files,
+    leaks,
+    sbom,
+    tarball,
+)
+from orchestrator.bundle.board import BoardNeeds
 from orchestrator.bundle.sbom import Component
 from orchestrator.bundle.variants import Variant
 from orchestrator.config.context import Context
@@ -24,24 +32,36 @@ from orchestrator.host.digest import file_sha256
 from orchestrator.host.outputs import OutputState
 from orchestrator.host.progress import Progress
 from orchestrator.host.text import aligned
-from orchestrator.host.tree import files_under, leaves_under
+from orchestrator.host.tree import leaves_under
 from orchestrator.toolchain import stable_paths
 
 FORMAT = 1
 _LONGEST_NAME = 80
-_RUNTIME = re.compile(r"ld-|lib(c|m|mvec|dl|rt|pthread|util|resolv|anl|gcc_s|stdc\+\+)[.]")
 
 
 @dataclass(frozen=True)
-class Tarball:
+class Contents:
+    stage: Mapping[str, Path]
+    """The stage's files that ship, by their places in it."""
+    records: Mapping[str, Path | bytes]
+    """The licences, the SBOM and their kin."""
+    board: BoardNeeds
+
+
+@dataclass(frozen=True)
+class BundleFile:
     path: Path
     sha256: str
+    board: BoardNeeds
+    facts: Mapping[str, str] = field(default_factory=dict)
+    """What else the command's JSON says of it."""
 
 
 @dataclass(frozen=True)
 class TarballPacker:
     folder: Path
     force: bool
+    runtime_only: bool
 
     def check(self, plan: Plan, variant: Variant) -> tuple[Path, OutputState]:
         """Where the bundle goes, and what is there, if that may be replaced."""
@@ -54,45 +74,62 @@ class TarballPacker:
         outputs.check(tarball.checksum_file(path), tarball.recognise_checksum, force=self.force)
         return path, found
 
-    def pack(self, outcome: Outcome, variant: Variant, context: Context) -> Tarball:
-        members, progress = _members(outcome, variant, context), context.progress
-        if needed := ", ".join(_left_to_board(outcome)):
-            progress.note(f"besides its C and C++ runtime, the board must have {needed}")
+    def pack(self, outcome: Outcome, variant: Variant, context: Context) -> BundleFile:
+        plan, progress = outcome.plan, context.progress
+        stated = plan.manifest.version.text() if plan.manifest.version else ""
+        held = of_stage(outcome, variant, context, version=stated, runtime_only=self.runtime_only)
+        debug = {
+            str(f.relative_to(plan.folder)): f
+            for f in debug_files.of_stage(outcome.folder).values()
+        }
+        leaks.check_files(debug, "bundle")
+        staged = {f"stage/{place}": file for place, file in held.stage.items()}
+        files = {**staged, **debug, **held.records}
+        members = {PurePosixPath(name): what for name, what in files.items()}
+        _note_needs(held.board, progress)
         path, found = self.check(outcome.plan, variant)
         if found is OutputState.UNSEALED:
             copy = outputs.keep_copy(self.folder, path.name)
             progress.note(f"{path.name} held a bundle of another kind; a copy is {copy}")
         with progress.step(f"Packing {path.name}") as step:
             sha256 = tarball.write(path, members, environment.source_date_epoch(), step)
-        return Tarball(path, sha256)
+        return BundleFile(path, sha256, held.board)
 
 
-def _members(outcome: Outcome, variant: Variant, context: Context) -> tarball.Members:
-    plan, stage = outcome.plan, outcome.folder
-    staged = {str(path.relative_to(stage)): path for path in files_under(stage)}
-    hashes = {name: file_sha256(f) for name, f in staged.items() if not f.is_symlink()}
-    others = components.of_stage(outcome, hashes, context)
-    project = components.of_project(plan, others, hashes, context.progress)
-    debug = debug_files.of_stage(stage).values()
+def of_stage(
+    outcome: Outcome, variant: Variant, context: Context, *, version: str, runtime_only: bool
+) -> Contents:
+    plan, stage, progress = outcome.plan, outcome.folder, context.progress
+    files = {str(path.relative_to(stage)): path for path in leaves_under(stage)}
+    if runtime_only:
+        files = development_files.without(files, outcome, progress)
+    hashes = {n: file_sha256(f) for n, f in files.items() if f.is_file() and not f.is_symlink()}
+    needs = board.needs_of(outcome, files)
+    board.report(needs, plan, progress)
+    built = components.of_stage(outcome, hashes, context)
+    others = [*built, *board_packages.of_board(outcome, needs)]
+    project = components.of_project(plan, version, others, hashes, progress)
+    linked = (each for each in others[len(built) :] if each.provided_by == "bundle")
     contract = json.dumps(_contract(plan, variant), indent=2)
-    found: dict[str, Path | bytes] = {
-        **{f"stage/{path.relative_to(stage)}": path for path in leaves_under(stage)},
-        **{str(path.relative_to(plan.folder)): path for path in debug},
-        **_licences(project, others, context.progress),
+    records: dict[str, Path | bytes] = {
+        **_licences(project, [*built, *linked], progress),
         tarball.CONTRACT: _without_own_folders(contract, plan, context.cache),
         "audit.json": _without_own_folders(report.as_json(outcome.report), plan, context.cache),
         "sbom.cdx.json": _sbom(plan, project, others, hashes).encode(),
+        "DEPENDS.txt": os.fsencode(credentials.with_names(needs.as_text())),
     }
-    leaks.check_files({n: what for n, what in found.items() if isinstance(what, Path)}, "bundle")
-    return {PurePosixPath(name): what for name, what in found.items()}
+    leaks.check_files({f"stage/{place}": file for place, file in files.items()}, "bundle")
+    leaks.check_files({n: what for n, what in records.items() if isinstance(what, Path)}, "bundle")
+    return Contents(files, records, needs)
 
 
-def _left_to_board(outcome: Outcome) -> list[str]:
-    files = files_under(outcome.folder)
-    needed = {name for file in files if is_binary(file) for name in read_elf(file).needed}
-    needed -= {file.name for file in files}
-    python = [outcome.application.python.command] if outcome.application else []
-    return [*python, *sorted(name for name in needed if not _RUNTIME.match(name))]
+def _note_needs(needs: BoardNeeds, progress: Progress) -> None:
+    if names := ", ".join(each.name for each in needs.needs if not each.is_runtime):
+        progress.note(f"besides its C and C++ runtime, the board must have {names}")
+    if needs.install_line:
+        unpackaged = ", ".join(each.name for each in needs.unpackaged)
+        rest = f" (that does not install {unpackaged})" if unpackaged else ""
+        progress.note(f"on {needs.system}{rest}: {needs.install_line}")
 
 
 def _sbom(
@@ -100,7 +137,7 @@ def _sbom(
 ) -> str:
     """It has a time only if the user gave one, as the usual one is no real date."""
     compiler, epoch = plan.contract.abi.compiler, environment.source_date_epoch()
-    tool = Component("crossarm", version("crossarm"), type="application", group="tool")
+    tool = Component("crossarm", metadata.version("crossarm"), type="application", group="tool")
     tools = [tool, replace(tool, name=compiler.name.partition("-")[0], version=compiler.version)]
     given = None if epoch == environment.DEFAULT_EPOCH else epoch
     return sbom.as_json(project, others, tools, hashes, given)
@@ -113,13 +150,13 @@ def _licences(
     found: dict[str, Path | bytes] = {}
     folders: dict[tuple[Path, ...], str] = {}
     rows, lacking = [("component", "version", "licence", "text")], []
-    shipped = [each for each in others if each.group != "sysroot" and not each.is_only_for_building]
+    shipped = [each for each in others if not each.is_only_for_building]
     for each in (project, *shipped):
         if texts := each.licence_files:
             place = f"{each.group}/{_word(each.name)}" if each.group else "project"
             place = folders.setdefault(tuple(texts.values()), place)
             found |= {f"licenses/{place}/{name}": file.resolve() for name, file in texts.items()}
-        elif each.properties.get("linkage") == components.ON_THE_BOARD:
+        elif each.provided_by == "board":
             place = "not shipped"
         else:
             place = "none found"

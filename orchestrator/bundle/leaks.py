@@ -1,5 +1,7 @@
 """Refusing to ship a file that a secret from `${NAME}` was compiled or copied into."""
 
+import io
+import os
 import tarfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,6 +17,11 @@ def check_files(files: Mapping[str, Path], product: str) -> None:
         if path.is_file() and not path.is_symlink():
             with path.open("rb") as file:
                 _check(file, name, product)
+
+
+def check_texts(texts: Mapping[str, str], product: str) -> None:
+    for name, text in texts.items():
+        _check(io.BytesIO(os.fsencode(text)), name, product)
 
 
 def check_archive(archive: Path, product: str) -> None:

@@ -8,7 +8,7 @@ import os
 import re
 import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote
@@ -16,6 +16,7 @@ from urllib.parse import quote
 from orchestrator.host import credentials
 
 SPECIFICATION = "1.6"
+BUNDLED, LINKED_IN, ON_THE_BOARD = "bundled", "linked in", "on the board"
 
 _SPDX_NAME = r"\(*(MIT|MIT-0|ISC|Zlib|Unlicense|[A-Za-z0-9-]+-\d[\w.-]*|LLVM-exception)\)*"
 _SPDX = re.compile(f"{_SPDX_NAME}( (AND|OR|WITH) {_SPDX_NAME})*")
@@ -33,6 +34,8 @@ class Component:
     sha256: str = ""
     purl: str = ""
     is_only_for_building: bool = False
+    is_direct: bool = True
+    """False for what only another component needs, or nothing does."""
     properties: Mapping[str, str] = field(default_factory=dict)
     parts: tuple["Component", ...] = ()
     needs: tuple[str, ...] = ()
@@ -44,6 +47,12 @@ class Component:
     @property
     def reference(self) -> str:
         return f"{self.group or self.type}:{self.name}"
+
+    @property
+    def provided_by(self) -> str:
+        if self.is_only_for_building:
+            return "build machine"
+        return "board" if self.properties.get("linkage") == ON_THE_BOARD else "bundle"
 
 
 def purl(kind: str, name: str, version: str, **qualifiers: str) -> str:
@@ -74,7 +83,7 @@ def as_json(
     content = {
         "version": 1,
         "metadata": metadata,
-        "components": [_component(each, hashes) for each in components],
+        "components": [_component(_with_provider(each), hashes) for each in components],
         "dependencies": [
             {"ref": each.reference, "dependsOn": sorted(set(each.needs))}
             for each in (project, *components)
@@ -84,6 +93,10 @@ def as_json(
     serial = uuid.uuid5(uuid.NAMESPACE_OID, json.dumps(content))
     head = {"bomFormat": "CycloneDX", "specVersion": SPECIFICATION, "serialNumber": serial.urn}
     return json.dumps(head | content, indent=2) + "\n"
+
+
+def _with_provider(one: Component) -> Component:
+    return replace(one, properties={**one.properties, "provided-by": one.provided_by})
 
 
 def _component(one: Component, hashes: Mapping[str, str], within: str = "") -> dict[str, object]:

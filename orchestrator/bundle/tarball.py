@@ -12,8 +12,9 @@ import tarfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import IO, Any
 
 from orchestrator.host import atomic
 from orchestrator.host.digest import file_sha256
@@ -26,8 +27,16 @@ SUFFIX = ".tar.gz"
 CHECKSUMS = "SHA256SUMS"
 CONTRACT = "contract.json"
 
-Members = Mapping[PurePosixPath, Path | bytes]
-"""By place in the bundle. A symbolic link stays one, and a folder is packed empty."""
+
+@dataclass(frozen=True)
+class Link:
+    destination: str
+
+
+Content = Path | bytes | Link | None
+"""A symbolic link stays one, and a folder is packed empty. None is a folder too."""
+Members = Mapping[PurePosixPath, Content]
+"""By place in the bundle."""
 
 _COMPRESSION = 6
 _SCRATCH_KIND = "bundle-"
@@ -42,18 +51,44 @@ def write(path: Path, contents: Members, epoch: int, step: Step) -> str:
     """All goes in one folder, named as `path` is. Returns the SHA-256, also written beside it."""
     top = PurePosixPath(path.name.removesuffix(SUFFIX))
     files = {**contents, PurePosixPath(CHECKSUMS): _checksums(contents)}
-    members: dict[PurePosixPath, Path | bytes | None] = {top / p: f for p, f in files.items()}
-    members |= {folder: None for place in list(members) for folder in place.parents[:-1]}
+    members = with_folders({top / place: what for place, what in files.items()})
+    with publishing(path) as scratch, scratch.open("wb") as file:
+        write_tar(file, {str(place): what for place, what in members.items()}, epoch, step)
+    return write_checksum(path)
+
+
+def with_folders(members: Members) -> dict[PurePosixPath, Content]:
+    return {**members, **{folder: None for place in members for folder in place.parents[:-1]}}
+
+
+def write_tar(
+    file: IO[bytes],
+    members: Mapping[str, Content],
+    epoch: int,
+    step: Step,
+    modes: Mapping[str, int] = {},
+) -> None:
+    """Compressed with gzip. `modes` is for the files that are not to have their own."""
+    with (
+        gzip.GzipFile("", "wb", _COMPRESSION, file, mtime=0) as packed,
+        tarfile.open(fileobj=packed, mode="w", format=tarfile.GNU_FORMAT) as tar,
+    ):
+        for done, name in enumerate(sorted(members, key=os.fsencode)):
+            step.advance(done, len(members))
+            member = tarfile.TarInfo(name)
+            member.mtime = epoch
+            _add(tar, member, members[name], modes.get(name))
+
+
+@contextmanager
+def publishing(path: Path) -> Iterator[Path]:
+    """A file to write, which becomes `path` once it is whole."""
     with _swept(path.parent), atomic.replacing(path, _SCRATCH_KIND) as scratch:
-        with (
-            scratch.open("wb") as file,
-            gzip.GzipFile("", "wb", _COMPRESSION, file, mtime=0) as packed,
-            tarfile.open(fileobj=packed, mode="w", format=tarfile.GNU_FORMAT) as tar,
-        ):
-            for done, place in enumerate(sorted(members, key=os.fsencode)):
-                step.advance(done, len(members))
-                _add(tar, place, members[place], epoch)
-        sha256 = file_sha256(scratch)
+        yield scratch
+
+
+def write_checksum(path: Path) -> str:
+    sha256 = file_sha256(path)
     atomic.write(checksum_file(path), _checksum_line(sha256, path.name))
     return sha256
 
@@ -75,22 +110,23 @@ def _swept(folder: Path) -> Iterator[None]:
         yield
 
 
-def _add(tar: tarfile.TarFile, place: PurePosixPath, what: Path | bytes | None, epoch: int) -> None:
-    member = tarfile.TarInfo(str(place))
-    member.mtime, member.mode = epoch, 0o644
-    if what is None or (isinstance(what, Path) and what.is_dir() and not what.is_symlink()):
+def _add(tar: tarfile.TarFile, member: tarfile.TarInfo, what: Content, mode: int | None) -> None:
+    if isinstance(what, Path) and what.is_symlink():
+        what = Link(str(what.readlink()))
+    if what is None or (isinstance(what, Path) and what.is_dir()):
         member.type, member.mode = tarfile.DIRTYPE, 0o755
         tar.addfile(member)
     elif isinstance(what, bytes):
-        member.size = len(what)
+        member.size, member.mode = len(what), mode or 0o644
         tar.addfile(member, io.BytesIO(what))
-    elif what.is_symlink():
-        member.type, member.mode, member.linkname = tarfile.SYMTYPE, 0o777, str(what.readlink())
+    elif isinstance(what, Link):
+        member.type, member.mode, member.linkname = tarfile.SYMTYPE, 0o777, what.destination
         tar.addfile(member)
     else:
         with what.open("rb") as file:
             status = os.fstat(file.fileno())
-            member.size, member.mode = status.st_size, 0o755 if status.st_mode & 0o100 else 0o644
+            own = 0o755 if status.st_mode & 0o100 else 0o644
+            member.size, member.mode = status.st_size, mode or own
             tar.addfile(member, file)
 
 
@@ -99,7 +135,7 @@ def _checksums(contents: Members) -> bytes:
     for place in sorted(contents, key=os.fsencode):
         if isinstance(what := contents[place], bytes):
             lines.append(_checksum_line(hashlib.sha256(what).hexdigest(), str(place)))
-        elif not what.is_symlink() and not what.is_dir():
+        elif isinstance(what, Path) and not what.is_symlink() and not what.is_dir():
             lines.append(_checksum_line(file_sha256(what), str(place)))
     return b"".join(lines)
 

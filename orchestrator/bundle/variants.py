@@ -29,13 +29,17 @@ class Variant:
         return ""
 
 
-def variant_of(plan: Plan, project: Manifest, asked: Sequence[str], *, emulated: bool) -> Variant:
+def variant_of(
+    plan: Plan, project: Manifest, asked: Sequence[str], *, emulated: bool, trimmed: bool = False
+) -> Variant:
     """`project` is the manifest as it is written, and `asked` holds the values of --target."""
     words, build_type = [plan.cell_id], plan.manifest.build.type
     if build_type != project.build.type and build_type.lower() not in plan.manifest.variant:
         words.append(build_type.lower())
     if emulated:
         words.append("emulated")
+    if trimmed:
+        words.append("runtime")
     own = {*project.targets, *(t for each in project.matrix.include for t in each.targets)}
     file = "" if plan.target in own else _file_of(plan.target, asked, project.folder)
     if plan.target not in own and any(t.folder_name == plan.target.folder_name for t in own):

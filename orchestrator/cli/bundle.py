@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from orchestrator.bundle import packing
-from orchestrator.bundle.contents import Tarball, TarballPacker
+from orchestrator.bundle.contents import BundleFile, TarballPacker
+from orchestrator.bundle.deb.packer import DebPacker, version_of
 from orchestrator.bundle.variants import variant_of
 from orchestrator.cli import building, in_docker, options, output
 from orchestrator.cli.context import make_context
@@ -28,6 +29,13 @@ def bundle(
     image: Annotated[
         bool, typer.Option("--image", help="Make a container image for the board, not a tarball.")
     ] = False,
+    deb: Annotated[
+        bool, typer.Option("--deb", help="Make a Debian package for the board, not a tarball.")
+    ] = False,
+    runtime_only: Annotated[
+        bool,
+        typer.Option("--runtime-only", help="Leave out headers, static libraries and build files."),
+    ] = False,
     emulated: options.Emulated = False,
     build_type: options.BuildType = None,
     locked: options.Locked = False,
@@ -44,8 +52,8 @@ def bundle(
 
     Example: crossarm bundle --target rpi4
     """
-    if image and (docker or folder):
-        other = "--docker" if docker else "--output"
+    others = {"--docker": docker, "--output": folder, "--deb": deb, "--runtime-only": runtime_only}
+    if image and (other := next(filter(others.get, others), None)):
         raise InputError(f"--image cannot be combined with {other}", "leave one of them out")
     context = make_context(verbose=verbose, offline=offline, jobs=jobs, locked=locked)
     choice = building.choose(context, target, cell, build_type, emulated=emulated, locked=locked)
@@ -57,10 +65,21 @@ def bundle(
         in_docker.require_engine()
     context = context.following_lock_of(choice.manifest.folder)
     plans = building.plans(choice, context)
-    cells = [(p, variant_of(p, choice.manifest, target or (), emulated=emulated)) for p in plans]
-    packer: packing.Packer[Tarball | str] = (
-        ImagePacker(force) if image else TarballPacker(folder, force)
+    manifest = choice.manifest
+    is_usually_trimmed = (
+        deb if manifest.bundle.runtime_only is None else manifest.bundle.runtime_only
     )
+    is_trimmed = runtime_only or is_usually_trimmed
+    changes = {"emulated": emulated, "trimmed": is_trimmed != is_usually_trimmed}
+    cells = [(plan, variant_of(plan, manifest, target or (), **changes)) for plan in plans]
+    packer: packing.Packer[BundleFile | str] = TarballPacker(folder, force, is_trimmed)
+    if deb:
+        version = version_of(manifest, context.settings, context.progress)
+        packer = DebPacker(folder, force, version, is_trimmed)
+    elif image:
+        packer = ImagePacker(force)
+        if is_trimmed:
+            context.progress.note("bundle.runtime_only is not used: an image holds the whole stage")
     packing.check(cells, packer, force=force, with_docker=docker)
     if docker:
         folder.mkdir(parents=True, exist_ok=True)
@@ -76,9 +95,15 @@ def bundle(
         output.result(json.dumps({"version": 1, "bundles": made}, indent=2))
 
 
-def _described(packed: Tarball | str) -> tuple[str, dict[str, str]]:
-    """A tarball or an image's tag, as text and for JSON."""
+def _described(packed: BundleFile | str) -> tuple[str, dict[str, object]]:
+    """A file or an image's tag, as text and for JSON."""
     if isinstance(packed, str):
         return f"image {packed}", {"image": packed}
+    board = {
+        "system": packed.board.system,
+        "depends": packed.board.depends,
+        "install": packed.board.install_line,
+        "unpackaged": [each.name for each in packed.board.unpackaged],
+    }
     line = f"{output.shown(packed.path)}, SHA-256 {packed.sha256}"
-    return line, {"path": str(packed.path), "sha256": packed.sha256}
+    return line, {"path": str(packed.path), "sha256": packed.sha256, **packed.facts, "board": board}

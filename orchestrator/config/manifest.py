@@ -12,6 +12,7 @@ from msgspec import Struct, field, structs
 from orchestrator.config import selectors, targets
 from orchestrator.config.abi import Abi
 from orchestrator.config.application import PythonSettings
+from orchestrator.config.bundles import BundleSettings, DebSettings, ServiceKey
 from orchestrator.config.catalogue import Prebuilts
 from orchestrator.config.declaration import (
     FORMAT,
@@ -99,6 +100,9 @@ class ManifestFile(Section, frozen=True, kw_only=True):
     """The project. Of several staged programs, `run` starts the one of this name."""
     format: Format = FORMAT
     """The manifest's format, 1."""
+    version: Text | None = None
+    """The project's version, for its `.deb` and its bill of materials. A `.deb` takes
+    [git's](deb.md#versions) by default."""
     target_names: Located[TargetNames] | None = field(default=None, name="targets")
     """`BOARD`, `BOARD/SYSTEM` or a [target file](targets.md). Default: `native`. `build` and `test`
     take all; `run` and `render`, the first."""
@@ -129,6 +133,13 @@ class ManifestFile(Section, frozen=True, kw_only=True):
     """[Combinations](ci.md) of targets, build types, allocators and options to build and test."""
     image: Images | None = None
     """The [Docker images](docker.md) to build in and to ship in."""
+    bundle: BundleSettings = BundleSettings()
+    """What a [bundle](bundles.md) holds, and what it leaves to the board."""
+    deb: DebSettings = DebSettings()
+    """The name, description and commands of the [Debian package](deb.md)."""
+    service: ServiceKey = None
+    """Makes the Debian package start a program at boot, as a [service](deb.md#a-service). It is
+    `true`, a command, or has keys."""
     audit: AuditSettings = AuditSettings()
     """`strict: true` fails a build on warnings too; `waivers` is described under
     [Audit](audit.md)."""

@@ -57,6 +57,12 @@ def make(value: object) -> str:
     return re.sub(r"(\\*)#", r"\1\1\\#", str(value).replace("$", "$$"))
 
 
+def systemd(value: object) -> str:
+    """A word of a unit file, in which % starts a specifier. See systemd.syntax(7)."""
+    text = re.sub(r'["\\]', r"\\\g<0>", str(value)).replace("%", "%%")
+    return '"' + re.sub(r"[\0-\x1f\x7f]", lambda match: f"\\x{ord(match[0]):02x}", text) + '"'
+
+
 def python(value: object) -> str:
     return ascii(json.loads(json.dumps(value, default=str)))
 
@@ -117,7 +123,7 @@ def _environment(cache_root: Path | None) -> jinja2.Environment:
     )
     filters = (
         *(shell, shell_words, shell_patterns, cmake, meson, make),
-        *(python, preset, profile, profile_text),
+        *(python, preset, profile, profile_text, systemd),
     )
     environment.filters.update({function.__name__: function for function in filters})
     return environment

@@ -51,7 +51,7 @@ def _checkout_files(root: Path, settings: Settings) -> list[str]:
     crossarm's, ignored or not."""
     if not (root / ".git").exists() or environment.find_program("git") is None:
         return sorted(all_files(root))
-    listing = _git(root, settings, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    listing = git(root, settings, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     listed, mark = set(filter(None, listing.stdout.split("\0"))), tree.BUILD_FOLDER_MARK
     builds = tuple(name.removesuffix(mark) for name in listed if name.endswith(f"/{mark}"))
     found = []
@@ -83,10 +83,10 @@ def check_out(source: GitCommit, what: str, folder: Path, settings: Settings) ->
         raise WorkError(f"fetching {what} needs git", "install git, or give a url and its sha256")
 
     folder.mkdir()
-    git = partial(_git, folder, settings, more=_trusted(folder, settings))
+    run = partial(git, folder, settings, more=_trusted(folder, settings))
 
     def must(*arguments: str) -> None:
-        if (finished := git(*arguments)).status != 0:
+        if (finished := run(*arguments)).status != 0:
             settings.require_network(what)
             said = re.sub(r"(?<=://)[^/\s]*@|\?[^\s'=]*=[^\s']*", "", finished.stderr.strip())
             raise WorkError(
@@ -97,7 +97,7 @@ def check_out(source: GitCommit, what: str, folder: Path, settings: Settings) ->
 
     must("init", "--quiet")
     must("remote", "add", "--", "origin", source.repository)
-    is_fetched = git("fetch", "--quiet", "--depth=1", "origin", source.commit).status == 0
+    is_fetched = run("fetch", "--quiet", "--depth=1", "origin", source.commit).status == 0
     if not is_fetched:
         must("fetch", "--quiet", "--tags", "origin")  # not every server gives out one commit
     must("checkout", "--quiet", "FETCH_HEAD" if is_fetched else source.commit)
@@ -106,22 +106,22 @@ def check_out(source: GitCommit, what: str, folder: Path, settings: Settings) ->
 
 def archival(folder: Path, settings: Settings) -> str:
     """The .git_archival.txt of a commit that `check_out` fetched, which needs its history."""
-    git = partial(_git, folder, settings, more=_trusted(folder, settings))
+    run = partial(git, folder, settings, more=_trusted(folder, settings))
     deepen = ["--unshallow"] * (folder / ".git" / "shallow").exists()
-    git("fetch", "--quiet", "--tags", *deepen, "origin")
+    run("fetch", "--quiet", "--tags", *deepen, "origin")
     fields = "node: %H%nnode-date: %cI%ndescribe-name: %(describe:tags=true,match=*[0-9]*)"
-    return git("log", "-1", f"--format={fields}").stdout
+    return run("log", "-1", f"--format={fields}").stdout
 
 
 def _trusted(folder: Path, settings: Settings) -> dict[str, str]:
     """The variable overrules git's own configuration, so what that names goes into the bundle."""
     query = ("config", "--null", "--type=path", "--get-regexp", r"^http\.(.*\.)?sslcainfo$")
-    entries = _git(folder, settings, *query).stdout.split("\0")[:-1]
+    entries = git(folder, settings, *query).stdout.split("\0")[:-1]
     own = (Path(each.partition("\n")[2]) for each in entries)
     return {"GIT_SSL_CAINFO": str(trust.bundle(settings, *own))}
 
 
-def _git(
+def git(
     folder: Path, settings: Settings, *arguments: str, more: Mapping[str, str] = {}
 ) -> process.Finished:
     env = {name: value for name, value in os.environ.items() if name not in _SET_BY_GIT_HOOKS}

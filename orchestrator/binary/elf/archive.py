@@ -51,6 +51,16 @@ def read_objects(path: Path) -> tuple[ElfFile, ...]:
     return (reader.read_elf(path),)
 
 
+def indexed_names(path: Path) -> list[str]:
+    """The symbols that its index lists, which spares reading the members. See ar(5)."""
+    data, start = file_contents(path), len(AR_MAGIC) + AR_HEADER_SIZE
+    if data[: len(AR_MAGIC) + 2] != AR_MAGIC + b"/ ":
+        return []
+    _, size = _header(str(path), bytes(data[len(AR_MAGIC) : start]))
+    count = int.from_bytes(data[start : start + 4], "big")
+    return _text(bytes(data[start + 4 * (count + 1) : start + size])).split("\0")[:count]
+
+
 def without_owners_and_times(path: Path) -> bytearray:
     """Its bytes as `ar D` would have written them, which not every ar does by itself."""
     data, position = bytearray(file_contents(path)), len(AR_MAGIC)

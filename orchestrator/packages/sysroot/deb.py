@@ -23,17 +23,17 @@ class Deb:
     path: Path
     name: str
 
-    def read(self, part: Part, name: str) -> bytes:
-        """One small file, or nothing if the package lacks it."""
+    def read(self, part: Part, *names: str) -> dict[str, bytes]:
+        """Those of these small files that the package has."""
         with self._opened(part) as tar:
-            for member in tar:
-                if member.isfile() and member.name.removeprefix("./") == name:
-                    return member_content(tar, member).read(_LARGEST_READ)
-        return b""
+            files = ((each.name.removeprefix("./"), each) for each in tar if each.isfile())
+            return {n: member_content(tar, m).read(_LARGEST_READ) for n, m in files if n in names}
 
-    def unpack(self, layout: Layout) -> None:
+    def unpack(self, layout: Layout) -> list[str]:
+        """Returns the names of its files and links."""
         with self._opened("data") as tar:
             layout.add_archive(tar)
+            return [member.name for member in tar.getmembers() if not member.isdir()]
 
     @contextmanager
     def _opened(self, part: Part) -> Iterator[tarfile.TarFile]:

@@ -20,9 +20,11 @@ from orchestrator.host.progress import Progress
 from orchestrator.packages.sysroot import alternatives, facts
 from orchestrator.packages.sysroot.layout import FORMAT, Layout, UnsafeMemberError
 
-_ARCHITECTURES = {Arch.AARCH64: "arm64", Arch.ARM: "armhf", Arch.X86_64: "amd64"}
+ARCHITECTURES = {Arch.AARCH64: "arm64", Arch.ARM: "armhf", Arch.X86_64: "amd64"}
 _ALWAYS = ("libc6-dev", "libstdc++6")
 _DOWNLOADS_AT_ONCE = 4
+_ROOT_FORMAT = 2
+"""Of what a root holds besides its packages' files."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def install(root: PackageRoot, user: str | None, context: Context, *, update: bo
         )
     name = _name(root)
     with _chosen(root, user, context, update=update) as choice:
-        content = digest(FORMAT, [package.sha256 for package in choice.picks])
+        content = digest(FORMAT, _ROOT_FORMAT, [package.sha256 for package in choice.picks])
         folder = context.cache.folder("sysroots", content)
         context.cache.filled(
             folder, name, context.progress, lambda _: _fill(folder, root, choice, context)
@@ -101,7 +103,7 @@ def _locked(root: PackageRoot, user: str | None, lock: Lock) -> Entry | None:
 
 
 def _name(root: PackageRoot) -> str:
-    architecture = _ARCHITECTURES[root.arch]
+    architecture = ARCHITECTURES[root.arch]
     return f"Debian {root.debian} {architecture}" if root.debian else f"{architecture} packages"
 
 
@@ -135,7 +137,7 @@ def _choose(root: PackageRoot, preferred: dict[str, str], context: Context) -> _
         context.settings.require_network(f"the choice of packages for the sysroot of {_name(root)}")
     moment = repositories.snapshot_moment()
     silent = context.reporting_to(Progress())
-    available = index.Index(_ARCHITECTURES[root.arch], preferred)
+    available = index.Index(ARCHITECTURES[root.arch], preferred)
     with context.progress.step(f"Reading the package lists of {_name(root)}"):
         origins = repositories.archives(root, moment, context)
         for origin, archive in enumerate(origins):
@@ -153,10 +155,11 @@ def _choose(root: PackageRoot, preferred: dict[str, str], context: Context) -> _
 
 def _fill(folder: Path, root: PackageRoot, choice: _Choice, context: Context) -> None:
     # As above, a rebuild is spared python-debian.
-    from orchestrator.packages.sysroot import deb, repositories  # noqa: PLC0415
+    from orchestrator.packages.sysroot import database, deb, repositories  # noqa: PLC0415
 
     origins = repositories.archives(root, choice.moment, context)
     layout, scripts = Layout(folder), []
+    installed = database.Writer(layout)
     silent = context.reporting_to(Progress())
 
     def fetch(package: _Package) -> deb.Deb:
@@ -169,10 +172,13 @@ def _fill(folder: Path, root: PackageRoot, choice: _Choice, context: Context) ->
             f"Installing {len(choice.picks)} packages into the sysroot"
         ) as step:
             for done, file in enumerate(pool.map(fetch, choice.picks), 1):
-                file.unpack(layout)
-                scripts.append(file.read("control", "postinst").decode(errors="replace"))
+                package, files = choice.picks[done - 1], file.unpack(layout)
+                control = file.read("control", "postinst", *database.CONTROL_FILES)
+                scripts.append(control.get("postinst", b"").decode(errors="replace"))
+                installed.add(package.name, package.version, control, files)
                 step.advance(done, len(choice.picks))
             alternatives.add_links(scripts, layout)
+            installed.finish()
             layout.finish()
     except UnsafeMemberError as error:
         raise WorkError(

@@ -43,7 +43,7 @@ class UnsafeMemberError(Exception):
 
 def is_used(name: str) -> bool:
     """Whether a build or a program under the emulator could want this file or folder."""
-    return not f"{_merged(name)}/".startswith(_UNUSED)
+    return not f"{merged(name)}/".startswith(_UNUSED)
 
 
 def member_content(tar: tarfile.TarFile, member: tarfile.TarInfo) -> IO[bytes]:
@@ -97,10 +97,10 @@ class Layout:
         if place := self._place(name):
             # On the board, .. at the top stays there.
             whole = posixpath.normpath(posixpath.join("/", posixpath.dirname(name), destination))
-            self._links[place] = _merged(whole)
+            self._links[place] = merged(whole)
 
     def has(self, name: str) -> bool:
-        place = _merged(name)
+        place = merged(name)
         return place in self._links or os.path.lexists(self.folder / place)
 
     def finish(self) -> None:
@@ -108,8 +108,8 @@ class Layout:
             self._vacated(_LOADER_SETTINGS).write_text(f"include /{_LOADER_SETTINGS}.d/*.conf\n")
         for place in self._links:
             self.add_folder(posixpath.dirname(place))
-        merged = {name: f"usr/{name}" for name in MERGED if self.has(name)}
-        for place, destination in (self._links | merged).items():
+        links = {name: f"usr/{name}" for name in MERGED if self.has(name)}
+        for place, destination in (self._links | links).items():
             path = self.folder / place
             if destination != place and not os.path.lexists(path):
                 path.symlink_to(os.path.relpath(self.folder / destination, path.parent))
@@ -125,7 +125,7 @@ class Layout:
             raise UnsafeMemberError(f"{name} leads out of its folder")
         if len(name) > 2048 or any(len(os.fsencode(part)) > 255 for part in name.split("/")):
             raise UnsafeMemberError(f"the name {name[:80]}... is too long")
-        return _merged(name) if is_used(name) else ""
+        return merged(name) if is_used(name) else ""
 
     def _vacated(self, place: str) -> Path:
         path = self.folder / place
@@ -137,7 +137,8 @@ class Layout:
         return path
 
 
-def _merged(name: str) -> str:
+def merged(name: str) -> str:
+    """The place in a root whose /bin and /lib are those of /usr."""
     parts = [part for part in name.split("/") if part not in ("", ".")]
     return "/".join(["usr", *parts] if parts and parts[0] in MERGED else parts)
 

@@ -257,7 +257,8 @@ def _debian_keyring(context: Context) -> Keyring:
     """From a package that is pinned by its hash, so that the machine need not be Debian."""
     archive = debian_archive()
     package = deb.Deb(debian.fetch(archive.keyring.package, context), "debian-archive-keyring")
-    return Keyring(package.read("data", archive.keyring.member), "Debian's archive keys")
+    member = archive.keyring.member
+    return Keyring(package.read("data", member).get(member, b""), "Debian's archive keys")
 
 
 def _listed(release: Deb822) -> dict[str, Checksum]:
