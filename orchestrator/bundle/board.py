@@ -8,6 +8,7 @@ from pathlib import Path
 from orchestrator.audit.rules import missing_library
 from orchestrator.audit.subject import open_subject
 from orchestrator.binary.contents import first_bytes
+from orchestrator.binary.loader.board_libraries import BoardLibraries
 from orchestrator.binary.loader.modules import BoardLibrary, Module
 from orchestrator.build.pipeline import Outcome
 from orchestrator.build.plan import Plan
@@ -91,7 +92,7 @@ class _Use:
 
 def database_of(plan: Plan) -> Database:
     root, sysroot = plan.toolchain.root, plan.toolchain.sysroot
-    folder = sysroot.folder if sysroot else Path("/") if plan.target.is_native else None
+    folder = sysroot.folder if sysroot else BoardLibraries(plan.target).root
     folder = root.folder if isinstance(root, CopiedRoot) else folder
     return Database(folder, ARCHITECTURES[plan.target.arch])
 
@@ -104,7 +105,8 @@ def apt_system(plan: Plan, database: Database) -> str | None:
     is_own = system.name.removesuffix("-custom") not in targets.systems()
     if not depends.is_named_for_apt(system) and not (is_own and database.packages):
         return None
-    return other_release(plan) or system.description or system.name
+    title = system.name if plan.target.is_native else system.description or system.name
+    return other_release(plan) or title
 
 
 def other_release(plan: Plan) -> str | None:
@@ -174,7 +176,9 @@ def _libraries(outcome: Outcome, database: Database) -> Iterator[Need]:
     ]
     for name, use in sorted(uses.items()):
         path = use.library and use.library.path
-        owner = database.owner(str(path.relative_to(root))) if path and root else None
+        owner = None
+        if path and root and path.is_relative_to(root):
+            owner = database.owner(str(path.relative_to(root)))
         if owner:
             found: Sequence[str] = depends.on_package(name, use.symbols, owner, database)
         else:

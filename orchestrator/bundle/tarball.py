@@ -66,7 +66,7 @@ def write_tar(
     members: Mapping[str, Content],
     epoch: int,
     step: Step,
-    modes: Mapping[str, int] = {},
+    modes: Mapping[str, int | None] = {},
 ) -> None:
     """Compressed with gzip. `modes` is for the files that are not to have their own."""
     with (

@@ -9,7 +9,8 @@ import typer
 
 from orchestrator.bundle import packing
 from orchestrator.bundle.contents import BundleFile, TarballPacker
-from orchestrator.bundle.deb.packer import DebPacker, version_of
+from orchestrator.bundle.deb import versions
+from orchestrator.bundle.deb.packer import DebPacker
 from orchestrator.bundle.variants import variant_of
 from orchestrator.cli import building, in_docker, options, output
 from orchestrator.cli.context import make_context
@@ -32,6 +33,10 @@ def bundle(
     deb: Annotated[
         bool, typer.Option("--deb", help="Make a Debian package for the board, not a tarball.")
     ] = False,
+    deb_version: Annotated[
+        str | None,
+        typer.Option("--deb-version", metavar="VERSION", help="Default: the manifest's, or git's."),
+    ] = None,
     runtime_only: Annotated[
         bool,
         typer.Option("--runtime-only", help="Leave out headers, static libraries and build files."),
@@ -55,6 +60,8 @@ def bundle(
     others = {"--docker": docker, "--output": folder, "--deb": deb, "--runtime-only": runtime_only}
     if image and (other := next(filter(others.get, others), None)):
         raise InputError(f"--image cannot be combined with {other}", "leave one of them out")
+    if deb_version is not None and not deb:
+        raise InputError("--deb-version is for a Debian package", "add --deb, or leave it out")
     context = make_context(verbose=verbose, offline=offline, jobs=jobs, locked=locked)
     choice = building.choose(context, target, cell, build_type, emulated=emulated, locked=locked)
     folder = folder or choice.manifest.folder / "dist"
@@ -74,7 +81,8 @@ def bundle(
     cells = [(plan, variant_of(plan, manifest, target or (), **changes)) for plan in plans]
     packer: packing.Packer[BundleFile | str] = TarballPacker(folder, force, is_trimmed)
     if deb:
-        version = version_of(manifest, context.settings, context.progress)
+        version = versions.chosen(deb_version, manifest, context.settings, context.progress)
+        invocation.params["deb_version"] = version  # for --docker, as a build image has no git
         packer = DebPacker(folder, force, version, is_trimmed)
     elif image:
         packer = ImagePacker(force)

@@ -196,7 +196,11 @@ def test_half_a_bundle_goes_when_its_writer_is_dead_and_not_before(tmp_path):
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
-    [(["--image", "--docker"], "cannot be combined"), (["-o", "crossarm.yaml/x"], "cannot write")],
+    [
+        (["--image", "--docker"], "cannot be combined"),
+        (["--deb", "--deb-version=new"], "with a digit"),
+        (["-o", "crossarm.yaml/x"], "cannot write"),
+    ],
 )
 def test_bad_options_are_refused_before_the_build(tmp_path, arguments, words):
     project = copy_project(PROJECT, tmp_path)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 
 import pytest
 from debian.deb822 import Deb822
@@ -26,7 +27,9 @@ SOURCES = {
         \tinstall -D main.c $(DESTDIR)$(PREFIX)/lib/pkgconfig/part.pc
         \tinstall -D main.c $(DESTDIR)$(PREFIX)/lib/cmake/part/partConfig.cmake
         \tinstall -D main.c $(DESTDIR)$(PREFIX)/share/kernels/blur.h
+        \tinstall -D where $(DESTDIR)$(PREFIX)/bin/where
     """,
+    "where": '#!/bin/sh\ndirname "$0"\n',
     "main.c": """
         #include <stdio.h>
         #include <sys/random.h>
@@ -83,9 +86,12 @@ def test_the_control_file_holds_the_users_text_as_text(deb, unpacked):
 def test_the_stage_is_in_opt_without_what_only_a_compiler_needs(unpacked):
     top = unpacked / "opt/my-app"
     files = {str(path.relative_to(top)) for path in top.rglob("*") if path.is_file()}
-    assert files == {"bin/app", "include/wanted.h", "share/kernels/blur.h"}
+    assert files == {"bin/app", "bin/where", "include/wanted.h", "share/kernels/blur.h"}
     assert str((unpacked / "usr/bin/app").readlink()) == "/opt/my-app/bin/app"
-    assert Staged(top, "rpi4").run().stdout == b"1"
+    assert Staged(top, "rpi4").run(program="app").stdout == b"1"
+    script = unpacked / "usr/bin/where"
+    assert script.read_text().endswith('exec /opt/my-app/bin/where "$@"\n')
+    assert script.stat().st_mode & 0o111
     sbom = json.loads((unpacked / "usr/share/doc/my-app/sbom.cdx.json").read_text())
     assert {each["name"] for each in sbom["metadata"]["component"]["components"]} == files
 
@@ -140,7 +146,7 @@ def test_a_library_of_no_known_package_stops_it_until_the_manifest_names_one(tmp
     shutil.copy(library, project / "stub")
     manifest = (
         "name: app\ntargets: rpi4\nbuild: {variables: {MORE: '-Wl,--no-as-needed stub'}}\n"
-        "audit: {waivers: [{rule: missing-library, reason: The driver brings it.}]}\n"
+        "audit: {waivers: [{rule: missing-library, file: bin/app, reason: It is there.}]}\n"
     )
     write_files(project, {"crossarm.yaml": manifest})
     assert "libgpu.so.1, for bin/app" in crossarm("-C", project, "bundle", "--deb", status=2).stderr
@@ -199,3 +205,28 @@ def test_the_sbom_tells_the_boards_packages_from_those_linked_in_and_the_rest(tm
     needs = {each["ref"]: each["dependsOn"] for each in sbom["dependencies"]}
     assert "sysroot:zlib1g" in set(needs["sysroot:libpng16-16"]) - set(needs["application:app"])
     assert {name for names in needs.values() for name in names} <= needs.keys()
+
+
+@pytest.mark.long
+def test_a_wheels_optional_back_end_is_named_and_its_commands_stay_off_path(tmp_path, arm_tools):
+    gpu = vendor_built(arm_tools, tmp_path / "gpu", {"v.c": "int gpu;"}, "libgpu.so.1")
+    write_files(tmp_path, {"back.c": "extern int gpu; int back(void) { return gpu; }"})
+    flags = ("-shared", "-fPIC", "-Wl,-z,max-page-size=65536")
+    shell(arm_tools.cc, *flags, "back.c", gpu, "-o", "libback.so", cwd=tmp_path)
+    tag = "py3-none-manylinux_2_17_aarch64"
+    info = {
+        "METADATA": "Metadata-Version: 2.1\nName: engine\nVersion: 1\n",
+        "WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {tag}\n",
+        "entry_points.txt": "[console_scripts]\ntool = engine:main\n",
+        "RECORD": "",
+    }
+    manifest = f"name: app\ntargets: rpi4\npython: {{requires: [./engine-1-{tag}.whl]}}\n"
+    project = write_files(tmp_path / "app", {"crossarm.yaml": manifest})
+    with zipfile.ZipFile(project / f"engine-1-{tag}.whl", "w") as wheel:
+        wheel.write(tmp_path / "libback.so", "engine/libback.so")
+        wheel.writestr("engine/__init__.py", "def main(): pass")
+        for name, text in info.items():
+            wheel.writestr(f"engine-1.dist-info/{name}", text)
+    said = crossarm("-C", project, "bundle", "--deb").stderr
+    assert "warning: Depends has no package for libgpu.so.1" in said
+    assert "it puts app-python on PATH" in said

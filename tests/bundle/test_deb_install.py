@@ -67,29 +67,33 @@ def test_the_starter_installs_runs_upgrades_and_goes(root, tmp_path):
 
 
 def test_the_python_template_installs_runs_upgrades_and_goes(root, tmp_path):
-    starter = Starter(tmp_path / "seer", "python")
-    first = starter.deb("version: 1\nservice: seer --frames 0")
+    starter = Starter(tmp_path / "tint-eye", "python")
+    first = starter.deb("version: 1\nservice: tint-eye --frames 0")
     assert "Setting up python3.11 " in root.install(first)
-    assert "frame 2: " in root.run("seer")
-    assert list((root.folder / "opt/seer/__pycache__").iterdir())
+    assert "frame 2: " in root.run("tint-eye")
+    assert list((root.folder / "opt/tint-eye/__pycache__").iterdir())
     assert not (root.folder / "usr/bin/f2py").is_symlink()
-    check_with_debians_tools(root, first, "seer")
+    check_with_debians_tools(root, first, "tint-eye")
 
     # The module keeps its size and its time, so bytecode of the first would pass for it.
     starter.edit("colour_model.py", '"red"', '"RED"')
     assert "warning" not in root.install(starter.deb("version: 2"))
-    assert "RED" in root.run(*AS_NOBODY, "seer")
-    assert not (root.folder / WANTED.format("seer")).is_symlink()
-    assert root.run("dpkg", "--verify", "seer") == ""
+    assert "RED" in root.run(*AS_NOBODY, "tint-eye")
+    assert not (root.folder / WANTED.format("tint-eye")).is_symlink()
+    assert root.run("dpkg", "--verify", "tint-eye") == ""
 
-    root.run("seer")
-    assert "warning" not in root.apt("remove", "seer")
-    assert [name for name in root.files() if "seer" in name] == []
+    root.run("tint-eye")
+    assert "warning" not in root.apt("remove", "tint-eye")
+    assert [name for name in root.files() if "tint-eye" in name] == []
 
 
-def test_a_file_of_the_users_in_its_folder_stays(root, tmp_path):
+def test_the_users_files_in_its_folder_stay(root, tmp_path):
     starter = Starter(tmp_path / "keeper")
-    root.install(starter.deb("version: 1"))
+    first = starter.deb("version: 1")
+    write_files(root.folder, {"opt/keeper/bin/keeper": "copied by hand"})
+    assert "holds a copy that dpkg did not install" in root.install(first, status=100)
+    (root.folder / "opt/keeper/bin/keeper").unlink()
+    root.install(first)
     write_files(root.folder, {"opt/keeper/notes.txt": "mine"})
     root.install(starter.deb("version: 2"))
     root.apt("purge", "keeper")

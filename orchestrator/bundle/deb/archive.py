@@ -47,8 +47,8 @@ def write(
     members.pop(_NOT_LISTED, None)
     with tarball.publishing(path) as scratch, tempfile.TemporaryFile(dir=path.parent) as data:
         named = {f"./{place}": what for place, what in members.items()}
-        plain = {f"./{place}": 0o644 for place in members if _is_never_run(place, members[place])}
-        tarball.write_tar(data, {"./": None} | named, epoch, step, plain)
+        modes = {f"./{place}": _mode(place, what) for place, what in members.items()}
+        tarball.write_tar(data, {"./": None} | named, epoch, step, modes)
         if data.tell() > _LARGEST_MEMBER:
             raise WorkError(
                 "a .deb cannot hold 10 GB", "ship the largest models apart, or make a tarball"
@@ -93,12 +93,14 @@ def recognise(path: Path) -> tuple[OutputState, Mapping[str, str]]:
     return OutputState.OWN if is_own else OutputState.EDITED, fields
 
 
-def _is_never_run(place: PurePosixPath, what: tarball.Content) -> bool:
-    """Debian gives documents and shared libraries no execute bit."""
-    if not isinstance(what, Path) or place.is_relative_to("usr/share"):
-        return True
-    is_library = ".so" in place.suffixes and is_elf(what)
-    return is_library and read_elf(what).kind is Kind.SHARED and not read_elf(what).interpreter
+def _mode(place: PurePosixPath, what: tarball.Content) -> int | None:
+    """Debian gives documents and shared libraries no execute bit. None keeps a file's own."""
+    if place.parts[0] != "opt":
+        return 0o755 if place.is_relative_to("usr/bin") else 0o644
+    if isinstance(what, Path) and ".so" in place.suffixes and is_elf(what):
+        elf = read_elf(what)
+        return 0o644 if elf.kind is Kind.SHARED and not elf.interpreter else None
+    return None
 
 
 def _measured(members: Mapping[PurePosixPath, tarball.Content]) -> tuple[bytes, int]:

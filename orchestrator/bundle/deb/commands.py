@@ -2,11 +2,14 @@
 
 import os
 import re
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from orchestrator.build import programs
+from orchestrator.binary.elf.reader import is_elf
+from orchestrator.build import programs, python_programs
 from orchestrator.build.pipeline import Outcome
+from orchestrator.bundle.tarball import Link
 from orchestrator.config.bundles import Service
+from orchestrator.host import templates
 from orchestrator.host.errors import InputError, suggest
 from orchestrator.python import site
 from orchestrator.run.python import PYTHON
@@ -32,6 +35,14 @@ def on_path(outcome: Outcome, package: str) -> dict[str, str]:
             "rename it with letters, digits, ., +, - and _, or list the others as deb.commands",
         )
     return found
+
+
+def starter(outcome: Outcome, package: str, file: str) -> Link | bytes:
+    """What /usr/bin holds for a file of the stage's bin/."""
+    path, place = f"/opt/{package}/bin/{file}", PurePosixPath("bin", file)
+    if is_elf(outcome.folder / place) or place in python_programs.scripts(outcome):
+        return Link(path)
+    return templates.render("deb/command.sh.j2", path=path).encode()
 
 
 def of_service(service: Service, outcome: Outcome) -> tuple[Path, tuple[str, ...]]:

@@ -16,8 +16,7 @@ from orchestrator.build.plan import Plan
 from orchestrator.bundle import board, contents, leaks, tarball
 from orchestrator.bundle.board import BoardNeeds
 from orchestrator.bundle.contents import BundleFile, Contents
-from orchestrator.bundle.deb import archive, commands, versions
-from orchestrator.bundle.tarball import Link
+from orchestrator.bundle.deb import archive, commands
 from orchestrator.bundle.variants import Variant
 from orchestrator.config.bundles import PACKAGE_NAME
 from orchestrator.config.context import Context
@@ -30,7 +29,6 @@ from orchestrator.host.errors import InputError
 from orchestrator.host.outputs import OutputState
 from orchestrator.host.progress import Progress
 from orchestrator.host.seals import json_object
-from orchestrator.host.settings import Settings
 from orchestrator.packages.sysroot.from_packages import ARCHITECTURES
 
 _EDITION = "Crossarm-Edition"
@@ -76,12 +74,17 @@ class DebPacker:
         _check_needs(held.board, plan, name, progress)
         fields = _fields(plan, name, self.version, held.board, variant)
         on_path = commands.on_path(outcome, name)
-        files = _placed(held, name, on_path) | _documents(fields, epoch, bool(plan.python))
+        files = _placed(held, name) | _documents(fields, epoch, bool(plan.python))
+        for command, file in on_path.items():
+            files[PurePosixPath("usr/bin", command)] = commands.starter(outcome, name, file)
         unit = _unit_place(plan, name) if plan.manifest.service else None
         if unit:
             files[unit] = _unit(outcome, fields).encode()
+        # A file by which to know a copy of the stage that was put there by hand.
+        landmark = min(held.stage, key=lambda place: (not place.startswith("bin/"), place))
+        values = {"name": name, "commands": on_path, "unit": unit, "landmark": landmark}
         scripts = {
-            script: templates.render(f"deb/{script}.j2", name=name, commands=on_path, unit=unit)
+            script: templates.render(f"deb/{script}.j2", None, **values)
             for script in ("preinst", "postinst", "prerm", *["postrm"] * bool(unit))
         }
         _check_secrets(plan.manifest, fields)
@@ -91,21 +94,6 @@ class DebPacker:
         progress.note(f"for {held.board.system}, it depends on {fields['Depends'] or 'nothing'}")
         progress.note(f"it puts {', '.join(on_path) or 'no command'} on PATH")
         return BundleFile(path, sha256, held.board, {"package": name, "version": self.version})
-
-
-def version_of(manifest: Manifest, settings: Settings, progress: Progress) -> str:
-    version = versions.of_project(manifest, settings)
-    if version == versions.UNVERSIONED:
-        progress.warning(
-            f"the project has no `version` in crossarm.yaml and is not in git, so the package's is"
-            f" {version}; apt sees the next one as an upgrade only if it has a version"
-        )
-    elif version.endswith(".dirty") and manifest.version is None:
-        progress.warning(
-            f"uncommitted changes all get the version {version}, so apt cannot tell them apart;"
-            " commit them, or install with --reinstall"
-        )
-    return version
 
 
 def package_name(manifest: Manifest) -> str:
@@ -133,6 +121,8 @@ def _check_needs(needs: BoardNeeds, plan: Plan, name: str, progress: Progress) -
             f" `bundle: {{provided_by: {{{lacking[0].name}: PACKAGE}}}}`; write none for PACKAGE if"
             " it is installed without apt",
         )
+    if names := ", ".join(each.name for each in needs.needs if each.depends == ()):
+        progress.note(f"apt will not install {names}, which the board must have")
     for each in unknown:
         progress.warning(
             f"Depends has no package for {each.name}; if {each.user} is loaded, name one under"
@@ -172,16 +162,12 @@ def _continuation(line: str) -> str:
     return f"  {text}" if text.startswith(".") else f" {text or '.'}"
 
 
-def _placed(
-    held: Contents, name: str, on_path: Mapping[str, str]
-) -> dict[PurePosixPath, tarball.Content]:
+def _placed(held: Contents, name: str) -> dict[PurePosixPath, tarball.Content]:
     if odd := next((each for each in (*held.stage, *held.records) if "\n" in each), None):
         raise InputError(f"dpkg refuses the line break in the name {odd!r}", "rename the file")
-    links = {f"usr/bin/{each}": Link(f"/opt/{name}/bin/{file}") for each, file in on_path.items()}
     found: dict[str, tarball.Content] = {
         **{f"opt/{name}/{place}": file for place, file in held.stage.items()},
         **{f"usr/share/doc/{name}/{place}": what for place, what in held.records.items()},
-        **links,
     }
     return {PurePosixPath(place): what for place, what in found.items()}
 

@@ -10,12 +10,14 @@ from orchestrator.config.bundles import DEBIAN_VERSION
 from orchestrator.config.manifest import Manifest
 from orchestrator.host import environment, tree
 from orchestrator.host.errors import InputError
+from orchestrator.host.progress import Progress
 from orchestrator.host.settings import Settings
 from orchestrator.packages import checkouts
 
 UNVERSIONED = "0~0"
 
 _STATE_IT = "write the version in crossarm.yaml, as in `version: 1.0.0`"
+_WRITE_ONE = "start a package's version with a digit, and use letters, digits, ., +, ~ and -"
 _RELEASE_TAG = re.compile(r"[vV]\d.*|\d+\.\d.*")
 _PRERELEASE = re.compile(
     r"(?i)^((?:\d+:)?\d+(?:\.\d+)*)"
@@ -29,17 +31,35 @@ def as_debian(text: str) -> str | None:
         lambda found: f"{found[1]}~{found[2].lower().replace('-', '.')}",
         re.sub(r"^[vV](?=\d)", "", text),
     )
-    version = re.sub(r"[.-]?(?=post\d+$)", "+", version.replace("~dev", "~~dev"), count=1)
+    version = re.sub(r"(?<=\d)[.-]?(?=post\d+$)", "+", re.sub("~+dev", "~~dev", version))
     return version if re.fullmatch(DEBIAN_VERSION, version) else None
+
+
+def chosen(given: str | None, manifest: Manifest, settings: Settings, progress: Progress) -> str:
+    """`given` is the command line's."""
+    if given is not None:
+        if (version := as_debian(given)) is None:
+            raise InputError(f'--deb-version cannot be "{given}"', _WRITE_ONE)
+        return version
+    version = of_project(manifest, settings)
+    if version == UNVERSIONED:
+        progress.warning(
+            "the project has no `version` in crossarm.yaml and no commit in git, so the package's"
+            f" is {version}; apt takes the next one for an upgrade only if it has a version"
+        )
+    elif version.endswith(".dirty") and manifest.version is None:
+        progress.warning(
+            f"uncommitted changes all get the version {version}, so apt cannot tell them apart;"
+            " commit them, or install with --reinstall"
+        )
+    return version
 
 
 def of_project(manifest: Manifest, settings: Settings) -> str:
     if (written := manifest.version) is None:
         return _from_git(manifest, settings)
     if (version := as_debian(written.text())) is None:
-        raise written.invalid(
-            "a Debian package's starts with a digit, and holds letters, digits, ., +, ~ and -"
-        )
+        raise written.invalid(_WRITE_ONE)
     return version
 
 

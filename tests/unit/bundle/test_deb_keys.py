@@ -22,6 +22,7 @@ def test_versions_sort_as_their_writers_mean():
     written += " 1.0.post1 1.0.1 1.1.1 1.1.1a 1.10 1:0.1"
     found = [versions.as_debian(each) for each in written.split()]
     assert [pair for pair in pairwise(found) if version_compare(*pair) >= 0] == []
+    assert [versions.as_debian(each) for each in found] == found  # as --docker passes one on
     assert version_compare(versions.UNVERSIONED, versions.as_debian("0.0.1-dev")) < 0
 
 
