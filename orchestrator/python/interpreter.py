@@ -33,7 +33,7 @@ from orchestrator.run.launcher import (
     nearest_debian,
 )
 from orchestrator.run.support_programs import can_record_crashes, compile_support_programs
-from orchestrator.toolchain import conda, providers
+from orchestrator.toolchain import pinned, providers
 
 Root = PackageRoot | CopiedRoot
 
@@ -82,8 +82,9 @@ def install(python: Python, context: Context, project_root: Root | None = None) 
         launcher = replace(launcher, library_folders=tuple(others))
     if (sysroot.folder / "usr" / "bin" / python.command).exists():
         return Interpreter(python, _with_bytecode(python, sysroot.folder, context), launcher)
-    place = f"{launcher.place}, and conda-forge's Python {python.series} stands in for the board's"
-    return Interpreter(python, stand_in(python, context), replace(launcher, place=place))
+    note = f"and conda-forge's Python {python.series} stands in for the board's"
+    libraries = replace(launcher.libraries, description=f"{launcher.libraries.description}, {note}")
+    return Interpreter(python, stand_in(python, context), replace(launcher, libraries=libraries))
 
 
 def root_for(python: Python, project_root: Root | None = None) -> Root | None:
@@ -121,7 +122,7 @@ def pin_name(series: Version) -> str:
 def native(series: Version, context: Context) -> Path | None:
     """The program, for this machine. None for a series that has no pin."""
     pin = pins.pins(context.lock).get(pin_name(series))
-    return conda.install(pin, context) / "bin" / f"python{series}" if pin else None
+    return pinned.install(pin, context) / "bin" / f"python{series}" if pin else None
 
 
 def compile_bytecode(folder: Path, prefix: Path, series: Version, context: Context) -> None:
@@ -152,7 +153,7 @@ def syntax_errors(
 def stand_in(python: Python, context: Context) -> Path:
     offered = pins.pins_for_host(context.lock, python.target.arch)
     if pin := offered.get(pin_name(python.series)):
-        return conda.install(pin, context)
+        return pinned.install(pin, context)
     prefix = pin_name(Version(()))
     known = sorted(Version.parse(n.removeprefix(prefix)) for n in offered if n.startswith(prefix))
     choice = f"one from {known[0]} to {known[-1]}" if known else "the Python of a Debian system"

@@ -25,18 +25,18 @@ class Deb:
 
     def read(self, part: Part, *names: str) -> dict[str, bytes]:
         """Those of these small files that the package has."""
-        with self._opened(part) as tar:
+        with self.opened(part) as tar:
             files = ((each.name.removeprefix("./"), each) for each in tar if each.isfile())
             return {n: member_content(tar, m).read(_LARGEST_READ) for n, m in files if n in names}
 
     def unpack(self, layout: Layout) -> list[str]:
         """Returns the names of its files and links."""
-        with self._opened("data") as tar:
+        with self.opened("data") as tar:
             layout.add_archive(tar)
             return [member.name for member in tar.getmembers() if not member.isdir()]
 
     @contextmanager
-    def _opened(self, part: Part) -> Iterator[tarfile.TarFile]:
+    def opened(self, part: Part) -> Iterator[tarfile.TarFile]:
         try:
             with self.path.open("rb") as file:
                 members = (m for m in ArFile(fileobj=file) if m.name.startswith(f"{part}.tar"))
