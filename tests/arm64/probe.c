@@ -17,7 +17,7 @@ int main(int count, char **words) {
     cpuinfo_initialize();
     printf("aes=%d dot=%d isar0=%lx part=%lx\n", cpuinfo_has_arm_aes(), cpuinfo_has_arm_neon_dot(),
            isar0, midr >> 4 & 0xfff);
-    printf("glibc=%s sqlite=%d\n", gnu_get_libc_version(), !!dlopen("libsqlite3.so.0", RTLD_NOW));
+    printf("glibc=%s bz2=%d\n", gnu_get_libc_version(), !!dlopen("libbz2.so.1.0", RTLD_NOW));
     int status;
     if (!fork()) _exit(execl("/proc/self/exe", "probe", "aes", NULL));
     wait(&status);

@@ -118,19 +118,19 @@ def test_a_pi_4s_program_gets_the_pis_cpu_and_so_does_its_child(machine, probed)
 
 
 def test_it_gets_none_of_the_machines_libraries(machine, probed):
-    assert "glibc=2.28 sqlite=0" in probed
-    assert "glibc=2.41 sqlite=1" in machine.run("probe/build/*/stage/bin/probe")
+    assert "glibc=2.28 bz2=0" in probed
+    assert "glibc=2.41 bz2=1" in machine.run("probe/build/*/stage/bin/probe")
 
 
 def test_nor_does_it_on_a_copy_of_the_boards_files(machine, probed):
     (machine.shared / "prefix.py").write_text(PREFIX_ON_ROOT)
     prefix = machine.run("python /shared/prefix.py").strip()
-    assert "glibc=2.36 sqlite=0" in machine.run(f"{prefix} probe/build/*/stage/bin/probe")
+    assert "glibc=2.36 bz2=0" in machine.run(f"{prefix} probe/build/*/stage/bin/probe")
     unguarded = re.sub(r"-L \S+", "-L /shared/root", prefix)
-    assert "sqlite=0" not in machine.run(f"{unguarded} probe/build/*/stage/bin/probe || true")
+    assert "bz2=1" in machine.run(f"{unguarded} probe/build/*/stage/bin/probe")
 
 
-def test_instructions_are_counted(machine, probed):
+def test_instructions_are_counted(machine):
     said = machine.run("crossarm -C starter profile --locked --target rpi4")
     assert re.search(r"[\d,.]+\w? instructions", said)
-    assert "kernels::" in said
+    assert re.search(r" 512 .* fp32 .*kernels::gemm_f32_neon", said)
