@@ -40,6 +40,7 @@ mkdir dev/shm dev/pts
 mount -t tmpfs none dev/shm
 mount -t devpts none dev/pts
 ln -s /proc/self/fd dev/fd
+ln -s fd/0 dev/stdin; ln -s fd/1 dev/stdout; ln -s fd/2 dev/stderr
 mount -t proc none proc
 mount -t sysfs none sys
 mount -t 9p -o $options shared shared
