@@ -88,6 +88,10 @@ def run(
                 ending = run_attached(*what, copy_errors, name=program.name, cwd=call.cwd)
             for each in boards.shortage():
                 output.message(each)
+            if boards.has_strays():
+                context.progress.warning(
+                    f"processes that {program.name} left running end with the virtual board"
+                )
     found = ending.diagnosis if connection else programs.excused(ending.diagnosis, outcome)
     found = found or python_programs.left_out(program.name, ending.raised, outcome)
     # As in a shell, Ctrl-C and a reader that has had enough need no comment.

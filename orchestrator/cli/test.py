@@ -20,8 +20,8 @@ _SHOWN_FAILURES = 8
 _SHOWN_LINES = 40
 _LINE_WIDTH = 400
 _WHAT_A_VM_LACKS = (
-    "The virtual board has only BusyBox's commands, and no network. "
-    "If a test needs more, add --network or --no-vm."
+    "The virtual board is slower than user-mode QEMU, and has no network, only BusyBox's commands "
+    "and a plainer file system. If a test needs more, add --network or --no-vm."
 )
 
 

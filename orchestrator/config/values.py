@@ -171,7 +171,10 @@ class ValueOrList(Struct, Generic[TextT], frozen=True):
     def arguments(self) -> tuple[str, ...]:
         """A list of words, or one line that is split as a shell would."""
         if self.whole.instead == "list":
-            return tuple(item.text() for item in self.items)
+            return tuple(  # only the program cannot be empty
+                item.text() if item.value or item.instead or not number else ""
+                for number, item in enumerate(self.items)
+            )
         try:
             return tuple(shlex.split(self.whole.text()))
         except ValueError as error:

@@ -209,7 +209,7 @@ class _Judge:
             self.add(_gap(self._names(own), f"{lead} {how}", _ON_THE_BOARD, _quoted(said)))
             return
         fix = f"{_ANOTHER_RELEASE} {module.owner.name}" if module else _ON_THE_BOARD
-        if found and (ending.status < 0 or lacks_memory):
+        if found and ending.status < 0:
             blamed = list(self._places(found.files))
             self.imports.opened.update(blamed[:1])
             how = found.summary.removeprefix("Python ")

@@ -12,7 +12,6 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
-from orchestrator.binary.elf.reader import is_elf, read_elf
 from orchestrator.host import atomic, process
 from orchestrator.host.progress import Progress
 from orchestrator.run import shim
@@ -29,7 +28,6 @@ Files = Mapping[PurePosixPath, Path | None]
 LIBRARY_PATH, PRELOAD = "LD_LIBRARY_PATH", "LD_PRELOAD"
 _SANITIZER = "ASAN_OPTIONS"
 _TICK_SECONDS = 2
-_SOCKET_FUNCTIONS = ("bind", "connect")
 _OPEN = (
     "Without user namespaces, a path that is compiled into a program still leads to the project."
 )
@@ -105,23 +103,20 @@ class LocalSandbox:
         """`hidden` marks the folders that a board would lack, and those within them that stay."""
         self._folder, self._recorder, self._python = folder, recorder, python
         self._states: dict[PurePosixPath, tuple[int, ...]] = {}
-        self._boards, self._hidden, self._kept_here = boards, hidden, dict[str, Launcher]()
+        self._boards, self._hidden = boards, hidden
+        self._kept_here: Launcher | None = None
         self._launcher = boards.recorder(recorder).launcher
         self.root, self.description = PurePosixPath(folder), self._launcher.place
         folder.mkdir()
 
     @property
     def caveats(self) -> Sequence[str]:
-        found = list(self._launcher.caveats)
-        if self._kept_here:
-            found.append(
-                f"Where a script started {', '.join(self._kept_here)}, no virtual board was used, "
-                "as the two may talk over sockets; --vm uses it even so."
-            )
-            found += (each for kept in self._kept_here.values() for each in kept.caveats)
-        if (self._kept_here or not self._launcher.guest) and not self._can_hide:
+        found, kept = list(self._launcher.caveats), self._kept_here
+        if kept:
+            found.append(f"Without --vm, the programs of scripts run {kept.description}.")
+        if (kept or not self._launcher.guest) and not self._can_hide:
             found.append(_OPEN)
-        return list(dict.fromkeys(found))
+        return found
 
     @cached_property
     def _can_hide(self) -> bool:
@@ -146,12 +141,9 @@ class LocalSandbox:
     @contextmanager
     def running(self, job: Job) -> Iterator[Launch]:
         recorder, program, arguments = self._start(job)
-        if (
-            self._boards.is_unasked
-            and job.is_of_script
-            and (recorder.has_python or _uses_sockets(program, job.files))
-        ):
-            self._kept_here[job.program.name] = recorder.launcher
+        # A script may share pipes, descriptors and the loopback with it, which no guest can.
+        if job.is_of_script and self._boards.is_unasked:
+            self._kept_here = recorder.launcher
         else:
             recorder = self._boards.recorder(recorder)
         cwd, launcher = self._folder / job.cwd, recorder.launcher
@@ -213,16 +205,6 @@ class LocalSandbox:
         """The sandbox's files may be gone by the time that a crash is explained."""
         originals = {self._folder / place: path for place, path in job.files.items()}
         return record.with_paths(lambda path: originals.get(path, path))
-
-
-def _uses_sockets(program: Path, files: Mapping[PurePosixPath, Path]) -> bool:
-    """Itself, or through a library of the sandbox's."""
-    unread, due = {place.name: path for place, path in files.items()}, [program]
-    for elf in map(read_elf, filter(is_elf, due)):
-        if any(each.name in _SOCKET_FUNCTIONS for each in elf.imports):
-            return True
-        due += (unread.pop(name) for name in elf.needed if name in unread)
-    return False
 
 
 def _state(path: Path) -> tuple[int, ...]:

@@ -113,8 +113,10 @@ def _finding_for(runner: SmokeRunner, test: SmokeTest, causes: set[object]) -> F
 
 
 def _is_fault(ending: RunResult, found: Diagnosis) -> bool:
-    if found.failure is Failure.MEMORY:
-        return True
+    if (
+        found.failure is Failure.MEMORY
+    ):  # one that lived to exit may have tried how much it can have
+        return ending.status < 0
     if ending.status < 0:
         return -ending.status in CRASH_SIGNALS
     if found.is_of_child:

@@ -127,7 +127,7 @@ class ExeWrapper:
         elif number:
             reason = process.signal_name(number)
         diagnosis = explain_end(subject, number, result.output, record, self._target.board)
-        if diagnosis and diagnosis.failure is Failure.MEMORY:
+        if number and diagnosis and diagnosis.failure is Failure.MEMORY:
             reason = "out of memory"
         return replace(result, reason=reason, diagnosis=diagnosis, raised=raised_by(record))
 

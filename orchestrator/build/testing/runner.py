@@ -86,10 +86,8 @@ class Tests:
         """Where the tests that have run did not meet the board's conditions, as sentences."""
         found = []
         if self.boards.is_running and (scripts := self.wrapper.scripts):
-            found.append(
-                f"Scripts ran on this machine, and started the project's programs from there: "
-                f"{wording.listed(list(scripts))}."
-            )
+            names = wording.listed(list(scripts))
+            found.append(f"These tests are scripts, which run on this machine: {names}.")
         return [*found, *self.sandbox.caveats, *self.boards.shortage()]
 
 

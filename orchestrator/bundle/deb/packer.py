@@ -157,9 +157,11 @@ def _fields(
 
 
 def _continuation(line: str) -> str:
-    """A dot alone stands for an empty line, so one of the user's is indented."""
+    """A dot alone stands for an empty line, and other text that starts with one is indented."""
     text = line.expandtabs().rstrip()
-    return f"  {text}" if text.startswith(".") else f" {text or '.'}"
+    if text.strip() in ("", "."):
+        return " ."
+    return f"  {text}" if text.startswith(".") else f" {text}"
 
 
 def _placed(held: Contents, name: str) -> dict[PurePosixPath, tarball.Content]:

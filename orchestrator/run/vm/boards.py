@@ -77,7 +77,11 @@ class VirtualBoards:
             self._decline(target, error.message)
             return usual
         areas = (self._context.cache.folder(name) for name in _STEADY_AREAS)
-        view = View(str(libraries.root), tuple(str(f) for f in (*areas, *steady) if f.is_dir()))
+        view = View(
+            str(libraries.root),
+            target.system.name,
+            tuple(str(f) for f in (*areas, *steady) if f.is_dir()),
+        )
         made, is_chosen = running.hardware, bool(self._options.memory)
         return replace(
             usual,
@@ -101,6 +105,10 @@ class VirtualBoards:
             f"A program took {peak >> 20:,} MiB, which is too much for the "
             f"{memory_text(short[-1])} model of {board.name}; --memory sets the board's size."
         ]
+
+    def has_strays(self) -> bool:
+        """Whether programs have left processes behind, which will end with the board."""
+        return self._running is not None and not self._running.broker.falls_idle()
 
     def _decline(self, target: Target, reason: str) -> None:
         self._declined.add(target)

@@ -23,6 +23,7 @@ _Frame = tuple[int, int, bytes]
 _Inbox = SimpleQueue[_Frame | None]
 """None says that the board has stopped."""
 _WAKE_SECONDS = 120
+_IDLE_SECONDS, _POLL_SECONDS = 2, 0.01
 _SEED_BYTES = 32
 
 
@@ -57,6 +58,13 @@ class Broker:
         """Raises what has cost a client its program."""
         if self._failure:
             raise self._failure
+
+    def falls_idle(self) -> bool:
+        """Whether all jobs are over, or are within a moment."""
+        deadline = time.monotonic() + _IDLE_SECONDS
+        while len(self._inboxes) > 1 and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+        return len(self._inboxes) == 1
 
     def _wake(self) -> None:
         now = struct.pack("<2q", *divmod(time.time_ns(), 10**9))

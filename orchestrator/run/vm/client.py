@@ -49,12 +49,13 @@ ENDING = struct.Struct("<2q")
 _MODES, _SIZE = struct.Struct("<4IB19s"), struct.Struct("<4H")
 TERMINAL_BYTES = _MODES.size + _SIZE.size
 
-_TERMINAL, _EXTPROC, _SI_KERNEL = 0, 0x10000, 0x80
+_TERMINAL, _EXTPROC = 0, 0x10000
 _NEWLINES = termios.OPOST | termios.ONLCR
 _PASSED_ON = (
     *(signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGALRM),
     *(signal.SIGUSR1, signal.SIGUSR2, signal.SIGWINCH),
 )
+_LIMITS = (resource.RLIMIT_NOFILE, resource.RLIMIT_STACK)
 _BACKGROUND_SECONDS = 0.2
 _LINGER_SECONDS = 0.05
 
@@ -227,10 +228,9 @@ class _Client:
         while found := signal.sigwaitinfo(heeded):
             if found.si_signo == signal.SIGWINCH and self._terminal is not None:
                 self._channel.send(RESIZE, data=self._size())
-            else:  # a terminal signals the whole group
-                self._channel.send(
-                    SIGNAL, found.si_signo * (-1 if found.si_code == _SI_KERNEL else 1)
-                )
+            else:  # only our parent knows this process apart from its group
+                sign = 1 if found.si_pid == os.getppid() else -1
+                self._channel.send(SIGNAL, sign * found.si_signo)
 
 
 def _die_of(number: int) -> None:
@@ -253,7 +253,9 @@ def _main(folder: str, view: str, *words: str) -> None:
         os.chdir(folder)  # the path of a socket must be short
         server.connect(SOCKET)
         client = _Client(Channel(server))
-        client.start([view, cwd, str(os.umask(0)), str(len(env)), *env, *words])
+        limits = (resource.getrlimit(each) for each in _LIMITS)
+        numbers = " ".join(map(str, (os.umask(0), *(n for pair in limits for n in pair))))
+        client.start([view, cwd, numbers, str(len(env)), *env, *words])
         status, facts = client.serve(EXIT)
     except (EOFError, OSError) as error:
         reason = str(error) if isinstance(error, EOFError) else ""

@@ -25,14 +25,15 @@ class Request:
     streams: str
     view: View
     cwd: str
-    umask: str
+    limits: str
+    """The umask, and then the soft and hard limits on open files and on the stack."""
     env: Mapping[str, str]
     argv: tuple[str, ...]
     records: Path | None
 
     @classmethod
     def parse(cls, data: bytes) -> Self:
-        streams, view, cwd, umask, count, *words = os.fsdecode(data[TERMINAL_BYTES:]).split("\0")
+        streams, view, cwd, limits, count, *words = os.fsdecode(data[TERMINAL_BYTES:]).split("\0")
         entries, argv, records = words[: int(count)], words[int(count) :], None
         while argv[0] in (RECORDS_OPTION, VARIABLE_OPTION):
             option, value, *argv = argv
@@ -40,7 +41,7 @@ class Request:
             entries += [value] * (option == VARIABLE_OPTION)
         env = _for_board(dict(entry.partition("=")[::2] for entry in entries))
         chosen = msgspec.convert(json.loads(view), View)
-        return cls(data[:TERMINAL_BYTES], streams, chosen, cwd, umask, env, tuple(argv), records)
+        return cls(data[:TERMINAL_BYTES], streams, chosen, cwd, limits, env, tuple(argv), records)
 
     @property
     def paths(self) -> Iterator[str]:
@@ -54,7 +55,7 @@ class Request:
 
     def for_agent(self, root: str, *, has_32_bit_kernel: bool) -> bytes:
         """As templates/runner/vm/start.h reads it."""
-        user = os.getuid(), os.getgid(), self.umask, int(has_32_bit_kernel)
+        user = os.getuid(), os.getgid(), *self.limits.split(), int(has_32_bit_kernel)
         lists = os.getgroups(), self.argv, [f"{name}={value}" for name, value in self.env.items()]
         counted = (word for each in lists for word in (len(each), *each))
         words = (self.streams, root, self.cwd, *user, *counted)

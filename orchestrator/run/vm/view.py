@@ -6,6 +6,7 @@ other folders keep their paths.
 
 import os
 import pwd
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from orchestrator.binary.loader.rooted_paths import resolve_within
+from orchestrator.host.data import data_dir
 
 HOSTNAME = "virtual-board"
 LIVE, STEADY = "host", "steady"
@@ -26,8 +28,15 @@ _PROGRAMS_AND_DEVICES = tuple(
     for top in ("/", "/usr")
     for name in ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "dev", "proc", "sys")
 )
-_ALWAYS_THE_BOARDS = {Path("/"), Path("/etc"), Path("/usr"), Path("/usr/share")}
-_DATA = ("/usr/share/zoneinfo", "/usr/share/ca-certificates", "/etc/ssl/certs", "/etc/localtime")
+_SHARED_MEMORY = Path("/dev/shm")
+_ALWAYS_THE_BOARDS = {
+    *map(Path, ("/", "/dev", "/etc", "/run", "/usr", "/usr/share", "/var")),
+    _SHARED_MEMORY,
+}
+_DATA = (
+    *("/usr/share/zoneinfo", "/usr/share/ca-certificates", "/etc/ssl/certs", "/etc/localtime"),
+    *("/etc/protocols", "/etc/services", "/var/tmp"),
+)
 """What a board has too, and no architecture bears on."""
 _9P = "trans=virtio,version=9p2000.L,msize=512000,cache="
 _QEMUS_NAME_SERVER = "10.0.2.3"
@@ -35,6 +44,8 @@ _QEMUS_NAME_SERVER = "10.0.2.3"
 
 class View(Struct, frozen=True):
     root: str
+    system: str
+    """Its name, such as debian12."""
     steady: tuple[str, ...] = ()
     """Folders that nothing on this machine changes meanwhile."""
     hidden: tuple[tuple[str, bool], ...] = ()
@@ -71,9 +82,11 @@ class Layout:
         yield Step("tmpfs", f"{self._folder}/rw")
         yield Step("folder", work)
         yield from (Step("file", f"{upper}/etc/{name}", text) for name, text in _settings())
+        yield from (Step("file", upper + place, text) for place, text in self._missing_files())
         layers = f"lowerdir={lower}:/base,upperdir={upper},workdir={work}"
         yield Step("overlay", self.top, options=layers)
         yield from (Step("bind", f"{self.top}/{n}", f"/{n}") for n in ("dev", "proc", "sys"))
+        yield Step("tmpfs", f"{self.top}/run")
         tops = (each for each in sorted(Path("/").iterdir()) if each.name not in _SYSTEM)
         yield from self.reaching(map(str, (*tops, *_DATA, *self._view.steady)))
         for folder in map(os.path.realpath, self._view.steady):
@@ -91,8 +104,21 @@ class Layout:
                     source = f"/{LIVE}{top.resolve()}"
                     yield Step("bind", f"{self.top}{top}", source, is_needed=False)
 
+    def _missing_files(self) -> Iterator[tuple[str, str]]:
+        """Every system has these, but its libraries' packages do not."""
+        if not resolve_within(self._root, "/etc/os-release"):
+            name, version = re.findall(r"([a-z]*)([\d.]*)", self._view.system)[0]
+            yield "/etc/os-release", f"NAME={name}\nID={name}\nVERSION_ID={version}\n"
+        if not resolve_within(self._root, "/etc/ld.so.cache"):
+            folder = "/usr/sbin" if (self._root / "sbin").is_symlink() else "/sbin"
+            yield (
+                f"{folder}/ldconfig",
+                (data_dir("templates") / "runner/vm/ldconfig.sh").read_text(),
+            )
+
     def _to_share(self, path: Path) -> Path | None:
-        if any(map(path.is_relative_to, (*self._shared, *_PROGRAMS_AND_DEVICES))):
+        kept = () if path.is_relative_to(_SHARED_MEMORY) else _PROGRAMS_AND_DEVICES
+        if any(map(path.is_relative_to, (*self._shared, *kept))):
             return None
         for each in (*reversed(path.parents), path):
             if not os.path.exists(each):  # noqa: PTH110 - never raises

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 static int write_file(const char *path, const char *text) {
-    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0755);
     if (file < 0) return -1;
     ssize_t done = *text ? write(file, text, strlen(text)) : 0;
     close(file);

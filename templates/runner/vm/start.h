@@ -4,8 +4,9 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/personality.h>
+#include <sys/resource.h>
 
-enum { TERMINAL, OUTPUTS = 3, NAME_BYTES = 64, NOT_STARTED = 127 };
+enum { TERMINAL, OUTPUTS = 3, NAME_BYTES = 64, NOT_STARTED = 127, MOST_FILES = 1 << 20 };
 
 struct Job {
     struct Job *next;
@@ -59,11 +60,18 @@ static int open_pipe(struct Job *job, int stream) {
     return ends[0];
 }
 
+static void set_limit(int resource, rlim_t most, char **rest) {
+    rlim_t soft = next_number(rest), hard = next_number(rest);
+    setrlimit(resource, &(struct rlimit){soft < most ? soft : most, hard < most ? hard : most});
+}
+
 static void become(struct Job *job, const int *streams, int terminal, char *rest) {
     char *root = next_word(&rest), *cwd = next_word(&rest);
     uid_t user = next_number(&rest);
     gid_t group = next_number(&rest);
     umask(next_number(&rest));
+    set_limit(RLIMIT_NOFILE, MOST_FILES, &rest);
+    set_limit(RLIMIT_STACK, RLIM_INFINITY, &rest);
     if (next_number(&rest)) personality(PER_LINUX32);
     char **group_names = next_words(&rest), **argv = next_words(&rest), **env = next_words(&rest);
     static gid_t groups[NGROUPS_MAX];

@@ -68,11 +68,11 @@ static int terminal(void) {
 
 int main(int count, char **words) {
     setlinebuf(stdout);
-#ifndef WITHOUT_SOCKETS
     if (IS("files")) return files();
-#endif
     if (IS("terminal")) return terminal();
     if (IS("pages")) return printf("%ld\n", sysconf(_SC_PAGESIZE)) < 0;
+    if (IS("has-pages")) return sysconf(_SC_PAGESIZE) != atol(words[2]);
+    if (IS("shell")) return !!system(words[2]);
     if (IS("user")) return printf("%d %s\n", getpwuid(getuid())->pw_uid, setlocale(LC_ALL, "")) < 0;
     if (IS("words")) while (++words, words[1]) printf("%s%c", words[1], 0);
     else if (IS("crash")) return *(volatile int *)0;

@@ -30,13 +30,14 @@ def probe_project(folder, more=""):
         "CMakeLists.txt": "cmake_minimum_required(VERSION 3.21)\nproject(probe C)\n"
         "add_executable(probe probe.c)",
     }
-    source = Path(__file__).with_name("probe.c").read_text()
-    return write_files(folder, {**files, "probe.c": f"#define WITHOUT_SOCKETS\n{source}"})
+    return write_files(
+        folder, {**files, "probe.c": Path(__file__).with_name("probe.c").read_text()}
+    )
 
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    tests = "tests: [probe eat 1, probe ask 20000, [sh, -ec, 'probe pages | grep 16384']]"
+    tests = "tests: [probe has-pages 16384, probe ask 20000, [sh, -ec, 'probe pages | grep 16384']]"
     return probe_project(tmp_path_factory.mktemp("vm") / "my project", tests)
 
 
@@ -46,14 +47,14 @@ def test_tests_run_there_and_the_scripts_among_them_are_named(project):
     assert [each["verdict"] for each in cell["tests"]] == ["passed", "failed", "passed"]
     assert cell["tests"][1]["failures"][0]["reason"] == "out of memory"
     (caveat,) = cell["caveats"]
-    assert caveat.startswith("Scripts ran on this machine")
+    assert caveat.startswith("These tests are scripts")
     assert "probe pages | grep 16384" in caveat
     assert "4 cortex-a76 cores, 16K pages and 256M of memory" in done.stderr
 
 
 @long
 def test_the_default_follows_the_pages_and_can_be_declined(project):
-    chosen = ("-C", project, "test", "--filter", "sh *")
+    chosen = ("-C", project, "test", "--filter", "probe has*")
     assert "on a virtual board" in crossarm(*chosen).stderr
     assert "Pages are 4K here" in crossarm(*chosen, "--no-vm", status=1).stdout
     assert "under QEMU" in crossarm(*chosen, "-t", "rpi4", status=1).stderr
@@ -79,7 +80,7 @@ def test_a_script_still_reaches_its_program_over_the_loopback(tmp_path):
         write_files(project := probe_project(tmp_path, tests), {"probe.c": source})
         said = crossarm("-C", project, "test").stdout
         crossarm("-C", project, "test", *SMALL, status=1)
-    assert "Where a script started probe, no virtual board was used" in said
+    assert "Without --vm, the programs of scripts run under QEMU" in said
     assert "Pages are 4K here" in said
 
 
@@ -138,16 +139,21 @@ def test_memory_is_reported_for_the_boards_own_sizes(project):
 
 
 @long
-def test_there_is_a_network_only_if_asked(tmp_path):
-    source = """
-        #include <stdlib.h>
-        int main(int count, char **words) { return !!system(words[1]); }
-    """
-    write_files(project := probe_project(tmp_path), {"probe.c": source})
+def test_processes_that_are_left_running_are_mentioned(project):
+    done = crossarm("-C", project, "run", *SMALL, "--", "shell", "sleep 600 >&- 2>&- &")
+    assert "left running end with the virtual board" in done.stderr
+    assert "left running" not in crossarm("-C", project, "run", *SMALL, "--", "pages").stderr
+
+
+@long
+def test_there_is_a_network_only_if_asked(project):
     with serving({"/a": b"fetched"}) as (address, _):
         fetch = f"wget -qO- {address.replace('127.0.0.1', '10.0.2.2')}/a"  # QEMU's name for us
-        assert crossarm("-C", project, "run", *SMALL, "--network", "--", fetch).stdout == "fetched"
-        refused = crossarm("-C", project, "run", *SMALL, "--", fetch, status=1)
+        assert (
+            crossarm("-C", project, "run", *SMALL, "--network", "--", "shell", fetch).stdout
+            == "fetched"
+        )
+        refused = crossarm("-C", project, "run", *SMALL, "--", "shell", fetch, status=1)
     assert "Network is unreachable" in refused.stderr
 
 
@@ -208,6 +214,17 @@ def test_a_library_for_4k_pages_fails_on_a_pi_5_only(tmp_path, arm_tools):
 
 
 @long
+def test_the_audit_tells_dying_for_memory_from_trying_how_much_there_is(tmp_path, arm_tools):
+    main = "#include <stdlib.h>\nchar *volatile block;\nint main() { block = malloc(1L << 36);"
+    sources = {"tries.c": f"{main} return 2; }}", "needs.c": f"{main} return *block = 0; }}"}
+    out = fixtures.build(
+        tmp_path, arm_tools, sources, "program tries tries.c; program needs needs.c"
+    )
+    (found,) = run_failures(out, "rpi5", *SMALL)
+    assert found["message"] == "needs failed after it asked for more memory than the board has"
+
+
+@long
 def test_a_jemalloc_for_4k_pages_fails_on_a_pi_5_only(tmp_path, arm_tools):
     require_tool("make")
     recipe = yaml.safe_load((data_dir("recipes") / "jemalloc/conandata.yml").read_text())
@@ -243,7 +260,8 @@ def test_the_python_template_runs_and_is_tested_and_audited_there(tmp_path):
     crossarm("init", tmp_path, "--template", "python", "-t", "rpi5")
     assert "on a virtual board" in crossarm("-C", tmp_path, "test").stderr
     code = """
-import multiprocessing, os, subprocess, sys, numpy
+import ctypes.util, multiprocessing, os, subprocess, sys, numpy
+assert ctypes.util.find_library("z") == "libz.so.1"
 print(os.sysconf("SC_PAGESIZE"), multiprocessing.Pool(2).map(abs, [-1]), flush=True)
 subprocess.run(["python", "-c", "import numpy; print(numpy.ones(3).sum())"], check=True)
 """

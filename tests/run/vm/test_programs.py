@@ -7,6 +7,7 @@ import shlex
 import signal
 import struct
 import subprocess
+import tempfile
 import termios
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -166,6 +167,28 @@ def test_the_systems_folders_are_the_boards_but_for_what_an_argument_names(run, 
     )
     named = next(file for file in Path("/etc").glob("*-release") if file.is_file())
     assert run("/bin/cat", named).stdout == named.read_bytes()
+
+
+def test_it_has_what_every_system_has(sh, here):
+    said = sh("mktemp -p /var/tmp | xargs rm; ls -d /run; . /etc/os-release; echo $ID $VERSION_ID")
+    assert said == "/run\ndebian 12\n"
+    assert "\tlibz.so.1 (libc6) => /usr/lib/" in sh("/sbin/ldconfig -p")
+    limits = "ulimit -n 777; ulimit -s 4000; umask 027"
+    assert here(f"{limits}; board /bin/sh -c 'ulimit -n; ulimit -s; umask'") == "777\n4000\n0027\n"
+
+
+def test_a_temporary_folder_in_shared_memory_is_this_machines(sh):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        sh('touch "$TMPDIR/made"', env={"TMPDIR": folder})
+        assert Path(folder, "made").exists()
+
+
+def test_a_signal_from_another_process_than_the_parent_is_for_the_whole_group(pi5, probes):
+    argv = [*pi5.launcher.prefix, probes / "probe", "shell", "echo waiting; exec sleep 600"]
+    with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as child:
+        assert child.stdout.readline() == b"waiting\n"
+        subprocess.run(["sh", "-c", f"kill -INT {child.pid}"], check=True)
+        assert child.wait(60) == 1
 
 
 def test_hidden_folders_are_empty_but_for_what_is_kept(pi5, tmp_path):
