@@ -39,7 +39,7 @@ def isolated(root: Path, target: Target, context: Context) -> Path:
             *configured_folders(root, "/etc/ld.so.conf", set()),
             *BoardLibraries(target).folders,
         )
-        for each in _with_subfolders(PurePosixPath(os.path.normpath(name)))
+        for each in _with_subfolders(_TOP / os.path.normpath(name).lstrip("/"))
     ]
     hidden = sorted(each / name for each in searched for name in _names(each) if ".so" in name)
     wanted = {*(path.parent for path in hidden), _TOP / "etc"}

@@ -35,14 +35,14 @@ PROBE = {
     "probe.c": Path(__file__).with_name("probe.c").read_text(),
 }
 PREFIX_ON_ROOT = """
-import os, pathlib, shlex
+import os, pathlib, shlex, sys
 from orchestrator.config.context import Context
 from orchestrator.config.targets import find_target
 from orchestrator.host.settings import Settings
 from orchestrator.run.launcher import Needs, launcher_on_root
 
-context, root = Context(Settings(dict(os.environ))), pathlib.Path("/shared/root")
-print(shlex.join(launcher_on_root(find_target("rpi4"), root, context, Needs()).prefix))
+context, root = Context(Settings(dict(os.environ))), pathlib.Path("/shared", sys.argv[1])
+print(shlex.join(launcher_on_root(find_target(sys.argv[1]), root, context, Needs()).prefix))
 """
 
 
@@ -74,8 +74,10 @@ def prepare(shared):
         relock(project)
         for file in locked_files(project):
             shutil.copyfile(file, shared / "downloads" / file.name)
-    userland = programs.userland(find_target("rpi4/debian12"), context())
-    shutil.copytree(userland, shared / "root", symlinks=True)
+    for board in ("rpi2", "rpi4"):
+        userland = programs.userland(find_target(board), context())
+        shutil.copytree(userland, shared / board, symlinks=True)
+    (shared / "prefix.py").write_text(PREFIX_ON_ROOT)
 
 
 @pytest.fixture(scope="module")
@@ -123,11 +125,15 @@ def test_it_gets_none_of_the_machines_libraries(machine, probed):
 
 
 def test_nor_does_it_on_a_copy_of_the_boards_files(machine, probed):
-    (machine.shared / "prefix.py").write_text(PREFIX_ON_ROOT)
-    prefix = machine.run("python /shared/prefix.py").strip()
+    prefix = machine.run("python /shared/prefix.py rpi4").strip()
     assert "glibc=2.36 bz2=0" in machine.run(f"{prefix} probe/build/*/stage/bin/probe")
-    unguarded = re.sub(r"-L \S+", "-L /shared/root", prefix)
+    unguarded = re.sub(r"-L \S+", "-L /shared/rpi4", prefix)
     assert "bz2=1" in machine.run(f"{unguarded} probe/build/*/stage/bin/probe")
+
+
+def test_a_32_bit_program_runs(machine):
+    prefix = machine.run("python /shared/prefix.py rpi2").strip()
+    assert machine.run(f"{prefix} /shared/rpi2/usr/bin/getconf LONG_BIT") == "32\n"
 
 
 def test_instructions_are_counted(machine):
