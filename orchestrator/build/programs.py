@@ -133,7 +133,6 @@ def calling(
         yield Call(boards.recorder(usual(), [outcome.folder]), program, tuple(arguments))
         return
     python = python_programs.local_python(outcome, context)
-    python = replace(python, recorder=boards.recorder(python.recorder, [outcome.folder]))
     words = python_programs.words_for(outcome, program, arguments, context.progress)
     place = PurePosixPath(program.relative_to(outcome.folder))
     stand_in = None if is_timed and python.recorder.launcher.emulator else python.stand_in
@@ -143,10 +142,11 @@ def calling(
             given, cwd = (*words.pythons, *map(copy.argument, words.rest)), copy.folder
         if place in python.scripts and stand_in:
             start = python.start(copy.folder, place)
-            yield Call(start.recorder, python.program, (*start.arguments, *given), cwd)
+            call = Call(start.recorder, python.program, (*start.arguments, *given), cwd)
         else:
-            recorder = beside_python(boards.recorder(usual(), [outcome.folder]), copy.folder)
-            yield Call(recorder, copy.folder / place, given, cwd)
+            call = Call(beside_python(usual(), copy.folder), copy.folder / place, given, cwd)
+        steady = outcome.folder, copy.folder.parent
+        yield replace(call, recorder=boards.recorder(call.recorder, steady))
 
 
 def excused(found: Diagnosis | None, outcome: Outcome) -> Diagnosis | None:

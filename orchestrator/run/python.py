@@ -44,7 +44,7 @@ class LocalPython:
     @property
     def stand_in(self) -> str:
         """For bin/python, when another program starts that."""
-        launcher = replace(self.recorder.launcher, guest=None)
+        launcher = self.recorder.launcher
         on_vm = replace(launcher, emulator=None, loader=None)
         return templates.render(
             "runner/python.sh.j2",

@@ -145,7 +145,8 @@ class LocalSandbox:
         if job.is_of_script and self._boards.is_unasked:
             self._kept_here = recorder.launcher
         else:
-            recorder = self._boards.recorder(recorder)
+            packages = (self._folder / STAGE).glob("lib/python3*")  # no test brings a file there
+            recorder = self._boards.recorder(recorder, sorted(packages))
         cwd, launcher = self._folder / job.cwd, recorder.launcher
         inherited = without_own_python(job.inherited) if self._python else job.inherited
         own = {**inherited, **job.variables, "PWD": str(cwd)}

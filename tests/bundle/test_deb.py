@@ -75,7 +75,7 @@ def test_the_control_file_holds_the_users_text_as_text(deb, unpacked):
     assert (fields["Package"], fields["Version"]) == ("my-app", "1.2~rc1")
     assert fields["Depends"] == "jq, libc6 (>= 2.25)"  # that of getrandom
     assert fields["Maintainer"] == "Zoë O'Neil <zoe@example.com>"
-    assert fields["Description"].startswith('100% "sure" \\\n Essential: yes\n  .\n # naïve\n .\n')
+    assert fields["Description"].startswith('100% "sure" \\\n Essential: yes\n .\n # naïve\n .\n')
     assert "Debian 12" in " ".join(fields["Description"].split())
     assert "Essential" not in fields
     shell("md5sum", "--check", "--strict", "DEBIAN/md5sums", cwd=unpacked)

@@ -47,7 +47,7 @@ def test_the_name_follows_the_projects_where_debian_takes_it():
         ("true", ()),
         ("{}", ()),
         ("app --say 'a b'", ("app", "--say", "a b")),
-        ("[app, a b]", ("app", "a b")),
+        ("[app, a b, '']", ("app", "a b", "")),
         ("{command: app 1, groups: video gpio}", ("app", "1")),
     ],
 )
