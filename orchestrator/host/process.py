@@ -191,14 +191,12 @@ def stream(
 
 
 @contextmanager
-def serving(
-    argv: Argv, *, env: Environment, log: IO[bytes], files: Sequence[int]
-) -> Iterator[None]:
-    """A server that has nothing to save. It gets no Ctrl-C, and does not outlive us."""
+def serving(argv: Argv, *, env: Environment, log: IO[bytes], files: Sequence[int]) -> Iterator[int]:
+    """The id of a server that has nothing to save. It gets no Ctrl-C, and does not outlive us."""
     options = {"stdout": log, "stderr": log, "pass_fds": files}
     with _guarded() as guard, _started(guard, argv, env, Path("/"), None, **options) as child:
         try:
-            yield
+            yield child.pid
         finally:
             child.kill()
 

@@ -106,6 +106,13 @@ class Qemu:
         self._ask("qmp_capabilities")
 
 
+def _wake_without_preempting(pid: int) -> None:
+    """A core that wakes another often holds a lock of the guest's. If the other took its place on
+    this machine's CPU, it would spin on that lock for a whole time slice."""
+    with suppress(OSError):
+        os.sched_setscheduler(pid, os.SCHED_BATCH, os.sched_param(0))
+
+
 @contextmanager
 def started(argv: process.Argv) -> Iterator[Qemu]:
     with ExitStack() as stack:
@@ -119,7 +126,8 @@ def started(argv: process.Argv) -> Iterator[Qemu]:
         options += ["-chardev", f"socket,id=qmp,fd={files[1]}", "-mon", "qmp,mode=control"]
         options += ["-chardev", "file,id=console,path=/dev/stdout,append=on"]
         options += ["-serial", "chardev:console"]
-        stack.enter_context(process.serving([*argv, *options], env={}, log=console, files=files))
+        serving = process.serving([*argv, *options], env={}, log=console, files=files)
+        _wake_without_preempting(stack.enter_context(serving))
         its_port.close()
         its_monitor.close()
         monitor.settimeout(_MONITOR_SECONDS)
