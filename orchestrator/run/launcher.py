@@ -198,6 +198,8 @@ def _needs_qemu(target: Target, needs: Needs) -> bool:
 def _runs_on_own_libraries(target: Target, libc_needed: Version, needs: Needs) -> bool:
     if target.is_native or _needs_qemu(target, needs):
         return target.is_native
+    if target.arch is Arch.AARCH64 and needs.cpu is Cpu.BOARDS and emulation.needs_emulator(target):
+        return False  # under QEMU, an arm64 machine's libraries stay out as an x86 one's do
     glibc = machine.glibc_version()
     return target.libc is Libc.MUSL or bool(glibc and Version.parse(glibc) >= libc_needed)
 
