@@ -23,7 +23,11 @@ from orchestrator.toolchain import debs
 
 RELEASE = "trixie"
 ARCHITECTURES = {Arch.AARCH64: "arm64", Arch.ARM: "armhf", Arch.X86_64: "amd64"}
-PROGRAMS = {"dtc": (RELEASE, "device-tree-compiler"), "qemu-system": (RELEASE, "qemu-system-arm")}
+PROGRAMS = {
+    "dtc": (RELEASE, "device-tree-compiler"),
+    # Before 10.1, a guest cannot truncate a file that it has removed, as temporary files are.
+    "qemu-system": (f"{RELEASE}-backports", "qemu-system-arm"),
+}
 ONLY_FOR_ARM64 = {
     "ccache": (RELEASE, "ccache"),
     "pkg-config": ("bullseye", "pkg-config"),  # later releases have pkgconf in its place
@@ -42,12 +46,13 @@ CONTEXT = Context(Settings(dict(os.environ)))
 
 class Release:
     def __init__(self, codename: str, arch: Arch) -> None:
-        root, moment = PackageRoot(arch, codename, ()), repositories.snapshot_moment()
-        (self.archive,) = repositories.archives(root, moment, CONTEXT)
         self.index, self.arch = Index(ARCHITECTURES[arch]), arch
-        signed = self.archive.release(CONTEXT)
-        for text in self.archive.package_lists(signed, self.index.architecture, CONTEXT):
-            self.index.add(text, 0)
+        for suite in dict.fromkeys((codename.removesuffix("-backports"), codename)):
+            root, moment = PackageRoot(arch, suite, ()), repositories.snapshot_moment()
+            (self.archive,) = repositories.archives(root, moment, CONTEXT)
+            signed = self.archive.release(CONTEXT)
+            for text in self.archive.package_lists(signed, self.index.architecture, CONTEXT):
+                self.index.add(_only_qemu(text) if suite.endswith("-backports") else text, 0)
 
     def newest(self, name: str) -> Entry:
         return self.index.versions(name)[0]
@@ -84,6 +89,11 @@ class Release:
                 paths = (f"usr/lib/{self.arch}-linux-gnu/{name}" for name in needed)
                 places += [path for path in paths if path not in places]
         return list(used)
+
+
+def _only_qemu(packages: str) -> str:
+    """Mirrors soon drop a backport, so the libraries are the release's own."""
+    return "\n\n".join(each for each in packages.split("\n\n") if "\nSource: qemu" in each)
 
 
 release = cache(Release)

@@ -175,7 +175,7 @@ qemu_larger:
     instructions: &max [*n2, svef32mm svef64mm sve2p1 sveb16b16 cssc mops hbc lse128 wfxt gcs]
   neoverse-n2: {name: "max,sme=off,sve128=on", instructions: *max}
 
-# For the virtual board: the CPUs on which a 16K kernel cannot boot, and those that the pinned
-# qemu-system lacks.
+# For the virtual board: the CPUs on which a 16K kernel cannot boot, and those that QEMU's
+# machine `virt` does not take.
 qemu_without_16k_pages: cortex-a35 cortex-a53 cortex-a57 cortex-a72 a64fx
 qemu_only_in_user_mode: cortex-a78ae

@@ -56,7 +56,7 @@ tools:
         sha256: 074d64f7a6bb5fb9139661aea20815438d8ffe8d7bb44b7c3f58e220c153fdbd
         sha1: 49f65ed4721d0e8cc9e04150abaff5badd9a63bf
   qemu-system:
-    version: 10.0.13
+    version: 11.1.4
     packages:
       pool/main/c/capstone/libcapstone5_5.0.7-1~deb13u1_arm64.deb:
         sha256: de12f48b02fdbfe33793fd5c47cf97f413e934fe0b303fa162c388958a3c6f36
@@ -169,9 +169,9 @@ tools:
       pool/main/p/pmdk/libpmem1_1.13.1-1.1+b1_arm64.deb:
         sha256: 6fb4d7569f301d279211f0bc53cda7c21324aec7f2b7e4c8ed30928bbeb88384
         sha1: fbaaaf38cad78d8939a5c1a44efa0b1603166712
-      pool/main/q/qemu/qemu-system-arm_10.0.13+ds-0+deb13u1_arm64.deb:
-        sha256: 1e067d6d225d54516678472cd21c98aae9fecfb67ce68b797bba24ade405a664
-        sha1: 72aa193b733258c799ca3b41e04c72985dc8e8ad
+      pool/main/q/qemu/qemu-system-arm_11.1.4+ds-1~bpo13+2_arm64.deb:
+        sha256: 8a4bc1d2e59d83f7c25e09a5907e9ed2cba3dcb718e3e74a6d49652bb4f7f266
+        sha1: e29c16050127e04fc5ed0931d60885eba0601af8
       pool/main/r/rdma-core/libibverbs1_56.1-1_arm64.deb:
         sha256: c3c57dcc2d4bf2ac2d73a4c93da3d0939198ad6f1de80f10b60b9042d33cbe54
         sha1: efc951670bbbe31f861b4765a4ba31ab443b1296

@@ -14,7 +14,7 @@ tools:
         sha256: 8a5475402801de445a17887bb72d03613565a6a84b216b4b606d1462c613eeb2
         sha1: cbe72701c2d6caa42cfde3c69572782e4f9494b9
   qemu-system:
-    version: 10.0.13
+    version: 11.1.4
     packages:
       pool/main/c/capstone/libcapstone5_5.0.7-1~deb13u1_amd64.deb:
         sha256: 775187a7be26bb0b076d1979a02163b943dbc13eb4adb0efc503223a03c75422
@@ -127,9 +127,9 @@ tools:
       pool/main/p/pmdk/libpmem1_1.13.1-1.1+b1_amd64.deb:
         sha256: 7d972d6958e915ce602e4b90debc6b4b91a01dfea1fe003d0b013756e7d9d863
         sha1: 6b724853b3ad0edf6b187873058b140b5e2630b0
-      pool/main/q/qemu/qemu-system-arm_10.0.13+ds-0+deb13u1_amd64.deb:
-        sha256: babb8ab3c9f5f045184bd8c20604237d28c1b5e6a578d7f400566b9f257b59e7
-        sha1: f5fa9564d4de9ee79ad963d403efeca60e1016ef
+      pool/main/q/qemu/qemu-system-arm_11.1.4+ds-1~bpo13+2_amd64.deb:
+        sha256: 88d741ef70e84df1caa32f2b1ea5ee70cce46d4553f9be2cba9a0b511ded12c7
+        sha1: 30263bcd78d6f1ce852645a34d253a4159db7b20
       pool/main/r/rdma-core/libibverbs1_56.1-1_amd64.deb:
         sha256: 4c3b889607586e6328964a5f98e01ef01daa415be24334d743d6654aab4c47a4
         sha1: da9c18b3101ef181e22c9a25093b2b011958f186

@@ -11,11 +11,12 @@ from orchestrator.config.context import Context
 from orchestrator.config.values import memory_text
 from orchestrator.contract.memory import sizes_too_small
 from orchestrator.contract.target import Arch, Target
+from orchestrator.host import machine
 from orchestrator.host.errors import WorkError
 from orchestrator.run.crash.recorder import Recorder
 from orchestrator.run.launcher import Launcher, Libraries
 from orchestrator.run.vm import hardware
-from orchestrator.run.vm.choice import VmOptions
+from orchestrator.run.vm.choice import VmOptions, is_default
 from orchestrator.run.vm.guest import Guest
 from orchestrator.run.vm.hardware import Hardware
 from orchestrator.run.vm.view import View
@@ -31,6 +32,7 @@ _STEADY_AREAS = ("tools", "toolchains", "sysroots", "aids", "python-packages")
 class _Running:
     target: Target
     hardware: Hardware
+    caveats: tuple[str, ...]
     folder: Path
     broker: "Broker"
 
@@ -72,17 +74,20 @@ class VirtualBoards:
             libraries, folders = self._libraries(usual, target)
             running = self._started(target)
         except WorkError as error:
-            if self._options.enabled:
-                raise
-            self._decline(target, error.message)
-            return usual
+            if not self._options.enabled:
+                self._decline(target, error.message)
+                return usual
+            if self._context.settings.is_offline and not is_default(target):
+                hint = "`lock --fetch` leaves out this virtual board: use --vm once while online"
+                raise WorkError(error.message, hint) from None
+            raise
         areas = (self._context.cache.folder(name) for name in _STEADY_AREAS)
         view = View(
             str(libraries.root),
             target.system.name,
             tuple(str(f) for f in (*areas, *steady) if f.is_dir()),
         )
-        made, is_chosen = running.hardware, bool(self._options.memory)
+        made = running.hardware
         return replace(
             usual,
             emulator=None,
@@ -91,7 +96,7 @@ class VirtualBoards:
             libraries=libraries,
             library_folders=folders,
             how=f"on a virtual board with {made.description}",
-            caveats=tuple(hardware.caveats(target, made, is_memory_chosen=is_chosen)),
+            caveats=running.caveats,
         )
 
     def shortage(self) -> list[str]:
@@ -129,14 +134,16 @@ class VirtualBoards:
         self.close()
         options, context = self._options, self._context
         made = hardware.hardware_for(target, options.memory, has_network=options.has_network)
-        state = snapshot.snapshot_of(made, context)
+        saved = snapshot.snapshot_of(made, context)
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="crossarm-vm-")))
             command = [*qemu_system.command(made, context), "-incoming", "defer"]
             qemu = stack.enter_context(qemu_system.started(command))
-            qemu.resume(state)
+            qemu.resume(saved.state)
             serving = broker.Broker(qemu, folder, has_32_bit_kernel=target.board.arch is Arch.ARM)
             stack.enter_context(closing(serving))
             self._stack = stack.pop_all()
-        self._running = _Running(target, made, folder, serving)
+        features = machine.cpu_features(saved.cpuinfo)
+        caveats = hardware.caveats(target, made, features, is_memory_chosen=bool(options.memory))
+        self._running = _Running(target, made, tuple(caveats), folder, serving)
         return self._running

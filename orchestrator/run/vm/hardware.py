@@ -58,10 +58,11 @@ def page_size_for(target: Target) -> int:
     return max(size for size in KERNELS if size <= target.board.page_size)
 
 
-def caveats(target: Target, hardware: Hardware, *, is_memory_chosen: bool) -> list[str]:
-    """As sentences."""
-    board, chosen, found = target.board, _cpu_for(target), []
-    model, extra, missing = chosen.model.partition(",")[0], chosen.extra, chosen.missing
+def caveats(
+    target: Target, hardware: Hardware, features: frozenset[str], *, is_memory_chosen: bool
+) -> list[str]:
+    """As sentences. `features` are those that the virtual board's kernel has found."""
+    board, model, found = target.board, hardware.cpu.partition(",")[0], []
     if board.arch is Arch.ARM:
         found.append(
             f"A {model} with a 64-bit kernel stands in for the {board.core or 'board'} "
@@ -69,8 +70,10 @@ def caveats(target: Target, hardware: Hardware, *, is_memory_chosen: bool) -> li
         )
     elif board.core and board.core != model:
         found.append(f"QEMU's {model} stands in for the {board.core}.")
-    if target.arch is Arch.ARM:
-        extra, missing = _aarch32_differences(target, chosen)
+    virtual = replace(board, arch=Arch.AARCH64, features=features)
+    offered = emulation.instructions(Target(virtual, replace(target.system, userland=target.arch)))
+    real = emulation.instructions(target)
+    extra, missing = offered - real - {"cpuid"}, real - offered
     found += emulation.caveats(target, "The virtual board", extra, missing, hardware.page_size)
     if (cores := _cores_of(target)) and cores != hardware.cores:
         found.append(f"{hardware.cores} cores stand in for the board's {cores}.")
@@ -109,14 +112,3 @@ def _cpu_for(target: Target) -> EmulatedCpu:
     if is_enough and not cpus.is_only_in_user_mode(own.model):
         return own
     return emulation.emulated_cpu(target, must_be_larger=True)
-
-
-def _aarch32_differences(
-    target: Target, chosen: EmulatedCpu
-) -> tuple[frozenset[str], frozenset[str]]:
-    """What the CPU has beyond the board's for a 32-bit program, and what it lacks."""
-    board = _as_64_bit(target).board
-    board = replace(board, features=(board.features | chosen.extra) - chosen.missing)
-    offered = emulation.instructions(Target(board, replace(target.system, userland=Arch.ARM)))
-    real = emulation.instructions(target)
-    return offered - real, real - offered

@@ -124,7 +124,7 @@ def started(argv: process.Argv) -> Iterator[Qemu]:
         options = ["-chardev", f"socket,id=port,fd={files[0]}"]
         options += ["-device", "virtserialport,chardev=port,nr=1"]
         options += ["-chardev", f"socket,id=qmp,fd={files[1]}", "-mon", "qmp,mode=control"]
-        options += ["-chardev", "file,id=console,path=/dev/stdout,append=on"]
+        options += ["-chardev", "file,id=console,path=/proc/self/fd/1,append=on"]
         options += ["-serial", "chardev:console"]
         serving = process.serving([*argv, *options], env={}, log=console, files=files)
         _wake_without_preempting(stack.enter_context(serving))

@@ -3,6 +3,7 @@
 import stat
 import tempfile
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.config.context import Context
@@ -23,6 +24,19 @@ _BOOT_SECONDS = 600
 _REPAIR = "the cached tools may be damaged: run `crossarm cache verify --repair`"
 
 
+@dataclass(frozen=True)
+class Snapshot:
+    folder: Path
+
+    @property
+    def state(self) -> Path:
+        return self.folder / "state"
+
+    @property
+    def cpuinfo(self) -> Path:
+        return self.folder / "cpuinfo"
+
+
 def compiled_agent(context: Context) -> Path:
     toolchain = providers.default_setup(find_target(_PLAINEST_BOARD), context).toolchain
     return compiled_once(
@@ -30,7 +44,7 @@ def compiled_agent(context: Context) -> Path:
     )
 
 
-def snapshot_of(hardware: Hardware, context: Context) -> Path:
+def snapshot_of(hardware: Hardware, context: Context) -> Snapshot:
     """It holds nothing of any project or system, as no files are mounted yet."""
     command = qemu_system.command(hardware, context)
     kernel, dtc = programs.kernel(hardware.page_size, context), programs.dtc(context)
@@ -57,12 +71,12 @@ def snapshot_of(hardware: Hardware, context: Context) -> Path:
             tree = _device_tree(command, caches, dtc, Path(scratch))
             booting = ("-kernel", kernel.image, "-initrd", initramfs, "-dtb", tree)
             with qemu_system.started([*command, *booting, "-append", _KERNEL_OPTIONS]) as board:
-                board.await_frame(client.READY, _BOOT_SECONDS)
-                board.save(folder / "state")
+                Snapshot(folder).cpuinfo.write_bytes(board.await_frame(client.READY, _BOOT_SECONDS))
+                board.save(Snapshot(folder).state)
 
     key = digest(command, kernel.image, sorted(files.items()), init, caches, _KERNEL_OPTIONS)
     folder = context.cache.folder("aids", f"virtual-board-{key}")
-    return context.cache.filled(folder, "a virtual board", context.progress, fill) / "state"
+    return Snapshot(context.cache.filled(folder, "a virtual board", context.progress, fill))
 
 
 def _device_tree(command: process.Argv, additions: str, dtc: Path, folder: Path) -> Path:

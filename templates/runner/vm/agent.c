@@ -1,5 +1,5 @@
-/* agent PORT: the virtual board's first process once it has booted. It starts programs for crossarm
- * and carries their streams, all over one serial port.
+/* agent PORT CPUINFO: the virtual board's first process once it has booted. It starts programs for
+ * crossarm and carries their streams, all over one serial port.
  *
  * A stream sends its next chunk only when the last one has been passed on, so a slow reader holds
  * up no other job. */
@@ -176,7 +176,7 @@ int main(int argc, char **argv) {
     sigprocmask(SIG_BLOCK, &children, NULL);
     signal(SIGPIPE, SIG_IGN);
     int signals = signalfd(-1, &children, SFD_CLOEXEC);
-    if (argc != 2 || (port = open(argv[1], O_RDWR | O_CLOEXEC)) < 0) die("opening the port");
-    send_frame(0, READY, 0, NULL, 0);
+    if (argc != 3 || (port = open(argv[1], O_RDWR | O_CLOEXEC)) < 0) die("opening the port");
+    send_frame(0, READY, 0, argv[2], strlen(argv[2]));
     for (;;) take_turn(signals);
 }
