@@ -61,7 +61,7 @@ class BundleFile:
 class TarballPacker:
     folder: Path
     force: bool
-    runtime_only: bool
+    runtime_only: bool = False
 
     def check(self, plan: Plan, variant: Variant) -> tuple[Path, OutputState]:
         """Where the bundle goes, and what is there, if that may be replaced."""

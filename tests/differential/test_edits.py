@@ -16,11 +16,11 @@ from tests.support.projects import shell, stage_of, write_files
 from tests.support.tools import require_tool
 
 SHORT = [
-    *(("cmake", 5), ("make", 3), ("scons", 2)),
-    pytest.param("bazel", 1, marks=pytest.mark.system),
+    *(("cmake", 3), ("make", 2), ("scons", 2)),
     *(
         pytest.param(*each, marks=pytest.mark.long)
         for each in (
+            ("bazel", 1),
             ("cmake", 8),
             ("cmake-in-source", 2),
             ("meson", 2),

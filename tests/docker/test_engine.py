@@ -289,3 +289,17 @@ def test_the_runtime_image_is_for_the_board_and_runs(engine, project, arm_tools)
     facts = engine.api.inspect_image(tag)
     assert (facts["Architecture"], facts["Config"]["Cmd"]) == ("arm64", ["/app/bin/tiny"])
     assert engine.run(tag, facts["Config"]["Cmd"], **containers.emulator(Arch.AARCH64)) == "42\n"
+
+
+@pytest.mark.system
+@pytest.mark.long
+def test_a_container_tests_on_the_virtual_board_and_packs_the_hosts_deb(engine, project):
+    (project / "crossarm.yaml").write_text(
+        "name: tiny\nversion: '1.0'\ntargets: [rpi5]\nrequires: [twice]\ntests: [tiny]\n"
+    )
+    done = crossarm("-C", project, "test", "--docker", env=engine.env)
+    assert "Tests run on a virtual board" in done.stdout + done.stderr
+    for folder, words in (("here", ()), ("there", ("--docker",))):
+        crossarm("bundle", "--deb", "--output", folder, *words, cwd=project, env=engine.env)
+    (here,), (there,) = (project.glob(f"{name}/*.deb") for name in ("here", "there"))
+    assert here.read_bytes() == there.read_bytes()

@@ -74,7 +74,7 @@ def test_a_bundle_runs_wherever_it_is_unpacked_with_the_systems_python(tmp_path,
         sha256(wheel),
         [{"expression": "MIT"}],
     )
-    assert sbom_of(members).keys() == {"greet", "words"}
+    assert sbom_of(members).keys() == {"greet", "words", "python3.12"}  # the last is the board's
     assert "licenses/python/greet/greet-1.0.dist-info/licenses/LICENSE" in members
     bytecode = members[
         "stage/lib/python3.12/site-packages/greet/__pycache__/__init__.cpython-312.pyc"
