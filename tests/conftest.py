@@ -22,6 +22,9 @@ os.environ["CROSSARM_PUBLIC_ROUTES"] = "0"
 # Nor Microsoft's, to which its ONNX Runtime reports from 1.29.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
+# OpenBLAS would take this machine's kernels on every emulated CPU.
+os.environ.pop("OPENBLAS_CORETYPE", None)
+
 # A shell's background job ignores Ctrl-C, and so would every command that its tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
