@@ -42,8 +42,8 @@ def test_the_cases_cover_every_pair():
 
 
 def marked(case):
-    """CI has no time to build an allocator."""
-    is_long = case[0] in ("jemalloc", "mimalloc")
+    """A build of jemalloc takes minutes, and CI has time for one of mimalloc."""
+    is_long = case[0] == "jemalloc" or (case[0] == "mimalloc" and "native" in case)
     return pytest.param(case, marks=[pytest.mark.long] * is_long, id="-".join(map(str, case)))
 
 
