@@ -17,12 +17,12 @@ from orchestrator.host.settings import Settings
 from orchestrator.packages.sysroot import repositories
 from orchestrator.packages.sysroot.closure import closure
 from orchestrator.packages.sysroot.deb import Deb
+from orchestrator.packages.sysroot.from_packages import ARCHITECTURES
 from orchestrator.packages.sysroot.index import Entry, Index
 from orchestrator.packages.sysroot.layout import Layout
 from orchestrator.toolchain import debs
 
 RELEASE = "trixie"
-ARCHITECTURES = {Arch.AARCH64: "arm64", Arch.ARM: "armhf", Arch.X86_64: "amd64"}
 PROGRAMS = {
     "dtc": (RELEASE, "device-tree-compiler"),
     # Before 10.1, a guest cannot truncate a file that it has removed, as temporary files are.

@@ -18,7 +18,7 @@ from orchestrator.audit.subject import open_subject
 from orchestrator.audit.wording import listed
 from orchestrator.binary.loader.linker import LinkOutput
 from orchestrator.build.models import pinned_around
-from orchestrator.cli import completion, devices, options, output
+from orchestrator.cli import completion, options, output, virtual_board
 from orchestrator.cli.context import make_context
 from orchestrator.config.manifest import load_waiver_file
 from orchestrator.config.python import choose
@@ -114,10 +114,10 @@ def audit(
     strict = strict or accepted.strict
     context = make_context().following_lock_of(Path.cwd())
     board = find_target(target)
-    wanted = devices.vm_options(vm, memory)
+    wanted = virtual_board.vm_options(vm, memory)
     if wanted.enabled and not run:
         raise InputError("a virtual board is of use only to --run", "add --run")
-    devices.check_vm(wanted, [board])
+    virtual_board.check_vm(wanted, [board])
     given = [parse_runtime(each) for each in runtime or ()]
     models = ModelScope(given, partial(pinned_around, Path.cwd(), board, context=context))
     requirements = audit_inputs.requirements_among(paths)

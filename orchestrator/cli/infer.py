@@ -11,7 +11,7 @@ import typer
 
 from orchestrator.build.inference import job
 from orchestrator.build.inference.subjects import Terms
-from orchestrator.cli import building, devices, options, output, tables
+from orchestrator.cli import building, options, output, tables, virtual_board
 from orchestrator.cli.context import make_context
 from orchestrator.config.context import Context
 from orchestrator.config.location import find_manifest
@@ -94,8 +94,10 @@ def infer(
         targets = [find_target(each) for each in target or ()]
         titles = [e.title for e in project.cells] if project else [e.name for e in targets]
         address = None if on is None else Address.parse(on)
-        wanted = devices.vm_options(vm or memory is not None, memory, on=on)
-        devices.check_vm(wanted, [each.target for each in project.cells] if project else targets)
+        wanted = virtual_board.vm_options(vm or memory is not None, memory, on=on)
+        virtual_board.check_vm(
+            wanted, [each.target for each in project.cells] if project else targets
+        )
         request = job.Request(model, targets, project, runtime, terms, address, wanted)
         rows = job.run(request, context)
     except CrossarmError as error:

@@ -13,7 +13,7 @@ from orchestrator.build import build_folder, programs, python_programs
 from orchestrator.build.on_board import copy_to_board
 from orchestrator.build.programs import find_program, stage_recorder
 from orchestrator.build.stage.debug_files import debugger_options
-from orchestrator.cli import building, devices, options, output
+from orchestrator.cli import building, devices, options, output, virtual_board
 from orchestrator.cli.context import make_context
 from orchestrator.host.errors import InputError
 from orchestrator.run.debugger import run_for_debugger
@@ -53,7 +53,9 @@ def run(
         raise InputError(
             "--gdb works only on this machine", "leave out --on, or use gdbserver there"
         )
-    wanted = devices.vm_options(vm or memory is not None or network, memory, network=network, on=on)
+    wanted = virtual_board.vm_options(
+        vm or memory is not None or network, memory, network=network, on=on
+    )
     if gdb and wanted.enabled:
         raise InputError("--gdb does not work on a virtual board", "debug without --vm")
     context = make_context(verbose=verbose, offline=offline, jobs=jobs, locked=locked)
@@ -62,7 +64,7 @@ def run(
     with devices.on_device(asked, on, context) as (choice, connection), ExitStack() as stack:
         context = context.following_lock_of(choice.manifest.folder)
         plan = building.one_plan(choice, context)
-        devices.check_vm(wanted, [plan.target])
+        virtual_board.check_vm(wanted, [plan.target])
         build_folder.check(plan.folder, force=force)
         with build_folder.turn([plan], context):
             outcome = building.built(plan, context)

@@ -9,7 +9,7 @@ from orchestrator.build import build_folder, matrix
 from orchestrator.build.matrix import CellResult, Phase
 from orchestrator.build.testing.results import Result, Series, Verdict
 from orchestrator.build.testing.runner import Schedule, prepared, run_tests
-from orchestrator.cli import building, devices, options, output
+from orchestrator.cli import building, devices, options, output, virtual_board
 from orchestrator.cli.cells import Reports, Run
 from orchestrator.cli.context import make_context
 from orchestrator.host.errors import InputError, WorkError
@@ -69,12 +69,12 @@ def test(
     schedule = Schedule(repeat, options.thread_counts(threads), options.checked_timeout(timeout))
     if docker and on is not None:
         raise InputError("a container with no network cannot reach a board", "leave out --docker")
-    wanted = devices.vm_options(vm, memory, network=network, on=on)
+    wanted = virtual_board.vm_options(vm, memory, network=network, on=on)
     context = make_context(verbose=verbose, offline=offline, jobs=jobs, locked=locked)
     reports = Reports(junit, json_file, sarif, output_format is options.Format.JSON)
     asked = building.choose(context, target, cell, build_type, emulated=emulated, locked=locked)
     with devices.on_device(asked, on, context) as (choice, connection):
-        devices.check_vm(wanted, [each.target for each in choice.cells])
+        virtual_board.check_vm(wanted, [each.target for each in choice.cells])
         run = Run(choice, reports, context, force, verbose)
         run.plan(in_docker=invocation if docker else None, tests=True)
         with build_folder.turn((plan for _, plan in matrix.unfailed(run.results)), context):

@@ -22,7 +22,7 @@ from typing import IO, Any
 from orchestrator.build.testing.results import Result, Verdict
 from orchestrator.build.testing.sandbox_files import SandboxFiles
 from orchestrator.contract.target import Target
-from orchestrator.host import machine, process
+from orchestrator.host import machine, process, sockets
 from orchestrator.host.errors import CrossarmError
 from orchestrator.run import shim
 from orchestrator.run.crash.explain import explain_end
@@ -93,11 +93,7 @@ class ExeWrapper:
         self.started, self._inherited, self._variables = [], env, variables
         calls: list[tuple[socket.socket, threading.Thread]] = []
         (self._folder / shim.SOCKET).unlink(missing_ok=True)
-        with socket.socket(socket.AF_UNIX) as server:
-            folder = os.open(self._folder, os.O_PATH)  # the path of a socket must be short
-            server.bind(f"/proc/self/fd/{folder}/{shim.SOCKET}")
-            os.close(folder)
-            server.listen()
+        with sockets.listening(self._folder / shim.SOCKET) as server:
             (accepting := threading.Thread(target=self._accept, args=(server, calls))).start()
             try:
                 yield {**env, **variables}

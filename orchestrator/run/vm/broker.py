@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 
+from orchestrator.host import sockets
 from orchestrator.host.errors import WorkError
 from orchestrator.run.vm import client, view
 from orchestrator.run.vm.client import Channel
@@ -39,11 +40,7 @@ class Broker:
         self._has_stopped = False
         self._failure: WorkError | None = None
         self._wake()
-        self._server = socket.socket(socket.AF_UNIX)
-        place = os.open(folder, os.O_PATH)  # the path of a socket must be short
-        self._server.bind(f"/proc/self/fd/{place}/{client.SOCKET}")
-        os.close(place)
-        self._server.listen()
+        self._server = sockets.listening(folder / client.SOCKET)
         self._threads = [_thread(self._receive), _thread(self._accept)]
 
     def close(self) -> None:
