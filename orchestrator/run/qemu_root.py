@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from orchestrator.binary.loader.board_libraries import BoardLibraries, configured_folders
+from orchestrator.binary.loader.board_libraries import TRIPLETS, BoardLibraries, configured_folders
 from orchestrator.binary.loader.rooted_paths import resolve_within
 from orchestrator.config.context import Context
 from orchestrator.contract.target import Arch, Target
@@ -30,8 +30,7 @@ _TOP = PurePosixPath("/")
 
 def isolated(root: Path, target: Target, context: Context) -> Path:
     """`root` itself where this machine has no libraries of the target's architecture."""
-    host = machine.architecture()
-    if root == Path("/") or not (host == target.arch or (host, target.arch) == _MULTILIB):
+    if root == Path("/") or not _has_libraries_for(target.arch):
         return root
     searched = [
         each
@@ -66,6 +65,12 @@ def isolated(root: Path, target: Target, context: Context) -> Path:
 
     folder = context.cache.folder("aids", f"root-{digest(root, target.arch, state, hidden)}")
     return context.cache.filled(folder, "a root", context.progress, fill)
+
+
+def _has_libraries_for(arch: Arch) -> bool:
+    """With Debian's multiarch, any machine may. A cross compiler alone puts none in that folder."""
+    host, multiarch = machine.architecture(), _names(Path("/usr/lib", TRIPLETS[arch]))
+    return host == arch or (host, arch) == _MULTILIB or any(".so" in name for name in multiarch)
 
 
 def _with_subfolders(folder: PurePosixPath) -> Iterator[PurePosixPath]:

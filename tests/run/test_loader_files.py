@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from orchestrator.binary.elf.reader import read_elf
+from orchestrator.binary.loader.board_libraries import TRIPLETS
 from orchestrator.config.targets import find_target
+from orchestrator.contract.target import Arch
 from orchestrator.host import machine
 from orchestrator.run import qemu
 from tests.support.context import context
@@ -36,6 +38,16 @@ def test_a_32_bit_program_on_an_arm64_machine_sees_none_of_its_loaders_files(tmp
     emulator, _ = qemu.emulator_for(target, tmp_path / "root", context())
     files = ("/etc/ld.so.cache", "/etc/ld.so.preload", "/etc/hostname")
     assert shell(*emulator.command, tmp_path / "a.out", *files).stdout == "0 0 5 "
+
+
+def test_libraries_that_multiarch_has_installed_are_hidden(tmp_path, arm_tools, monkeypatch):
+    write_files(tmp_path, {"a.c": SIZES, "root/etc/hostname": "", "multiarch/libz.so.1": "ours"})
+    shell(arm_tools.cc, "-static", "a.c", cwd=tmp_path)
+    monkeypatch.setitem(TRIPLETS, Arch.AARCH64, f"../..{tmp_path}/multiarch")
+    emulator, _ = qemu.emulator_for(find_target("rpi4"), tmp_path / "root", context())
+    argv = tmp_path / "a.out", tmp_path / "multiarch/libz.so.1"
+    assert shell(*replace(emulator, root=tmp_path / "root").command, *argv).stdout == "4 "
+    assert shell(*emulator.command, *argv).stdout == "64 "  # the decoy
 
 
 OPENS = """
